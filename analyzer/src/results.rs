@@ -1,0 +1,178 @@
+//! The model of `RESULTS.json`.
+//!
+//! Every later release must open these files: add fields with a default, and never rename one or change its meaning.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// The format that this release writes, and the newest that it reads.
+pub const FORMAT: u32 = 1;
+
+/// Everything that one `bench` measured.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Results {
+    pub format: u32,
+    /// The release that wrote the file.
+    pub glreel: String,
+    /// False until the last round is in.
+    pub complete: bool,
+    pub machine: Machine,
+    pub driver: Driver,
+    pub traces: Vec<Trace>,
+}
+
+impl Results {
+    /// Empty results for this release and this machine.
+    pub fn new(driver: Driver) -> Self {
+        let glreel = env!("CARGO_PKG_VERSION").to_owned();
+        Self { format: FORMAT, glreel, complete: false, machine: Machine::this(), driver, traces: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Machine {
+    pub cpu: String,
+    /// The cores that the process was allowed to use.
+    pub cores: u32,
+    pub memory_gib: f64,
+    pub os: String,
+    pub kernel: String,
+    /// The variables that were set and that steer GL drivers.
+    pub environment: BTreeMap<String, String>,
+}
+
+/// `GL_VENDOR`, `GL_RENDERER` and `GL_VERSION` of the driver that replayed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Driver {
+    pub vendor: String,
+    pub renderer: String,
+    pub version: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trace {
+    pub file: String,
+    pub program: String,
+    pub first_frame: u64,
+    /// Inclusive.
+    pub last_frame: u64,
+    pub width: u32,
+    pub height: u32,
+    pub warnings: Vec<String>,
+    /// The baseline comes first.
+    pub variants: Vec<Variant>,
+}
+
+impl Trace {
+    /// How many frames were measured; at least 1.
+    pub fn frames(&self) -> u64 {
+        self.last_frame.saturating_sub(self.first_frame).saturating_add(1)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Variant {
+    /// `baseline`, `none` (an unchanged copy, as a control), or a list such as `dedup,coalesce,merge`.
+    pub transforms: String,
+    /// One count for each frame.
+    pub calls: Vec<u32>,
+    /// One count for each frame.
+    pub draws: Vec<u32>,
+    pub picture: Option<PictureCheck>,
+    pub passes: Vec<PassOutcome>,
+    pub cost: Option<Cost>,
+    pub whole: Option<Timing>,
+    pub no_raster: Option<Timing>,
+}
+
+impl Variant {
+    pub fn timing(&self, mode: Mode) -> Option<&Timing> {
+        match mode {
+            Mode::Whole => self.whole.as_ref(),
+            Mode::NoRaster => self.no_raster.as_ref(),
+        }
+    }
+
+    pub fn timing_mut(&mut self, mode: Mode) -> &mut Option<Timing> {
+        match mode {
+            Mode::Whole => &mut self.whole,
+            Mode::NoRaster => &mut self.no_raster,
+        }
+    }
+}
+
+/// Picks one of a variant's two timings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Whole,
+    NoRaster,
+}
+
+impl Mode {
+    pub const ALL: [Self; 2] = [Self::Whole, Self::NoRaster];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Whole => "whole frame",
+            Self::NoRaster => "no raster",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PictureCheck {
+    /// The promise that the frames were held to, such as `exact`.
+    pub class: String,
+    pub frames: u64,
+    /// The frames left wholly or partly as recorded because the picture changed.
+    pub fallen_back: Vec<u64>,
+}
+
+/// What a pass did, counted by reason and totalled over the frame range.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PassOutcome {
+    pub name: String,
+    pub changed: BTreeMap<String, u64>,
+    pub left: BTreeMap<String, u64>,
+}
+
+/// What a program would pay to do the same as the passes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cost {
+    pub optimise_ms_per_frame: f64,
+    pub uploaded_once_bytes: u64,
+    pub uploaded_per_frame_bytes: u64,
+}
+
+/// The raw rounds, and the figures that [`Results::summarise`] derives from them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Timing {
+    /// Milliseconds for each frame of each round. Round `i` of every variant of every trace ran back to back in
+    /// shuffled order, so rounds pair by index.
+    pub rounds: Vec<Vec<f32>>,
+    pub frame_ms: Option<Interval>,
+    /// Against the trace's own baseline, which has none.
+    pub speedup: Option<Interval>,
+    /// Against the variant `dedup`, for longer lists that start with it, so that other passes do not get its credit.
+    pub beyond_dedup: Option<Interval>,
+    /// Against the first trace's baseline, on the baselines of later traces with the same frame range.
+    pub against_first: Option<Interval>,
+}
+
+/// A median with its 95% interval.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Interval {
+    pub median: f64,
+    pub low: f64,
+    pub high: f64,
+}
