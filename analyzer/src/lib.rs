@@ -2,9 +2,14 @@
 
 #![forbid(unsafe_code)]
 
+pub mod charts;
 mod machine;
+pub mod page;
 pub mod picture;
+mod report;
 pub mod results;
 pub mod stats;
 mod store;
 mod summarise;
+pub mod table;
+mod text;

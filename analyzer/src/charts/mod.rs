@@ -1,0 +1,144 @@
+//! Draws results as SVG and PNG. Each chart is laid out once, as a [`Figure`], and painted twice.
+
+mod axis;
+mod figure;
+mod lines;
+mod paint;
+mod speedup;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::results::{Mode, Results, Trace};
+use crate::text;
+use figure::Figure;
+use lines::Quantity;
+
+/// More rows than this make a picture that nobody can read.
+const MAX_VARIANTS: usize = 200;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Chart {
+    pub title: String,
+    pub svg: PathBuf,
+    pub png: PathBuf,
+}
+
+/// Writes `speedup`, `frame-time`, `frame-time-no-raster`, `calls` and `draws` into `dir`, each where there is data
+/// for it. With several traces, one speedup chart compares them and the others end in `-1`, `-2`, … by trace.
+pub fn plot(results: &[Results], dir: &Path) -> Result<Vec<Chart>> {
+    let figures = figures(results)?;
+    fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
+    let mut charts = Vec::new();
+    for (name, figure) in figures {
+        let (svg, png) = (dir.join(format!("{name}.svg")), dir.join(format!("{name}.png")));
+        paint::save_svg(&figure, &svg)?;
+        paint::save_png(&figure, &png)?;
+        charts.push(Chart { title: figure.title, svg, png });
+    }
+    Ok(charts)
+}
+
+/// A trace, with the results that it came from and a name that no other trace in the charts has.
+struct Subject<'a> {
+    name: String,
+    results: &'a Results,
+    trace: &'a Trace,
+}
+
+impl Subject<'_> {
+    fn driver(&self) -> String {
+        format!("{}, {}", self.results.driver.renderer, self.results.driver.version)
+    }
+
+    fn frames(&self) -> String {
+        let Trace { first_frame, last_frame, width, height, .. } = self.trace;
+        let unfinished = if self.results.complete { "" } else { ", unfinished benchmark" };
+        format!("frames {first_frame}-{last_frame} at {width}×{height}{unfinished}")
+    }
+}
+
+fn figures(results: &[Results]) -> Result<Vec<(String, Figure)>> {
+    let mut subjects: Vec<_> = results
+        .iter()
+        .flat_map(|results| {
+            results.traces.iter().map(move |trace| Subject { name: text::file_name(trace).to_owned(), results, trace })
+        })
+        .collect();
+    let variants: usize = subjects.iter().map(|subject| subject.trace.variants.len()).sum();
+    ensure!(
+        variants <= MAX_VARIANTS,
+        "{variants} variants are too many for one chart: plot up to {MAX_VARIANTS} at once"
+    );
+    let several = subjects.len() > 1;
+    if several {
+        subjects.iter_mut().zip(1..).for_each(|(subject, no)| subject.name = format!("{no}. {}", subject.name));
+    }
+
+    let mut figures = Vec::from_iter(speedup::figure(&subjects).map(|figure| ("speedup".to_owned(), figure)));
+    for (subject, no) in subjects.iter().zip(1..) {
+        for (name, quantity) in [
+            ("frame-time", Quantity::Time(Mode::Whole)),
+            ("frame-time-no-raster", Quantity::Time(Mode::NoRaster)),
+            ("calls", Quantity::Calls),
+            ("draws", Quantity::Draws),
+        ] {
+            let name = if several { format!("{name}-{no}") } else { name.to_owned() };
+            figures.extend(lines::figure(subject, quantity).map(|figure| (name, figure)));
+        }
+    }
+    ensure!(!figures.is_empty(), "the results hold no measurements to plot");
+    Ok(figures)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::figure::{Anchor, Shape, WIDTH};
+    use super::*;
+    use crate::results::Variant;
+
+    fn crowded() -> Results {
+        let mut results = Results::load(Path::new("tests/format-1.json")).unwrap();
+        results.driver.renderer = "Wide Renderer ".repeat(20);
+        let trace = &mut results.traces[0];
+        (trace.first_frame, trace.last_frame) = (4_000_000_000, 4_000_000_002);
+        trace.file = "W".repeat(300);
+        let model = trace.variants[2].clone();
+        let named = |n| Variant { transforms: format!("dedup{}", ",sort-last:threads=2".repeat(n)), ..model.clone() };
+        trace.variants.extend((1..12).map(named));
+        trace.variants[3].calls = vec![u32::MAX; 3];
+        trace.variants[3].whole.as_mut().unwrap().rounds = vec![vec![1e-6; 3]; 6];
+        results.traces.push(results.traces[0].clone());
+        results.summarise();
+        results
+    }
+
+    #[test]
+    fn many_long_labels_neither_overlap_nor_leave_the_picture() {
+        for (name, figure) in figures(&[crowded()]).unwrap() {
+            let labels: Vec<_> = (figure.shapes.iter())
+                .filter_map(|shape| match shape {
+                    Shape::Text { at: (x, y), text, font, anchor } => {
+                        let left = match anchor {
+                            Anchor::Start => *x,
+                            Anchor::Middle => x - font.width(text) / 2.0,
+                            Anchor::End => x - font.width(text),
+                        };
+                        Some((text, left, left + font.width(text), y - font.size / 2.0, y + font.size / 2.0))
+                    }
+                    _ => None,
+                })
+                .collect();
+            assert!(labels.len() > 14);
+            for (no, &(text, left, right, top, bottom)) in labels.iter().enumerate() {
+                assert!(left >= 0.0 && right <= WIDTH && top >= 0.0 && bottom <= figure.height(), "{name}: {text}");
+                for other in &labels[..no] {
+                    let apart = right <= other.1 || other.2 <= left || bottom <= other.3 || other.4 <= top;
+                    assert!(apart, "{name}: {text} overlaps {}", other.0);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! What is said about results, before it is laid out for a terminal or a page. The text is not yet escaped.
+
+use std::collections::BTreeMap;
+
+use crate::results::{Interval, Mode, PictureCheck, Results, Trace, Variant};
+use crate::stats::{self, MIN_ROUNDS, Verdict};
+use crate::text;
+
+pub const INCOMPLETE: &str = "the benchmark did not finish: these are the rounds that it had saved";
+const ABSENT: &str = "-";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Align {
+    Left,
+    Right,
+}
+
+/// A table whose first column names the row. A name that starts with spaces belongs to the row above.
+pub struct Grid {
+    pub columns: Vec<(String, Align)>,
+    pub rows: Vec<Vec<String>>,
+}
+
+/// `etr.reel (etr), frames 100-159, 800×600`
+pub fn heading(trace: &Trace) -> String {
+    let Trace { file, program, first_frame, last_frame, width, height, .. } = trace;
+    let program = if program.is_empty() { String::new() } else { format!(" ({program})") };
+    format!("{file}{program}, frames {first_frame}-{last_frame}, {width}×{height}")
+}
+
+/// Where the figures were measured, as names and values.
+pub fn setting(results: &Results) -> Vec<(&'static str, String)> {
+    let (driver, machine) = (&results.driver, &results.machine);
+    let cores = text::plural(machine.cores.into(), "core");
+    let (cpu, memory, os, kernel) = (&machine.cpu, machine.memory_gib, &machine.os, &machine.kernel);
+    let mut setting = vec![
+        ("driver", format!("{}, {}, {}", driver.renderer, driver.version, driver.vendor)),
+        ("machine", format!("{cpu}, {cores}, {memory:.1} GiB, {os}, kernel {kernel}")),
+    ];
+    if !machine.environment.is_empty() {
+        let variables: Vec<_> = machine.environment.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        setting.push(("environment", variables.join(" ")));
+    }
+    setting
+}
+
+/// The timings that were taken, then the work in a frame. `first` is the first trace of the results.
+pub fn grids(trace: &Trace, first: &Trace) -> Vec<Grid> {
+    Mode::ALL.iter().filter_map(|&mode| timing_grid(trace, first, mode)).chain([work_grid(trace)]).collect()
+}
+
+/// The fewest rounds that any timed variant has.
+pub fn rounds(trace: &Trace, mode: Mode) -> Option<usize> {
+    trace.variants.iter().filter_map(|variant| Some(variant.timing(mode)?.rounds.len())).filter(|&n| n > 0).min()
+}
+
+fn timing_grid(trace: &Trace, first: &Trace, mode: Mode) -> Option<Grid> {
+    let title = format!("{}, {}", mode.name(), text::plural(rounds(trace, mode)? as u64, "round"));
+    let row = |name: String, ms: String, speedup: Option<Interval>| match speedup {
+        Some(speedup) => vec![name, ms, text::speedup(speedup), Verdict::of(speedup).to_string()],
+        None => vec![name, ms, ABSENT.to_owned(), String::new()],
+    };
+    let mut rows = Vec::new();
+    for variant in &trace.variants {
+        let timing = variant.timing(mode);
+        let ms = timing.and_then(|timing| timing.frame_ms).map_or(ABSENT.to_owned(), |ms| text::ms(ms.median));
+        rows.push(row(variant.transforms.clone(), ms, timing.and_then(|timing| timing.speedup)));
+        if let Some(speedup) = timing.and_then(|timing| timing.beyond_dedup) {
+            rows.push(row("  beyond dedup".to_owned(), String::new(), Some(speedup)));
+        }
+        if let Some(speedup) = timing.and_then(|timing| timing.against_first) {
+            rows.push(row(format!("  against {}", text::file_name(first)), String::new(), Some(speedup)));
+        }
+    }
+    let columns = vec![
+        (title, Align::Left),
+        ("frame ms".to_owned(), Align::Right),
+        ("speedup (95% interval)".to_owned(), Align::Left),
+        ("verdict".to_owned(), Align::Left),
+    ];
+    Some(Grid { columns, rows })
+}
+
+fn work_grid(trace: &Trace) -> Grid {
+    let mean = |counts: &[u32]| stats::mean(counts).map_or(ABSENT.to_owned(), text::count);
+    let row = |variant: &Variant| {
+        let picture = variant.picture.as_ref().map_or(ABSENT.to_owned(), picture);
+        vec![variant.transforms.clone(), mean(&variant.calls), mean(&variant.draws), picture]
+    };
+    let columns =
+        [("per frame", Align::Left), ("calls", Align::Right), ("draws", Align::Right), ("picture", Align::Left)];
+    Grid {
+        columns: columns.map(|(name, align)| (name.to_owned(), align)).into(),
+        rows: trace.variants.iter().map(row).collect(),
+    }
+}
+
+/// `exact on 60 frames, 2 fell back`
+pub fn picture(check: &PictureCheck) -> String {
+    let held = format!("{} on {}", check.class, text::plural(check.frames, "frame"));
+    match check.fallen_back.len() {
+        0 => held,
+        fallen => format!("{held}, {fallen} fell back"),
+    }
+}
+
+/// A variant's cost, what each pass changed and left, and the frames that fell back.
+pub fn details(trace: &Trace, variant: &Variant) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(cost) = variant.cost {
+        lines.push(format!(
+            "cost: {} ms a frame to optimise (not in the timings); uploads {} once and {} a frame",
+            text::ms(cost.optimise_ms_per_frame),
+            text::bytes(cost.uploaded_once_bytes),
+            text::bytes(cost.uploaded_per_frame_bytes),
+        ));
+    }
+    for pass in &variant.passes {
+        let changed = per_frame(&pass.changed, trace.frames());
+        lines.push(match changed {
+            Some(changed) => format!("{} changed, per frame: {changed}", pass.name),
+            None => format!("{} changed nothing", pass.name),
+        });
+        lines
+            .extend(per_frame(&pass.left, trace.frames()).map(|left| format!("{} left, per frame: {left}", pass.name)));
+    }
+    if let Some(check) = variant.picture.as_ref().filter(|check| !check.fallen_back.is_empty()) {
+        let frames = ranges(&check.fallen_back);
+        lines.push(format!("left wholly or partly as recorded because the picture changed: frames {frames}"));
+    }
+    lines
+}
+
+/// The largest count first; `None` if all are zero.
+fn per_frame(totals: &BTreeMap<String, u64>, frames: u64) -> Option<String> {
+    let mut totals: Vec<_> = totals.iter().filter(|(_, total)| **total > 0).collect();
+    totals.sort_by_key(|(_, total)| std::cmp::Reverse(**total));
+    let counts: Vec<_> = totals
+        .iter()
+        .map(|(reason, total)| format!("{reason} ({})", text::count(**total as f64 / frames as f64)))
+        .collect();
+    (!counts.is_empty()).then(|| counts.join("; "))
+}
+
+/// `3-5, 9`, cut short when there are many.
+fn ranges(frames: &[u64]) -> String {
+    const SHOWN: usize = 8;
+    let mut runs = frames.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    let shown = runs.by_ref().take(SHOWN).collect::<Vec<_>>().join(", ");
+    if runs.next().is_some() { shown + ", …" } else { shown }
+}
+
+/// The trace's own warnings, then the reasons to doubt its figures.
+pub fn warnings(trace: &Trace) -> Vec<String> {
+    let mut warnings = trace.warnings.clone();
+    for mode in Mode::ALL {
+        if rounds(trace, mode).is_some_and(|rounds| rounds < MIN_ROUNDS) {
+            warnings.push(format!("{}: no change can be shown in under {MIN_ROUNDS} rounds; run longer", mode.name()));
+        }
+        let control = trace.variants.iter().find(|variant| variant.transforms == "none");
+        let control = control.and_then(|control| control.timing(mode)?.speedup);
+        if let Some(speedup) = control.filter(|&speedup| Verdict::of(speedup) != Verdict::NoChange) {
+            warnings.push(format!(
+                "{}: the unchanged copy (none) measured {}, so a change of that size may be noise; run again on \
+                 an idle machine",
+                mode.name(),
+                text::speedup(speedup),
+            ));
+        }
+    }
+    warnings
+}
