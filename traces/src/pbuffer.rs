@@ -1,0 +1,77 @@
+//! An OpenGL 3.3 core context that needs no display server.
+
+use std::num::NonZeroU32;
+
+use anyhow::{Context, Result, anyhow};
+use glutin::api::egl::context::PossiblyCurrentContext;
+use glutin::api::egl::device::Device;
+use glutin::api::egl::display::Display;
+use glutin::api::egl::surface::Surface;
+use glutin::config::{Api, ColorBufferType, ConfigSurfaceTypes, ConfigTemplateBuilder};
+use glutin::context::{ContextApi, ContextAttributesBuilder, GlProfile, Version};
+use glutin::prelude::*;
+use glutin::surface::{PbufferSurface, SurfaceAttributesBuilder};
+
+pub const WIDTH: u32 = 640;
+pub const HEIGHT: u32 = 480;
+
+/// Current on the thread that opened it, which it cannot leave. A thread opens one at a time.
+pub struct Pbuffer {
+    gl: glow::Context,
+    surface: Surface<PbufferSurface>,
+    context: PossiblyCurrentContext,
+}
+
+impl Pbuffer {
+    /// Uses the first EGL device that works: a GPU may be listed and yet be closed to this user.
+    pub fn open() -> Result<Self> {
+        let first_working = || {
+            let mut failure = anyhow!("EGL lists no device");
+            for device in Device::query_devices()? {
+                match Self::on(&device) {
+                    Ok(pbuffer) => return Ok(pbuffer),
+                    Err(error) => failure = error,
+                }
+            }
+            Err(failure)
+        };
+        first_working().context("cannot start OpenGL 3.3 (on Debian: apt install libegl1 libgl1-mesa-dri)")
+    }
+
+    fn on(device: &Device) -> Result<Self> {
+        // SAFETY: no native display is passed, so there is no handle to keep alive.
+        let display = unsafe { Display::with_device(device, None) }?;
+        let template =
+            ConfigTemplateBuilder::new().with_api(Api::OPENGL).with_surface_type(ConfigSurfaceTypes::PBUFFER);
+        // SAFETY: the template names no native window.
+        let config = unsafe { display.find_configs(template.build()) }?
+            .find(|config| {
+                // EGL takes sizes as minimums and lists the deepest colour first.
+                config.color_buffer_type() == Some(ColorBufferType::Rgb { r_size: 8, g_size: 8, b_size: 8 })
+                    && (config.alpha_size(), config.depth_size(), config.num_samples()) == (8, 24, 0)
+            })
+            .context("the driver has no RGBA8 pbuffer with 24 bits of depth")?;
+
+        let [width, height] = const { [NonZeroU32::new(WIDTH).unwrap(), NonZeroU32::new(HEIGHT).unwrap()] };
+        let size = SurfaceAttributesBuilder::<PbufferSurface>::new().build(width, height);
+        // SAFETY: the config is this display's, and a pbuffer refers to no native object.
+        let surface = unsafe { display.create_pbuffer_surface(&config, &size) }?;
+        let core = ContextAttributesBuilder::new()
+            .with_context_api(ContextApi::OpenGl(Some(Version::new(3, 3))))
+            .with_profile(GlProfile::Core);
+        // SAFETY: the config is this display's, and the attributes name no native window.
+        let context = unsafe { display.create_context(&config, &core.build(None)) }?.make_current(&surface)?;
+        // SAFETY: the context is current, and the addresses come from its display.
+        let gl = unsafe { glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name)) };
+        Ok(Self { gl, surface, context })
+    }
+
+    pub fn gl(&self) -> &glow::Context {
+        &self.gl
+    }
+
+    /// Shows nothing, but marks the end of a frame for the recorder.
+    pub fn swap(&self) -> Result<()> {
+        Ok(self.surface.swap_buffers(&self.context)?)
+    }
+}
