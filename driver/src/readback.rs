@@ -1,0 +1,107 @@
+//! Reading pixels back without disturbing the program's state.
+
+use crate::Live;
+use glapi::{Func, Target, gl};
+
+/// The pixel-transfer parameters that act on colours, with their neutral values.
+const TRANSFER: [(u32, f32); 9] = [
+    (gl::MAP_COLOR, 0.0),
+    (gl::RED_SCALE, 1.0),
+    (gl::GREEN_SCALE, 1.0),
+    (gl::BLUE_SCALE, 1.0),
+    (gl::ALPHA_SCALE, 1.0),
+    (gl::RED_BIAS, 0.0),
+    (gl::GREEN_BIAS, 0.0),
+    (gl::BLUE_BIAS, 0.0),
+    (gl::ALPHA_BIAS, 0.0),
+];
+
+impl Live {
+    /// Runs `work` with the window's own framebuffer bound for drawing and reading.
+    pub fn with_window<T>(&self, work: impl FnOnce() -> T) -> T {
+        let targets: &[(u32, u32)] = if self.offers(30, 30, "GL_ARB_framebuffer_object") {
+            &[(gl::DRAW_FRAMEBUFFER, gl::DRAW_FRAMEBUFFER_BINDING), (gl::READ_FRAMEBUFFER, gl::READ_FRAMEBUFFER_BINDING)]
+        } else if self.offers(0, 20, "GL_OES_framebuffer_object") || self.has("GL_EXT_framebuffer_object") {
+            &[(gl::FRAMEBUFFER, gl::FRAMEBUFFER_BINDING)]
+        } else {
+            &[]
+        };
+        let bound: Vec<_> = targets.iter().map(|&(target, binding)| (target, self.integer(binding))).collect();
+        let rebind = |restore: bool| {
+            for &(target, name) in bound.iter().filter(|(_, name)| *name != 0) {
+                // SAFETY: no pointers.
+                unsafe { gl!(self, glBindFramebuffer(target, if restore { name } else { 0 })) };
+            }
+        };
+        rebind(false);
+        let result = work();
+        rebind(true);
+        result
+    }
+
+    /// The picture that the next swap would show: RGBA, bottom row first.
+    pub fn read_window(&self, width: u32, height: u32) -> Vec<u8> {
+        let mut pixels = vec![0u8; width as usize * height as usize * 4];
+        let mut names = self.store_names(true).to_vec();
+        if self.has("GL_MESA_pack_invert") || self.has("GL_ANGLE_pack_reverse_row_order") {
+            names.push(if self.version.es { gl::PACK_REVERSE_ROW_ORDER_ANGLE } else { gl::PACK_INVERT_MESA });
+        }
+        let store: Vec<_> = names.into_iter().map(|pname| (pname, self.integer(pname))).collect();
+        let pack_buffer = self.bound(Target::PixelPack);
+        let transfers = self.fixed_function && !self.version.es;
+        // SAFETY: with the pack state at its defaults, the driver writes exactly `pixels`.
+        self.with_window(|| unsafe {
+            let read_buffer = self.version.at_least(10, 30).then(|| self.integer(gl::READ_BUFFER));
+            if read_buffer.is_some() {
+                let single = !self.version.es && self.integer(gl::DOUBLEBUFFER) == 0;
+                gl!(self, glReadBuffer(if single { gl::FRONT } else { gl::BACK }));
+            }
+            let mut transfer = Vec::new();
+            for (pname, neutral) in TRANSFER.into_iter().filter(|_| transfers) {
+                let mut value = neutral;
+                gl!(self, glGetFloatv(pname, &raw mut value));
+                transfer.extend((value != neutral).then_some((pname, [neutral, value])));
+            }
+            let apply = |restore: bool| {
+                for &(pname, value) in &store {
+                    gl!(self, glPixelStorei(pname, if restore { value } else { u32::from(pname == gl::PACK_ALIGNMENT) }));
+                }
+                for &(pname, values) in &transfer {
+                    gl!(self, glPixelTransferf(pname, values[usize::from(restore)]));
+                }
+                if pack_buffer != 0 {
+                    gl!(self, glBindBuffer(gl::PIXEL_PACK_BUFFER, if restore { pack_buffer } else { 0 }));
+                }
+            };
+            apply(false);
+            gl!(self, glReadPixels(0, 0, width, height, gl::RGBA, gl::UNSIGNED_BYTE, pixels.as_mut_ptr()));
+            apply(true);
+            if let Some(buffer) = read_buffer {
+                gl!(self, glReadBuffer(buffer));
+            }
+        });
+        pixels
+    }
+
+    /// What a `glReadPixels` or `glReadnPixels` that succeeded just wrote, without the gaps between rows.
+    ///
+    /// # Safety
+    /// `words` are that call's arguments.
+    pub unsafe fn pixels_read(&self, func: Func, words: &[u64]) -> Option<Vec<u8>> {
+        let last = func.slots.len() - 1;
+        let layout = self.layout(&func.slots[last], words).filter(|layout| layout.end() > 0)?;
+        let mut pixels = Vec::new();
+        if self.bound(Target::PixelPack) != 0 {
+            let stored = self.buffer_bytes(gl::PIXEL_PACK_BUFFER, words[last], layout.end())?;
+            for run in layout.runs() {
+                pixels.extend_from_slice(stored.get(run)?);
+            }
+        } else if words[last] != 0 {
+            for run in layout.runs() {
+                // SAFETY: the driver has just written these bytes.
+                pixels.extend_from_slice(unsafe { std::slice::from_raw_parts((words[last] as *const u8).add(run.start), run.len()) });
+            }
+        }
+        Some(pixels)
+    }
+}

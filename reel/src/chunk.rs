@@ -1,0 +1,88 @@
+//! The container: a signature, then checksummed zstd chunks.
+
+use anyhow::{Context, Result, bail, ensure};
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+pub const FORMAT_VERSION: u32 = 1;
+pub const SIGNATURE: &[u8; 8] = b"\x89glreel\n";
+/// The signature and the version.
+pub const START: u64 = 12;
+pub const HEAD_BYTES: u64 = 20;
+/// After the index: its offset, and this.
+pub const END_MARK: &[u8; 8] = b"reel-end";
+pub const MAX_BLOB_BYTES: usize = 1 << 30;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Kind {
+    Header,
+    Calls,
+    Blobs,
+    Index,
+}
+
+const TAGS: [(Kind, &[u8; 4]); 4] =
+    [(Kind::Header, b"HEAD"), (Kind::Calls, b"CALL"), (Kind::Blobs, b"BLOB"), (Kind::Index, b"INDX")];
+
+pub struct Chunk {
+    pub kind: Kind,
+    /// Where the next chunk starts.
+    pub end: u64,
+    raw_bytes: usize,
+    stored: Vec<u8>,
+}
+
+fn checksum(fields: &[u8], stored: &[u8]) -> [u8; 8] {
+    xxh3_64_with_seed(stored, xxh3_64(fields)).to_le_bytes()
+}
+
+/// Writes one chunk, and returns its size in the file.
+pub fn write(out: &mut impl Write, zstd: &mut zstd::bulk::Compressor, kind: Kind, raw: &[u8]) -> io::Result<u64> {
+    // Blobs are most of the bytes and gain little from a slower level.
+    zstd.set_compression_level(if kind == Kind::Blobs { 1 } else { 3 })?;
+    let stored = zstd.compress(raw)?;
+    let tag = TAGS[kind as usize].1;
+    let fields = [*tag, (raw.len() as u32).to_le_bytes(), (stored.len() as u32).to_le_bytes()].concat();
+    out.write_all(&[&fields[..], &checksum(&fields, &stored)].concat())?;
+    out.write_all(&stored)?;
+    Ok(HEAD_BYTES + stored.len() as u64)
+}
+
+/// Reads and verifies the chunk at `offset`. `None` if the file ends first.
+pub fn read(file: &File, offset: u64) -> Result<Option<Chunk>> {
+    let room = file.metadata()?.len().saturating_sub(offset);
+    let mut head = [0; HEAD_BYTES as usize];
+    if room < HEAD_BYTES {
+        return Ok(None);
+    }
+    file.read_exact_at(&mut head, offset)?;
+    let number = |at: usize| u32::from_le_bytes([head[at], head[at + 1], head[at + 2], head[at + 3]]) as usize;
+    let Some(&(kind, _)) = TAGS.iter().find(|(_, tag)| head.starts_with(*tag)) else {
+        bail!("no chunk starts at byte {offset}");
+    };
+    if room - HEAD_BYTES < number(8) as u64 {
+        return Ok(None);
+    }
+    ensure!(number(4) <= MAX_BLOB_BYTES, "the chunk at byte {offset} is over the limit of 1 GiB");
+    let mut stored = vec![0; number(8)];
+    file.read_exact_at(&mut stored, offset + HEAD_BYTES)?;
+    ensure!(checksum(&head[..12], &stored) == head[12..], "the chunk at byte {offset} fails its checksum");
+    Ok(Some(Chunk { kind, end: offset + HEAD_BYTES + stored.len() as u64, raw_bytes: number(4), stored }))
+}
+
+/// The contents of the chunk at `offset`, which must be of this kind.
+pub fn contents(file: &File, offset: u64, kind: Kind) -> Result<Vec<u8>> {
+    let chunk = read(file, offset)?.with_context(|| format!("the file ends inside the chunk at byte {offset}"))?;
+    ensure!(chunk.kind == kind, "the chunk at byte {offset} is not of the kind {kind:?}");
+    chunk.decompress()
+}
+
+impl Chunk {
+    pub fn decompress(&self) -> Result<Vec<u8>> {
+        let raw = zstd::bulk::decompress(&self.stored, self.raw_bytes).context("a chunk does not decompress")?;
+        ensure!(raw.len() == self.raw_bytes, "a chunk is shorter than it says");
+        Ok(raw)
+    }
+}

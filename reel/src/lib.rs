@@ -1,0 +1,22 @@
+//! The `.reel` file. `docs/format.md` describes the bytes.
+
+#![forbid(unsafe_code)]
+
+mod blobs;
+mod calls;
+mod chunk;
+mod encoding;
+pub mod event;
+mod index;
+mod range;
+mod reader;
+mod text;
+mod writer;
+
+pub use bytes::Bytes;
+pub use calls::{Arg, Call, Calls, Value};
+pub use chunk::{FORMAT_VERSION, MAX_BLOB_BYTES};
+pub use index::{DrawCounter, DriverInfo, Header, Index};
+pub use range::FrameRange;
+pub use reader::{Frames, Reel};
+pub use writer::Writer;

@@ -1,0 +1,174 @@
+//! Opens a file, whole or cut, and streams its frames.
+
+use crate::blobs::BlobCache;
+use crate::calls::Calls;
+use crate::chunk::{self, END_MARK, FORMAT_VERSION, Kind, SIGNATURE, START};
+use crate::encoding::Decoder;
+use crate::index::{Header, Index, Tally};
+use crate::range::FrameRange;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytes::Bytes;
+use glapi::f;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+/// A frame is held in memory whole.
+const MAX_FRAME_CALLS: usize = 50_000_000;
+
+pub struct Reel {
+    pub path: PathBuf,
+    pub version: u32,
+    pub bytes: u64,
+    pub header: Header,
+    pub index: Index,
+    /// Why the file stops early, if it does.
+    pub flaw: Option<String>,
+    file: File,
+}
+
+fn stored_index(file: &File, length: u64) -> Option<Index> {
+    let mut end = [0; 16];
+    file.read_exact_at(&mut end, length.checked_sub(16)?).ok()?;
+    let offset = u64::from_le_bytes(end.strip_suffix(END_MARK)?.try_into().ok()?);
+    let index: Index = serde_json::from_slice(&chunk::contents(file, offset, Kind::Index).ok()?).ok()?;
+    let lengths = [index.draws.len(), index.data_bytes.len(), index.nanoseconds.len()];
+    (lengths == [index.calls.len(); 3]).then_some(index)
+}
+
+/// Feeds `tally` every chunk from `offset` until the file ends or one is damaged.
+fn scan(file: &File, mut offset: u64, tally: &mut Tally) -> Result<()> {
+    let mut blobs = BlobCache::default();
+    while let Some(chunk) = chunk::read(file, offset)? {
+        match chunk.kind {
+            Kind::Blobs => tally.index.blob_chunks.push(offset),
+            Kind::Calls => {
+                let (mut decoder, mut calls) = (Decoder::new(chunk.decompress()?), Calls::default());
+                while !decoder.is_finished() {
+                    decoder.call(&mut calls, |place| blobs.get(file, &tally.index.blob_chunks, place))?;
+                }
+                tally.index.call_chunks.push((offset, tally.index.frames()));
+                calls.iter().for_each(|call| call.with_args(|args| tally.call(call.func, args)));
+            }
+            Kind::Header | Kind::Index => break,
+        }
+        offset = chunk.end;
+    }
+    Ok(())
+}
+
+impl Reel {
+    pub fn open(path: &Path) -> Result<Reel> {
+        let name = path.display();
+        // Asked first, since opening a pipe would wait for its writer.
+        let metadata = path.metadata().with_context(|| format!("cannot open {name}"))?;
+        ensure!(metadata.is_file(), "{name} is not a file, so not a trace");
+        let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
+        let mut start = [0; START as usize];
+        let length = file.read_at(&mut start, 0).with_context(|| format!("cannot read {name}"))?;
+        match &start[..length.min(SIGNATURE.len())] {
+            [] => bail!("{name} is empty, so not a trace; `glreel record` makes one"),
+            [b'a', b't', ..] => bail!("{name} is not a glreel trace; if apitrace wrote it, use `glreel import`"),
+            signature => ensure!(SIGNATURE.starts_with(signature), "{name} is not a glreel trace; `glreel record` makes one"),
+        }
+        let version = u32::from_le_bytes([start[8], start[9], start[10], start[11]]);
+        ensure!(version <= FORMAT_VERSION, "{name} has format version {version}, and this glreel reads up to {FORMAT_VERSION}; update glreel");
+        let head = (chunk::read(&file, START).with_context(|| format!("{name} is damaged"))?)
+            .with_context(|| format!("{name} ends inside its header, before any frame"))?;
+        let header = serde_json::from_slice(&head.decompress()?).with_context(|| format!("{name} has a damaged header"))?;
+
+        let (index, flaw) = match stored_index(&file, metadata.len()) {
+            Some(index) => (index, None),
+            None => {
+                let mut tally = Tally::default();
+                let scanned = scan(&file, head.end, &mut tally);
+                let frame = tally.index.frames();
+                let flaw = match scanned {
+                    Ok(()) => format!("{name} ends inside frame {frame} (was the recording killed?)"),
+                    Err(cause) => format!("{name} is damaged in frame {frame}: {cause:#}"),
+                };
+                (tally.finish(), Some(flaw))
+            }
+        };
+        Ok(Reel { path: path.to_owned(), version, bytes: metadata.len(), header, index, flaw, file })
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.flaw.is_none()
+    }
+
+    /// The frames that the user asked for, or all of them.
+    pub fn select(&self, wanted: Option<FrameRange>) -> Result<FrameRange> {
+        let cause = self.flaw.clone().unwrap_or_else(|| format!("{} has {} frames", self.path.display(), self.index.frames()));
+        let last = self.index.frames().checked_sub(1).with_context(|| format!("{cause}: there is nothing to use"))?;
+        let range = wanted.unwrap_or(FrameRange { first: 0, last });
+        let first = if range.first <= last { range.first } else { last.saturating_sub(range.last - range.first) };
+        ensure!(range.last <= last, "{cause}, so frames {range} are out of range: it has 0-{last}; try --frames {first}-{last}");
+        Ok(range)
+    }
+
+    /// The frames from `first` on and then, in a complete file, any calls after the last one.
+    pub fn frames_from(&self, first: u64) -> Frames<'_> {
+        // A frame starts in the last chunk that has fewer frames ending before it than come before the frame.
+        let chunk = self.index.call_chunks.partition_point(|&(_, before)| before < first).saturating_sub(1);
+        let next = self.index.call_chunks.get(chunk).map_or(0, |&(_, before)| before);
+        Frames { reel: self, decoder: Decoder::default(), blobs: BlobCache::default(), chunk, next, first, failed: false }
+    }
+
+    pub fn frames(&self, range: FrameRange) -> impl Iterator<Item = Result<Calls>> {
+        self.frames_from(range.first).take(range.count() as usize)
+    }
+}
+
+pub struct Frames<'a> {
+    reel: &'a Reel,
+    decoder: Decoder,
+    blobs: BlobCache,
+    chunk: usize,
+    next: u64,
+    first: u64,
+    failed: bool,
+}
+
+impl Frames<'_> {
+    fn read(&mut self) -> Result<Option<Calls>> {
+        let Reel { file, index, .. } = self.reel;
+        let mut calls = Calls::default();
+        loop {
+            while self.decoder.is_finished() {
+                let Some(&(offset, _)) = index.call_chunks.get(self.chunk) else {
+                    ensure!(self.next >= index.frames(), "the index counts more frames than there are");
+                    return Ok((self.reel.is_complete() && !calls.is_empty()).then_some(calls));
+                };
+                self.decoder = Decoder::new(chunk::contents(file, offset, Kind::Calls)?);
+                self.chunk += 1;
+            }
+            let skipping = self.next < self.first;
+            let load = |place| if skipping { Ok(Bytes::new()) } else { self.blobs.get(file, &index.blob_chunks, place) };
+            if self.decoder.call(&mut calls, load)? == f::reelSwap {
+                self.next += 1;
+                if !skipping {
+                    return Ok(Some(calls));
+                }
+                calls = Calls::default();
+            }
+            ensure!(calls.len() <= MAX_FRAME_CALLS, "it is over the limit of {MAX_FRAME_CALLS} calls");
+        }
+    }
+}
+
+impl Iterator for Frames<'_> {
+    type Item = Result<Calls>;
+
+    fn next(&mut self) -> Option<Result<Calls>> {
+        if self.failed {
+            return None;
+        }
+        let result = self.read().map_err(|cause| {
+            self.failed = true;
+            let whole = self.next.checked_sub(1).map(|last| format!("; the frames before it are usable: --frames 0-{last}"));
+            anyhow!("{} is damaged in frame {}: {cause:#}{}", self.reel.path.display(), self.next, whole.unwrap_or_default())
+        });
+        result.transpose()
+    }
+}
