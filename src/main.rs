@@ -1,1 +1,98 @@
-fn main() {}
+//! The `glreel` command. Each subcommand is one file that parses, calls and prints.
+
+#![forbid(unsafe_code)]
+
+mod bench;
+mod demo;
+mod dump;
+mod info;
+mod optimize;
+mod output;
+mod plot;
+mod record;
+mod replay;
+mod terminal;
+mod transforms;
+
+use anyhow::Result;
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+use std::io::Write;
+use std::process::ExitCode;
+
+/// Says what would make an OpenGL program faster, by how much, and proves that the picture stays the same.
+#[derive(Parser)]
+#[command(version, after_help = "Start with `glreel demo`, or with `glreel record -- PROGRAM`.")]
+enum Command {
+    Record(record::Args),
+    Info(info::Args),
+    Dump(dump::Args),
+    Replay(replay::Args),
+    Optimize(optimize::Args),
+    Bench(bench::Args),
+    Plot(plot::Args),
+    /// List the transforms that -t takes
+    #[command(after_help = "Example:\n  glreel transforms")]
+    Transforms,
+    Demo(demo::Args),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  glreel completions bash > ~/.local/share/bash-completion/completions/glreel")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Run a bundled scene, as `demo` does under the shim
+    #[command(hide = true)]
+    Scene {
+        name: String,
+        frames: u32,
+    },
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Record(args) => return record::run(args),
+        Command::Info(args) => info::run(args)?,
+        Command::Dump(args) => dump::run(args)?,
+        Command::Replay(args) => replay::run(args)?,
+        Command::Optimize(args) => optimize::run(args)?,
+        Command::Bench(args) => bench::run(args)?,
+        Command::Plot(args) => plot::run(args)?,
+        Command::Transforms => transforms::run()?,
+        Command::Demo(args) => demo::run(args)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "glreel", &mut script);
+            std::io::stdout().write_all(&script)?;
+        }
+        Command::Scene { name, frames } => traces::run(&name, frames)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// clap's message and its suggestion, without the usage text.
+fn one_line(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let paragraphs = text.split("\n\n").take_while(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
+    paragraphs.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join("; ")
+}
+
+fn main() -> ExitCode {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        Err(error) if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            error.exit()
+        }
+        Err(error) => {
+            terminal::say(one_line(&error));
+            return ExitCode::from(2);
+        }
+    };
+    run(command).unwrap_or_else(|error| {
+        // The reader of a closed pipe has what it wanted.
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        terminal::say(format!("error: {error:#}"));
+        ExitCode::FAILURE
+    })
+}

@@ -83,9 +83,18 @@ impl Live {
                         Some(at) => ty.elements(unsafe { memory(at, draws * ty.bytes() as u64) }).collect(),
                     }
                 };
-                let firsts = if draw.indices.is_some() { list(draw.indices, Scalar::U64) } else { list(draw.first, Scalar::I32) };
+                let firsts = if draw.indices.is_some() {
+                    list(draw.indices, Scalar::U64)
+                } else {
+                    list(draw.first, Scalar::I32)
+                };
                 (firsts.into_iter().zip(list(draw.count, Scalar::I32)).zip(list(draw.base_vertex, Scalar::I32)))
-                    .map(|((first, count), base)| Part { first, count: positive(count), base_vertex: base as i64, ..single })
+                    .map(|((first, count), base)| Part {
+                        first,
+                        count: positive(count),
+                        base_vertex: base as i64,
+                        ..single
+                    })
                     .collect()
             }
             DrawKind::Indirect => {
@@ -94,12 +103,14 @@ impl Live {
                 let commands = match self.bound(Target::DrawIndirect) {
                     // SAFETY: with no buffer bound, the commands are in memory.
                     0 => unsafe { memory(single.first, length(draw.indices)) }.to_vec(),
-                    _ => (self.buffer_bytes(gl::DRAW_INDIRECT_BUFFER, single.first, length(draw.indices))).unwrap_or_default(),
+                    _ => (self.buffer_bytes(gl::DRAW_INDIRECT_BUFFER, single.first, length(draw.indices)))
+                        .unwrap_or_default(),
                 };
                 let index_bytes = word(draw.index_type).map(|ty| type_bytes(ty as u32));
                 let stride = word(stride).map(positive).filter(|&stride| stride != 0).unwrap_or(bytes.into());
                 let part = |start: usize| {
-                    let fields: Vec<u64> = Scalar::U32.elements(commands.get(start..start + usize::from(bytes))?).collect();
+                    let fields: Vec<u64> =
+                        Scalar::U32.elements(commands.get(start..start + usize::from(bytes))?).collect();
                     Some(Part {
                         first: fields[2] * index_bytes.unwrap_or(1),
                         count: fields[0],
@@ -119,7 +130,12 @@ impl Live {
     ///
     /// # Safety
     /// Every pointer in `words` is valid for the call.
-    pub unsafe fn client_reads(&self, func: Func, words: &[u64], readable: impl Fn(&Range<u64>) -> bool) -> Vec<ClientRead> {
+    pub unsafe fn client_reads(
+        &self,
+        func: Func,
+        words: &[u64],
+        readable: impl Fn(&Range<u64>) -> bool,
+    ) -> Vec<ClientRead> {
         let (parts, index_bytes, lists) = match func.effect {
             Effect::Draw(draw) => {
                 let lists = draw.kind == DrawKind::Multi && draw.indices.is_some();
@@ -127,14 +143,18 @@ impl Live {
                     return Vec::new();
                 }
                 let index_bytes = draw.index_type.map(|ty| type_bytes(words[usize::from(ty)] as u32));
-                let no_indices = draw.kind == DrawKind::Indirect && draw.index_type.is_some() && self.bound(Target::ElementArray) == 0;
+                let no_indices = draw.kind == DrawKind::Indirect
+                    && draw.index_type.is_some()
+                    && self.bound(Target::ElementArray) == 0;
                 if no_indices || !matches!(index_bytes, None | Some(1 | 2 | 4)) {
                     return Vec::new();
                 }
                 // SAFETY: the caller's.
                 (unsafe { self.parts(func, draw, words) }, index_bytes, lists)
             }
-            _ => (vec![Part { first: words[0], count: 1, base_vertex: 0, instances: 1, base_instance: 0 }], None, false),
+            _ => {
+                (vec![Part { first: words[0], count: 1, base_vertex: 0, instances: 1, base_instance: 0 }], None, false)
+            }
         };
 
         let mut reads = Vec::new();
@@ -150,7 +170,8 @@ impl Live {
                             continue;
                         }
                     }
-                    let copy = in_buffer.then(|| self.buffer_bytes(gl::ELEMENT_ARRAY_BUFFER, part.first, part.count * size));
+                    let copy =
+                        in_buffer.then(|| self.buffer_bytes(gl::ELEMENT_ARRAY_BUFFER, part.first, part.count * size));
                     let indices = match &copy {
                         Some(copy) => copy.as_deref().unwrap_or_default(),
                         // SAFETY: a single draw's indices are the caller's to vouch for; a list's were just checked.

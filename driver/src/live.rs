@@ -3,7 +3,7 @@
 use crate::Gl;
 use crate::arrays::Arrays;
 use glapi::pixels::{Layout, Store};
-use glapi::{Extent, Param, Target, Version, gl};
+use glapi::{Extent, Param, Target, Version, buffer_binding, gl};
 use std::ffi::CStr;
 
 /// Asks only what this context can answer, so that it never raises a GL error.
@@ -98,7 +98,8 @@ impl Live {
 
     /// The buffer bound to a target; 0 for none.
     pub fn bound(&self, target: Target) -> u32 {
-        if self.targets >> target as u8 & 1 == 1 { self.integer(target.enums().1) } else { 0 }
+        let exists = self.targets >> target as u8 & 1 == 1;
+        buffer_binding(target.name()).filter(|_| exists).map_or(0, |pname| self.integer(pname))
     }
 
     /// Runs `work` with `buffer` bound to the array target, which every API has and no draw reads.

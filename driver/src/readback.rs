@@ -20,7 +20,10 @@ impl Live {
     /// Runs `work` with the window's own framebuffer bound for drawing and reading.
     pub fn with_window<T>(&self, work: impl FnOnce() -> T) -> T {
         let targets: &[(u32, u32)] = if self.offers(30, 30, "GL_ARB_framebuffer_object") {
-            &[(gl::DRAW_FRAMEBUFFER, gl::DRAW_FRAMEBUFFER_BINDING), (gl::READ_FRAMEBUFFER, gl::READ_FRAMEBUFFER_BINDING)]
+            &[
+                (gl::DRAW_FRAMEBUFFER, gl::DRAW_FRAMEBUFFER_BINDING),
+                (gl::READ_FRAMEBUFFER, gl::READ_FRAMEBUFFER_BINDING),
+            ]
         } else if self.offers(0, 20, "GL_OES_framebuffer_object") || self.has("GL_EXT_framebuffer_object") {
             &[(gl::FRAMEBUFFER, gl::FRAMEBUFFER_BINDING)]
         } else {
@@ -64,7 +67,10 @@ impl Live {
             }
             let apply = |restore: bool| {
                 for &(pname, value) in &store {
-                    gl!(self, glPixelStorei(pname, if restore { value } else { u32::from(pname == gl::PACK_ALIGNMENT) }));
+                    gl!(
+                        self,
+                        glPixelStorei(pname, if restore { value } else { u32::from(pname == gl::PACK_ALIGNMENT) })
+                    );
                 }
                 for &(pname, values) in &transfer {
                     gl!(self, glPixelTransferf(pname, values[usize::from(restore)]));
@@ -83,23 +89,24 @@ impl Live {
         pixels
     }
 
-    /// What a `glReadPixels` or `glReadnPixels` that succeeded just wrote, without the gaps between rows.
-    ///
-    /// # Safety
-    /// `words` are that call's arguments.
-    pub unsafe fn pixels_read(&self, func: Func, words: &[u64]) -> Option<Vec<u8>> {
+    /// Repeats a `glReadPixels` or `glReadnPixels` into zeroed memory, and returns that. The program's own
+    /// memory would not do: GL leaves it as it was between rows, outside the window and after an error.
+    pub fn read_again(&self, func: Func, words: &[u64]) -> Option<Vec<u8>> {
         let last = func.slots.len() - 1;
-        let layout = self.layout(&func.slots[last], words).filter(|layout| layout.end() > 0)?;
-        let mut pixels = Vec::new();
-        if self.bound(Target::PixelPack) != 0 {
-            let stored = self.buffer_bytes(gl::PIXEL_PACK_BUFFER, words[last], layout.end())?;
-            for run in layout.runs() {
-                pixels.extend_from_slice(stored.get(run)?);
+        let end = self.layout(&func.slots[last], words)?.end();
+        if end == 0 || end > 1 << 30 {
+            return None;
+        }
+        let mut pixels = vec![0u8; end as usize];
+        let pack_buffer = self.bound(Target::PixelPack);
+        // SAFETY: `pixels` is as long as the pack state makes the image.
+        unsafe {
+            if pack_buffer != 0 {
+                gl!(self, glBindBuffer(gl::PIXEL_PACK_BUFFER, 0));
             }
-        } else if words[last] != 0 {
-            for run in layout.runs() {
-                // SAFETY: the driver has just written these bytes.
-                pixels.extend_from_slice(unsafe { std::slice::from_raw_parts((words[last] as *const u8).add(run.start), run.len()) });
+            gl!(self, glReadPixels(words[0], words[1], words[2], words[3], words[4], words[5], pixels.as_mut_ptr()));
+            if pack_buffer != 0 {
+                gl!(self, glBindBuffer(gl::PIXEL_PACK_BUFFER, pack_buffer));
             }
         }
         Some(pixels)

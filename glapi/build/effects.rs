@@ -45,7 +45,10 @@ const SETTERS: &[(&str, &str, u8)] = &[
 ];
 
 const EFFECTS: &[(&str, &str)] = &[
-    (r"Get(Query|Compressed|Tex(ture)?(Sub)?Image|MultiTexImage|n\w*Image)\w* | Readn?Pixels", "Inert"),
+    (
+        r"Get(Query|Sync|(Named)?BufferSubData|Compressed|Tex(ture)?(Sub)?Image|MultiTexImage|n\w*Image)\w* | Readn?Pixels",
+        "Inert",
+    ),
     (r"(Get|Is|Are)[A-Zn]\w* | Check\w*FramebufferStatus\w*", "Query"),
     (r"LoadIdentity | Load(Transpose)?Matrix[fdx]", "Matrix(MatrixOp::Load)"),
     (r"Mult(Transpose)?Matrix[fdx] | (Translate|Rotate|Scale|Frustum|Ortho)[fdx]?", "Matrix(MatrixOp::Multiply)"),

@@ -54,9 +54,8 @@ fn param(command: &Command, param: &Param, is_result: bool, groups: &BTreeMap<&s
         .flatten();
     let ty = if param.stars > 0 && pointer.is_none() { Some("U64") } else { scalar(&param.base) };
     let new_name = creates(command) && param.base == "GLuint" && (is_result || is_pointer && !param.constant);
-    let understood = (is_result || pointer.is_some() == is_pointer)
-        && (ty.is_some() || callback)
-        && (class.is_some() || !new_name);
+    let understood =
+        (is_result || pointer.is_some() == is_pointer) && (ty.is_some() || callback) && (class.is_some() || !new_name);
     let some = |text: Option<String>| text.map_or("None".to_owned(), |text| format!("Some({text})"));
     let text = format!(
         "Param {{ name: {:?}, ty: Scalar::{}, pointer: {}, class: {}, group: {:?} }}",

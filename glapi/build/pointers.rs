@@ -79,7 +79,8 @@ fn extent(command: &Command, param: &Param) -> Option<(String, Option<&'static s
         let count = command.find(&["drawcount", "primcount"])?;
         return Some((format!("Extent::IndexLists {{ count: {count} }}"), Some("ElementArray")));
     }
-    if let Some(found) = groups(r"gl(?:Multi)?Draw(Arrays|Elements)Indirect(?:Count)?(?:ARB|AMD|EXT)?:indirect", &site) {
+    if let Some(found) = groups(r"gl(?:Multi)?Draw(Arrays|Elements)Indirect(?:Count)?(?:ARB|AMD|EXT)?:indirect", &site)
+    {
         let count = option(command.find(&["maxdrawcount", "drawcount", "primcount"]));
         let bytes = if found[0] == "Arrays" { 16 } else { 20 };
         let extent = format!("Extent::Strided {{ count: {count}, stride: {}, bytes: {bytes} }}", option(arg("stride")));
@@ -111,7 +112,10 @@ fn extent(command: &Command, param: &Param) -> Option<(String, Option<&'static s
     if let (Some(format), Some(ty), Some(_), "void") = (arg("format"), arg("type"), arg("width"), &*param.base)
         && !is(r"glGet\w* | glSeparableFilter2D\w*", &command.name)
     {
-        return Some((format!("Extent::Image {{ format: {format}, ty: {ty}, size: {} }}", dimensions(command)), pixels));
+        return Some((
+            format!("Extent::Image {{ format: {format}, ty: {ty}, size: {} }}", dimensions(command)),
+            pixels,
+        ));
     }
     if let (true, Some(pname)) = (param.constant && is(r"params?|values", &param.name), arg("pname"))
         && is(r"gl(Fog|Light|Material|Point|Patch|Sampler|Tex|MultiTex|ColorTable|Convolution)\w*", &command.name)

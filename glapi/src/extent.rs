@@ -35,17 +35,36 @@ pub enum Target {
 }
 
 impl Target {
-    /// The target's enum, and the one that queries its binding.
-    pub fn enums(self) -> (u32, u32) {
+    pub fn name(self) -> u32 {
         match self {
-            Self::Array => (gl::ARRAY_BUFFER, gl::ARRAY_BUFFER_BINDING),
-            Self::ElementArray => (gl::ELEMENT_ARRAY_BUFFER, gl::ELEMENT_ARRAY_BUFFER_BINDING),
-            Self::PixelPack => (gl::PIXEL_PACK_BUFFER, gl::PIXEL_PACK_BUFFER_BINDING),
-            Self::PixelUnpack => (gl::PIXEL_UNPACK_BUFFER, gl::PIXEL_UNPACK_BUFFER_BINDING),
-            Self::DrawIndirect => (gl::DRAW_INDIRECT_BUFFER, gl::DRAW_INDIRECT_BUFFER_BINDING),
-            Self::Query => (gl::QUERY_BUFFER, gl::QUERY_BUFFER_BINDING),
+            Self::Array => gl::ARRAY_BUFFER,
+            Self::ElementArray => gl::ELEMENT_ARRAY_BUFFER,
+            Self::PixelPack => gl::PIXEL_PACK_BUFFER,
+            Self::PixelUnpack => gl::PIXEL_UNPACK_BUFFER,
+            Self::DrawIndirect => gl::DRAW_INDIRECT_BUFFER,
+            Self::Query => gl::QUERY_BUFFER,
         }
     }
+}
+
+/// The enum that queries which buffer is bound to a target.
+pub fn buffer_binding(target: u32) -> Option<u32> {
+    Some(match target {
+        gl::ARRAY_BUFFER => gl::ARRAY_BUFFER_BINDING,
+        gl::ELEMENT_ARRAY_BUFFER => gl::ELEMENT_ARRAY_BUFFER_BINDING,
+        gl::PIXEL_PACK_BUFFER => gl::PIXEL_PACK_BUFFER_BINDING,
+        gl::PIXEL_UNPACK_BUFFER => gl::PIXEL_UNPACK_BUFFER_BINDING,
+        gl::DRAW_INDIRECT_BUFFER => gl::DRAW_INDIRECT_BUFFER_BINDING,
+        gl::DISPATCH_INDIRECT_BUFFER => gl::DISPATCH_INDIRECT_BUFFER_BINDING,
+        gl::QUERY_BUFFER => gl::QUERY_BUFFER_BINDING,
+        gl::UNIFORM_BUFFER => gl::UNIFORM_BUFFER_BINDING,
+        gl::SHADER_STORAGE_BUFFER => gl::SHADER_STORAGE_BUFFER_BINDING,
+        gl::ATOMIC_COUNTER_BUFFER => gl::ATOMIC_COUNTER_BUFFER_BINDING,
+        gl::TRANSFORM_FEEDBACK_BUFFER => gl::TRANSFORM_FEEDBACK_BUFFER_BINDING,
+        gl::PARAMETER_BUFFER => gl::PARAMETER_BUFFER_BINDING,
+        gl::COPY_READ_BUFFER | gl::COPY_WRITE_BUFFER | gl::TEXTURE_BUFFER => target,
+        _ => return None,
+    })
 }
 
 /// A size rule. Its numbers are positions of arguments, unless they are called `times` or `bytes`.
@@ -53,28 +72,63 @@ impl Target {
 pub enum Extent {
     /// This many elements.
     Fixed(u32),
-    Count { arg: u8, times: u8 },
+    Count {
+        arg: u8,
+        times: u8,
+    },
     /// As many elements as the `pname` takes.
     Parameter(u8),
     ClearValue(u8),
-    Texel { format: u8, ty: u8 },
+    Texel {
+        format: u8,
+        ty: u8,
+    },
     /// Elements of a type that an argument names: indices, display lists.
-    Typed { count: u8, ty: u8 },
+    Typed {
+        count: u8,
+        ty: u8,
+    },
     /// Each order follows its stride.
-    ControlPoints { u_order: u8, v_order: Option<u8> },
+    ControlPoints {
+        u_order: u8,
+        v_order: Option<u8>,
+    },
     /// Records of `bytes` bytes, packed if the stride is 0.
-    Strided { count: Option<u8>, stride: Option<u8>, bytes: u8 },
+    Strided {
+        count: Option<u8>,
+        stride: Option<u8>,
+        bytes: u8,
+    },
     /// Enums; a stride of 0 repeats the first.
-    Modes { count: u8, stride: u8 },
+    Modes {
+        count: u8,
+        stride: u8,
+    },
     /// Ends at a NUL, unless a length is given and not negative.
-    Text { length: Option<u8> },
-    Texts { count: u8, lengths: Option<u8> },
+    Text {
+        length: Option<u8>,
+    },
+    Texts {
+        count: u8,
+        lengths: Option<u8>,
+    },
     /// An array of pointers to indices.
-    IndexLists { count: u8 },
+    IndexLists {
+        count: u8,
+    },
     /// These three depend on the pixel-store state: see [`pixels::Layout`].
-    Image { format: u8, ty: u8, size: [Option<u8>; 3] },
-    Bitmap { size: [Option<u8>; 3] },
-    Compressed { bytes: u8, size: [Option<u8>; 3] },
+    Image {
+        format: u8,
+        ty: u8,
+        size: [Option<u8>; 3],
+    },
+    Bitmap {
+        size: [Option<u8>; 3],
+    },
+    Compressed {
+        bytes: u8,
+        size: [Option<u8>; 3],
+    },
     /// What a query writes; only the driver knows how much.
     Answer,
     /// The data of an event, which is as long as it is.
@@ -155,7 +209,8 @@ impl Param {
             Extent::Texel { format, ty } => pixels::pixel_bits(name(format), name(ty)) / 8,
             Extent::Typed { count: arg, ty } => count(arg) * type_bytes(name(ty)),
             Extent::ControlPoints { u_order, v_order } => {
-                let row = v_order.map_or(control_point(name(0)), |v| span(count(v), count(v - 1), control_point(name(0))));
+                let row =
+                    v_order.map_or(control_point(name(0)), |v| span(count(v), count(v - 1), control_point(name(0))));
                 span(count(u_order), count(u_order - 1), row)
             }
             Extent::Strided { count: records, stride, bytes } => {

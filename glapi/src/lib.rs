@@ -17,7 +17,7 @@ mod version;
 pub use command::{Class, Command, Func, MAX_SLOTS, Param, Scalar};
 pub use effect::{Area, Conversion, Draw, DrawKind, Effect, Input, MatrixOp, Slot};
 pub use enums::{bit_names, enum_name, gl};
-pub use extent::{Access, Extent, Pointer, Target, type_bytes, vertex_bytes};
+pub use extent::{Access, Extent, Pointer, Target, buffer_binding, type_bytes, vertex_bytes};
 pub use version::Version;
 
 include!(concat!(env!("OUT_DIR"), "/commands.rs"));

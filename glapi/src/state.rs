@@ -27,8 +27,7 @@ fn is_per_unit(family: Func, first: u32) -> bool {
                 | gl::TEXTURE_3D
                 | gl::TEXTURE_CUBE_MAP
                 | gl::TEXTURE_RECTANGLE
-                | gl::TEXTURE_GEN_S..=gl::TEXTURE_GEN_Q
-                | gl::TEXTURE_GEN_STR_OES
+                | gl::TEXTURE_GEN_S..=gl::TEXTURE_GEN_Q | gl::TEXTURE_GEN_STR_OES
         ),
         _ => false,
     }

@@ -60,7 +60,8 @@ impl BlobCache {
     pub fn get(&mut self, file: &File, offsets: &[u64], place: BlobPlace) -> Result<Bytes> {
         self.blobs.get_or(place, || {
             let offset = *offsets.get(place.chunk as usize).context("a call refers to a blob chunk that is missing")?;
-            let chunk = self.chunks.get_or(place.chunk, || chunk::contents(file, offset, Kind::Blobs).map(Bytes::from))?;
+            let chunk =
+                self.chunks.get_or(place.chunk, || chunk::contents(file, offset, Kind::Blobs).map(Bytes::from))?;
             let bytes = (chunk.get(place.offset as usize..place.offset as usize + place.length as usize))
                 .with_context(|| format!("a blob lies outside the chunk at byte {offset}"))?;
             Ok(if bytes.len() == chunk.len() { chunk } else { Bytes::copy_from_slice(bytes) })

@@ -74,7 +74,9 @@ impl Calls {
 
     /// About how much memory the calls hold on to.
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.heads) + size_of_val(&*self.words) + self.blobs.iter().map(|blob| blob.len() + 32).sum::<usize>()
+        size_of_val(&*self.heads)
+            + size_of_val(&*self.words)
+            + self.blobs.iter().map(|blob| blob.len() + 32).sum::<usize>()
     }
 
     /// Starts a call, whose values must follow through [`Calls::add`].

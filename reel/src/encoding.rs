@@ -153,7 +153,8 @@ impl Decoder {
     fn definition(&mut self) -> Result<()> {
         let (name, letters) = (self.counted()?, self.counted()?);
         let name = String::from_utf8_lossy(&name);
-        let func = Func::named(&name).with_context(|| format!("{name:?} is unknown here: a newer glreel may know it"))?;
+        let func =
+            Func::named(&name).with_context(|| format!("{name:?} is unknown here: a newer glreel may know it"))?;
         ensure!(func.slots.iter().map(letter).eq(letters), "{name} is stored with the wrong parameters");
         self.funcs.push(func);
         Ok(())
@@ -164,7 +165,9 @@ impl Decoder {
         let func = loop {
             match self.varint()? {
                 0 => self.definition()?,
-                number => break *self.funcs.get(number as usize - 1).context("a call is of a function with no name")?,
+                number => {
+                    break *self.funcs.get(number as usize - 1).context("a call is of a function with no name")?;
+                }
             }
         };
         calls.start(func);
@@ -172,7 +175,9 @@ impl Decoder {
             calls.add(match letter(param) {
                 b'f' => Value::Word(u32::from_le_bytes(self.take()?).into()),
                 b'd' => Value::Word(u64::from_le_bytes(self.take()?)),
-                b'i' => Value::Word(self.varint().map(|zigzag| param.ty.word(zigzag >> 1 ^ (zigzag & 1).wrapping_neg()))?),
+                b'i' => {
+                    Value::Word(self.varint().map(|zigzag| param.ty.word(zigzag >> 1 ^ (zigzag & 1).wrapping_neg()))?)
+                }
                 b'u' => Value::Word(param.ty.word(self.varint()?)),
                 _ => match self.take()? {
                     [WORD] => Value::Word(self.varint()?),

@@ -53,7 +53,18 @@ impl SurfaceSpec {
         let [window, width, height, red, green, blue, alpha, depth, stencil, samples, accum, double, srgb] =
             std::array::from_fn(|slot| words[slot + 1] as u32);
         let (window, double, srgb) = (window != 0, double != 0, srgb != 0);
-        SurfaceSpec { window, width, height, color: [red, green, blue, alpha], depth, stencil, samples, accum, double, srgb }
+        SurfaceSpec {
+            window,
+            width,
+            height,
+            color: [red, green, blue, alpha],
+            depth,
+            stencil,
+            samples,
+            accum,
+            double,
+            srgb,
+        }
     }
 }
 

@@ -94,7 +94,8 @@ impl DrawCounter {
             f::glEndList => self.compiling = false,
             _ => {}
         }
-        let draws = matches!(func.effect, Effect::Draw(_)) || matches!(func, f::glBegin | f::glCallList | f::glCallLists);
+        let draws =
+            matches!(func.effect, Effect::Draw(_)) || matches!(func, f::glBegin | f::glCallList | f::glCallLists);
         self.calls += u32::from(!func.is_event());
         self.draws += u32::from(draws && !self.compiling);
     }

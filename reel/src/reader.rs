@@ -69,13 +69,19 @@ impl Reel {
         match &start[..length.min(SIGNATURE.len())] {
             [] => bail!("{name} is empty, so not a trace; `glreel record` makes one"),
             [b'a', b't', ..] => bail!("{name} is not a glreel trace; if apitrace wrote it, use `glreel import`"),
-            signature => ensure!(SIGNATURE.starts_with(signature), "{name} is not a glreel trace; `glreel record` makes one"),
+            signature => {
+                ensure!(SIGNATURE.starts_with(signature), "{name} is not a glreel trace; `glreel record` makes one")
+            }
         }
         let version = u32::from_le_bytes([start[8], start[9], start[10], start[11]]);
-        ensure!(version <= FORMAT_VERSION, "{name} has format version {version}, and this glreel reads up to {FORMAT_VERSION}; update glreel");
+        ensure!(
+            version <= FORMAT_VERSION,
+            "{name} has format version {version}, and this glreel reads up to {FORMAT_VERSION}; update glreel"
+        );
         let head = (chunk::read(&file, START).with_context(|| format!("{name} is damaged"))?)
             .with_context(|| format!("{name} ends inside its header, before any frame"))?;
-        let header = serde_json::from_slice(&head.decompress()?).with_context(|| format!("{name} has a damaged header"))?;
+        let header =
+            serde_json::from_slice(&head.decompress()?).with_context(|| format!("{name} has a damaged header"))?;
 
         let (index, flaw) = match stored_index(&file, metadata.len()) {
             Some(index) => (index, None),
@@ -99,11 +105,15 @@ impl Reel {
 
     /// The frames that the user asked for, or all of them.
     pub fn select(&self, wanted: Option<FrameRange>) -> Result<FrameRange> {
-        let cause = self.flaw.clone().unwrap_or_else(|| format!("{} has {} frames", self.path.display(), self.index.frames()));
+        let cause =
+            self.flaw.clone().unwrap_or_else(|| format!("{} has {} frames", self.path.display(), self.index.frames()));
         let last = self.index.frames().checked_sub(1).with_context(|| format!("{cause}: there is nothing to use"))?;
         let range = wanted.unwrap_or(FrameRange { first: 0, last });
         let first = if range.first <= last { range.first } else { last.saturating_sub(range.last - range.first) };
-        ensure!(range.last <= last, "{cause}, so frames {range} are out of range: it has 0-{last}; try --frames {first}-{last}");
+        ensure!(
+            range.last <= last,
+            "{cause}, so frames {range} are out of range: it has 0-{last}; try --frames {first}-{last}"
+        );
         Ok(range)
     }
 
@@ -112,7 +122,15 @@ impl Reel {
         // A frame starts in the last chunk that has fewer frames ending before it than come before the frame.
         let chunk = self.index.call_chunks.partition_point(|&(_, before)| before < first).saturating_sub(1);
         let next = self.index.call_chunks.get(chunk).map_or(0, |&(_, before)| before);
-        Frames { reel: self, decoder: Decoder::default(), blobs: BlobCache::default(), chunk, next, first, failed: false }
+        Frames {
+            reel: self,
+            decoder: Decoder::default(),
+            blobs: BlobCache::default(),
+            chunk,
+            next,
+            first,
+            failed: false,
+        }
     }
 
     pub fn frames(&self, range: FrameRange) -> impl Iterator<Item = Result<Calls>> {
@@ -144,7 +162,8 @@ impl Frames<'_> {
                 self.chunk += 1;
             }
             let skipping = self.next < self.first;
-            let load = |place| if skipping { Ok(Bytes::new()) } else { self.blobs.get(file, &index.blob_chunks, place) };
+            let load =
+                |place| if skipping { Ok(Bytes::new()) } else { self.blobs.get(file, &index.blob_chunks, place) };
             if self.decoder.call(&mut calls, load)? == f::reelSwap {
                 self.next += 1;
                 if !skipping {
@@ -166,8 +185,14 @@ impl Iterator for Frames<'_> {
         }
         let result = self.read().map_err(|cause| {
             self.failed = true;
-            let whole = self.next.checked_sub(1).map(|last| format!("; the frames before it are usable: --frames 0-{last}"));
-            anyhow!("{} is damaged in frame {}: {cause:#}{}", self.reel.path.display(), self.next, whole.unwrap_or_default())
+            let whole =
+                self.next.checked_sub(1).map(|last| format!("; the frames before it are usable: --frames 0-{last}"));
+            anyhow!(
+                "{} is damaged in frame {}: {cause:#}{}",
+                self.reel.path.display(),
+                self.next,
+                whole.unwrap_or_default()
+            )
         });
         result.transpose()
     }

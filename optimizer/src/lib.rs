@@ -1,0 +1,28 @@
+//! Calls → frames of draws → passes → calls. Nothing here calls GL.
+//!
+//! Lifting follows the program's calls with a model of GL's state. State calls vanish into the model, draws
+//! take a snapshot of it, and whatever is not modelled is a barrier. Lowering emits what differs between one
+//! snapshot and the next. At every barrier the driver's state is exactly the program's, so any frame can be
+//! swapped for the recorded one.
+
+#![forbid(unsafe_code)]
+
+mod emit;
+mod form;
+mod lift;
+mod lower;
+mod matrix;
+mod mesh;
+mod passes;
+mod pipeline;
+mod pools;
+mod print;
+mod state;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+pub use passes::{Outcome, PASSES, Pass, PictureClass};
+pub use pipeline::Pipeline;
+pub use print::{Line, print};
+pub use stream::{Optimizer, Report, Spared};

@@ -1,0 +1,97 @@
+//! Vertex array objects, the draws that read them, and uploads to their buffers.
+
+use super::Lifter;
+use super::settings::assign;
+use crate::form::{Geometry, Recorded, Source, Span, Step, Upload};
+use crate::state::{ARRAY_DIVISOR, ARRAY_POINTER, ARRAY_SWITCH, Block, Needs, Owner, Setting, slot_key};
+use glapi::state::Key;
+use glapi::{DrawKind, Input, Slot, f, gl};
+use reel::Call;
+
+#[derive(Clone, Default)]
+pub struct VertexArray {
+    /// What is absent has its initial value.
+    pub block: Block,
+    /// Changed by calls that are not modelled, so every later change is a barrier.
+    pub opaque: bool,
+}
+
+impl VertexArray {
+    pub fn enabled(&self) -> impl Iterator<Item = Slot> {
+        let is_on = |call: Call| {
+            matches!(call.func.canonical, f::glEnable | f::glEnableClientState | f::glEnableVertexAttribArray)
+        };
+        let on = self.block.iter().filter(|(key, setting)| key.family == ARRAY_SWITCH && is_on(setting.call()));
+        Slot::each(on.map(|(key, _)| 1 << key.which[0]).sum())
+    }
+}
+
+impl Lifter {
+    pub(super) fn vertex_array(&mut self) -> &mut VertexArray {
+        self.context.vertex_arrays.entry(self.context.state.selectors.vertex_array).or_default()
+    }
+
+    /// Sets `key` of the bound vertex array object. `None` is for a call that GL will refuse.
+    pub(super) fn array_state(&mut self, span: Span, call: Call, eager: bool, key: Option<Key>, needs: Needs) {
+        let Some(key) = key else { return self.barrier(span, |_| {}) };
+        let (owner, object) = (Owner::VertexArray(self.context.state.selectors.vertex_array), self.vertex_array());
+        let (repeats, opaque) = (object.block.holds(&[key], Setting::digest_of(call, &needs)), object.opaque);
+        self.change(span, eager || opaque, |lifter| {
+            if !repeats {
+                assign(lifter.block_to_change(owner), call, vec![key], needs);
+            }
+        });
+    }
+
+    pub(super) fn array_pointer(&mut self, span: Span, call: Call, input: Input) {
+        let selectors = self.context.state.selectors;
+        let key = input.slot(call.words[0], selectors.client_unit).map(|slot| slot_key(ARRAY_POINTER, slot));
+        let client_unit = (input == Input::TexCoord).then_some(selectors.client_unit);
+        self.array_state(
+            span,
+            call,
+            false,
+            key,
+            Needs { client_unit, array_buffer: Some(selectors.array_buffer), ..Needs::default() },
+        );
+    }
+
+    pub(super) fn array_switch(&mut self, span: Span, call: Call) {
+        let slot = match call.func.slots[0].name {
+            "index" => Slot::generic(call.u32(0)),
+            _ => Slot::of_cap(call.u32(0), self.context.state.selectors.client_unit),
+        };
+        // The one other client state is primitive restart.
+        self.context.lost |= slot.is_none() && call.u32(0) == gl::PRIMITIVE_RESTART_NV;
+        let family = if call.func.canonical == f::glVertexAttribDivisor { ARRAY_DIVISOR } else { ARRAY_SWITCH };
+        let needs = Needs { client_unit: slot.and_then(Slot::texture_unit), ..Needs::default() };
+        self.array_state(span, call, false, slot.map(|slot| slot_key(family, slot)), needs);
+    }
+
+    pub(super) fn draw_arrays(&mut self, span: Span, call: Call, draw: glapi::Draw) {
+        if draw.kind == DrawKind::Feedback || self.muted {
+            return self.barrier(span, |_| {});
+        }
+        let mesh = self.movable().and_then(|()| self.decode(call, draw)).map(|mesh| self.intern(mesh));
+        let mut calls = std::mem::take(&mut self.client_memory);
+        span.append_to(&mut calls);
+        let object = self.vertex_array();
+        let supplied = if object.opaque { 0 } else { object.enabled().map(Slot::bit).sum() };
+        let source = Source::Arrays(object.block.clone());
+        self.draw(self.origin, supplied, Geometry::Recorded(Recorded { calls, source, mesh }));
+    }
+
+    pub(super) fn upload(&mut self, span: Span, call: Call) {
+        let target = call.u32(0);
+        let buffer = self
+            .buffer_at(target)
+            .filter(|name| self.group.buffers.get(name).is_some_and(|buffer| buffer.only_geometry));
+        let Some(buffer) = buffer else { return self.barrier(span, |lifter| lifter.follow_objects(call)) };
+        let name = self.context.state.selectors.vertex_array;
+        let through = (target == gl::ELEMENT_ARRAY_BUFFER).then(|| (name, self.vertex_array().block.clone()));
+        let bytes = (call.func.canonical == f::glBufferSubData)
+            .then(|| call.words[1]..call.words[1].saturating_add(call.words[2]));
+        self.step(Step::Upload(Upload { origin: self.origin, span, buffer, through, bytes }));
+        self.follow_objects(call);
+    }
+}

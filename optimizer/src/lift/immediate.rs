@@ -1,0 +1,183 @@
+//! Current values, and the vertices between `glBegin` and `glEnd`.
+
+use super::Lifter;
+use super::settings::assign;
+use crate::form::{Geometry, Reason, Recorded, Source, Span};
+use crate::mesh::{Attribute, Layout, Mesh, Reading};
+use crate::state::{Block, CURRENT_VALUE, Needs, Setting, slot_key};
+use glapi::{Conversion, Effect, Func, Slot, f, gl};
+use reel::{Call, Calls, Value};
+use std::rc::Rc;
+
+/// A `glBegin` whose `glEnd` is yet to come. The model stays as it was at the `glBegin`.
+pub struct Primitive {
+    origin: usize,
+    mode: u32,
+    spans: Vec<Span>,
+    /// The last call that set each slot.
+    last: Vec<(Slot, Span)>,
+    /// The slots that were set before the first vertex.
+    supplied: Option<u64>,
+}
+
+fn slot_of(call: Call) -> Option<Slot> {
+    let Effect::Attribute { input, .. } = call.func.effect else { return None };
+    input.slot(call.words[0], 0)
+}
+
+/// The four components that an attribute call sets, if it converts them as every driver does.
+pub fn floats(call: Call) -> Option<[f32; 4]> {
+    let Effect::Attribute { input, conversion, .. } = call.func.effect else { return None };
+    let divisor = match conversion {
+        Conversion::Plain => 1.0,
+        Conversion::UnitByte => 255.0,
+        Conversion::Other => return None,
+    };
+    let slots = usize::from(input.takes_index())..call.words.len();
+    let given = slots
+        .flat_map(|slot| call.elements(slot).map(move |word| call.func.slots[slot].ty.number(word) as f32 / divisor));
+    let mut value = [0.0, 0.0, 0.0, 1.0];
+    value.iter_mut().zip(given).for_each(|(to, from)| *to = from);
+    Some(value)
+}
+
+/// A call that takes some enums and then an array of floats.
+pub fn floats_call(func: Func, enums: &[u32], floats: &[f32]) -> Calls {
+    let mut call = Calls::default();
+    let data = Value::Data(floats.iter().flat_map(|float| float.to_le_bytes()).collect());
+    call.push(func, enums.iter().map(|&word| Value::Word(word.into())).chain([data]));
+    call
+}
+
+pub fn initial_values() -> Block {
+    let mut block = Block::default();
+    let initial: [(Func, &[f32]); 3] =
+        [(f::glColor4fv, &[1.0; 4]), (f::glNormal3fv, &[0.0, 0.0, 1.0]), (f::glTexCoord2fv, &[0.0; 2])];
+    for (func, value) in initial {
+        set_current(&mut block, floats_call(func, &[], value).get(0));
+    }
+    block
+}
+
+fn set_current(block: &mut Block, call: Call) {
+    if let Some(slot) = slot_of(call) {
+        assign(block, call, vec![slot_key(CURRENT_VALUE, slot)], Needs::default());
+    }
+}
+
+impl Primitive {
+    fn calls(&self) -> impl Iterator<Item = Call<'_>> {
+        self.spans.iter().flat_map(Span::iter)
+    }
+
+    /// `current` has the values of slots that the first vertices do not set.
+    fn mesh(&self, current: &Block) -> Result<Rc<Mesh>, Reason> {
+        const ODD: Reason = "glBegin draws with attributes that are not plain floats";
+        let (mut sizes, mut values) = ([0; Slot::COUNT], [[0.0; 4]; Slot::COUNT]);
+        for call in self.calls() {
+            if let (Effect::Attribute { size, .. }, Some(slot)) = (call.func.effect, slot_of(call)) {
+                sizes[slot.index()] =
+                    sizes[slot.index()].max(if slot == Slot::VERTEX { 2 } else { 1 }).max(size.into());
+            }
+        }
+        let supplied = self.supplied.ok_or("draws of nothing")?;
+        for (slot, _) in self.last.iter().filter(|(slot, _)| supplied & slot.bit() == 0) {
+            let setting =
+                current.get(slot_key(CURRENT_VALUE, *slot)).ok_or("glBegin draws that start from an unknown value")?;
+            values[slot.index()] = floats(setting.call()).ok_or(ODD)?;
+            let Effect::Attribute { size, .. } = setting.call().func.effect else { return Err(ODD) };
+            sizes[slot.index()] = sizes[slot.index()].max(size.into());
+        }
+        if sizes[Slot::VERTEX.index()] > 0 && sizes[Slot::GENERIC0.index()] > 0 {
+            return Err(ODD);
+        }
+        let used = Slot::each((1 << Slot::COUNT) - 1).filter(|slot| sizes[slot.index()] > 0);
+        let layout = Layout(
+            used.map(|slot| Attribute { slot, size: sizes[slot.index()], ty: gl::FLOAT, reading: Reading::Float })
+                .collect(),
+        );
+        let mut vertices = Vec::new();
+        for (call, slot) in self.calls().filter_map(|call| Some((call, slot_of(call)?))) {
+            values[slot.index()] = floats(call).ok_or(ODD)?;
+            for attribute in layout.0.iter().filter(|_| slot.is_position()) {
+                vertices.extend_from_slice(
+                    values[attribute.slot.index()].map(f32::to_le_bytes)[..attribute.size as usize].as_flattened(),
+                );
+            }
+        }
+        Ok(Mesh::new(layout, vertices, self.mode, None))
+    }
+
+    fn leaves(&self) -> Vec<Rc<Setting>> {
+        let setting = |(slot, span): &(Slot, Span)| {
+            Setting::new(span.calls.get(span.range.start), vec![slot_key(CURRENT_VALUE, *slot)], Needs::default())
+        };
+        self.last.iter().map(setting).collect()
+    }
+}
+
+impl Lifter {
+    pub(super) fn current_value(&mut self, span: Span, call: Call) {
+        match slot_of(call) {
+            Some(Slot::VERTEX | Slot::GENERIC0) | None => self.barrier(span, |_| {}),
+            Some(_) => self.change(span, false, |lifter| set_current(&mut lifter.context.state.current, call)),
+        }
+    }
+
+    pub(super) fn begin(&mut self, span: Span, call: Call) {
+        if self.muted {
+            self.context.in_barrier_primitive = true;
+        } else {
+            self.primitive = Some(Primitive {
+                origin: self.origin,
+                mode: call.u32(0),
+                spans: vec![span],
+                last: Vec::new(),
+                supplied: None,
+            });
+        }
+    }
+
+    /// Takes the call into the open primitive if it can. If not, the primitive has become a barrier.
+    pub(super) fn continue_primitive(&mut self, calls: &Rc<Calls>, index: usize) -> bool {
+        let (call, Some(primitive)) = (calls.get(index), &mut self.primitive) else { return false };
+        let slot = slot_of(call);
+        if slot.is_some() || call.func == f::glEnd {
+            Span::one(calls, index).append_to(&mut primitive.spans);
+        }
+        match slot {
+            Some(slot) if slot.is_position() => {
+                primitive.supplied.get_or_insert_with(|| primitive.last.iter().map(|(slot, _)| slot.bit()).sum());
+            }
+            Some(slot) => match primitive.last.iter_mut().find(|(other, _)| *other == slot) {
+                Some(last) => last.1 = Span::one(calls, index),
+                None => primitive.last.push((slot, Span::one(calls, index))),
+            },
+            None => self.close_primitive(call.func == f::glEnd),
+        }
+        slot.is_some() || call.func == f::glEnd
+    }
+
+    fn close_primitive(&mut self, ended: bool) {
+        let Some(primitive) = self.primitive.take() else { return };
+        let leaves = primitive.leaves();
+        let leave = |lifter: &mut Lifter| leaves.iter().for_each(|setting| lifter.context.state.current.apply(setting));
+        if !ended {
+            primitive.spans.iter().for_each(|span| self.barrier(span.clone(), |_| {}));
+            self.context.in_barrier_primitive = true;
+            leave(self);
+            self.start = self.context.state.clone();
+            return;
+        }
+        let mesh =
+            self.movable().and_then(|()| primitive.mesh(&self.context.state.current)).map(|mesh| self.intern(mesh));
+        let supplied = primitive.supplied.unwrap_or(0);
+        let source = Source::Immediate {
+            leaves: leaves.clone(),
+            sets_all_first: supplied.count_ones() as usize == leaves.len(),
+        };
+        let recorded = Recorded { calls: primitive.spans, source, mesh };
+        self.draw(primitive.origin, supplied, Geometry::Recorded(recorded));
+        leave(self);
+    }
+}

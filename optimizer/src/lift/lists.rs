@@ -1,0 +1,144 @@
+//! Display lists: kept as their calls, and followed wherever they are called.
+
+use super::Lifter;
+use crate::form::{Geometry, Span};
+use crate::mesh::Mesh;
+use glapi::{Effect, Scalar, f, gl, type_bytes};
+use reel::{Call, Calls};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// GL's own limit on nesting.
+const DEPTH: usize = 64;
+/// How many calls inside lists are followed in one frame.
+const MOST_CALLS: usize = 50_000_000;
+
+pub struct Compiling {
+    name: u32,
+    runs_now: bool,
+    calls: Calls,
+    meshes: FxHashMap<usize, Rc<Mesh>>,
+    can_open: bool,
+}
+
+pub struct List {
+    calls: Rc<Calls>,
+    /// An array draw keeps the vertices that it had when it was compiled. By the call's place.
+    meshes: FxHashMap<usize, Rc<Mesh>>,
+    /// Whether making its calls directly does the same as calling it.
+    can_open: bool,
+}
+
+/// The offsets from the list base that a `glCallLists` names.
+fn offsets(call: Call) -> Vec<u32> {
+    let (ty, bytes) = (call.u32(1), call.bytes(2));
+    let scalar = match ty {
+        gl::BYTE => Scalar::I8,
+        gl::SHORT => Scalar::I16,
+        gl::UNSIGNED_SHORT => Scalar::U16,
+        gl::INT | gl::UNSIGNED_INT => Scalar::I32,
+        gl::FLOAT => Scalar::F32,
+        // The rest are runs of bytes, the most significant first.
+        _ => {
+            return bytes
+                .chunks(type_bytes(ty).max(1) as usize)
+                .map(|run| run.iter().fold(0, |name, &byte| name << 8 | u32::from(byte)))
+                .collect();
+        }
+    };
+    scalar.elements(bytes).map(|word| scalar.number(word) as i32 as u32).collect()
+}
+
+impl Lifter {
+    pub(super) fn manage_lists(&mut self, call: Call) {
+        let context = &mut self.context;
+        match call.func {
+            f::glNewList if context.compiling.is_none() && call.u32(0) != 0 => {
+                let runs_now = call.u32(1) == gl::COMPILE_AND_EXECUTE;
+                context.compiling = Some(Compiling {
+                    name: call.u32(0),
+                    runs_now,
+                    calls: Calls::default(),
+                    meshes: FxHashMap::default(),
+                    can_open: true,
+                });
+            }
+            f::glEndList => {
+                if let Some(Compiling { name, calls, meshes, can_open, .. }) = context.compiling.take() {
+                    self.group.lists.insert(name, Rc::new(List { calls: Rc::new(calls), meshes, can_open }));
+                }
+            }
+            f::glDeleteLists => self
+                .group
+                .lists
+                .retain(|name, _| name.wrapping_sub(call.u32(0)) >= (call.words[1] as i32).max(0) as u32),
+            f::glListBase => context.list_base = call.u32(0),
+            _ => {}
+        }
+    }
+
+    /// Adds a call to the list that is being compiled, and says whether it also runs now.
+    pub(super) fn compile(&mut self, call: Call) -> bool {
+        let mesh = if let Effect::Draw(draw) = call.func.effect { self.decode(call, draw).ok() } else { None };
+        let Some(list) = &mut self.context.compiling else { return true };
+        // A list that changes what makes geometry movable, or that holds pixels, stays closed.
+        list.can_open &= match call.func.effect {
+            Effect::Draw(_) => mesh.is_some(),
+            Effect::Set { family, .. } => {
+                family != f::glEnable
+                    || ![gl::PRIMITIVE_RESTART, gl::PRIMITIVE_RESTART_FIXED_INDEX].contains(&call.u32(0))
+            }
+            Effect::Attribute { .. } | Effect::Matrix(_) | Effect::Uniform => true,
+            _ => matches!(
+                call.func.canonical,
+                f::glBegin
+                    | f::glEnd
+                    | f::glCallList
+                    | f::glActiveTexture
+                    | f::glMatrixMode
+                    | f::glPushAttrib
+                    | f::glPopAttrib
+            ),
+        };
+        list.meshes.extend(mesh.map(|mesh| (list.calls.len(), mesh)));
+        list.calls.extend([call]);
+        list.runs_now
+    }
+
+    pub(super) fn call_lists(&mut self, span: Span, call: Call) {
+        let names = match call.func {
+            f::glCallList => vec![call.u32(0)],
+            _ => offsets(call).into_iter().map(|offset| offset.wrapping_add(self.context.list_base)).collect(),
+        };
+        let lists: Vec<_> = names.iter().filter_map(|name| self.group.lists.get(name).cloned()).collect();
+        let follow = |lifter: &mut Lifter| lists.iter().for_each(|list| lifter.follow_list(list));
+        if self.wants.open_lists
+            && self.movable().is_ok()
+            && lists.len() == names.len()
+            && lists.iter().all(|list| list.can_open)
+        {
+            follow(self);
+        } else {
+            self.barrier(span, follow);
+        }
+    }
+
+    fn follow_list(&mut self, list: &List) {
+        self.list_calls += list.calls.len();
+        self.context.lost |= self.list_calls > MOST_CALLS;
+        if self.list_depth == DEPTH || self.context.lost {
+            return;
+        }
+        self.list_depth += 1;
+        for index in 0..list.calls.len() {
+            match list.meshes.get(&index) {
+                Some(mesh) => {
+                    let supplied = mesh.layout.0.iter().map(|attribute| attribute.slot.bit()).sum();
+                    self.draw(self.origin, supplied, Geometry::Shared { mode: mesh.mode, meshes: vec![mesh.clone()] });
+                }
+                None => self.call(&list.calls, index),
+            }
+        }
+        self.list_depth -= 1;
+    }
+}

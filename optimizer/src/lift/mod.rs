@@ -1,0 +1,333 @@
+//! Calls to frames of draws.
+//!
+//! Every call either changes the model, becomes a step, or is a barrier. A barrier's own effects are then
+//! followed *muted*: the model learns them, and nothing is added to the frame.
+
+mod arrays;
+mod attrib_stacks;
+mod decode;
+mod immediate;
+mod lists;
+mod objects;
+mod settings;
+
+use crate::form::{Draw, Frame, Geometry, Reason, Run, Span, Step};
+use crate::mesh::Mesh;
+use crate::state::{Block, CURRENT_VALUE, Owner, State};
+use attrib_stacks::{SavedClient, SavedServer};
+use glapi::state::Key;
+use glapi::{Effect, Version, f, gl};
+use immediate::Primitive;
+use objects::Group;
+use reel::{Call, Calls};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::rc::Rc;
+
+/// What the passes need. Both cost time.
+#[derive(Clone, Copy, Default)]
+pub struct Wants {
+    pub meshes: bool,
+    /// Display lists replaced by their contents.
+    pub open_lists: bool,
+}
+
+#[derive(Default)]
+struct Context {
+    id: u32,
+    group: u32,
+    version: Version,
+    state: State,
+    vertex_arrays: FxHashMap<u32, arrays::VertexArray>,
+    saved: Vec<SavedServer>,
+    saved_client: Vec<SavedClient>,
+    /// A key that is absent from the settings and from here still has GL's initial value.
+    ever_set: FxHashSet<Key>,
+    list_base: u32,
+    compiling: Option<lists::Compiling>,
+    /// Inside a `glBegin` that turned out to be a barrier.
+    in_barrier_primitive: bool,
+    /// Vertices are being captured or selected, so their number and order show.
+    captures_vertices: bool,
+    /// The current program is deleted, and goes once another is used.
+    program_is_doomed: bool,
+    /// Something changed the selectors in a way that is not modelled. Every call is a barrier from then on.
+    lost: bool,
+}
+
+#[derive(Default)]
+pub struct Lifter {
+    pub wants: Wants,
+    context: Context,
+    group: Group,
+    contexts: FxHashMap<u32, Context>,
+    groups: FxHashMap<u32, Group>,
+    /// Equal meshes are kept once, until [`Lifter::forget_meshes`].
+    meshes: FxHashMap<u64, Rc<Mesh>>,
+    pub mesh_bytes: usize,
+
+    runs: Vec<Run>,
+    /// The open run: its start, the objects that it changed as they were then, and its steps.
+    start: State,
+    changed: Vec<(Owner, Block)>,
+    steps: Vec<Step>,
+    state_calls: u64,
+    /// Whether the open run has taken in no call at all.
+    is_empty: bool,
+    origin: usize,
+    muted: bool,
+    primitive: Option<Primitive>,
+    /// The `reelClientMemory` events of the draw that follows.
+    client_memory: Vec<Span>,
+    list_depth: usize,
+    list_calls: usize,
+}
+
+impl Lifter {
+    pub fn lift(&mut self, number: u64, calls: &Rc<Calls>) -> Frame {
+        self.list_calls = 0;
+        for index in 0..calls.len() {
+            self.origin = index;
+            self.call(calls, index);
+        }
+        Frame { number, runs: std::mem::take(&mut self.runs), state_calls: std::mem::take(&mut self.state_calls) }
+    }
+
+    /// Brings the model past a frame that is not wanted.
+    pub fn follow(&mut self, calls: &Rc<Calls>) {
+        self.muted = true;
+        self.lift(0, calls);
+        self.muted = false;
+        self.start = self.context.state.clone();
+    }
+
+    /// The context that is current after the frames so far.
+    pub fn context(&self) -> u32 {
+        self.context.id
+    }
+
+    pub fn forget_meshes(&mut self) {
+        self.meshes.clear();
+        self.mesh_bytes = 0;
+    }
+
+    fn intern(&mut self, mesh: Rc<Mesh>) -> Rc<Mesh> {
+        let known = self.meshes.entry(mesh.digest).or_insert_with(|| {
+            self.mesh_bytes += mesh.bytes();
+            mesh
+        });
+        known.clone()
+    }
+
+    fn call(&mut self, calls: &Rc<Calls>, index: usize) {
+        let call = calls.get(index);
+        if self.primitive.is_some() && self.continue_primitive(calls, index) {
+            return;
+        }
+        let span = Span::one(calls, index);
+        if call.func == f::reelClientMemory && !self.context.in_barrier_primitive {
+            return span.append_to(&mut self.client_memory);
+        }
+        let compiling = self.context.compiling.is_some() && self.list_depth == 0;
+        if compiling && call.func.listed {
+            let runs_now = self.compile(call);
+            self.barrier(span, |lifter| runs_now.then(|| lifter.dispatch(Span::one(calls, index), call)).unwrap_or(()));
+        } else if compiling || self.context.in_barrier_primitive || self.context.lost {
+            self.barrier(span, |lifter| lifter.dispatch(Span::one(calls, index), call));
+        } else {
+            self.dispatch(span, call);
+        }
+    }
+
+    fn dispatch(&mut self, span: Span, call: Call) {
+        // A call whose memory could not be read was refused by the driver.
+        let is_unread = |slot: usize| {
+            call.func.slots[slot].pointer.is_some_and(|pointer| pointer.access == glapi::Access::Read)
+                && (matches!(call.arg(slot), reel::Value::Address(_))
+                    || call
+                        .data(slot)
+                        .is_some_and(|data| call.func.slots[slot].bytes(call.words) > Some(data.len() as u64)))
+        };
+        if (0..call.words.len()).any(is_unread) {
+            return self.barrier(span, |_| {});
+        }
+        match (call.func.effect, call.func.canonical) {
+            (Effect::Query, _) => self.idle(span, "queries dropped"),
+            (_, f::glLockArraysEXT | f::glUnlockArraysEXT) => self.idle(span, "array locks dropped"),
+            (Effect::Set { .. }, _) => self.set(span, call),
+            (Effect::Select, _) => self.select(span, call),
+            (Effect::Matrix(op), _) => self.matrix(span, call, op),
+            (Effect::Uniform, _) => self.uniform(span, call),
+            (Effect::Attribute { .. }, _) => self.current_value(span, call),
+            (Effect::Array(input), _) => self.array_pointer(span, call, input),
+            (Effect::Draw(draw), _) => self.draw_arrays(span, call, draw),
+            (_, f::glEnableClientState | f::glDisableClientState) => self.array_switch(span, call),
+            (_, f::glEnableVertexAttribArray | f::glDisableVertexAttribArray | f::glVertexAttribDivisor) => {
+                self.array_switch(span, call)
+            }
+            (_, f::glBegin) => self.begin(span, call),
+            (_, f::glCallList | f::glCallLists) => self.call_lists(span, call),
+            (_, f::glBufferData | f::glBufferSubData) => self.upload(span, call),
+            _ => self.barrier(span, |lifter| lifter.unmodelled(call)),
+        }
+    }
+
+    /// What the model has to learn from a call that it does not take in.
+    fn unmodelled(&mut self, call: Call) {
+        let context = &mut self.context;
+        match call.func.canonical {
+            f::reelContext => {
+                let group = if call.u32(1) == context.id { Some(&*context) } else { self.contexts.get(&call.u32(1)) };
+                let (id, group) =
+                    (call.u32(0), group.filter(|_| call.u32(1) != 0).map_or(call.u32(0), |shared| shared.group));
+                let state = State { current: immediate::initial_values(), ..State::default() };
+                self.contexts.insert(id, Context { id, group, state, ..Context::default() });
+            }
+            f::reelDestroyContext => {
+                self.contexts.remove(&call.u32(0));
+                self.groups.retain(|id, _| self.contexts.values().any(|context| context.group == *id));
+            }
+            f::reelMakeCurrent if call.u32(0) != context.id => {
+                let mut next = self.contexts.remove(&call.u32(0)).unwrap_or_default();
+                // Binding an object again is how a context gets to see another's changes to it.
+                next.state.settings.forget(|key, _| key.family == f::glBindTexture);
+                let last = std::mem::replace(context, next);
+                self.groups.insert(last.group, std::mem::take(&mut self.group));
+                self.group = self.groups.remove(&context.group).unwrap_or_default();
+                self.contexts.insert(last.id, last);
+            }
+            f::reelDriver => context.version = Version::parse(&String::from_utf8_lossy(call.bytes(2))),
+            f::glEnd => context.in_barrier_primitive = false,
+            f::glArrayElement => context.state.current = Block::default(),
+            f::glBeginTransformFeedback => context.captures_vertices = true,
+            f::glEndTransformFeedback => context.captures_vertices = false,
+            f::glRenderMode => context.captures_vertices = call.u32(0) != gl::RENDER,
+            f::glNewList | f::glEndList | f::glDeleteLists | f::glListBase => self.manage_lists(call),
+            f::glPushAttrib | f::glPopAttrib | f::glPushClientAttrib | f::glPopClientAttrib => self.attrib_stack(call),
+            f::glClientAttribDefaultEXT | f::glPushClientAttribDefaultEXT | f::glUseShaderProgramEXT => {
+                context.lost = true
+            }
+            _ => self.follow_objects(call),
+        }
+    }
+
+    /// Ends the run at `span`, and then follows what its calls do.
+    fn barrier(&mut self, span: Span, effects: impl FnOnce(&mut Lifter)) {
+        let mut spans = std::mem::take(&mut self.client_memory);
+        if self.muted {
+            return effects(self);
+        }
+        span.append_to(&mut spans);
+        match self.runs.last_mut().filter(|_| self.is_empty) {
+            Some(run) => spans.into_iter().for_each(|span| span.append_to(&mut run.barrier)),
+            None => {
+                let changed = std::mem::take(&mut self.changed);
+                let objects =
+                    changed.into_iter().map(|(owner, start)| (owner, start, self.block(owner).clone())).collect();
+                let (start, end, steps) =
+                    (self.start.clone(), self.context.state.clone(), std::mem::take(&mut self.steps));
+                self.runs.push(Run {
+                    context: self.context.id,
+                    start,
+                    end,
+                    objects,
+                    steps,
+                    barrier: spans,
+                    origin: self.origin,
+                });
+            }
+        }
+        self.muted = true;
+        effects(self);
+        self.muted = false;
+        self.start = self.context.state.clone();
+        self.is_empty = true;
+    }
+
+    /// Makes a change to the model, as a barrier if `eager`.
+    fn change(&mut self, span: Span, eager: bool, change: impl FnOnce(&mut Lifter)) {
+        if eager {
+            return self.barrier(span, change);
+        }
+        if !self.muted {
+            self.is_empty = false;
+            self.state_calls += 1;
+        }
+        change(self);
+    }
+
+    fn step(&mut self, step: Step) {
+        if !self.muted {
+            self.is_empty = false;
+            self.steps.push(step);
+        }
+    }
+
+    fn idle(&mut self, span: Span, what: &'static str) {
+        self.step(Step::Idle { origin: self.origin, span, what });
+    }
+
+    fn block(&mut self, owner: Owner) -> &mut Block {
+        match owner {
+            Owner::Program(name) => &mut self.group.programs.entry(name).or_default().uniforms,
+            Owner::VertexArray(name) => &mut self.context.vertex_arrays.entry(name).or_default().block,
+        }
+    }
+
+    /// An object's state, to be changed by the open run.
+    fn block_to_change(&mut self, owner: Owner) -> &mut Block {
+        if !self.muted && !self.changed.iter().rev().any(|(other, _)| *other == owner) {
+            let start = self.block(owner).clone();
+            self.changed.push((owner, start));
+        }
+        self.block(owner)
+    }
+
+    /// Whether `test` holds for the call that set `key`, or nothing has ever set it.
+    fn is_initial_or(&self, key: Key, test: impl Fn(Call) -> bool) -> bool {
+        self.context
+            .state
+            .settings
+            .get(key)
+            .map_or(!self.context.ever_set.contains(&key), |setting| test(setting.call()))
+    }
+
+    fn is_disabled(&self, cap: u32) -> bool {
+        self.is_initial_or(Key::new(f::glEnable, cap, 0), |call| call.func == f::glDisable)
+    }
+
+    /// Whether a draw's vertices could be moved to other indices of other buffers without its showing.
+    fn movable(&self) -> Result<(), Reason> {
+        let restarts =
+            [gl::PRIMITIVE_RESTART, gl::PRIMITIVE_RESTART_FIXED_INDEX].iter().any(|&cap| !self.is_disabled(cap));
+        let program = self.group.programs.get(&self.context.state.selectors.program);
+        let obstacles = [
+            (!self.wants.meshes || self.muted, "geometry not looked at"),
+            (!self.context.version.at_least(30, 30), "draws in a context without vertex array objects"),
+            (self.context.captures_vertices, "draws whose vertices are captured"),
+            (
+                program.is_some_and(|program| program.counts_vertices),
+                "draws whose shader numbers its vertices or primitives",
+            ),
+            (restarts, "draws with primitive restart"),
+        ];
+        obstacles.iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, reason)| Err(reason))
+    }
+
+    /// `supplied` has a bit for each slot whose current value the geometry overrides.
+    fn draw(&mut self, origin: usize, supplied: u64, geometry: Geometry) {
+        if self.muted {
+            return;
+        }
+        let is_filled =
+            |face: u32| self.is_initial_or(Key::new(f::glPolygonMode, face, 0), |call| call.u32(1) == gl::FILL);
+        let last_provokes =
+            self.is_initial_or(Key::new(f::glProvokingVertex, 0, 0), |call| call.u32(0) == gl::LAST_VERTEX_CONVENTION);
+        let is_plain = is_filled(gl::FRONT) && is_filled(gl::BACK) && last_provokes;
+        let decomposable = is_plain && self.is_disabled(gl::LINE_STIPPLE) && self.is_disabled(gl::POLYGON_SMOOTH);
+        let mut state = self.context.state.clone();
+        state.current.forget(|key, _| key.family == CURRENT_VALUE && supplied >> key.which[0] & 1 == 1);
+        let uniforms = self.block(Owner::Program(state.selectors.program)).clone();
+        let decomposable = if decomposable { Ok(()) } else { Err("strips, fans or quads whose edges or order show") };
+        self.step(Step::Draw(Box::new(Draw { origin, state, uniforms, decomposable, geometry })));
+    }
+}

@@ -1,0 +1,183 @@
+//! Follows the calls that set a context's state, its matrices and its programs' uniforms.
+
+use super::Lifter;
+use super::immediate::{floats, floats_call};
+use crate::form::Span;
+use crate::matrix::{Matrix, Stack, StackId};
+use crate::state::{Block, CURRENT_VALUE, INDEX_BUFFER, Needs, Owner, Setting, slot_key};
+use glapi::state::{Key, captures_modelview, keys, tracked_material};
+use glapi::{Class, MatrixOp, Slot, f, gl};
+use reel::Call;
+use std::rc::Rc;
+
+/// Sets `keys` of `block`, unless they are so already.
+pub fn assign(block: &mut Block, call: Call, keys: Vec<Key>, needs: Needs) {
+    if !block.holds(&keys, Setting::digest_of(call, &needs)) {
+        block.apply(&Setting::new(call, keys, needs));
+    }
+}
+
+impl Lifter {
+    /// The first binding of a name creates its object, so it cannot be dropped.
+    fn binds_new_name(&mut self, call: Call) -> bool {
+        let named =
+            call.func.slots.iter().zip(call.words).filter(|(param, name)| param.pointer.is_none() && **name != 0);
+        named.filter_map(|(param, &name)| Some((param.class?, name as u32))).any(|(class, name)| {
+            let owner = if class.is_shared() { 0 } else { self.context.id };
+            self.group.bound_before.insert((class, owner, name))
+        })
+    }
+
+    pub(super) fn set(&mut self, span: Span, call: Call) {
+        let unit = self.context.state.selectors.texture_unit;
+        let keys = keys(call.func, call.words, unit);
+        let key = keys[0];
+        let creates = self.binds_new_name(call);
+        if matches!(key.family, f::glBindBuffer | f::glBindBufferBase) {
+            self.group.bound_buffer(key.which[0], call.u32(call.func.position("buffer").unwrap_or(1)));
+        }
+        match (key.family, key.which[0]) {
+            (f::glTexParameterf, _) => self.texture_parameter(span, call, keys),
+            (f::glEnable, cap) if Slot::of_cap(cap, 0).is_some() => self.array_switch(span, call),
+            (f::glEnable, gl::COLOR_MATERIAL) | (f::glColorMaterial, _) => self.color_material(span, call),
+            (f::glBindBuffer, gl::ARRAY_BUFFER) => {
+                self.change(span, creates, |lifter| lifter.context.state.selectors.array_buffer = call.u32(1))
+            }
+            (f::glBindBuffer, gl::ELEMENT_ARRAY_BUFFER) => {
+                self.array_state(span, call, creates, Some(INDEX_BUFFER), Needs::default())
+            }
+            // A binding of this kind belongs to the transform feedback object.
+            (f::glBindBuffer | f::glBindBufferBase, gl::TRANSFORM_FEEDBACK_BUFFER) => self.barrier(span, |_| {}),
+            _ => {
+                let modelview =
+                    captures_modelview(key).then(|| self.context.state.matrices.get(StackId::MODELVIEW).clone());
+                let is_unknown = modelview.as_ref().is_some_and(|stack| stack.top().is_none());
+                self.change(span, creates || is_unknown, |lifter| {
+                    let context = &mut lifter.context;
+                    context.ever_set.extend(&keys);
+                    if is_unknown {
+                        return context.state.settings.forget(|other, _| other == key);
+                    }
+                    assign(
+                        &mut context.state.settings,
+                        call,
+                        keys,
+                        Needs { texture_unit: key.unit, modelview, ..Needs::default() },
+                    );
+                    if key.family == f::glMaterialf {
+                        context.state.forget_tracked_material();
+                    }
+                });
+            }
+        }
+    }
+
+    /// Draws do not carry the state of their textures, so a change is a barrier and a repeat is dropped.
+    fn texture_parameter(&mut self, span: Span, call: Call, keys: Vec<Key>) {
+        let state = &self.context.state;
+        let binding = Key { unit: Some(state.selectors.texture_unit), ..Key::new(f::glBindTexture, call.u32(0), 0) };
+        let Some(texture) = state.settings.get(binding).map(|setting| setting.call().u32(1)).filter(|&name| name != 0)
+        else {
+            return self.barrier(span, |lifter| lifter.group.textures.clear());
+        };
+        let digest = Setting::digest_of(call, &Needs::default());
+        let repeats = self.group.textures.get(&texture).is_some_and(|block| block.holds(&keys, digest));
+        self.change(span, !repeats, |lifter| {
+            assign(lifter.group.textures.entry(texture).or_default(), call, keys, Needs::default())
+        });
+    }
+
+    /// Material that stops following the current colour keeps the last one.
+    fn color_material(&mut self, span: Span, call: Call) {
+        let state = &self.context.state;
+        let (was, mut now) = (state.selectors, state.selectors);
+        match call.func {
+            f::glColorMaterial => now.tracking = [call.u32(0), call.u32(1)],
+            _ => now.color_material = call.func == f::glEnable,
+        }
+        let releases = was.color_material && was != now;
+        let color = state.current.get(slot_key(CURRENT_VALUE, Slot::COLOR)).and_then(|setting| floats(setting.call()));
+        self.change(span, releases && color.is_none(), |lifter| {
+            let state = &mut lifter.context.state;
+            if let Some(color) = color.filter(|_| releases) {
+                let call = floats_call(f::glMaterialfv, &was.tracking, &color);
+                assign(
+                    &mut state.settings,
+                    call.get(0),
+                    tracked_material(was.tracking[0], was.tracking[1]),
+                    Needs::default(),
+                );
+            }
+            state.selectors = now;
+            state.forget_tracked_material();
+        });
+    }
+
+    pub(super) fn select(&mut self, span: Span, call: Call) {
+        let (value, func) = (call.u32(0), call.func.canonical);
+        let unit = value.wrapping_sub(gl::TEXTURE0);
+        if matches!(func, f::glActiveTexture | f::glClientActiveTexture)
+            && unit >= if func == f::glActiveTexture { 192 } else { 8 }
+        {
+            return self.barrier(span, |_| {});
+        }
+        let dooms = func == f::glUseProgram && std::mem::take(&mut self.context.program_is_doomed);
+        let creates = func == f::glBindVertexArray && self.binds_new_name(call);
+        self.change(span, creates || dooms, |lifter| {
+            let selectors = &mut lifter.context.state.selectors;
+            match func {
+                f::glActiveTexture => selectors.texture_unit = unit,
+                f::glClientActiveTexture => selectors.client_unit = unit,
+                f::glMatrixMode => selectors.matrix_mode = value,
+                f::glUseProgram => selectors.program = value,
+                _ => selectors.vertex_array = value,
+            }
+        });
+    }
+
+    pub(super) fn matrix(&mut self, span: Span, call: Call, op: MatrixOp) {
+        let state = &self.context.state;
+        let Some(id) = StackId::of(state.selectors.matrix_mode, state.selectors.texture_unit) else {
+            return self.barrier(span, |_| {});
+        };
+        let before = state.matrices.get(id);
+        let (mut after, top) = (Stack::clone(before), before.top());
+        let level = after.0.len() - 1;
+        match op {
+            MatrixOp::Load => after.0[level] = Matrix::new(None, call),
+            MatrixOp::Multiply => after.0[level] = top.clone().and_then(|top| Matrix::new(Some(top), call)),
+            MatrixOp::Push if after.0.len() < id.depth() => after.0.push(top.clone()),
+            MatrixOp::Pop if level > 0 => after.0.truncate(level),
+            // Whether the driver refuses this is not known, and so neither is the stack.
+            MatrixOp::Push | MatrixOp::Pop => after = Stack(vec![None]),
+        }
+        self.change(span, top.is_none() || after.top().is_none(), |lifter| {
+            lifter.context.state.matrices.set(id, Rc::new(after))
+        });
+    }
+
+    pub(super) fn uniform(&mut self, span: Span, call: Call) {
+        let current = self.context.state.selectors.program;
+        let named = usize::from(call.func.slots[0].class == Some(Class::Program));
+        let (program, location) = (if named == 1 { call.u32(0) } else { current }, call.u32(named));
+        if program == 0 {
+            return self.barrier(span, |lifter| lifter.group.forget_uniforms());
+        }
+        let count =
+            if call.func.slots[named + 1].name == "count" { (call.words[named + 1] as i64).max(0) as usize } else { 1 };
+        let object = self.group.programs.entry(program).or_default();
+        let locations = std::iter::successors(Some(location), |location| object.next_element.get(location).copied());
+        let keys: Vec<_> = locations
+            .take(count.min(1 << 16))
+            .filter(|&at| at as i32 != -1)
+            .map(|at| Key::new(f::glUniform1f, at, 0))
+            .collect();
+        if object.uniforms.holds(&keys, Setting::digest_of(call, &Needs::default())) {
+            return self.change(span, false, |_| {});
+        }
+        // A draw carries only its own program's uniforms, and a pipeline may use others.
+        self.change(span, program != current, |lifter| {
+            assign(lifter.block_to_change(Owner::Program(program)), call, keys, Needs::default())
+        });
+    }
+}

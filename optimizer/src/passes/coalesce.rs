@@ -1,0 +1,60 @@
+//! Moves geometry into the shared buffers. Keeps every draw, its primitives and its place.
+
+use super::{Outcome, Pass, PictureClass};
+use crate::form::{Draw, Frame, Geometry, Reason, Run, Source, Step, Upload};
+use crate::lift::Wants;
+
+pub const PASS: Pass = Pass {
+    name: "coalesce",
+    about: "draw from one vertex buffer per layout and one index buffer, uploading what repeats once",
+    class: PictureClass::Exact,
+    wants: Wants { meshes: true, open_lists: true },
+    run: coalesce,
+};
+
+fn coalesce(frame: &mut Frame, outcome: &mut Outcome) {
+    for run in &mut frame.runs {
+        for step in &mut run.steps {
+            if let Step::Draw(draw) = step {
+                outcome.tally(share(draw));
+            }
+        }
+        sink_uploads(run, outcome);
+    }
+}
+
+fn share(draw: &mut Draw) -> Result<&'static str, Reason> {
+    let Geometry::Recorded(recorded) = &draw.geometry else { return Ok("array draws moved") };
+    let mesh = recorded.mesh.clone()?;
+    let what = if matches!(recorded.source, Source::Arrays(_)) { "array draws moved" } else { "glBegin draws moved" };
+    draw.geometry = Geometry::Shared { mode: mesh.mode, meshes: vec![mesh] };
+    Ok(what)
+}
+
+fn overwrites(later: &Upload, earlier: &Upload) -> bool {
+    later.buffer == earlier.buffer
+        && match (&later.bytes, &earlier.bytes) {
+            (Some(later), Some(earlier)) => later.start <= earlier.start && earlier.end <= later.end,
+            (later, _) => later.is_none(),
+        }
+}
+
+/// After the last draw that still reads the program's buffers, only their final contents matter. Those
+/// uploads move to the end of the run, where they part no draws.
+fn sink_uploads(run: &mut Run, outcome: &mut Outcome) {
+    /// How many later uploads each is compared with.
+    const LOOK_AHEAD: usize = 64;
+    let reads_buffers = |step: &Step| step.draw().is_some_and(|draw| matches!(draw.geometry, Geometry::Recorded(_)));
+    let start = run.steps.iter().rposition(reads_buffers).map_or(0, |last| last + 1);
+    let uploads: Vec<_> = run.steps.extract_if(start.., |step| matches!(step, Step::Upload(_))).collect();
+    let mut kept = Vec::new();
+    for step in uploads.into_iter().rev() {
+        let Step::Upload(upload) = step else { continue };
+        if kept.iter().rev().take(LOOK_AHEAD).any(|later| overwrites(later, &upload)) {
+            outcome.tally(Ok("uploads dropped"));
+        } else {
+            kept.push(upload);
+        }
+    }
+    run.steps.extend(kept.into_iter().rev().map(Step::Upload));
+}

@@ -1,0 +1,90 @@
+//! Frames of draws as text: `dump --draws`, and what the passes' tests compare.
+
+use crate::emit::Emitter;
+use crate::form::{Frame, Geometry, Span, Step};
+use crate::lift::Wants;
+use crate::mesh::Mesh;
+use crate::stream::Lifting;
+use anyhow::Result;
+use glapi::{enum_name, f};
+use reel::{FrameRange, Reel};
+
+pub struct Line {
+    pub frame: u64,
+    /// The recorded call that the line comes from, or that needs the state which it sets.
+    pub call: usize,
+    /// `set`, `draw`, `upload`, `idle` or `barrier`, which is also the first word of the text.
+    pub kind: &'static str,
+    pub text: String,
+}
+
+fn shape(mode: u32, meshes: &[&Mesh]) -> String {
+    let mode_name = enum_name(&f::glDrawArrays.slots[0], mode).unwrap_or("?");
+    let count: usize = meshes.iter().map(|mesh| mesh.list(mode).len()).sum();
+    let inputs: Vec<_> =
+        meshes[0].layout.0.iter().map(|attribute| format!("{}:{}", attribute.slot, attribute.size)).collect();
+    format!("{mode_name} x{count} [{}]", inputs.join(" "))
+}
+
+/// The first GL call of some, and how many follow it.
+fn summary(spans: &[Span]) -> String {
+    let calls = || spans.iter().flat_map(Span::iter).filter(|call| call.func != f::reelClientMemory);
+    let first = calls().next().map(|call| call.to_string()).unwrap_or_default();
+    match calls().count() {
+        ..2 => first,
+        count => format!("{first} and {} more", count - 1),
+    }
+}
+
+fn geometry(geometry: &Geometry) -> String {
+    match geometry {
+        Geometry::Shared { mode, meshes } => {
+            format!("{} shared, in {}", shape(*mode, &Vec::from_iter(meshes.iter().map(|mesh| &**mesh))), meshes.len())
+        }
+        Geometry::Recorded(recorded) => match &recorded.mesh {
+            Ok(mesh) => format!("{} from {}", shape(mesh.mode, &[mesh]), summary(&recorded.calls)),
+            Err(reason) => format!("{} (one of the {reason})", summary(&recorded.calls)),
+        },
+    }
+}
+
+pub(crate) fn lines(frame: &Frame) -> Vec<Line> {
+    let (mut lines, mut emitter) = (Vec::new(), Emitter::default());
+    let mut add = |emitter: &mut Emitter, call: usize, kind: &'static str, text: String| {
+        let sets = std::mem::take(&mut emitter.out);
+        let texts = sets.iter().map(|set| ("set", set.to_string())).chain([(kind, text)]);
+        lines.extend(texts.map(|(kind, text)| Line {
+            frame: frame.number,
+            call,
+            kind,
+            text: format!("{kind} {text}"),
+        }));
+    };
+    for run in &frame.runs {
+        emitter.start(run);
+        for step in &run.steps {
+            emitter.prepare(step);
+            match step {
+                Step::Draw(draw) => add(&mut emitter, draw.origin, "draw", geometry(&draw.geometry)),
+                Step::Upload(upload) => {
+                    add(&mut emitter, upload.origin, "upload", summary(std::slice::from_ref(&upload.span)))
+                }
+                Step::Idle { origin, span, .. } => {
+                    add(&mut emitter, *origin, "idle", summary(std::slice::from_ref(span)))
+                }
+            }
+        }
+        emitter.finish(run);
+        add(&mut emitter, run.origin, "barrier", summary(&run.barrier));
+    }
+    lines
+}
+
+/// The lines of each frame of the range.
+pub fn print(reel: &Reel, range: FrameRange) -> impl Iterator<Item = Result<Vec<Line>>> {
+    let mut lifting = Lifting::new(reel, range, Wants { meshes: true, open_lists: true });
+    std::iter::from_fn(move || {
+        lifting.lifter.forget_meshes();
+        Some(lifting.next()?.map(|(_, frame)| lines(&frame)))
+    })
+}

@@ -1,0 +1,199 @@
+//! GL's state as values that are cheap to keep and to compare.
+//!
+//! A piece of state is represented by the call that set it, so the model needs to know only which calls
+//! overwrite each other. A piece that is absent is unknown: lowering leaves it as it is.
+
+use crate::matrix::{Matrices, Stack};
+use glapi::state::Key;
+use glapi::{Func, Slot, f, gl};
+use reel::{Call, Calls};
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// Stands for a value in comparisons.
+pub fn digest(value: impl Hash) -> u64 {
+    struct Chain(u64);
+    impl Hasher for Chain {
+        fn write(&mut self, bytes: &[u8]) {
+            self.0 = xxh3_64_with_seed(bytes, self.0);
+        }
+
+        fn finish(&self) -> u64 {
+            self.0
+        }
+    }
+    let mut hasher = Chain(0);
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// What has to be in place when a setting's call is made.
+#[derive(Clone, Default)]
+pub struct Needs {
+    pub texture_unit: Option<u32>,
+    pub client_unit: Option<u32>,
+    pub array_buffer: Option<u32>,
+    pub modelview: Option<Rc<Stack>>,
+}
+
+pub struct Setting {
+    call: Calls,
+    /// All that the call overwrites.
+    pub keys: Vec<Key>,
+    pub needs: Needs,
+    pub digest: u64,
+}
+
+impl Setting {
+    pub fn digest_of(call: Call, needs: &Needs) -> u64 {
+        let modelview = needs.modelview.as_deref().map(Stack::top_digest);
+        digest((call, needs.texture_unit, needs.client_unit, needs.array_buffer, modelview))
+    }
+
+    pub fn new(call: Call, keys: Vec<Key>, needs: Needs) -> Rc<Setting> {
+        Rc::new(Setting { digest: Self::digest_of(call, &needs), call: [call].into_iter().collect(), keys, needs })
+    }
+
+    pub fn call(&self) -> Call<'_> {
+        self.call.get(0)
+    }
+}
+
+/// Settings by key. Clones share their entries until one changes.
+#[derive(Clone, Default)]
+pub struct Block {
+    entries: Rc<Vec<(Key, Rc<Setting>)>>,
+}
+
+impl Block {
+    fn position(&self, key: Key) -> Result<usize, usize> {
+        self.entries.binary_search_by_key(&key, |entry| entry.0)
+    }
+
+    pub fn get(&self, key: Key) -> Option<&Rc<Setting>> {
+        self.position(key).ok().map(|at| &self.entries[at].1)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Key, &Rc<Setting>)> {
+        self.entries.iter().map(|(key, setting)| (*key, setting))
+    }
+
+    pub fn holds(&self, keys: &[Key], digest: u64) -> bool {
+        keys.iter().all(|&key| self.get(key).is_some_and(|setting| setting.digest == digest))
+    }
+
+    pub fn insert(&mut self, key: Key, setting: &Rc<Setting>) {
+        match self.position(key) {
+            Ok(at) => Rc::make_mut(&mut self.entries)[at].1 = setting.clone(),
+            Err(at) => Rc::make_mut(&mut self.entries).insert(at, (key, setting.clone())),
+        }
+    }
+
+    pub fn apply(&mut self, setting: &Rc<Setting>) {
+        setting.keys.iter().for_each(|&key| self.insert(key, setting));
+    }
+
+    pub fn forget(&mut self, unknown: impl Fn(Key, &Setting) -> bool) {
+        if self.iter().any(|(key, setting)| unknown(key, setting)) {
+            Rc::make_mut(&mut self.entries).retain(|(key, setting)| !unknown(*key, setting));
+        }
+    }
+
+    pub fn is_same_object(&self, other: &Block) -> bool {
+        Rc::ptr_eq(&self.entries, &other.entries)
+    }
+
+    /// The entries that `real` lacks, or has another value for.
+    pub fn missing_from<'a>(&'a self, real: &'a Block) -> impl Iterator<Item = &'a Rc<Setting>> {
+        let mut others = real.iter().peekable();
+        let differs = move |&(key, setting): &(Key, &Rc<Setting>)| {
+            while others.next_if(|other| other.0 < key).is_some() {}
+            others.peek().is_none_or(|other| other.0 != key || other.1.digest != setting.digest)
+        };
+        self.iter().filter(differs).map(|(_, setting)| setting)
+    }
+}
+
+impl PartialEq for Block {
+    fn eq(&self, other: &Block) -> bool {
+        self.is_same_object(other)
+            || self.entries.len() == other.entries.len() && self.missing_from(other).next().is_none()
+    }
+}
+
+/// The keys of state that `glapi` has no setter family for.
+pub fn slot_key(family: Func, slot: Slot) -> Key {
+    Key::new(family, slot.index() as u32, 0)
+}
+
+pub const CURRENT_VALUE: Func = f::glVertexAttrib4f;
+pub const ARRAY_POINTER: Func = f::glVertexAttribPointer;
+pub const ARRAY_SWITCH: Func = f::glEnableVertexAttribArray;
+pub const ARRAY_DIVISOR: Func = f::glVertexAttribDivisor;
+pub const INDEX_BUFFER: Key = Key::new(f::glBindBuffer, gl::ELEMENT_ARRAY_BUFFER, 0);
+
+/// State that decides what other calls mean, and so is always known.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Selectors {
+    pub texture_unit: u32,
+    pub client_unit: u32,
+    pub matrix_mode: u32,
+    pub program: u32,
+    pub vertex_array: u32,
+    pub array_buffer: u32,
+    pub color_material: bool,
+    /// The arguments of `glColorMaterial`.
+    pub tracking: [u32; 2],
+}
+
+impl Default for Selectors {
+    fn default() -> Self {
+        Selectors {
+            texture_unit: 0,
+            client_unit: 0,
+            matrix_mode: gl::MODELVIEW,
+            program: 0,
+            vertex_array: 0,
+            array_buffer: 0,
+            color_material: false,
+            tracking: [gl::FRONT_AND_BACK, gl::AMBIENT_AND_DIFFUSE],
+        }
+    }
+}
+
+/// A context's own state. Uniforms belong to programs and arrays to vertex array objects, so are kept apart.
+#[derive(Clone, Default)]
+pub struct State {
+    pub selectors: Selectors,
+    pub settings: Block,
+    /// The current colour, normal and so on.
+    pub current: Block,
+    pub matrices: Matrices,
+}
+
+impl State {
+    /// Material that follows the current colour has no value of its own.
+    pub fn forget_tracked_material(&mut self) {
+        if self.selectors.color_material {
+            let tracked = glapi::state::tracked_material(self.selectors.tracking[0], self.selectors.tracking[1]);
+            self.settings.forget(|key, _| tracked.contains(&key));
+        }
+    }
+
+    /// Whether a draw gives the same pixels under both.
+    pub fn looks_like(&self, other: &State) -> bool {
+        let seen = |selectors: Selectors| (selectors.program, selectors.color_material.then_some(selectors.tracking));
+        seen(self.selectors) == seen(other.selectors)
+            && self.matrices.have_same_tops(&other.matrices)
+            && self.current == other.current
+            && self.settings == other.settings
+    }
+}
+
+/// An object that has state of its own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Owner {
+    Program(u32),
+    VertexArray(u32),
+}

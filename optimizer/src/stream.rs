@@ -1,0 +1,162 @@
+//! Runs a pipeline over a range of a trace, a window of frames at a time so that memory stays bounded.
+
+use crate::form::Frame;
+use crate::lift::{Lifter, Wants};
+use crate::lower::lower;
+use crate::passes::Outcome;
+use crate::pipeline::Pipeline;
+use crate::pools::Pools;
+use anyhow::{Context, Result};
+use glapi::f;
+use reel::{Calls, FrameRange, Frames, Reel};
+use std::collections::{BTreeSet, VecDeque};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+/// Geometry counts as repeating if two frames of one window draw it.
+const WINDOW_FRAMES: usize = 128;
+const WINDOW_BYTES: usize = 128 << 20;
+
+/// The frames that stay as recorded.
+pub type Spared = BTreeSet<u64>;
+
+/// Totals over the range.
+#[derive(Default)]
+pub struct Report {
+    pub outcomes: Vec<(&'static str, Outcome)>,
+    /// Spent lifting, in the passes, and lowering.
+    pub time: Duration,
+    /// Bytes that go into the shared buffers once, and bytes that go in every frame that draws them.
+    pub uploaded_once: u64,
+    pub uploaded_per_use: u64,
+}
+
+/// Lifts the frames of a range, after following those before it.
+pub(crate) struct Lifting<'a> {
+    frames: Frames<'a>,
+    pub lifter: Lifter,
+    wants: Wants,
+    pub range: FrameRange,
+    next: u64,
+    pub time: Duration,
+}
+
+impl<'a> Lifting<'a> {
+    pub fn new(reel: &'a Reel, range: FrameRange, wants: Wants) -> Lifting<'a> {
+        Lifting { frames: reel.frames_from(0), lifter: Lifter::default(), wants, range, next: 0, time: Duration::ZERO }
+    }
+
+    fn read(&mut self) -> Result<(Rc<Calls>, Frame)> {
+        loop {
+            let (number, calls) = (self.next, Rc::new(self.frames.next().context("the trace ends early")??));
+            self.next += 1;
+            if number < self.range.first {
+                self.lifter.follow(&calls);
+                continue;
+            }
+            self.lifter.wants = self.wants;
+            let start = Instant::now();
+            let frame = self.lifter.lift(number, &calls);
+            self.time += start.elapsed();
+            return Ok((calls, frame));
+        }
+    }
+}
+
+impl Iterator for Lifting<'_> {
+    type Item = Result<(Rc<Calls>, Frame)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        (self.next <= self.range.last).then(|| self.read().inspect_err(|_| self.next = u64::MAX))
+    }
+}
+
+/// Yields the range's frames, optimised.
+pub struct Optimizer<'a> {
+    lifting: Lifting<'a>,
+    pipeline: Pipeline,
+    spared: Spared,
+    pools: Pools,
+    ready: VecDeque<Calls>,
+    report: Report,
+}
+
+impl<'a> Optimizer<'a> {
+    pub fn new(reel: &'a Reel, range: FrameRange, pipeline: &Pipeline, spared: Spared) -> Optimizer<'a> {
+        let outcomes = pipeline.passes().map(|pass| (pass.name, Outcome::default())).collect();
+        Optimizer {
+            lifting: Lifting::new(reel, range, pipeline.wants()),
+            pipeline: pipeline.clone(),
+            spared,
+            pools: Pools::new(range.first, reel.header.history.len()),
+            ready: VecDeque::new(),
+            report: Report { outcomes, ..Report::default() },
+        }
+    }
+
+    pub fn into_report(self) -> Report {
+        let Pools { uploaded_once, uploaded_per_use, .. } = self.pools;
+        Report { time: self.report.time + self.lifting.time, uploaded_once, uploaded_per_use, ..self.report }
+    }
+
+    fn optimise_window(&mut self) -> Result<()> {
+        self.lifting.lifter.forget_meshes();
+        let (mut recorded, mut frames, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while recorded.len() < WINDOW_FRAMES
+            && (recorded.len() < 2 || bytes + self.lifting.lifter.mesh_bytes < WINDOW_BYTES)
+        {
+            let Some((calls, frame)) = self.lifting.next().transpose()? else { break };
+            bytes += calls.bytes();
+            recorded.push((frame.number, self.lifting.lifter.context(), calls));
+            frames.extend((!self.pipeline.is_empty() && !self.spared.contains(&frame.number)).then_some(frame));
+        }
+
+        let start = Instant::now();
+        for (pass, (_, outcome)) in self.pipeline.passes().zip(&mut self.report.outcomes) {
+            frames.iter_mut().for_each(|frame| (pass.run)(frame, outcome));
+        }
+        self.pools.plan(&frames);
+        let mut frames = frames.into_iter().peekable();
+        for (number, context, calls) in recorded {
+            let mut calls = match frames.next_if(|frame| frame.number == number) {
+                Some(frame) => {
+                    let (calls, state_calls) = lower(&frame, &mut self.pools);
+                    let dedup = &mut self.report.outcomes[0].1;
+                    *dedup.changed.entry("state calls dropped").or_default() +=
+                        frame.state_calls.saturating_sub(state_calls);
+                    *dedup.left.entry("state calls that a draw or barrier needs").or_default() += state_calls;
+                    *dedup.left.entry("barriers").or_default() += frame.runs.len() as u64;
+                    calls
+                }
+                None => Rc::unwrap_or_clone(calls),
+            };
+            if number == self.lifting.range.last {
+                let end = calls
+                    .iter()
+                    .rposition(|call| !matches!(call.func, f::reelSwap | f::reelChecksum))
+                    .map_or(0, |last| last + 1);
+                calls = calls
+                    .range(0..end)
+                    .chain(self.pools.release(context).iter())
+                    .chain(calls.range(end..calls.len()))
+                    .collect();
+            }
+            self.ready.push_back(calls);
+        }
+        self.report.time += start.elapsed();
+        Ok(())
+    }
+}
+
+impl Iterator for Optimizer<'_> {
+    type Item = Result<Calls>;
+
+    fn next(&mut self) -> Option<Result<Calls>> {
+        if self.ready.is_empty()
+            && let Err(error) = self.optimise_window()
+        {
+            return Some(Err(error));
+        }
+        self.ready.pop_front().map(Ok)
+    }
+}

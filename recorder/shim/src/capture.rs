@@ -1,0 +1,210 @@
+//! The path of every GL call: record it, with whatever else it reads, and forward it.
+//!
+//! A call is recorded before it runs, unless it has results. So a deletion on one thread always precedes the
+//! reuse of that name on another.
+
+use crate::arguments::values;
+use crate::context::{self, Current};
+use crate::loader::{DRIVER, PROGRAM};
+use crate::stream::{self, Value};
+use crate::sys::program_bytes;
+use driver::Live;
+use glapi::{Access, Effect, Func, Param, Target, f, gl};
+use std::sync::LazyLock;
+
+/// What a function needs, worked out once.
+#[derive(Clone, Copy, PartialEq, Default)]
+struct Plan {
+    has_pointers: bool,
+    has_results: bool,
+    changes_arrays: bool,
+    reads_buffers: bool,
+    draws: bool,
+    /// Has a case in [`before`] or [`after`].
+    special: bool,
+}
+
+impl Plan {
+    fn of(func: Func) -> Plan {
+        let pointers = || func.slots.iter().filter_map(|param: &Param| param.pointer);
+        let stem = func.canonical.name.trim_start_matches("gl");
+        let starts = |stems: &[&str]| stems.iter().any(|start| stem.starts_with(start));
+        let draws = matches!(func.effect, Effect::Draw(_))
+            || matches!(func, f::glBegin | f::glClear | f::glBitmap | f::glDrawPixels)
+            || starts(&["CallList", "Dispatch", "Rect", "Blit", "ClearBuffer"]);
+        Plan {
+            has_pointers: pointers().next().is_some(),
+            has_results: func.returns || pointers().any(|pointer| pointer.access == Access::Create),
+            changes_arrays: Live::watches(func),
+            reads_buffers: draws
+                || starts(&[
+                    "Copy",
+                    "NamedCopy",
+                    "Fence",
+                    "Finish",
+                    "MemoryBarrier",
+                    "GetBufferSub",
+                    "GetNamedBufferSub",
+                ])
+                || func == f::glFlush
+                || pointers().any(|pointer| pointer.buffer == Some(Target::PixelUnpack)),
+            draws,
+            special: !func.recordable
+                || starts(&["Unmap", "FlushMapped", "Link"])
+                || matches!(func.canonical, f::glEnd | f::glArrayElement | f::glViewport),
+        }
+    }
+}
+
+static PLANS: LazyLock<Vec<Plan>> = LazyLock::new(|| Func::all().map(Plan::of).collect());
+
+/// # Safety
+/// `words` are the arguments of a call that the program is making, then room for the result.
+#[inline(never)]
+pub unsafe fn enter(func: Func, words: &mut [u64]) -> u64 {
+    let result = context::outermost(|current| {
+        let plan = PLANS[func.index()];
+        // SAFETY: the caller's.
+        unsafe {
+            match current {
+                Some(current) if stream::is_recording() && plan == Plan::default() => {
+                    current.plain(func, words);
+                    PROGRAM.call(func, words)
+                }
+                Some(current) if stream::is_recording() => capture(current, func, plan, words),
+                current => forward(current.as_deref(), func, words),
+            }
+        }
+    });
+    // SAFETY: the caller's.
+    result.unwrap_or_else(|| unsafe { DRIVER.call(func, words) })
+}
+
+/// # Safety
+/// As for [`enter`].
+unsafe fn forward(current: Option<&Current>, func: Func, words: &[u64]) -> u64 {
+    // SAFETY: the caller's.
+    unsafe {
+        match (current, func) {
+            (Some(current), f::glGetString | f::glGetStringi | f::glGetIntegerv) => {
+                current.extensions.answer(func, words, |words| PROGRAM.call(func, words))
+            }
+            _ => PROGRAM.call(func, words),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`enter`].
+unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u64]) -> u64 {
+    // SAFETY: the caller's.
+    unsafe {
+        if !func.recordable {
+            stream::unrecorded(func.name);
+            return PROGRAM.call(func, words);
+        }
+        if func.canonical == f::glProgramBinary {
+            current.load_binary(func, words);
+            return 0;
+        }
+        if plan.changes_arrays {
+            current.live.note(func, words);
+        }
+        if plan.reads_buffers {
+            current.record_persistent_writes();
+        }
+        current.drew |= plan.draws;
+        before(current, func, words);
+
+        let late = plan.has_results || matches!(func.canonical, f::glLinkProgram | f::glGetSynciv);
+        if !late {
+            record(current, func, plan, words);
+        }
+        let result = forward(Some(current), func, words);
+        if func.returns {
+            words[words.len() - 1] = result;
+        }
+        if func.canonical == f::glLinkProgram {
+            current.record_attributes(words[0] as u32);
+        }
+        if late {
+            record(current, func, plan, words);
+        }
+        after(current, func, words);
+        result
+    }
+}
+
+/// # Safety
+/// As for [`enter`].
+unsafe fn record(current: &mut Current, func: Func, plan: Plan, words: &[u64]) {
+    // SAFETY: the caller's.
+    unsafe {
+        if !plan.has_pointers {
+            if matches!(func.effect, Effect::Draw(_)) || func.canonical == f::glArrayElement {
+                current.record_client_memory(func, words);
+            }
+            return current.plain(func, words);
+        }
+        let mut values = values(&current.live, func, words);
+        let address = values.iter().find_map(|value| if let Value::Address(at) = value { Some(*at) } else { None });
+        match (func.effect, address) {
+            (Effect::Draw(_), None) => current.record_client_memory(func, words),
+            (Effect::Array(_) | Effect::Clobbers(_), Some(address)) => current.client.pointed_at(address),
+            // The replay has to wait where the program saw that a fence had passed.
+            _ if func.canonical == f::glGetSynciv && words[1] as u32 == gl::SYNC_STATUS && words[2] as i64 > 0 => {
+                values[4] = program_bytes(words[4], 4).map_or(Value::Address(0), Value::of);
+            }
+            _ => {}
+        }
+        current.record(func, &values);
+    }
+}
+
+/// # Safety
+/// As for [`enter`].
+unsafe fn before(current: &mut Current, func: Func, words: &[u64]) {
+    match func.canonical {
+        f::glBegin if !current.in_primitive => {
+            if current.client.in_use {
+                current.live.survey_arrays();
+            }
+            current.in_primitive = true;
+        }
+        f::glEnd => current.in_primitive = false,
+        f::glViewport => current.before_viewport([words[2] as u32, words[3] as u32]),
+        f::glUnmapBuffer | f::glUnmapNamedBuffer => current.before_flush(func, words, None),
+        f::glFlushMappedBufferRange | f::glFlushMappedNamedBufferRange => {
+            current.before_flush(func, words, Some(words[1] as usize..words[1].saturating_add(words[2]) as usize));
+        }
+        f::glDeleteBuffers => {
+            // SAFETY: the caller's.
+            let names = unsafe { program_bytes(words[1], 4 * (words[0] as i64).max(0) as u64) };
+            current.before_deleting_buffers(names.unwrap_or_default());
+        }
+        _ => {}
+    }
+}
+
+/// # Safety
+/// As for [`enter`].
+unsafe fn after(current: &mut Current, func: Func, words: &[u64]) {
+    match func.canonical {
+        f::glMapBuffer | f::glMapBufferRange | f::glMapNamedBuffer | f::glMapNamedBufferRange => {
+            current.mapped(func, words)
+        }
+        f::glLinkProgram => current.record_uniforms(words[0] as u32),
+        f::glCreateShaderProgramv | f::glCreateShaderProgramEXT => {
+            current.record_uniforms(words[words.len() - 1] as u32)
+        }
+        // SAFETY: the caller's.
+        f::glGetProgramBinary => unsafe { current.binary_saved(words) },
+        f::glFlush | f::glFinish => current.flushed(),
+        f::glReadPixels | f::glReadnPixels if !current.in_primitive => {
+            if let Some(pixels) = current.live.read_again(func, words) {
+                current.record(f::reelReadBack, &[Value::of(&pixels)]);
+            }
+        }
+        _ => {}
+    }
+}

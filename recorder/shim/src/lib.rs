@@ -1,0 +1,25 @@
+//! The library that is preloaded into the recorded program. It forwards every call, and copies it into a
+//! shared-memory ring; the launcher does the rest.
+//!
+//! Cargo builds this as an ordinary library, which exports nothing and gives the launcher [`ring`]. The
+//! recorder's build script compiles it again, with `--cfg preload` and `std` alone, as a shared object.
+
+#![cfg_attr(not(preload), allow(dead_code))]
+
+mod arguments;
+mod capture;
+mod client;
+mod context;
+mod egl;
+mod exports;
+mod extensions;
+mod glx;
+mod hooks;
+mod loader;
+mod mappings;
+mod programs;
+pub mod ring;
+mod stream;
+mod surface;
+mod sys;
+mod unknown;

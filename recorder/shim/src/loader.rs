@@ -1,0 +1,158 @@
+//! Finds the driver's functions, and hands the program ours however it asks for them.
+//!
+//! `dlopen` is left alone: a wrapper would become the caller, and break the program's `RUNPATH`.
+
+use crate::sys::{self, DlInfo, RTLD_DEFAULT, RTLD_LAZY, RTLD_NEXT, RTLD_NOLOAD, STT_OBJECT};
+use crate::{context, exports, hooks, unknown};
+use driver::Gl;
+use glapi::Func;
+use std::ffi::{CStr, CString, c_char};
+use std::sync::OnceLock;
+
+/// What the program's calls go to: whatever it would have called without us, an overlay included.
+pub static PROGRAM: Gl = Gl::new(|func| by_name(func, next).unwrap_or_else(|| DRIVER.address(func)));
+/// What our own queries go to, and calls made from inside another call.
+pub static DRIVER: Gl = Gl::new(|func| by_name(func, in_driver).unwrap_or(0));
+
+const LIBRARIES: [&CStr; 6] =
+    [c"libGL.so.1", c"libGLX.so.0", c"libEGL.so.1", c"libOpenGL.so.0", c"libGLESv2.so.2", c"libGLESv1_CM.so.1"];
+
+fn by_name(func: Func, find: fn(&CStr) -> Option<usize>) -> Option<usize> {
+    find(&CString::new(func.name).ok()?)
+}
+
+fn real_dlsym() -> usize {
+    static ADDRESS: OnceLock<usize> = OnceLock::new();
+    // SAFETY: both are C strings. Every x86-64 glibc has this version of the symbol.
+    *ADDRESS.get_or_init(|| unsafe { sys::dlvsym(RTLD_NEXT, c"dlsym".as_ptr(), c"GLIBC_2.2.5".as_ptr()) })
+}
+
+/// The module that holds an address, and whether the symbol there is a variable.
+fn describe(address: usize) -> (DlInfo, bool) {
+    let (mut info, mut symbol) = (DlInfo::default(), std::ptr::null());
+    // SAFETY: the symbol is null or an entry of a loaded module's table.
+    let is_variable = unsafe {
+        sys::dladdr1(address, &mut info, &mut symbol, sys::RTLD_DL_SYMENT);
+        symbol.as_ref().is_some_and(|symbol| symbol.info & 0xf == STT_OBJECT)
+    };
+    (info, is_variable)
+}
+
+fn look_in(handle: usize, name: &CStr) -> Option<usize> {
+    // SAFETY: this is the type of `dlsym`.
+    let address = unsafe {
+        std::mem::transmute::<usize, unsafe extern "C" fn(usize, *const c_char) -> usize>(real_dlsym())(
+            handle,
+            name.as_ptr(),
+        )
+    };
+    // A miss of ours must not show in the program's next `dlerror`.
+    sys::dlerror();
+    (address != 0).then_some(address)
+}
+
+/// The address, if it is a function. Its library then stays loaded, since we keep the address and programs
+/// close and reopen their GL library.
+fn pinned_function(address: usize) -> Option<usize> {
+    let (module, is_variable) = describe(address);
+    if module.file != 0 && !is_variable {
+        // SAFETY: the loader gave us this C string.
+        unsafe { sys::dlopen(module.file as *const c_char, RTLD_LAZY | RTLD_NOLOAD) };
+        sys::dlerror();
+    }
+    (!is_variable).then_some(address)
+}
+
+/// The definition that the program would be bound to without us.
+pub fn next(name: &CStr) -> Option<usize> {
+    look_in(RTLD_NEXT, name).and_then(pinned_function)
+}
+
+/// A symbol of a GL library that is loaded, perhaps by a plugin and so not globally.
+pub fn in_libraries(name: &CStr) -> Option<usize> {
+    // SAFETY: the names are C strings.
+    let handles = LIBRARIES.iter().map(|library| unsafe { sys::dlopen(library.as_ptr(), RTLD_LAZY | RTLD_NOLOAD) });
+    handles.filter(|&handle| handle != 0).find_map(|handle| look_in(handle, name))
+}
+
+pub fn in_driver(name: &CStr) -> Option<usize> {
+    let ask = |getter: &CStr| {
+        let getter = hooks::found(getter).or_else(|| in_libraries(getter))?;
+        // SAFETY: this is the type of both `GetProcAddress` functions.
+        let address = unsafe {
+            std::mem::transmute::<usize, unsafe extern "C" fn(*const c_char) -> usize>(getter)(name.as_ptr())
+        };
+        (address != 0).then_some(address)
+    };
+    context::shielded(|| {
+        in_libraries(name).or_else(|| ask(c"glXGetProcAddressARB")).or_else(|| ask(c"eglGetProcAddress"))
+    })
+}
+
+fn gl_function(name: &CStr) -> Option<Func> {
+    name.to_str().ok().filter(|name| name.starts_with("gl")).and_then(Func::named)
+}
+
+/// What the program gets in place of `real`, the driver's answer to a `GetProcAddress`.
+pub fn substitute(name: &CStr, real: usize) -> usize {
+    let is_gl = name.to_bytes().starts_with(b"gl") && !name.to_bytes().starts_with(b"glX");
+    match gl_function(name) {
+        _ if real == 0 => 0,
+        Some(func) => exports::entry(func),
+        None if is_gl => unknown::watch(name, real),
+        None => hooks::hand_out(name, None).unwrap_or(real),
+    }
+}
+
+/// Either the answer to a `dlsym`, or the function to jump to for it.
+#[repr(C)]
+struct Lookup {
+    answer: usize,
+    jump: usize,
+}
+
+fn answer(handle: usize, name: &CStr) -> Option<usize> {
+    let func = gl_function(name);
+    if handle == RTLD_NEXT || context::is_shielded() || func.is_none() && !hooks::is_hooked(name) {
+        return None;
+    }
+    let address = look_in(handle, name)?;
+    if describe(address).0.base == describe(real_dlsym as *const () as usize).0.base {
+        // The search found us. It must fail where it would without us, and set `dlerror` as it would.
+        let exists = next(name).or_else(|| in_libraries(name)).is_some();
+        // SAFETY: both are C strings.
+        return Some(if exists { address } else { unsafe { sys::dlvsym(RTLD_NEXT, name.as_ptr(), c"NONE".as_ptr()) } });
+    }
+    // An overlay in front of us will call us in turn.
+    let address = pinned_function(address).filter(|_| handle != RTLD_DEFAULT)?;
+    match func {
+        Some(func) => {
+            DRIVER.provide(func, address);
+            Some(exports::entry(func))
+        }
+        None => hooks::hand_out(name, Some(address)),
+    }
+}
+
+unsafe extern "C" fn intercept(handle: usize, name: u64) -> Lookup {
+    // SAFETY: `dlsym` takes a C string.
+    match answer(handle, unsafe { sys::c_string(name) }) {
+        Some(answer) => Lookup { answer, jump: 0 },
+        None => Lookup { answer: 0, jump: real_dlsym() },
+    }
+}
+
+/// Jumps to the real `dlsym` for every name but ours, since it finds `RTLD_NEXT` by its return address.
+#[cfg_attr(preload, unsafe(no_mangle))]
+#[unsafe(naked)]
+unsafe extern "C" fn dlsym(handle: usize, name: u64) -> usize {
+    std::arch::naked_asm!(
+        "push rdi", "push rsi", "push rsi",
+        "call {intercept}",
+        "pop rsi", "pop rsi", "pop rdi",
+        "test rdx, rdx", "jz 2f",
+        "jmp rdx",
+        "2: ret",
+        intercept = sym intercept,
+    )
+}

@@ -1,0 +1,151 @@
+//! Records what the program writes into mapped buffers.
+//!
+//! The program gets the driver's own pointer. An ordinary mapping is copied when it is flushed or unmapped.
+//! A persistent one is compared with a copy before each call that could read it; catching the writes would
+//! take a SIGSEGV handler, which games have their own of, and would make `read(2)` into the mapping fail.
+
+use crate::context::Current;
+use crate::stream::{SpinLock, Value};
+use glapi::{Func, Scalar, buffer_binding, f, gl};
+use std::ops::Range;
+
+/// Changes are found in blocks of this size, within pages that differ.
+const BLOCK: usize = 64;
+const PAGE: usize = 4096;
+
+struct Mapping {
+    buffer: u32,
+    address: u64,
+    offset: u64,
+    length: usize,
+    access: u32,
+    /// What the trace has so far of a watched mapping.
+    copy: Option<Vec<u8>>,
+}
+
+/// The writable mappings of a share group.
+pub struct Mappings(SpinLock<Vec<Mapping>>);
+
+impl Default for Mappings {
+    fn default() -> Self {
+        Mappings(SpinLock::new(Vec::new()))
+    }
+}
+
+impl Mapping {
+    fn bytes(&self) -> &[u8] {
+        // SAFETY: a mapping is forgotten before the driver removes it.
+        unsafe { std::slice::from_raw_parts(self.address as *const u8, self.length) }
+    }
+
+    /// Whether writes count without being announced.
+    fn is_watched(&self) -> bool {
+        self.access & gl::MAP_PERSISTENT_BIT != 0
+            && (self.access & gl::MAP_FLUSH_EXPLICIT_BIT == 0 || self.access & gl::MAP_COHERENT_BIT != 0)
+    }
+
+    fn record(&self, current: &Current, start: usize, bytes: &[u8]) {
+        let place = [self.buffer.into(), self.offset + start as u64].map(Value::Word);
+        let [buffer, offset] = place;
+        current.record(f::reelBufferWrite, &[buffer, offset, Value::of(bytes)]);
+    }
+
+    fn record_changes(&mut self, current: &Current) {
+        let now = self.bytes();
+        let mut changes: Vec<Range<usize>> = Vec::new();
+        match &self.copy {
+            // The replay's buffer may start with other contents, so the first time everything counts.
+            None => changes.push(0..now.len()),
+            Some(copy) => {
+                let pages = now.chunks(PAGE).zip(copy.chunks(PAGE)).enumerate().filter(|(_, (new, old))| new != old);
+                for (page, (new, old)) in pages {
+                    for (block, (new, _)) in
+                        new.chunks(BLOCK).zip(old.chunks(BLOCK)).enumerate().filter(|(_, (a, b))| a != b)
+                    {
+                        let start = page * PAGE + block * BLOCK;
+                        match changes.last_mut() {
+                            Some(last) if last.end == start => last.end += new.len(),
+                            _ => changes.push(start..start + new.len()),
+                        }
+                    }
+                }
+            }
+        }
+        let mut copy = self.copy.take().unwrap_or_else(|| vec![0; self.length]);
+        for range in changes {
+            // Recorded from the copy, since another thread may still be writing.
+            copy[range.clone()].copy_from_slice(&self.bytes()[range.clone()]);
+            self.record(current, range.start, &copy[range]);
+        }
+        self.copy = Some(copy);
+    }
+}
+
+impl Current {
+    /// The buffer that a call means by its first argument, which is a name or a target.
+    fn buffer_of(&self, func: Func, words: &[u64]) -> Option<u32> {
+        match func.slots[0].ty {
+            Scalar::Enum => buffer_binding(words[0] as u32).map(|pname| self.live.integer(pname)),
+            _ => Some(words[0] as u32),
+        }
+    }
+
+    fn buffer_parameter(&self, buffer: u32, pname: u32) -> u32 {
+        self.live.with_buffer(buffer, |target| self.live.buffer_parameter(target, pname))
+    }
+
+    /// After one of the four ways to map a buffer.
+    pub fn mapped(&self, func: Func, words: &[u64]) {
+        let address = words[words.len() - 1];
+        let Some(buffer) = self.buffer_of(func, words).filter(|_| address != 0) else { return };
+        let (offset, length, access) = match *words {
+            [_, offset, length, access, _] => (offset, length, access as u32),
+            _ if words[1] as u32 == gl::READ_ONLY => return,
+            _ => (0, self.buffer_parameter(buffer, gl::BUFFER_SIZE).into(), gl::MAP_WRITE_BIT),
+        };
+        if access & gl::MAP_WRITE_BIT != 0 {
+            self.plain(f::reelMapped, &[buffer.into(), offset, length]);
+            self.mappings.0.with(|mappings| {
+                mappings.retain(|mapping| mapping.buffer != buffer);
+                mappings.push(Mapping { buffer, address, offset, length: length as usize, access, copy: None });
+            });
+        }
+    }
+
+    /// Before a call that flushes `range` of a mapping or, with `None`, unmaps it.
+    pub fn before_flush(&self, func: Func, words: &[u64], range: Option<Range<usize>>) {
+        let buffer = self.buffer_of(func, words);
+        self.mappings.0.with(|mappings| {
+            let Some(index) = mappings.iter().position(|mapping| Some(mapping.buffer) == buffer) else { return };
+            let mapping = &mut mappings[index];
+            // `glBufferData` unmaps without our knowing.
+            if self.buffer_parameter(mapping.buffer, gl::BUFFER_MAPPED) == 0 {
+                mappings.remove(index);
+                return;
+            }
+            match (range.clone(), mapping.access & gl::MAP_FLUSH_EXPLICIT_BIT != 0) {
+                _ if mapping.is_watched() => mapping.record_changes(self),
+                (Some(range), true) => {
+                    _ = mapping.bytes().get(range.clone()).map(|bytes| mapping.record(self, range.start, bytes))
+                }
+                (None, false) => mapping.record(self, 0, mapping.bytes()),
+                _ => {}
+            }
+            if range.is_none() {
+                mappings.remove(index);
+            }
+        });
+    }
+
+    pub fn before_deleting_buffers(&self, names: &[u8]) {
+        let is_deleted = |mapping: &Mapping| Scalar::U32.elements(names).any(|name| name == mapping.buffer.into());
+        self.mappings.0.with(|mappings| mappings.retain(|mapping| !is_deleted(mapping)));
+    }
+
+    /// Before a call that could read a persistently mapped buffer.
+    pub fn record_persistent_writes(&self) {
+        self.mappings.0.with(|mappings| {
+            mappings.iter_mut().filter(|mapping| mapping.is_watched()).for_each(|mapping| mapping.record_changes(self));
+        });
+    }
+}

@@ -1,0 +1,149 @@
+//! The memory that the shim and the launcher share: a control block, then a byte ring for each process.
+//!
+//! A record is a [`Head`], a word for each slot of the function, and then each piece of data. The word of a
+//! slot with data is its length. A process is only ever ahead of the launcher by a ring, and whatever it has
+//! written survives its death.
+
+use crate::sys::{mmap, munmap};
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+
+/// The variable that holds the path of the shared memory.
+pub const VARIABLE: &str = "GLREEL_RING";
+/// How many processes can record at one time.
+pub const RINGS: usize = 64;
+const RING_BYTES: usize = 16 << 20;
+const CONTROL_BYTES: usize = size_of::<Control>().next_multiple_of(4096);
+pub const TOTAL_BYTES: u64 = (CONTROL_BYTES + RINGS * RING_BYTES) as u64;
+
+/// On a cache line of its own, so that the two sides do not slow each other.
+#[repr(C, align(64))]
+pub struct Position(pub AtomicU64);
+
+#[repr(C)]
+pub struct Lane {
+    /// The process that writes; 0 while the lane is free.
+    pub pid: AtomicU32,
+    /// The launcher wants no more.
+    pub closed: AtomicBool,
+    pub written: Position,
+    pub read: Position,
+}
+
+#[repr(C)]
+pub struct Control {
+    pub checksums: AtomicBool,
+    /// The launcher wants no further processes.
+    pub closed: AtomicBool,
+    /// These three explain an empty or partial recording.
+    pub shim_loaded: AtomicBool,
+    pub context_failed: AtomicBool,
+    pub out_of_lanes: AtomicBool,
+    pub lanes: [Lane; RINGS],
+}
+
+#[derive(Clone, Copy)]
+pub struct Head {
+    /// A function's index, or [`Head::HELLO`].
+    pub func: u16,
+    /// One bit for each slot that has data, and for each that is an address.
+    pub data: u32,
+    pub addresses: u32,
+}
+
+impl Head {
+    /// Starts every stream. Its one slot has the process's command line.
+    pub const HELLO: u16 = u16::MAX;
+
+    #[inline]
+    pub fn word(self) -> u64 {
+        u64::from(self.func) | u64::from(self.data) << 16 | u64::from(self.addresses) << 40
+    }
+
+    pub fn of(word: u64) -> Head {
+        Head { func: word as u16, data: (word >> 16) as u32 & 0xff_ffff, addresses: (word >> 40) as u32 }
+    }
+}
+
+fn map(file: &File, at: *mut u8, length: usize, offset: usize) -> io::Result<*mut u8> {
+    const READ_WRITE: i32 = 3;
+    const SHARED: i32 = 1;
+    const FIXED: i32 = 0x10;
+    let flags = if at.is_null() { SHARED } else { SHARED | FIXED };
+    // SAFETY: `at` is null, or lies in a mapping that the caller has just made.
+    let address = unsafe { mmap(at.cast(), length, READ_WRITE, flags, file.as_raw_fd(), offset as i64) };
+    if address as isize == -1 { Err(io::Error::last_os_error()) } else { Ok(address.cast()) }
+}
+
+impl Control {
+    pub fn map(file: &File) -> io::Result<&'static Control> {
+        // SAFETY: the mapping is never removed, and any bytes that either side writes are valid atomics.
+        map(file, null_mut(), CONTROL_BYTES, 0).map(|address| unsafe { &*address.cast() })
+    }
+}
+
+/// One end of a lane's ring.
+pub struct Ring {
+    pub lane: &'static Lane,
+    /// Mapped twice in a row, so that no copy has to wrap.
+    bytes: *mut u8,
+    /// This end's position, and how far it may go without looking at the other's.
+    position: u64,
+    limit: u64,
+}
+
+// SAFETY: the mapping belongs to no thread.
+unsafe impl Send for Ring {}
+
+impl Ring {
+    pub fn map(file: &File, control: &'static Control, index: usize) -> io::Result<Ring> {
+        let offset = CONTROL_BYTES + index * RING_BYTES;
+        let bytes = map(file, null_mut(), 2 * RING_BYTES, offset)?;
+        let ring = Ring { lane: &control.lanes[index], bytes, position: 0, limit: 0 };
+        map(file, bytes.wrapping_add(RING_BYTES), RING_BYTES, offset)?;
+        Ok(ring)
+    }
+
+    fn here(&self) -> *mut u8 {
+        self.bytes.wrapping_add(self.position as usize % RING_BYTES)
+    }
+
+    /// Copies as much as there is room for, and returns how much. It shows after [`Ring::publish`].
+    #[inline]
+    pub fn write(&mut self, bytes: &[u8]) -> usize {
+        if self.limit - self.position < bytes.len() as u64 {
+            self.limit = self.lane.read.0.load(Ordering::Acquire) + RING_BYTES as u64;
+        }
+        let length = bytes.len().min((self.limit - self.position) as usize);
+        // SAFETY: the reader has finished with these bytes, and at most a ring of them is mapped from here.
+        unsafe { self.here().copy_from_nonoverlapping(bytes.as_ptr(), length) };
+        self.position += length as u64;
+        length
+    }
+
+    #[inline]
+    pub fn publish(&self) {
+        self.lane.written.0.store(self.position, Ordering::Release);
+    }
+
+    /// Appends up to `most` waiting bytes, and returns how many.
+    pub fn read(&mut self, into: &mut Vec<u8>, most: usize) -> usize {
+        let waiting = self.lane.written.0.load(Ordering::Acquire).saturating_sub(self.position);
+        let length = (waiting as usize).min(most).min(RING_BYTES);
+        // SAFETY: the writer leaves these bytes alone until `read` moves past them.
+        into.extend_from_slice(unsafe { std::slice::from_raw_parts(self.here(), length) });
+        self.position += length as u64;
+        self.lane.read.0.store(self.position, Ordering::Release);
+        length
+    }
+}
+
+impl Drop for Ring {
+    fn drop(&mut self) {
+        // SAFETY: nothing else refers to the mapping.
+        unsafe { munmap(self.bytes.cast(), 2 * RING_BYTES) };
+    }
+}

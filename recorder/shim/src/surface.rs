@@ -1,0 +1,98 @@
+//! A window or off-screen surface: its real size and pixel format.
+
+use crate::stream::{self, SpinLock};
+use driver::{Live, gl};
+use glapi::{f, gl};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// Asks the window system for the size of a surface of a display.
+pub type Measure = fn(u64, u64) -> [u32; 2];
+
+/// The parameters of a `reelSurface` from `red` on.
+pub type PixelFormat = [u32; 10];
+const DOUBLE: usize = 8;
+
+pub struct Surface {
+    pub id: u32,
+    pub display: AtomicU64,
+    window: bool,
+    format: PixelFormat,
+    handle: u64,
+    measure: Measure,
+    /// As the trace has it; `None` until it is in the trace.
+    size: SpinLock<Option<[u32; 2]>>,
+}
+
+/// A destroyed surface lives on while it is current.
+impl Drop for Surface {
+    fn drop(&mut self) {
+        stream::plain(None, f::reelDestroySurface, &[self.id.into()]);
+    }
+}
+
+impl Surface {
+    pub fn new(id: u32, window: bool, format: PixelFormat, handle: u64, measure: Measure) -> Surface {
+        Surface { id, display: AtomicU64::new(0), window, format, handle, measure, size: SpinLock::new(None) }
+    }
+
+    pub fn size(&self) -> [u32; 2] {
+        self.size.with(|size| size.unwrap_or_default())
+    }
+
+    pub fn is_single_buffered_window(&self) -> bool {
+        self.window && self.format[DOUBLE] == 0
+    }
+
+    pub fn measure(&self) -> [u32; 2] {
+        let fixed = self.size.with(|size| size.filter(|_| !self.window));
+        fixed.unwrap_or_else(|| (self.measure)(self.display.load(Ordering::Relaxed), self.handle))
+    }
+
+    /// Records the size if it is new, and says whether it was.
+    pub fn remeasure(&self) -> bool {
+        let now = self.measure();
+        let changed = self.size.with(|size| size.replace(now) != Some(now));
+        if changed {
+            let words = [self.id, self.window.into(), now[0], now[1]].into_iter().chain(self.format);
+            stream::plain(None, f::reelSurface, &words.map(u64::from).collect::<Vec<_>>());
+        }
+        changed
+    }
+}
+
+/// The format of the current surface. GL is asked, since the configuration need not be what it draws to.
+pub fn pixel_format(live: &Live) -> PixelFormat {
+    live.with_window(|| {
+        let double = live.version.es || live.integer(gl::DOUBLEBUFFER) != 0;
+        let attachment = |which: u32, pname: u32| {
+            let ask = |pname: u32| {
+                let mut value = 0u32;
+                // SAFETY: the answer is one integer.
+                unsafe {
+                    gl!(live, glGetFramebufferAttachmentParameteriv(gl::FRAMEBUFFER, which, pname, &raw mut value))
+                };
+                value
+            };
+            if ask(gl::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) == gl::NONE { 0 } else { ask(pname) }
+        };
+        let color = match (live.version.es, double) {
+            (true, _) => gl::BACK,
+            (_, true) => gl::BACK_LEFT,
+            _ => gl::FRONT_LEFT,
+        };
+        let modern = live.version.at_least(30, 30);
+        let [red, green, blue, alpha, depth, stencil] = [
+            (color, gl::FRAMEBUFFER_ATTACHMENT_RED_SIZE, gl::RED_BITS),
+            (color, gl::FRAMEBUFFER_ATTACHMENT_GREEN_SIZE, gl::GREEN_BITS),
+            (color, gl::FRAMEBUFFER_ATTACHMENT_BLUE_SIZE, gl::BLUE_BITS),
+            (color, gl::FRAMEBUFFER_ATTACHMENT_ALPHA_SIZE, gl::ALPHA_BITS),
+            (gl::DEPTH, gl::FRAMEBUFFER_ATTACHMENT_DEPTH_SIZE, gl::DEPTH_BITS),
+            (gl::STENCIL, gl::FRAMEBUFFER_ATTACHMENT_STENCIL_SIZE, gl::STENCIL_BITS),
+        ]
+        .map(|(which, pname, legacy)| if modern { attachment(which, pname) } else { live.integer(legacy) });
+        let accum = if live.fixed_function && !live.version.es { live.integer(gl::ACCUM_RED_BITS) } else { 0 };
+        let srgb = modern && attachment(color, gl::FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING) == gl::SRGB
+            || live.has("GL_EXT_framebuffer_sRGB") && live.integer(gl::FRAMEBUFFER_SRGB_CAPABLE_EXT) != 0;
+        [red, green, blue, alpha, depth, stencil, live.integer(gl::SAMPLES), accum, double.into(), srgb.into()]
+    })
+}

@@ -1,0 +1,232 @@
+//! Starts the program and follows it, and whatever it starts, to the end.
+
+use crate::diagnosis::why_nothing;
+use crate::outputs::{Outputs, Recorded};
+use crate::recording::Recording;
+use crate::shared::Shared;
+use anyhow::{Context, Result, anyhow};
+use reel::Header;
+use shim::ring::RINGS;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGXFSZ};
+use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+/// How long a process that a script left in the background gets to make a context.
+const GRACE: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Options {
+    /// The program and its arguments.
+    pub command: Vec<OsString>,
+    pub output: PathBuf,
+    pub checksums: bool,
+    /// Stop recording after this many frames.
+    pub frames: Option<u64>,
+    /// And then end the program.
+    pub quit: bool,
+    /// Discard what the program prints on its standard output.
+    pub quiet: bool,
+}
+
+pub struct Outcome {
+    /// The program's exit code, or 128 and its signal.
+    pub exit_code: u8,
+    /// Why there is no file, if there is none.
+    pub nothing: Option<&'static str>,
+    /// More processes drew at one time than can be recorded.
+    pub missed_processes: bool,
+}
+
+struct Launcher<'a> {
+    options: &'a Options,
+    shared: Shared,
+    outputs: Outputs,
+    lanes: Vec<Option<Recording>>,
+    finished: Vec<Recorded>,
+    /// How our own children, and the orphans that we adopt, have ended.
+    statuses: HashMap<u32, ExitStatus>,
+}
+
+fn signal(pid: u32, signal: i32) -> bool {
+    // SAFETY: no pointers.
+    unsafe { libc::kill(pid as i32, signal) == 0 }
+}
+
+/// A process that has ended and that nobody has waited for has no executable any more.
+fn is_running(pid: u32) -> bool {
+    let tasks = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    tasks
+        .map(|task| task.path().join("exe").read_link())
+        .any(|exe| !exe.is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound))
+}
+
+impl Launcher<'_> {
+    /// Collects the children that have ended, and says whether any are left.
+    fn reap(&mut self) -> bool {
+        loop {
+            let mut status = 0;
+            // SAFETY: `status` is ours.
+            match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
+                ..0 => return false,
+                0 => return true,
+                pid => _ = self.statuses.insert(pid as u32, ExitStatus::from_raw(status)),
+            }
+        }
+    }
+
+    fn recordings(&mut self) -> impl Iterator<Item = &mut Recording> {
+        self.lanes.iter_mut().flatten()
+    }
+
+    fn pids(&mut self) -> Vec<u32> {
+        self.recordings().map(|recording| recording.ring.lane.pid.load(Ordering::Relaxed)).collect()
+    }
+
+    /// Says whether there was anything to do.
+    fn drain(&mut self) -> Result<bool> {
+        let mut busy = false;
+        for (index, lane) in self.shared.control.lanes.iter().enumerate() {
+            if self.lanes[index].is_none()
+                && lane.pid.load(Ordering::Acquire) != 0
+                && !lane.closed.load(Ordering::Relaxed)
+            {
+                let command = self.options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+                let header = Header { command, ..Header::default() };
+                self.lanes[index] = Some(Recording::new(self.shared.ring(index)?, header, self.options.frames));
+            }
+            if let Some(recording) = &mut self.lanes[index] {
+                busy |= recording.drain(&self.outputs);
+                if recording.has_failed() {
+                    self.close(index, None);
+                }
+            }
+        }
+        Ok(busy)
+    }
+
+    fn close(&mut self, index: usize, status: Option<ExitStatus>) {
+        self.shared.control.lanes[index].closed.store(true, Ordering::Relaxed);
+        let crashed = status
+            .and_then(|status| status.signal())
+            .is_some_and(|signal| ![SIGINT, SIGTERM, SIGHUP].contains(&signal));
+        let recorded = self.lanes[index]
+            .take()
+            .and_then(|recording| recording.finish(status.map(|status| status.to_string()), crashed));
+        self.finished.extend(recorded);
+    }
+
+    /// Finishes the files of processes that have ended, and frees their lanes.
+    fn retire(&mut self) {
+        for (index, lane) in self.shared.control.lanes.iter().enumerate() {
+            let pid = lane.pid.load(Ordering::Relaxed);
+            let Some(recording) = self.lanes[index].as_mut().filter(|_| !is_running(pid)) else { continue };
+            while !recording.has_failed() && recording.drain(&self.outputs) {}
+            // A process loses its executable a moment before it can be waited for.
+            let mut status = 0;
+            // SAFETY: `status` is ours.
+            if unsafe { libc::waitpid(pid as i32, &mut status, 0) } > 0 {
+                self.statuses.insert(pid, ExitStatus::from_raw(status));
+            }
+            self.close(index, self.statuses.get(&pid).copied());
+            [&lane.written, &lane.read].iter().for_each(|position| position.0.store(0, Ordering::Relaxed));
+            lane.closed.store(false, Ordering::Relaxed);
+            lane.pid.store(0, Ordering::Release);
+        }
+    }
+
+    /// Stops recording, and gives the files their names.
+    fn settle(&mut self) -> Result<Vec<Recorded>> {
+        self.shared.control.closed.store(true, Ordering::Relaxed);
+        (0..RINGS).for_each(|index| self.close(index, None));
+        self.outputs.settle(std::mem::take(&mut self.finished))
+    }
+}
+
+/// Records the program. `report` gets each file as soon as it is final, which with a frame limit is while the
+/// program still runs. SIGUSR1 sets a mark, and signals that would end us go to the program instead.
+pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Outcome> {
+    let (program, args) = options.command.split_first().context("no program was given")?;
+    let (outputs, shared) = (Outputs::new(&options.output)?, Shared::new()?);
+    let control = shared.control;
+    control.checksums.store(options.checksums, Ordering::Relaxed);
+    let mut command = Command::new(program);
+    shared.preload_into(command.args(args));
+    if options.quiet {
+        command.stdout(Stdio::null());
+    }
+    let mut signals = SignalsInfo::<WithOrigin>::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGXFSZ])?;
+    // SAFETY: no pointers. A game whose launch script has ended becomes our child.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
+    let child = (command.spawn().map(|child| child.id())).map_err(|error| match error.kind() {
+        std::io::ErrorKind::NotFound if !program.as_encoded_bytes().contains(&b'/') => {
+            anyhow!("cannot run {}: it is not on PATH; for a file in this folder, write ./{0}", program.display())
+        }
+        _ => anyhow!("cannot run {}: {error}", program.display()),
+    })?;
+
+    let lanes = (0..RINGS).map(|_| None).collect();
+    let mut launcher = Launcher { options, shared, outputs, lanes, finished: Vec::new(), statuses: HashMap::new() };
+    let (mut files, mut quit, mut interrupted) = (0, false, false);
+    let mut publish = |launcher: &mut Launcher| -> Result<()> {
+        for recorded in launcher.settle()? {
+            files += 1;
+            report(recorded);
+        }
+        Ok(())
+    };
+    let (mut looked, mut child_ended) = (Instant::now(), None);
+    let status = loop {
+        if !launcher.drain()? {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        if launcher.recordings().any(|recording| recording.reached_limit()) {
+            let drawing = launcher.pids();
+            publish(&mut launcher)?;
+            quit = options.quit;
+            drawing.into_iter().chain([child]).filter(|_| quit).for_each(|pid| _ = signal(pid, SIGTERM));
+        }
+        if looked.elapsed() < Duration::from_millis(10) {
+            continue;
+        }
+        looked = Instant::now();
+        for origin in signals.pending() {
+            match origin.signal {
+                SIGUSR1 => launcher.recordings().for_each(Recording::mark),
+                // The write fails too, and is reported.
+                SIGXFSZ => {}
+                number => {
+                    interrupted = true;
+                    // What the terminal sends, the program has got already.
+                    let targets = if launcher.statuses.contains_key(&child) { launcher.pids() } else { vec![child] };
+                    targets.into_iter().filter(|_| origin.process.is_some()).for_each(|pid| _ = signal(pid, number));
+                }
+            }
+        }
+        let has_children = launcher.reap();
+        launcher.drain()?;
+        launcher.retire();
+        let Some(&status) = launcher.statuses.get(&child) else { continue };
+        let ended = *child_ended.get_or_insert_with(Instant::now);
+        let may_yet_draw =
+            has_children && !interrupted && !control.closed.load(Ordering::Relaxed) && ended.elapsed() < GRACE;
+        if launcher.recordings().next().is_none() && !(may_yet_draw && launcher.finished.is_empty()) {
+            break status;
+        }
+    };
+    let had_context = !launcher.finished.is_empty();
+    publish(&mut launcher)?;
+
+    let nothing = if had_context { "it ended before its first frame" } else { why_nothing(program, control) };
+    let exit_code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
+    Ok(Outcome {
+        exit_code: if quit && status.signal() == Some(SIGTERM) { 0 } else { exit_code },
+        nothing: (files == 0).then_some(nothing),
+        missed_processes: control.out_of_lanes.load(Ordering::Relaxed),
+    })
+}

@@ -1,0 +1,10 @@
+//! Runs a program under the shim, and drains each process's ring into a file.
+
+mod diagnosis;
+mod launcher;
+mod outputs;
+mod recording;
+mod shared;
+
+pub use launcher::{Options, Outcome, record};
+pub use outputs::Recorded;

@@ -1,0 +1,151 @@
+//! One process's records on their way from its ring into its file.
+
+use crate::outputs::{Outputs, Recorded};
+use anyhow::{Context, Result};
+use glapi::{Func, MAX_SLOTS, f};
+use reel::{Arg, Header, Value, Writer, event};
+use shim::ring::{Head, Ring};
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// Small enough to stay in the cache between being copied and being hashed.
+const BATCH_BYTES: usize = 256 << 10;
+/// The most that is lost if the launcher is killed.
+const FLUSH_EVERY: Duration = Duration::from_secs(1);
+
+pub struct Recording {
+    pub ring: Ring,
+    header: Header,
+    /// What has left the ring and is not yet a whole record.
+    pending: Vec<u8>,
+    path: PathBuf,
+    writer: Option<Writer<File>>,
+    failure: Option<anyhow::Error>,
+    frame_limit: u64,
+    started: Instant,
+    flushed: Instant,
+    /// The surface that is drawn to, once a context has been current.
+    surface: Option<u64>,
+}
+
+/// Splits off the first record, if all of it is there, and says how many values it has.
+fn parse<'a>(bytes: &mut &'a [u8], args: &mut [Arg<'a>; MAX_SLOTS]) -> Option<(Option<Func>, usize)> {
+    let (head, rest) = bytes.split_first_chunk()?;
+    let head = Head::of(u64::from_le_bytes(*head));
+    let func = Func::from_index(head.func.into());
+    let count = func.map_or(1, |func| func.slots.len());
+    let (words, mut rest) = rest.split_at_checked(8 * count)?;
+    for (slot, word) in words.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).enumerate() {
+        args[slot] = match (head.data >> slot & 1, head.addresses >> slot & 1) {
+            (1, _) => Value::Data(rest.split_off(..word as usize)?),
+            (_, 1) => Value::Address(word),
+            _ => Value::Word(word),
+        };
+    }
+    *bytes = rest;
+    Some((func, count))
+}
+
+impl Recording {
+    pub fn new(ring: Ring, header: Header, frame_limit: Option<u64>) -> Recording {
+        Recording {
+            ring,
+            header,
+            pending: Vec::new(),
+            path: PathBuf::new(),
+            writer: None,
+            failure: None,
+            frame_limit: frame_limit.unwrap_or(u64::MAX),
+            started: Instant::now(),
+            flushed: Instant::now(),
+            surface: None,
+        }
+    }
+
+    pub fn frames(&self) -> u64 {
+        self.writer.as_ref().map_or(0, Writer::frames)
+    }
+
+    pub fn reached_limit(&self) -> bool {
+        self.frames() >= self.frame_limit
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some()
+    }
+
+    fn attempt(&mut self, work: impl FnOnce(&mut Recording) -> Result<()>) {
+        if !self.has_failed() && !self.reached_limit() {
+            self.failure = work(self).err();
+        }
+    }
+
+    fn write(&mut self, func: Func, args: &[Arg]) -> Result<()> {
+        self.writer.as_mut().context("the program overwrote the shared memory")?.call(func, args)
+    }
+
+    /// Moves a batch from the ring to the file, and says whether there was one.
+    pub fn drain(&mut self, outputs: &Outputs) -> bool {
+        let moved = self.ring.read(&mut self.pending, BATCH_BYTES) > 0;
+        let mut pending = std::mem::take(&mut self.pending);
+        let mut rest = &pending[..];
+        self.attempt(|recording| {
+            let mut args = [Value::Word(0); MAX_SLOTS];
+            while let Some((func, count)) = parse(&mut rest, &mut args).filter(|_| !recording.reached_limit()) {
+                recording.take(func, &mut args[..count], outputs)?;
+            }
+            if let Some(writer) = recording.writer.as_mut().filter(|_| recording.flushed.elapsed() > FLUSH_EVERY) {
+                recording.flushed = Instant::now();
+                writer.flush()?;
+            }
+            Ok(())
+        });
+        let used = pending.len() - rest.len();
+        pending.drain(..used);
+        self.pending = pending;
+        moved
+    }
+
+    fn take(&mut self, func: Option<Func>, args: &mut [Arg], outputs: &Outputs) -> Result<()> {
+        match (func, &mut *args) {
+            (None, [Value::Data(line)]) if self.writer.is_none() => {
+                let words = line.strip_suffix(&[0]).unwrap_or(line).split(|&byte| byte == 0);
+                self.header.process = words.map(|word| String::from_utf8_lossy(word).into_owned()).collect();
+                let (path, file) = outputs.create();
+                self.path = path;
+                self.writer = Some(Writer::new(file?, &self.header)?);
+                return Ok(());
+            }
+            // The shim sends the pixels, so that the program does not pay for hashing them.
+            (Some(f::reelChecksum), [.., Value::Data(pixels)]) => args[2] = Value::Word(event::picture_hash(pixels)),
+            (Some(f::reelReadBack), [Value::Data(pixels)]) => args[0] = Value::Word(event::read_back_hash(pixels)),
+            (Some(f::reelMakeCurrent), [_, Value::Word(draw), ..]) => self.surface = Some(*draw),
+            _ => {}
+        }
+        self.write(func.context("the program overwrote the shared memory")?, args)
+    }
+
+    pub fn mark(&mut self) {
+        if self.writer.is_some() {
+            self.attempt(|recording| recording.write(f::reelMark, &[]));
+        }
+    }
+
+    /// `crashed` says that the last call may be the one that killed the process. `None` if the process
+    /// never got as far as a file.
+    pub fn finish(mut self, ending: Option<String>, crashed: bool) -> Option<Recorded> {
+        // Everything that a program did without ever ending a frame is one frame.
+        if let Some(surface) = self.surface.filter(|_| self.frames() == 0 && !crashed) {
+            let nanoseconds = self.started.elapsed().as_nanos() as u64;
+            self.attempt(|recording| recording.write(f::reelSwap, &[Value::Word(surface), Value::Word(nanoseconds)]));
+        }
+        let written = self.writer.as_ref().map_or(0, Writer::written_frames);
+        let result = match self.failure {
+            Some(failure) => Err(failure),
+            None => self.writer?.finish(ending),
+        };
+        let result = result.map_err(|failure| (failure, written));
+        Some(Recorded { path: self.path, program: self.header.program().to_owned(), result })
+    }
+}

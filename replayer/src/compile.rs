@@ -1,0 +1,247 @@
+//! Turns a frame's calls into operations. Nothing here calls GL.
+
+use crate::contexts::Binding;
+use crate::execute::Session;
+use crate::names::{NameSlot, Space};
+use crate::platform::GL;
+use crate::program::{Check, CheckKind, Event, Frame, Op, Program};
+use anyhow::{Context, Result, ensure};
+use driver::Live;
+use glapi::{Class, Effect, Func, Slot, f, gl};
+use reel::event::{ContextSpec, SurfaceSpec};
+use reel::{Call, Calls, DrawCounter};
+use rustc_hash::FxHashMap;
+
+/// How long a replay waits for a fence that the program saw pass.
+const FENCE_NANOSECONDS: u64 = 10_000_000_000;
+
+/// What names in a context's later calls depend on.
+#[derive(Clone, Default)]
+pub struct ContextState {
+    group: u32,
+    program: u32,
+    pipeline: u32,
+    /// The program of each pipeline that `glUniform` sets.
+    active_programs: FxHashMap<u32, u32>,
+    in_primitive: bool,
+}
+
+/// How far compiling has got.
+#[derive(Clone, Default)]
+pub struct Cursor {
+    pub frame: u64,
+    binding: Binding,
+    current: ContextState,
+    others: FxHashMap<u32, ContextState>,
+    counter: DrawCounter,
+}
+
+pub struct Compiler<'a> {
+    pub session: &'a mut Session,
+    pub program: &'a mut Program,
+    call: u32,
+    /// The call that a `reelReadBack` refers to.
+    last_read: Option<(Func, *const u64)>,
+}
+
+impl Session {
+    /// Appends the next frame to `program`.
+    pub fn compile(&mut self, program: &mut Program, calls: &Calls) -> Result<()> {
+        let (number, binding, start) = (self.cursor.frame, self.cursor.binding, program.ops.len());
+        let mut frame = Frame { number, ops: start..start, binding, surface: 0, checksum: None, calls: 0, draws: 0 };
+        let mut compiler = Compiler { session: self, program, call: 0, last_read: None };
+        for (index, call) in calls.iter().enumerate() {
+            compiler.call = index as u32;
+            compiler.session.cursor.counter.count(call.func, call.words);
+            let result = if call.func.is_event() { compiler.event(call, &mut frame) } else { compiler.gl_call(call) };
+            result.with_context(|| format!("frame {number}, call {index} ({:?}) cannot be replayed", call.func))?;
+        }
+        (frame.calls, frame.draws) = self.cursor.counter.take();
+        frame.ops.end = program.ops.len();
+        program.frames.push(frame);
+        self.cursor.frame += 1;
+        Ok(())
+    }
+}
+
+impl Compiler<'_> {
+    pub fn op(&mut self, op: Op) {
+        self.program.ops.push(op);
+    }
+
+    pub fn check(&mut self, func: Func, args: *const u64, kind: CheckKind) {
+        self.op(Op::Check(self.program.checks.len() as u32));
+        self.program.checks.push(Check { func, args, kind, call: self.call });
+    }
+
+    /// `program` is the one that a uniform or block is numbered in, where the call names it.
+    pub fn slot(&mut self, class: Class, program: Option<u32>, name: u64) -> NameSlot {
+        let Cursor { binding, current, .. } = &self.session.cursor;
+        let program = match (class, program, current.program) {
+            (Class::Uniform | Class::UniformBlock | Class::StorageBlock, Some(program), _) => program,
+            (Class::Uniform, None, 0) => current.active_programs.get(&current.pipeline).copied().unwrap_or(0),
+            (Class::Uniform, None, program) => program,
+            _ => 0,
+        };
+        let owner = if class.is_shared() { current.group } else { binding.context };
+        self.session.names.slot(Space { class, owner, program }, name)
+    }
+
+    fn event(&mut self, call: Call, frame: &mut Frame) -> Result<()> {
+        let cursor = &mut self.session.cursor;
+        let event = match call.func {
+            f::reelContext => {
+                let (id, share) = (call.u32(0), call.u32(1));
+                let shared =
+                    if share == cursor.binding.context { Some(&cursor.current) } else { cursor.others.get(&share) };
+                let group = shared.filter(|_| share != 0).map_or(id, |shared| shared.group);
+                cursor.others.insert(id, ContextState { group, ..ContextState::default() });
+                Event::CreateContext { id, share, spec: ContextSpec::of(call.words) }
+            }
+            f::reelDestroyContext => Event::DestroyContext(call.u32(0)),
+            f::reelSurface => Event::Surface(call.u32(0), SurfaceSpec::of(call.words)),
+            f::reelDestroySurface => Event::DestroySurface(call.u32(0)),
+            f::reelMakeCurrent => {
+                let [context, draw, read, thread] = std::array::from_fn(|slot| call.u32(slot));
+                cursor.others.insert(cursor.binding.context, std::mem::take(&mut cursor.current));
+                cursor.current =
+                    cursor.others.remove(&context).with_context(|| format!("there is no context {context}"))?;
+                cursor.binding = Binding { context, draw, read, thread };
+                Event::Bind(cursor.binding)
+            }
+            f::reelUniform | f::reelBlock => {
+                let interface = if call.func == f::reelBlock { call.u32(1) } else { gl::UNIFORM };
+                let class = match interface {
+                    gl::UNIFORM => Class::Uniform,
+                    gl::UNIFORM_BLOCK => Class::UniformBlock,
+                    _ => Class::StorageBlock,
+                };
+                let name = call.words.len() - 1;
+                let slot = self.slot(class, Some(call.u32(0)), call.words[name - 1]);
+                Event::Locate {
+                    slot,
+                    program: self.glsl_program(call),
+                    interface,
+                    name: self.program.arena.copy(call.bytes(name)),
+                }
+            }
+            f::reelAttribute => {
+                let name = self.program.arena.copy(call.bytes(2));
+                Event::BindAttribute { program: self.glsl_program(call), location: call.u32(1), name }
+            }
+            f::reelSaveBinary => Event::SaveBinary(self.glsl_program(call), call.u32(1)),
+            f::reelLoadBinary => Event::LoadBinary(self.glsl_program(call), call.u32(1)),
+            f::reelLoading => Event::Loading(call.words[0] != 0),
+            f::reelReadBack => {
+                let (func, args) = self.last_read.context("no glReadPixels comes before it")?;
+                Event::ReadBack { func, args, hash: call.words[0] }
+            }
+            _ => return self.memory_or_frame(call, frame),
+        };
+        self.op(Op::Event(self.program.events.len() as u32));
+        self.program.events.push(event);
+        Ok(())
+    }
+
+    fn glsl_program(&mut self, call: Call) -> NameSlot {
+        self.slot(Class::Program, None, call.words[0])
+    }
+
+    fn memory_or_frame(&mut self, call: Call, frame: &mut Frame) -> Result<()> {
+        match call.func {
+            f::reelSwap => frame.surface = call.u32(0),
+            f::reelChecksum => frame.checksum = Some(call.words[2]),
+            f::reelClientMemory => {
+                let (address, data) = (call.words[0], call.data(1).context("it has no data")?);
+                if !self.program.mirrored.holds(address, data) {
+                    self.program.mirrored.write(address, data.clone());
+                    let from = self.program.arena.keep(data);
+                    for (to, part) in self.session.mirror.places(address, data.len())? {
+                        self.program.ops.push(Op::Copy { from: from.wrapping_add(part.start), to, length: part.len() });
+                    }
+                }
+            }
+            f::reelMapped => {
+                let buffer = self.slot(Class::Buffer, None, call.words[0]);
+                self.op(Op::Mapped { buffer, offset: call.words[1], length: call.words[2] });
+            }
+            f::reelBufferWrite => {
+                let (buffer, data) =
+                    (self.slot(Class::Buffer, None, call.words[0]), call.data(2).context("it has no data")?);
+                self.check(call.func, std::ptr::null(), CheckKind::Mapping(buffer));
+                let from = self.program.arena.keep(data);
+                self.op(Op::WriteMapped { buffer, offset: call.words[1], from, length: data.len() as u32 });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn invoke(&mut self, func: Func, args: *const u64) -> Result<()> {
+        let address = GL.address(func);
+        ensure!(address != 0, "this driver lacks {func:?}");
+        self.op(Op::Call { thunk: driver::thunk(func), address, args });
+        Ok(())
+    }
+
+    /// Compiles a call of our own in place of the recorded one.
+    fn instead(&mut self, func: Func, words: &[u64]) -> Result<()> {
+        let mut calls = Calls::default();
+        calls.push_words(func, words);
+        self.exactly(calls.get(0))
+    }
+
+    fn gl_call(&mut self, call: Call) -> Result<()> {
+        ensure!(self.session.cursor.binding.context != 0, "no context is current");
+        ensure!(call.func.recordable, "glreel never records it");
+        let scissor_test = call.words.first() == Some(&gl::SCISSOR_TEST.into());
+        let wait = |timeout: u64| [call.words[0], gl::SYNC_FLUSH_COMMANDS_BIT.into(), timeout, 0];
+        match call.func.canonical {
+            // Without raster, the calls stay and the scissor is ours.
+            f::glDisable | f::glDisablei if self.session.no_raster && scissor_test => {
+                self.instead(f::glEnable, &call.words[..1])
+            }
+            f::glScissor | f::glScissorArrayv | f::glScissorIndexed | f::glScissorIndexedv
+                if self.session.no_raster =>
+            {
+                self.instead(f::glScissor, &[0, 0, 1, 1])
+            }
+            // What the program did next counted on the answer that it got.
+            f::glClientWaitSync => {
+                let passed = matches!(call.u32(3), gl::ALREADY_SIGNALED | gl::CONDITION_SATISFIED);
+                self.instead(call.func, &wait(if passed { FENCE_NANOSECONDS } else { 0 }))
+            }
+            f::glGetSynciv if call.bytes(4) == gl::SIGNALED.to_le_bytes() => {
+                self.instead(f::glClientWaitSync, &wait(FENCE_NANOSECONDS))
+            }
+            _ => self.exactly(call),
+        }
+    }
+
+    fn exactly(&mut self, call: Call) -> Result<()> {
+        let func = call.func;
+        let Some(args) = self.arguments(call)? else { return Ok(()) };
+        let current = &mut self.session.cursor.current;
+        let in_primitive = current.in_primitive;
+        match func.canonical {
+            f::glUseProgram => current.program = call.u32(0),
+            f::glBindProgramPipeline => current.pipeline = call.u32(0),
+            f::glActiveShaderProgram => _ = current.active_programs.insert(call.u32(0), call.u32(1)),
+            f::glBegin | f::glEnd => current.in_primitive = func == f::glBegin,
+            _ => {}
+        }
+        let other_switch = matches!(func, f::glEnable | f::glDisable) && Slot::of_cap(call.u32(0), 0).is_none();
+        if Live::watches(func) && !other_switch {
+            self.check(func, args, CheckKind::Arrays);
+        }
+        if matches!(func.effect, Effect::Draw(_)) || matches!(func.canonical, f::glBegin | f::glArrayElement) {
+            self.check(func, args, CheckKind::Vertices { in_primitive });
+        }
+        self.invoke(func, args)?;
+        self.results(call, args);
+        if matches!(func.canonical, f::glReadPixels | f::glReadnPixels) {
+            self.last_read = Some((func, args));
+        }
+        Ok(())
+    }
+}

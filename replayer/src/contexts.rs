@@ -1,0 +1,157 @@
+//! The live contexts and surfaces of a replay, by their numbers in the trace.
+
+use crate::platform::{Context, GL, Platform, Surface};
+use anyhow::{Context as _, Result, ensure};
+use driver::{Live, gl};
+use glapi::gl;
+use reel::event::{ContextSpec, SurfaceSpec};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+const MAX_LIVE: usize = 1024;
+
+/// The arguments of a `reelMakeCurrent`.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub struct Binding {
+    pub context: u32,
+    pub draw: u32,
+    pub read: u32,
+    pub thread: u32,
+}
+
+pub struct Contexts {
+    pub platform: Rc<Platform>,
+    contexts: FxHashMap<u32, (Context, Option<Live>)>,
+    surfaces: FxHashMap<u32, Surface>,
+    /// All 0 while nothing is current.
+    binding: Binding,
+    no_raster: bool,
+}
+
+impl Drop for Contexts {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+impl Contexts {
+    pub fn new(platform: Rc<Platform>) -> Contexts {
+        Contexts {
+            platform,
+            contexts: FxHashMap::default(),
+            surfaces: FxHashMap::default(),
+            binding: Binding::default(),
+            no_raster: false,
+        }
+    }
+
+    pub fn live(&mut self) -> Result<&mut Live> {
+        self.contexts
+            .get_mut(&self.binding.context)
+            .and_then(|(_, live)| live.as_mut())
+            .context("no context is current")
+    }
+
+    /// Makes `binding` current whatever another replay on this thread has done, unless it has been destroyed.
+    pub fn resume(&mut self, binding: Binding) -> Result<()> {
+        let exists = self.contexts.contains_key(&binding.context)
+            && [binding.draw, binding.read].iter().all(|id| *id == 0 || self.surfaces.contains_key(id));
+        self.binding = Binding::default();
+        if exists { self.bind(binding) } else { Ok(()) }
+    }
+
+    fn release(&mut self) {
+        if std::mem::take(&mut self.binding) != Binding::default() {
+            self.platform.release();
+        }
+    }
+
+    pub fn create(&mut self, id: u32, share: u32, spec: ContextSpec) -> Result<()> {
+        ensure!(self.contexts.len() < MAX_LIVE, "the trace is over the limit of {MAX_LIVE} contexts at one time");
+        self.destroy(id);
+        let context = self.platform.context(spec, self.contexts.get(&share).map(|(context, _)| context))?;
+        self.contexts.insert(id, (context, None));
+        Ok(())
+    }
+
+    pub fn destroy(&mut self, id: u32) {
+        if self.binding.context == id {
+            self.release();
+        }
+        self.contexts.remove(&id);
+    }
+
+    /// Makes a surface, or resizes it.
+    pub fn surface(&mut self, id: u32, spec: SurfaceSpec) -> Result<()> {
+        ensure!(self.surfaces.len() < MAX_LIVE, "the trace is over the limit of {MAX_LIVE} surfaces at one time");
+        if self.surfaces.get(&id).is_some_and(|surface| surface.spec == spec) {
+            return Ok(());
+        }
+        let binding = self.binding;
+        let old = self.destroy_surface(id);
+        self.surfaces.insert(id, self.platform.surface(spec, old)?);
+        self.bind(binding)
+    }
+
+    pub fn destroy_surface(&mut self, id: u32) -> Option<Surface> {
+        if [self.binding.draw, self.binding.read].contains(&id) {
+            self.release();
+        }
+        self.surfaces.remove(&id)
+    }
+
+    pub fn bind(&mut self, binding: Binding) -> Result<()> {
+        if binding == self.binding || binding.context == 0 {
+            return Ok(());
+        }
+        // The program's threads may have waited for each other in ways that the trace lacks, such as EGL fences.
+        if binding.thread != self.binding.thread {
+            self.finish();
+        }
+        let (context, live) = self
+            .contexts
+            .get_mut(&binding.context)
+            .with_context(|| format!("there is no context {}", binding.context))?;
+        let surface = |id: u32| {
+            (id != 0).then(|| self.surfaces.get(&id).with_context(|| format!("there is no surface {id}"))).transpose()
+        };
+        self.platform.make_current(context, surface(binding.draw)?, surface(binding.read)?)?;
+        // SAFETY: it is handed out only while this binding holds.
+        live.get_or_insert_with(|| unsafe { Live::new(&GL) });
+        self.binding = binding;
+        self.confine();
+        Ok(())
+    }
+
+    /// From now on, every context draws one pixel at most. Unlike an empty scissor or discarding primitives,
+    /// that gives a driver no excuse to skip the geometry, and it works in every version of GL.
+    pub fn suppress_raster(&mut self) {
+        self.no_raster = true;
+    }
+
+    fn confine(&mut self) {
+        if let (true, Ok(live)) = (self.no_raster, self.live()) {
+            // SAFETY: no pointers.
+            unsafe {
+                gl!(live, glEnable(gl::SCISSOR_TEST));
+                gl!(live, glScissor(0, 0, 1, 1));
+            }
+        }
+    }
+
+    pub fn finish(&mut self) {
+        if let Ok(live) = self.live() {
+            // SAFETY: no pointers.
+            unsafe { gl!(live, glFinish()) };
+        }
+    }
+
+    /// The surface, if it is the current one for drawing and reading.
+    pub fn shown(&self, id: u32) -> Option<&Surface> {
+        self.surfaces.get(&id).filter(|_| [self.binding.draw, self.binding.read] == [id; 2])
+    }
+
+    pub fn swap(&self, id: u32) {
+        self.surfaces.get(&id).filter(|_| self.binding.draw == id).inspect(|surface| surface.swap());
+    }
+}

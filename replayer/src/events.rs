@@ -1,0 +1,56 @@
+//! Executes what a trace holds besides GL calls.
+
+use crate::execute::Session;
+use crate::program::Event;
+use anyhow::{Context, Result};
+use driver::gl;
+use glapi::gl;
+
+impl Session {
+    pub fn event(&mut self, event: Event) -> Result<()> {
+        match event {
+            Event::CreateContext { id, share, spec } => self.contexts.create(id, share, spec)?,
+            Event::DestroyContext(id) => self.contexts.destroy(id),
+            Event::Surface(id, spec) => self.contexts.surface(id, spec)?,
+            Event::DestroySurface(id) => _ = self.contexts.destroy_surface(id),
+            Event::Bind(binding) => self.contexts.bind(binding)?,
+            Event::Locate { slot, program, interface, name } => {
+                let (live, program) = (self.contexts.live()?, self.names.get(program));
+                // SAFETY: the arena ends the name with a NUL.
+                let found = unsafe {
+                    match interface {
+                        gl::UNIFORM => gl!(live, glGetUniformLocation(program, name)),
+                        gl::UNIFORM_BLOCK => gl!(live, glGetUniformBlockIndex(program, name)),
+                        _ => gl!(live, glGetProgramResourceIndex(program, interface, name)),
+                    }
+                };
+                self.names.set(slot, u64::from(found as u32));
+            }
+            Event::BindAttribute { program, location, name } => {
+                let (live, program) = (self.contexts.live()?, self.names.get(program));
+                // SAFETY: the arena ends the name with a NUL.
+                unsafe { gl!(live, glBindAttribLocation(program, location, name)) };
+            }
+            Event::SaveBinary(program, number) => {
+                let (live, program) = (self.contexts.live()?, self.names.get(program));
+                let (mut length, mut format) = (0u32, 0u32);
+                // SAFETY: there is room for each output.
+                unsafe {
+                    gl!(live, glGetProgramiv(program, gl::PROGRAM_BINARY_LENGTH, &raw mut length));
+                    let mut binary = vec![0u8; length as usize];
+                    gl!(live, glGetProgramBinary(program, length, 0, &raw mut format, binary.as_mut_ptr()));
+                    self.binaries.insert(number, (format, binary));
+                }
+            }
+            Event::LoadBinary(program, number) => {
+                let (live, program) = (self.contexts.live()?, self.names.get(program));
+                let saved = self.binaries.get(&number).filter(|(_, binary)| !binary.is_empty());
+                let (format, binary) = saved.context("the trace loads a program binary, and this driver gave none")?;
+                // SAFETY: the length is the binary's.
+                unsafe { gl!(live, glProgramBinary(program, *format, binary.as_ptr(), binary.len())) };
+            }
+            Event::ReadBack { .. } | Event::Loading(_) => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,23 @@
+//! Replays traces. Frames are compiled to flat operations first, and then executed.
+
+mod arena;
+mod arguments;
+mod checks;
+mod compile;
+mod contexts;
+mod events;
+mod execute;
+mod mirror;
+mod names;
+mod platform;
+mod player;
+mod program;
+mod proof;
+mod support;
+mod window;
+
+pub use execute::{Picture, Shown, Watch};
+pub use platform::Platform;
+pub use player::{Evidence, Player, Prepared, Progress};
+pub use proof::{Proof, prove};
+pub use support::{describe, require};

@@ -1,0 +1,232 @@
+//! EGL: a display, with or without a window system, and its contexts and surfaces.
+//!
+//! Recorded GLX programs are replayed on EGL too. Contexts are made without a configuration, so that any of
+//! them can draw to any surface, and with raw calls, since glutin has no way to ask for that.
+
+use crate::window::Windows;
+use anyhow::{Context as _, Result, bail, ensure};
+use driver::Gl;
+use glapi::Func;
+use glutin::api::egl::{config::Config, device::Device, display::Display, surface};
+use glutin::config::{Api, AsRawConfig, ColorBufferType, ConfigSurfaceTypes, ConfigTemplateBuilder, RawConfig};
+use glutin::display::{AsRawDisplay, GetDisplayExtensions, RawDisplay};
+use glutin::prelude::*;
+use glutin::surface::{AsRawSurface, RawSurface, SurfaceAttributesBuilder, WindowSurface};
+use reel::event::{ContextSpec, SurfaceSpec};
+use std::cell::RefCell;
+use std::ffi::{CString, c_void};
+use std::num::NonZeroU32;
+use std::ptr::null;
+use std::rc::Rc;
+use std::sync::OnceLock;
+use winit::raw_window_handle::HasWindowHandle;
+
+const NONE: i32 = 0x3038;
+const HEIGHT: i32 = 0x3056;
+const WIDTH: i32 = 0x3057;
+const SRGB: [i32; 2] = [0x309d, 0x3089];
+const OPENGL_ES_API: u32 = 0x30a0;
+const OPENGL_API: u32 = 0x30a2;
+const MAJOR_VERSION: i32 = 0x3098;
+const MINOR_VERSION: i32 = 0x30fb;
+const FLAGS: i32 = 0x30fc;
+const PROFILE_MASK: i32 = 0x30fd;
+const MAX_SIDE: u32 = 16384;
+
+/// Any display will do for finding functions: EGL's answers depend on none.
+static FIRST_DISPLAY: OnceLock<Display> = OnceLock::new();
+pub(crate) static GL: Gl = Gl::new(look_up);
+
+fn look_up(func: Func) -> usize {
+    FIRST_DISPLAY
+        .get()
+        .zip(CString::new(func.name).ok())
+        .map_or(0, |(display, name)| display.get_proc_address(&name) as usize)
+}
+
+type Handle = *const c_void;
+
+pub struct Platform {
+    display: Display,
+    windows: Option<RefCell<Windows>>,
+}
+
+pub(crate) struct Context {
+    platform: Rc<Platform>,
+    handle: Handle,
+    es: bool,
+}
+
+pub(crate) struct Surface {
+    platform: Rc<Platform>,
+    pub spec: SurfaceSpec,
+    handle: Handle,
+    /// The surface goes first.
+    window: Option<(surface::Surface<WindowSurface>, Rc<winit::window::Window>)>,
+}
+
+impl Platform {
+    fn new(display: Display, windows: Option<Windows>) -> Rc<Platform> {
+        FIRST_DISPLAY.get_or_init(|| display.clone());
+        Rc::new(Platform { display, windows: windows.map(RefCell::new) })
+    }
+
+    /// The first EGL device that works. Drivers list hardware before software.
+    pub fn headless() -> Result<Rc<Platform>> {
+        const ADVICE: &str = "is an EGL driver installed? On Debian: libegl1 libegl-mesa0 libgl1-mesa-dri";
+        let devices = Device::query_devices().with_context(|| format!("cannot list the EGL devices ({ADVICE})"))?;
+        // SAFETY: no native display is involved.
+        let display = devices.into_iter().find_map(|device| unsafe { Display::with_device(&device, None) }.ok());
+        Ok(Self::new(display.with_context(|| format!("no EGL device can be opened ({ADVICE})"))?, None))
+    }
+
+    /// On the user's X11 or Wayland display. Possible once in a process, on its main thread.
+    pub fn windowed(title: &str) -> Result<Rc<Platform>> {
+        let windows = Windows::connect(title)?;
+        // SAFETY: the connection is kept beside the display.
+        let display = unsafe { Display::new(windows.display_handle()?) }.context("the display has no EGL")?;
+        Ok(Self::new(display, Some(windows)))
+    }
+
+    fn raw(&self) -> Handle {
+        let RawDisplay::Egl(handle) = self.display.raw_display();
+        handle
+    }
+
+    fn error(&self) -> String {
+        // SAFETY: no arguments.
+        format!("EGL error {:#x}", unsafe { self.display.egl().GetError() })
+    }
+
+    /// The configuration nearest to the recorded one, and whether it is the same.
+    pub(crate) fn config(&self, spec: &SurfaceSpec) -> Result<(Config, bool)> {
+        let kind = if spec.window && self.windows.is_some() {
+            ConfigSurfaceTypes::WINDOW
+        } else {
+            ConfigSurfaceTypes::PBUFFER
+        };
+        let template = (ConfigTemplateBuilder::new().with_surface_type(kind).with_api(Api::GLES2))
+            .with_buffer_type(ColorBufferType::Rgb { r_size: 1, g_size: 1, b_size: 1 })
+            .with_float_pixels(spec.color[0] >= 16)
+            .with_alpha_size(0)
+            .with_depth_size(0)
+            .with_stencil_size(0);
+        let distance = |config: &Config| {
+            let Some(ColorBufferType::Rgb { r_size, g_size, b_size }) = config.color_buffer_type() else {
+                return u64::MAX;
+            };
+            let have = [r_size, g_size, b_size, config.alpha_size(), config.depth_size(), config.stencil_size()];
+            let wanted = spec.color.into_iter().chain([spec.depth, spec.stencil]);
+            let pairs = have.into_iter().zip(wanted).chain([(config.num_samples().max(1), spec.samples.max(1))]);
+            // Too few bits are worse than too many.
+            pairs
+                .map(|(have, want)| u64::from(want.abs_diff(have.into())) * if want > have.into() { 100 } else { 1 })
+                .sum()
+        };
+        // SAFETY: the template names no native window.
+        let configs = unsafe { self.display.find_configs(template.build()) }.into_iter().flatten();
+        let config =
+            configs.min_by_key(distance).with_context(|| format!("this driver has no configuration for a {spec}"))?;
+        let exact = distance(&config) == 0;
+        Ok((config, exact))
+    }
+
+    pub(crate) fn context(self: &Rc<Self>, spec: ContextSpec, share: Option<&Context>) -> Result<Context> {
+        ensure!(
+            self.display.extensions().contains("EGL_KHR_no_config_context"),
+            "this driver lacks EGL_KHR_no_config_context"
+        );
+        let mut attributes = vec![MAJOR_VERSION, spec.major as i32, MINOR_VERSION, spec.minor as i32];
+        if !spec.es {
+            // A debug context is slower and draws the same. Below 3.0 there is no forward compatibility.
+            let flags = spec.flags & if spec.major >= 3 { 6 } else { 4 };
+            attributes.extend([PROFILE_MASK, spec.profile as i32, FLAGS, flags as i32]);
+        }
+        attributes.push(NONE);
+        let egl = self.display.egl();
+        // SAFETY: the list ends properly, and the handles are this display's.
+        let handle = unsafe {
+            egl.BindAPI(if spec.es { OPENGL_ES_API } else { OPENGL_API });
+            egl.CreateContext(self.raw(), null(), share.map_or(null(), |share| share.handle), attributes.as_ptr())
+        };
+        ensure!(!handle.is_null(), "this driver has no {spec} context ({})", self.error());
+        Ok(Context { platform: self.clone(), handle, es: spec.es })
+    }
+
+    /// `old` is the same surface before it was resized. It must not be current.
+    pub(crate) fn surface(self: &Rc<Self>, spec: SurfaceSpec, old: Option<Surface>) -> Result<Surface> {
+        ensure!(spec.width.max(spec.height) <= MAX_SIDE, "a {spec} is over the limit of {MAX_SIDE} pixels a side");
+        let [width, height] = [spec.width, spec.height].map(|side| NonZeroU32::new(side).unwrap_or(NonZeroU32::MIN));
+        let (config, _) = self.config(&spec)?;
+        let srgb = spec.srgb && self.display.extensions().contains("EGL_KHR_gl_colorspace");
+        let old_window = old.and_then(|old| old.window.as_ref().map(|(_, window)| window.clone()));
+        if let Some(windows) = self.windows.as_ref().filter(|_| spec.window) {
+            let window = windows.borrow_mut().window(old_window, width.get(), height.get(), config.native_visual())?;
+            let attributes = SurfaceAttributesBuilder::<WindowSurface>::new().with_srgb(srgb.then_some(true));
+            let attributes = attributes.build(window.window_handle()?.as_raw(), width, height);
+            // SAFETY: the window is kept beside its surface.
+            let surface = unsafe { self.display.create_window_surface(&config, &attributes) };
+            let surface = surface.with_context(|| format!("cannot make a {spec}"))?;
+            let RawSurface::Egl(handle) = surface.raw_surface();
+            return Ok(Surface { platform: self.clone(), spec, handle, window: Some((surface, window)) });
+        }
+        let RawConfig::Egl(config) = config.raw_config();
+        let size = [WIDTH, width.get() as i32, HEIGHT, height.get() as i32];
+        let attributes = [&size[..], if srgb { &SRGB } else { &[] }, &[NONE]].concat();
+        // SAFETY: the list ends properly, and the handles are this display's.
+        let handle = unsafe { self.display.egl().CreatePbufferSurface(self.raw(), config, attributes.as_ptr()) };
+        ensure!(!handle.is_null(), "cannot make a {spec} ({})", self.error());
+        Ok(Surface { platform: self.clone(), spec, handle, window: None })
+    }
+
+    pub(crate) fn make_current(&self, context: &Context, draw: Option<&Surface>, read: Option<&Surface>) -> Result<()> {
+        let handle = |surface: Option<&Surface>| surface.map_or(null(), |surface| surface.handle);
+        let egl = self.display.egl();
+        // SAFETY: the handles are this display's, and alive.
+        unsafe {
+            egl.BindAPI(if context.es { OPENGL_ES_API } else { OPENGL_API });
+            if egl.MakeCurrent(self.raw(), handle(draw), handle(read), context.handle) == 0 {
+                bail!("cannot make a context current ({})", self.error());
+            }
+            if draw.is_some_and(|surface| surface.window.is_some()) {
+                egl.SwapInterval(self.raw(), 0);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn release(&self) {
+        // SAFETY: null handles are allowed here.
+        unsafe { self.display.egl().MakeCurrent(self.raw(), null(), null(), null()) };
+    }
+
+    /// Fails once the user has closed the window.
+    pub(crate) fn poll(&self) -> Result<()> {
+        self.windows.as_ref().map_or(Ok(()), |windows| windows.borrow_mut().poll())
+    }
+}
+
+impl Surface {
+    pub fn swap(&self) {
+        if self.window.is_some() {
+            // SAFETY: the handles are alive.
+            unsafe { self.platform.display.egl().SwapBuffers(self.platform.raw(), self.handle) };
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours. EGL keeps a context until it is no longer current.
+        unsafe { self.platform.display.egl().DestroyContext(self.platform.raw(), self.handle) };
+    }
+}
+
+impl Drop for Surface {
+    fn drop(&mut self) {
+        if self.window.is_none() {
+            // SAFETY: as for a context.
+            unsafe { self.platform.display.egl().DestroySurface(self.platform.raw(), self.handle) };
+        }
+    }
+}

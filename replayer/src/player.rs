@@ -1,0 +1,206 @@
+//! Plays a range of frames, or stand-ins for them, as often as asked and each time from the same state.
+
+use crate::compile::Cursor;
+use crate::execute::{Session, Shown, Watch};
+use crate::platform::Platform;
+use crate::program::Program;
+use anyhow::{Result, ensure};
+use glapi::f;
+use reel::{Calls, FrameRange, Reel};
+use std::borrow::Borrow;
+use std::rc::Rc;
+
+/// How much is compiled ahead while streaming.
+const BATCH_BYTES: usize = 32 << 20;
+/// The most that frames which are kept in memory may take.
+const PREPARED_BYTES: usize = 4 << 30;
+
+/// Told what is being done, how many frames of it are done, and of how many.
+pub type Progress = Rc<dyn Fn(&str, u64, u64)>;
+
+/// Everything that can be seen of a frame: the hashes of its picture and of what it read back.
+#[derive(PartialEq, Eq, Debug)]
+pub struct Evidence(Vec<u64>);
+
+impl Evidence {
+    pub fn of(shown: &Shown) -> Evidence {
+        Evidence(
+            shown
+                .picture
+                .iter()
+                .map(|picture| picture.hash())
+                .chain(shown.read_backs.iter().map(|hashes| hashes.1))
+                .collect(),
+        )
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// Frames that are kept in memory, to be played many times.
+pub struct Prepared {
+    frames: Vec<Calls>,
+    program: Program,
+    /// The [`Player::generation`] that `program` is for, and how often it has run.
+    compiled: Option<(u64, u32)>,
+}
+
+impl Prepared {
+    /// The first run and the later ones may start from slightly different states, so two are checked.
+    pub const CHECKED_RUNS: u32 = 2;
+
+    pub fn new(frames: impl Iterator<Item = Result<Calls>>) -> Result<Prepared> {
+        let mut bytes = 0;
+        let within_limit = |frame: Result<Calls>| {
+            bytes += frame.as_ref().map_or(0, Calls::bytes);
+            ensure!(bytes <= PREPARED_BYTES, "these frames take over 4 GiB of memory; choose fewer with --frames");
+            frame
+        };
+        Ok(Prepared {
+            frames: frames.map(within_limit).collect::<Result<_>>()?,
+            program: Program::default(),
+            compiled: None,
+        })
+    }
+}
+
+pub struct Player<'a> {
+    pub reel: &'a Reel,
+    pub range: FrameRange,
+    platform: Rc<Platform>,
+    progress: Progress,
+    /// A session that has played the frames before the range, and its cursor then.
+    session: Option<(Session, Cursor)>,
+    /// Whether the range leaves the session fit to play it again.
+    in_place: bool,
+
+    no_raster: bool,
+    /// Counts the changes that make compiled programs invalid.
+    generation: u64,
+}
+
+fn stream<Frame: Borrow<Calls>>(
+    session: &mut Session,
+    frames: impl Iterator<Item = Result<Frame>>,
+    watch: Watch,
+    mut each: impl FnMut(Shown) -> Result<()>,
+) -> Result<()> {
+    let mut frames = frames.peekable();
+    while frames.peek().is_some() {
+        // The frames before a faulty one still play.
+        let (mut program, mut fault) = (Program::default(), Ok(()));
+        while let Some(frame) =
+            frames.next_if(|_| fault.is_ok() && program.bytes() < BATCH_BYTES && program.frames.len() < 256)
+        {
+            fault = frame.and_then(|frame| session.compile(&mut program, frame.borrow()));
+        }
+        session.run(&program, true, watch, &mut each)?;
+        fault?;
+    }
+    Ok(())
+}
+
+impl<'a> Player<'a> {
+    pub fn new(reel: &'a Reel, range: FrameRange, platform: Rc<Platform>, progress: Progress) -> Player<'a> {
+        Player { reel, range, platform, progress, session: None, in_place: false, no_raster: false, generation: 0 }
+    }
+
+    /// From now on, frames are replayed without filling pixels.
+    pub fn suppress_raster(&mut self) {
+        self.no_raster = true;
+        self.generation += 1;
+    }
+
+    /// The session, ready for the range's first frame.
+    fn rewind(&mut self) -> Result<&mut Session> {
+        let kept = self.session.take().filter(|_| self.in_place);
+        let is_new = kept.is_none();
+        let (mut session, mut cursor) = match kept {
+            Some(kept) => kept,
+            None => (Session::new(self.platform.clone())?, Cursor::default()),
+        };
+        if self.no_raster {
+            session.suppress_raster();
+        }
+        if is_new {
+            self.generation += 1;
+            stream(
+                &mut session,
+                self.reel.frames_from(0).take(self.range.first as usize),
+                Watch::default(),
+                |shown| {
+                    (self.progress)("replaying the frames before the range", shown.number + 1, self.range.first);
+                    Ok(())
+                },
+            )?;
+            cursor = session.cursor.clone();
+        }
+        session.cursor = cursor.clone();
+        Ok(&mut self.session.insert((session, cursor)).0)
+    }
+
+    /// Plays `frames` in place of the range, with bounded memory. `task` names this in the progress.
+    pub fn stream<Frame: Borrow<Calls>>(
+        &mut self,
+        task: &str,
+        frames: impl Iterator<Item = Result<Frame>>,
+        watch: Watch,
+        mut each: impl FnMut(Shown) -> Result<()>,
+    ) -> Result<()> {
+        let (progress, range) = (self.progress.clone(), self.range);
+        stream(self.rewind()?, frames, watch, |shown| {
+            progress(task, shown.number + 1 - range.first, range.count());
+            each(shown)
+        })
+    }
+
+    /// Plays prepared frames in place of the range. Once they have run twice from the same state, nothing
+    /// is left to do between their operations.
+    pub fn play(&mut self, prepared: &mut Prepared, watch: Watch, each: impl FnMut(Shown) -> Result<()>) -> Result<()> {
+        self.rewind()?;
+        let (session, _) = self.session.as_mut().expect("rewinding leaves a session");
+        let runs = match prepared.compiled.take() {
+            Some((generation, runs)) if generation == self.generation => runs,
+            _ => {
+                prepared.program = Program::default();
+                prepared.frames.iter().try_for_each(|frame| session.compile(&mut prepared.program, frame))?;
+                0
+            }
+        };
+        prepared.compiled = Some((self.generation, runs + 1));
+        session.run(&prepared.program, runs < Prepared::CHECKED_RUNS, watch, each)
+    }
+
+    /// What each of `frames` shows.
+    pub fn evidence<Frame: Borrow<Calls>>(
+        &mut self,
+        task: &str,
+        frames: impl Iterator<Item = Result<Frame>>,
+    ) -> Result<Vec<Evidence>> {
+        let mut evidence = Vec::new();
+        self.stream(task, frames, Watch::ALL, |shown| {
+            evidence.push(Evidence::of(&shown));
+            Ok(())
+        })?;
+        Ok(evidence)
+    }
+
+    /// Finds out whether the range can be played again where it ends, which saves replaying everything
+    /// before it for each round. It can if that gives the same pictures as `expected`, the range's own.
+    pub fn try_looping_in_place(&mut self, expected: &[Evidence]) -> bool {
+        let reel = self.reel;
+        let mut changes_contexts = false;
+        let frames = reel.frames(self.range).map(|frame| {
+            let is_lasting =
+                |call: reel::Call| matches!(call.func, f::reelContext | f::reelDestroyContext | f::reelDestroySurface);
+            changes_contexts |= frame.as_ref().is_ok_and(|frame| frame.iter().any(is_lasting));
+            ensure!(!changes_contexts, "contexts come or go");
+            frame
+        });
+        self.in_place = true;
+        self.in_place = self.evidence("trying the range as a loop", frames).is_ok_and(|again| again == expected);
+        self.in_place
+    }
+}

@@ -1,0 +1,149 @@
+//! Compiled frames: everything that executing them needs, worked out beforehand.
+
+use crate::arena::Arena;
+use crate::contexts::Binding;
+use crate::names::NameSlot;
+use driver::Thunk;
+use glapi::Func;
+use reel::event::{ContextSpec, SurfaceSpec};
+use std::ops::Range;
+
+/// Pointers lead into the program's arena, or into the session's mirror.
+#[derive(Clone, Copy)]
+pub enum Op {
+    Call {
+        thunk: Thunk,
+        address: usize,
+        args: *const u64,
+    },
+    /// Puts a live name into an argument, or into an element of an array.
+    Name {
+        slot: NameSlot,
+        to: *mut u64,
+    },
+    NameElement {
+        slot: NameSlot,
+        to: *mut u32,
+    },
+    /// Takes a new name from the last call's result, or from an element that it wrote.
+    KeepResult {
+        slot: NameSlot,
+        mask: u64,
+    },
+    KeepElement {
+        slot: NameSlot,
+        from: *const u32,
+    },
+    Forget(NameSlot),
+    Copy {
+        from: *const u8,
+        to: *mut u8,
+        length: usize,
+    },
+    /// The last call's result maps this part of a buffer.
+    Mapped {
+        buffer: NameSlot,
+        offset: u64,
+        length: u64,
+    },
+    WriteMapped {
+        buffer: NameSlot,
+        offset: u64,
+        from: *const u8,
+        length: u32,
+    },
+    /// These two index the program's lists.
+    Check(u32),
+    Event(u32),
+}
+
+/// Something about the next call that only the driver's state can tell is safe.
+#[derive(Clone, Copy)]
+pub struct Check {
+    pub func: Func,
+    pub args: *const u64,
+    pub kind: CheckKind,
+    /// The call's place in its frame.
+    pub call: u32,
+}
+
+#[derive(Clone, Copy)]
+pub enum CheckKind {
+    /// The call may change the vertex arrays.
+    Arrays,
+    /// An argument is an offset, so a buffer has to be bound.
+    Offset(usize),
+    /// The image behind an argument has this many bytes.
+    Image(usize, usize),
+    /// The call reads the client arrays.
+    Vertices {
+        in_primitive: bool,
+    },
+    Mapping(NameSlot),
+}
+
+/// What happens too seldom to need to be quick.
+#[derive(Clone, Copy)]
+pub enum Event {
+    CreateContext {
+        id: u32,
+        share: u32,
+        spec: ContextSpec,
+    },
+    DestroyContext(u32),
+    Surface(u32, SurfaceSpec),
+    DestroySurface(u32),
+    Bind(Binding),
+    /// Looks up a uniform's location, or a block's index in an interface.
+    Locate {
+        slot: NameSlot,
+        program: NameSlot,
+        interface: u32,
+        name: *const u8,
+    },
+    BindAttribute {
+        program: NameSlot,
+        location: u32,
+        name: *const u8,
+    },
+    SaveBinary(NameSlot, u32),
+    LoadBinary(NameSlot, u32),
+    /// Starts or ends work that a program would do once, while it loads.
+    Loading(bool),
+    ReadBack {
+        func: Func,
+        args: *const u64,
+        hash: u64,
+    },
+}
+
+pub struct Frame {
+    pub number: u64,
+    pub ops: Range<usize>,
+    /// The context that is current at its start.
+    pub binding: Binding,
+    /// The surface that it ends by swapping; 0 for none.
+    pub surface: u32,
+    /// The hash of the picture that the program showed.
+    pub checksum: Option<u64>,
+    pub calls: u32,
+    pub draws: u32,
+}
+
+/// Valid for the session that compiled it, and only when run in order from its first frame.
+#[derive(Default)]
+pub struct Program {
+    pub frames: Vec<Frame>,
+    pub ops: Vec<Op>,
+    pub checks: Vec<Check>,
+    pub events: Vec<Event>,
+    pub arena: Arena,
+    /// What the mirror holds after the frames so far, so that an array which repeats is not copied again.
+    pub mirrored: reel::Memory,
+}
+
+impl Program {
+    pub fn bytes(&self) -> usize {
+        self.arena.bytes + size_of_val(&*self.ops) + size_of_val(&*self.checks)
+    }
+}

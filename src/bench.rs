@@ -1,0 +1,195 @@
+//! `glreel bench`
+
+use crate::output::Output;
+use crate::terminal::{self, say};
+use crate::transforms;
+use analyzer::results::{Cost, Driver, Mode, PassOutcome, PictureCheck, Results, Trace, Variant};
+use anyhow::Result;
+use optimizer::Pipeline;
+use reel::{FrameRange, Reel};
+use replayer::{Platform, Player, Prepared, Proof, Watch};
+use std::collections::BTreeMap;
+use std::io::{Write, stdout};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// With fewer, one stalled round hides a gain.
+const FEWEST_ROUNDS: u32 = 12;
+const MOST_ROUNDS: u32 = 60;
+/// Quick traces get more rounds, until they take about this long.
+const TIME_PER_MODE: Duration = Duration::from_secs(8);
+
+/// Measure what transforms gain, with intervals, after checking their pictures
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  glreel bench game.reel --frames 500-559 -t dedup -t dedup,coalesce,merge -o results.json"
+)]
+pub struct Args {
+    /// Further traces are also compared with the first, where the same frames are measured
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    /// One variant: transforms separated by commas, or `none` as a control; the baseline is always added
+    #[arg(short, long, value_name = "LIST")]
+    pub transforms: Vec<Pipeline>,
+    /// The frames to measure, counted from 0 [default: those that `info` suggests]
+    #[arg(long, value_name = "A-B")]
+    pub frames: Option<FrameRange>,
+    /// Measure only without filling pixels [default: both with and without]
+    #[arg(long)]
+    pub no_raster: bool,
+    /// How often each variant is timed [default: 12 to 60, by how long that takes]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    pub rounds: Option<u32>,
+    /// Saved after every round
+    #[arg(short, long, value_name = "RESULTS.json")]
+    pub output: PathBuf,
+}
+
+/// A trace's variants share one replay, so that they draw to the same surface with the same objects.
+struct Contender<'a> {
+    player: Player<'a>,
+    variants: Vec<Prepared>,
+}
+
+fn proven_variant(pipeline: &Pipeline, proof: &Proof, frames: u64) -> Variant {
+    let owned = |counts: &BTreeMap<&str, u64>| counts.iter().map(|(&what, &count)| (what.to_owned(), count)).collect();
+    let passes = proof.report.outcomes.iter().map(|(name, outcome)| PassOutcome {
+        name: (*name).to_owned(),
+        changed: owned(&outcome.changed),
+        left: owned(&outcome.left),
+    });
+    Variant {
+        picture: Some(PictureCheck {
+            class: pipeline.class().to_string(),
+            frames,
+            fallen_back: proof.spared.iter().copied().collect(),
+        }),
+        passes: passes.collect(),
+        cost: Some(Cost {
+            optimise_ms_per_frame: proof.report.time.as_secs_f64() * 1e3 / frames as f64,
+            uploaded_once_bytes: proof.report.uploaded_once,
+            uploaded_per_frame_bytes: proof.report.uploaded_per_use / frames,
+        }),
+        ..Variant::default()
+    }
+}
+
+/// Checks each variant's pictures and keeps its frames.
+fn prepare<'a>(mut player: Player<'a>, pipelines: &[Pipeline]) -> Result<(Contender<'a>, Trace)> {
+    let (reel, range) = (player.reel, player.range);
+    let mut variants = vec![Prepared::new(reel.frames(range))?];
+    let mut trace = Trace {
+        file: reel.path.display().to_string(),
+        program: reel.header.program().to_owned(),
+        first_frame: range.first,
+        last_frame: range.last,
+        variants: vec![Variant { transforms: "baseline".to_owned(), ..Variant::default() }],
+        ..Trace::default()
+    };
+    let mut expected = Vec::new();
+    player.stream("replaying as recorded", reel.frames(range), Watch::ALL, |shown| {
+        shown.picture.as_ref().inspect(|picture| (trace.width, trace.height) = (picture.width, picture.height));
+        expected.push(replayer::Evidence::of(&shown));
+        Ok(())
+    })?;
+    if !player.try_looping_in_place(&expected) {
+        trace.warnings.push(format!(
+            "frames {range} cannot be looped, so each round replays the trace from its start and includes the driver's \
+             first-use costs; frames in the middle of a scene measure better"
+        ));
+    }
+    for pipeline in pipelines {
+        let proof = (!pipeline.is_empty()).then(|| transforms::prove(&mut player, pipeline, &expected)).transpose()?;
+        variants.push(proof.as_ref().map_or_else(|| Prepared::new(reel.frames(range)), |proof| proof.prepared(reel))?);
+        let variant = proof.map(|proof| proven_variant(pipeline, &proof, range.count())).unwrap_or_default();
+        trace.variants.push(Variant { transforms: pipeline.to_string(), ..variant });
+    }
+    Ok((Contender { player, variants }, trace))
+}
+
+/// Plays every variant of every trace once, in a new order, and adds the times unless `mode` is `None`.
+fn round(
+    contenders: &mut [Contender],
+    results: &mut Results,
+    mode: Option<Mode>,
+    order: &mut fastrand::Rng,
+) -> Result<()> {
+    let mut turns: Vec<_> = contenders
+        .iter()
+        .enumerate()
+        .flat_map(|(trace, each)| (0..each.variants.len()).map(move |variant| (trace, variant)))
+        .collect();
+    order.shuffle(&mut turns);
+    for (trace, index) in turns {
+        let (Contender { player, variants }, variant) =
+            (&mut contenders[trace], &mut results.traces[trace].variants[index]);
+        let mut frames = Vec::new();
+        player.play(&mut variants[index], Watch::default(), |shown| {
+            frames.push((shown.ms as f32, shown.calls, shown.draws));
+            Ok(())
+        })?;
+        let ms;
+        (ms, variant.calls, variant.draws) = frames.into_iter().collect();
+        mode.inspect(|&mode| variant.timing_mut(mode).get_or_insert_default().rounds.push(ms));
+    }
+    Ok(())
+}
+
+pub fn measure(args: &Args) -> Result<Results> {
+    let mut reels: Vec<(Reel, FrameRange)> = Vec::new();
+    for file in &args.files {
+        let (reel, mut range) = terminal::open(file, args.frames)?;
+        if args.frames.is_none() {
+            // Traces of the same length are taken for versions of one, and measured on the same frames.
+            let first = reels.first().filter(|(first, _)| first.index.frames() == reel.index.frames());
+            range = first.map(|(_, range)| *range).or(reel.index.play()).unwrap_or(range);
+            say(format!("measuring frames {range} of {}; --frames chooses others", file.display()));
+        }
+        reels.push((reel, range));
+    }
+    Output::try_out(&args.output)?;
+    // Every list includes dedup, so its gain is measured once by itself.
+    let mut pipelines = args.transforms.clone();
+    if pipelines.iter().any(|pipeline| !pipeline.is_empty()) && !pipelines.contains(&Pipeline::dedup()) {
+        pipelines.insert(0, Pipeline::dedup());
+    }
+
+    let (platform, mut results, mut contenders) = (Platform::headless()?, Results::new(Driver::default()), Vec::new());
+    for (reel, range) in &reels {
+        let (player, driver) = terminal::player(reel, *range, &platform)?;
+        results.driver = Driver { vendor: driver.vendor, renderer: driver.renderer, version: driver.version };
+        let (contender, trace) = prepare(player, &pipelines)?;
+        contenders.push(contender);
+        results.traces.push(trace);
+    }
+
+    let mut order = fastrand::Rng::new();
+    for mode in Mode::ALL.into_iter().filter(|&mode| mode == Mode::NoRaster || !args.no_raster) {
+        if mode == Mode::NoRaster {
+            contenders.iter_mut().for_each(|contender| contender.player.suppress_raster());
+        }
+        let mut last = Duration::ZERO;
+        for warm_up in 0..Prepared::CHECKED_RUNS {
+            terminal::progress(&format!("warming up, {}", mode.name()), warm_up.into(), Prepared::CHECKED_RUNS.into());
+            let start = Instant::now();
+            round(&mut contenders, &mut results, None, &mut order)?;
+            last = start.elapsed();
+        }
+        // Settled beforehand: stopping once a result looks significant would make luck look like gain.
+        let rounds =
+            args.rounds.unwrap_or((TIME_PER_MODE.div_duration_f64(last) as u32).clamp(FEWEST_ROUNDS, MOST_ROUNDS));
+        for done in 0..rounds {
+            terminal::progress(&format!("timing, {}", mode.name()), done.into(), rounds.into());
+            round(&mut contenders, &mut results, Some(mode), &mut order)?;
+            results.complete = mode == Mode::NoRaster && done + 1 == rounds;
+            results.summarise();
+            results.save(&args.output)?;
+        }
+    }
+    terminal::clear_progress();
+    Ok(results)
+}
+
+pub fn run(args: Args) -> Result<()> {
+    Ok(write!(stdout(), "{}", analyzer::table::table(&measure(&args)?))?)
+}

@@ -1,0 +1,51 @@
+//! `glreel demo`
+
+use crate::terminal::say;
+use crate::{bench, record};
+use anyhow::{Context, Result, ensure};
+use reel::FrameRange;
+use std::io::{Write, stdout};
+use std::path::PathBuf;
+
+const FRAMES: u64 = 24;
+/// The first frames load the scene.
+const MEASURED: FrameRange = FrameRange { first: 4, last: FRAMES - 1 };
+
+/// Record a bundled scene, benchmark it and write a page of charts; needs no game, GPU or display
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  glreel demo -o demo && xdg-open demo/index.html")]
+pub struct Args {
+    /// The folder for the trace, the results, the charts and index.html
+    #[arg(short, long, value_name = "DIR", default_value = "glreel-demo")]
+    output: PathBuf,
+}
+
+pub fn run(Args { output: folder }: Args) -> Result<()> {
+    std::fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    let scene = &traces::SCENES[0];
+    let trace = folder.join(format!("{}.reel", scene.name));
+    say(format!("recording the scene {}: {}", scene.name, scene.about));
+    let command = vec![std::env::current_exe()?.into(), "scene".into(), scene.name.into(), FRAMES.to_string().into()];
+    let options = recorder::Options { command, output: trace.clone(), checksums: true, ..Default::default() };
+    let outcome = recorder::record(&options, record::summarise)?;
+    ensure!(
+        outcome.exit_code == 0 && outcome.nothing.is_none(),
+        "the scene did not run; `glreel doctor` says what is missing"
+    );
+
+    let results = bench::measure(&bench::Args {
+        files: vec![trace],
+        transforms: ["dedup", "dedup,coalesce", "dedup,coalesce,merge"]
+            .map(str::parse)
+            .into_iter()
+            .collect::<Result<_, _>>()
+            .map_err(anyhow::Error::msg)?,
+        frames: Some(MEASURED),
+        no_raster: false,
+        rounds: None,
+        output: folder.join("results.json"),
+    })?;
+    let charts = analyzer::charts::plot(std::slice::from_ref(&results), &folder)?;
+    let page = analyzer::page::write_page(&results, &charts, &folder)?;
+    Ok(writeln!(stdout(), "{}\nopen {}", analyzer::table::table(&results), page.display())?)
+}

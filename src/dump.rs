@@ -1,0 +1,74 @@
+//! `glreel dump`
+
+use crate::terminal;
+use anyhow::Result;
+use reel::{Call, FrameRange};
+use regex::Regex;
+use serde_json::{Value, json};
+use std::io::{BufWriter, Write, stdout};
+use std::path::PathBuf;
+
+/// Print a trace's calls, or the draws that they amount to
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  glreel dump game.reel --frames 500 --grep 'glDraw|glBindTexture'")]
+pub struct Args {
+    file: PathBuf,
+    /// Only these frames, counted from 0
+    #[arg(long, value_name = "A-B")]
+    frames: Option<FrameRange>,
+    /// Only the lines that match
+    #[arg(long, value_name = "REGEX")]
+    grep: Option<Regex>,
+    /// Draws and barriers with the state that changes between them, as the optimizer sees them
+    #[arg(long)]
+    draws: bool,
+    /// Print one JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+fn call_json(call: Call) -> Value {
+    let arg = |slot: usize| {
+        let text = call.arg_text(slot).to_string();
+        text.parse().map_or(Value::String(text), Value::Number)
+    };
+    let args: serde_json::Map<_, _> =
+        call.func.slots.iter().enumerate().map(|(slot, param)| (param.name.to_owned(), arg(slot))).collect();
+    json!({ "function": call.func.name, "args": args })
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (reel, range) = terminal::open(&args.file, args.frames)?;
+    let (mut out, mut printed) = (BufWriter::new(stdout().lock()), 0);
+    let mut print = |frame: u64, call: usize, text: &str, details: &dyn Fn() -> Value| -> Result<()> {
+        if args.grep.as_ref().is_some_and(|pattern| !pattern.is_match(text)) {
+            return Ok(());
+        }
+        printed += 1;
+        if !args.json {
+            return Ok(writeln!(out, "{frame}:{call} {text}")?);
+        }
+        let mut entry = details();
+        (entry["frame"], entry["call"], entry["text"]) = (frame.into(), call.into(), text.into());
+        Ok(write!(out, "{}\n{entry}", if printed == 1 { "[" } else { "," })?)
+    };
+    if args.draws {
+        for lines in optimizer::print(&reel, range) {
+            for line in lines? {
+                print(line.frame, line.call, &line.text, &|| json!({ "kind": line.kind }))?;
+            }
+        }
+    } else {
+        // Without a range, the calls after the last frame are shown too.
+        let count = range.count() as usize + usize::from(args.frames.is_none());
+        for (frame, calls) in (range.first..).zip(reel.frames_from(range.first).take(count)) {
+            for (index, call) in calls?.iter().enumerate() {
+                print(frame, index, &call.to_string(), &|| call_json(call))?;
+            }
+        }
+    }
+    if args.json {
+        writeln!(out, "{}\n]", if printed == 0 { "[" } else { "" })?;
+    }
+    Ok(out.flush()?)
+}

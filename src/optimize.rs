@@ -1,0 +1,65 @@
+//! `glreel optimize`
+
+use crate::output::Output;
+use crate::terminal::{self, size};
+use crate::transforms;
+use anyhow::Result;
+use optimizer::Pipeline;
+use reel::{FrameRange, Writer};
+use replayer::Platform;
+use std::io::{Write, stdout};
+use std::path::PathBuf;
+
+/// Write a trace with passes applied, after checking that its pictures stay the same
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  glreel optimize game.reel -t dedup,coalesce,merge -o faster.reel")]
+pub struct Args {
+    file: PathBuf,
+    /// The passes, separated by commas; `glreel transforms` lists them
+    #[arg(short, long, value_name = "LIST")]
+    transforms: Pipeline,
+    /// Change only these frames; the others are copied
+    #[arg(long, value_name = "A-B")]
+    frames: Option<FrameRange>,
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (reel, range) = terminal::open(&args.file, args.frames)?;
+    Output::try_out(&args.output)?;
+    let (mut player, _) = terminal::player(&reel, range, &Platform::headless()?)?;
+    let expected = player.evidence("replaying as recorded", reel.frames(range))?;
+    let proof = transforms::prove(&mut player, &args.transforms, &expected)?;
+
+    let mut header = reel.header.clone();
+    header.history.push(format!("optimize -t {} --frames {range}", args.transforms));
+    let index = Output::create(&args.output)?.write(|file| {
+        let mut writer = Writer::new(file, &header)?;
+        let before = reel.frames_from(0).take(range.first as usize);
+        for frame in before.chain(proof.frames(&reel)).chain(reel.frames_from(range.last + 1)) {
+            writer.calls(&frame?)?;
+            terminal::progress("writing", writer.frames(), reel.index.frames());
+        }
+        writer.finish(reel.index.ending.clone())
+    })?;
+    terminal::clear_progress();
+
+    let mut out = stdout().lock();
+    let per_frame = |total: u64| total as f64 / range.count() as f64;
+    let mean = |counts: &[u32]| {
+        per_frame(counts[range.first as usize..=range.last as usize].iter().map(|&count| u64::from(count)).sum())
+    };
+    writeln!(out, "wrote {}: frames {range} with {}, no pixel changed", args.output.display(), args.transforms)?;
+    writeln!(out, "per frame:\n  calls {:.0} -> {:.0}", mean(&reel.index.calls), mean(&index.calls))?;
+    writeln!(out, "  draws {:.0} -> {:.0}", mean(&reel.index.draws), mean(&index.draws))?;
+    for (pass, outcome) in &proof.report.outcomes {
+        for (verb, counts) in [("", &outcome.changed), ("left: ", &outcome.left)] {
+            counts
+                .iter()
+                .try_for_each(|(what, &count)| writeln!(out, "  {pass:<9}{:>9.1} {verb}{what}", per_frame(count)))?;
+        }
+    }
+    let (once, streamed) = (proof.report.uploaded_once, per_frame(proof.report.uploaded_per_use) as u64);
+    Ok(writeln!(out, "uploads {} once and {} a frame", size(once), size(streamed))?)
+}

@@ -1,0 +1,67 @@
+//! `glreel record`
+
+use crate::terminal::{counted, say, size, warn};
+use anyhow::Result;
+use recorder::{Options, Recorded};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+/// Run a program and record its OpenGL calls
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  glreel record --checksums -o gears.reel -- glxgears\n\n\
+    To mark a moment of interest, which `info` then lists: pkill -USR1 -x glreel")]
+pub struct Args {
+    /// The trace to write [default: PROGRAM.reel]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Stop recording after this many frames; the program runs on
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    frames: Option<u64>,
+    /// End the program once --frames are recorded
+    #[arg(long, requires = "frames")]
+    quit: bool,
+    /// Store a hash of every frame, for `replay --check`; this slows the program
+    #[arg(long)]
+    checksums: bool,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+pub fn summarise(Recorded { path, program, result }: Recorded) {
+    let name = path.display();
+    let index = match result {
+        Ok(index) => index,
+        Err((cause, 0)) => return say(format!("error: cannot write {name}: {cause:#}; {program} ran on unrecorded")),
+        Err((cause, frames)) => {
+            return say(format!(
+                "error: writing {name} stopped: {cause:#}; its first {} are whole",
+                counted(frames, "frame")
+            ));
+        }
+    };
+    let calls = counted(index.gl_functions().map(|(_, count)| count).sum(), "call");
+    let bytes = size(path.metadata().map_or(0, |metadata| metadata.len()));
+    let holes = Vec::from_iter(index.unrecorded.iter().map(String::as_str)).join(", ");
+    let holes = if holes.is_empty() { holes } else { format!("; could not record {holes}") };
+    say(format!(
+        "glreel: recorded {} and {calls} of {program} in {name} ({bytes}){holes}",
+        counted(index.frames(), "frame")
+    ));
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let Args { output, frames, quit, checksums, command } = args;
+    let program = Path::new(&command[0]).to_owned();
+    let output =
+        output.unwrap_or_else(|| format!("{}.reel", program.file_name().unwrap_or("trace".as_ref()).display()).into());
+    let outcome = recorder::record(&Options { command, output, checksums, frames, quit, quiet: false }, summarise)?;
+    if let Some(reason) = outcome.nothing {
+        say(format!("glreel: nothing was recorded from {}: {reason}", program.display()));
+    }
+    if outcome.missed_processes {
+        warn("too many processes used OpenGL at one time, and some were not recorded");
+    }
+    Ok(outcome.exit_code.into())
+}

@@ -1,0 +1,32 @@
+//! `glreel transforms`, and what the commands that take `-t` say about one.
+
+use crate::terminal::{counted, warn};
+use anyhow::Result;
+use optimizer::{PASSES, Pipeline};
+use replayer::{Evidence, Player, Proof};
+use std::io::{Write, stdout};
+
+pub fn run() -> Result<()> {
+    let mut out = stdout().lock();
+    writeln!(out, "{:<12}{:<9}what it does", "pass", "picture")?;
+    for pass in PASSES {
+        writeln!(out, "{:<12}{:<9}{}", pass.name, pass.class, pass.about)?;
+    }
+    Ok(writeln!(
+        out,
+        "\nGive -t a list such as dedup,coalesce,merge. Passes run in the order above, and every list includes dedup.\n\
+         exact: no pixel differs. A frame that would differ stays as recorded. `-t none` changes nothing."
+    )?)
+}
+
+/// Proves the pipeline, and warns of frames that had to stay as they were.
+pub fn prove(player: &mut Player, pipeline: &Pipeline, expected: &[Evidence]) -> Result<Proof> {
+    let proof = replayer::prove(player, pipeline, expected)?;
+    if let Some(first) = proof.spared.first() {
+        let frames = counted(proof.spared.len() as u64, "frame");
+        warn(format!(
+            "{pipeline} could not be shown to keep the picture of {frames} (first: {first}), left as recorded"
+        ));
+    }
+    Ok(proof)
+}
