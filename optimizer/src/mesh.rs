@@ -38,6 +38,11 @@ impl Layout {
         })
     }
 
+    /// One bit for each slot.
+    pub fn slots(&self) -> u64 {
+        self.0.iter().map(|attribute| attribute.slot.bit()).sum()
+    }
+
     pub fn stride(&self) -> usize {
         self.0.iter().map(|attribute| attribute.bytes().next_multiple_of(4)).sum()
     }

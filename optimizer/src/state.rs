@@ -181,6 +181,11 @@ impl State {
         }
     }
 
+    /// For a draw whose geometry has values of its own for these slots.
+    pub fn forget_current(&mut self, slots: u64) {
+        self.current.forget(|key, _| slots >> key.which[0] & 1 == 1);
+    }
+
     /// Whether a draw gives the same pixels under both.
     pub fn looks_like(&self, other: &State) -> bool {
         let seen = |selectors: Selectors| (selectors.program, selectors.color_material.then_some(selectors.tracking));

@@ -140,7 +140,12 @@ impl Lifter {
 
     /// Takes the call into the open primitive if it can. If not, the primitive has become a barrier.
     pub(super) fn continue_primitive(&mut self, calls: &Rc<Calls>, index: usize) -> bool {
-        let (call, Some(primitive)) = (calls.get(index), &mut self.primitive) else { return false };
+        let call = calls.get(index);
+        if self.is_idle_material(call) {
+            self.state_calls += 1;
+            return true;
+        }
+        let Some(primitive) = &mut self.primitive else { return false };
         let slot = slot_of(call);
         if slot.is_some() || call.func == f::glEnd {
             Span::one(calls, index).append_to(&mut primitive.spans);

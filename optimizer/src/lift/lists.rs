@@ -133,7 +133,7 @@ impl Lifter {
         for index in 0..list.calls.len() {
             match list.meshes.get(&index) {
                 Some(mesh) => {
-                    let supplied = mesh.layout.0.iter().map(|attribute| attribute.slot.bit()).sum();
+                    let supplied = mesh.layout.slots();
                     self.draw(self.origin, supplied, Geometry::Shared { mode: mesh.mode, meshes: vec![mesh.clone()] });
                 }
                 None => self.call(&list.calls, index),

@@ -13,7 +13,7 @@ mod settings;
 
 use crate::form::{Draw, Frame, Geometry, Reason, Run, Span, Step};
 use crate::mesh::Mesh;
-use crate::state::{Block, CURRENT_VALUE, Owner, State};
+use crate::state::{Block, Owner, State};
 use attrib_stacks::{SavedClient, SavedServer};
 use glapi::state::Key;
 use glapi::{Effect, Version, f, gl};
@@ -325,7 +325,7 @@ impl Lifter {
         let is_plain = is_filled(gl::FRONT) && is_filled(gl::BACK) && last_provokes;
         let decomposable = is_plain && self.is_disabled(gl::LINE_STIPPLE) && self.is_disabled(gl::POLYGON_SMOOTH);
         let mut state = self.context.state.clone();
-        state.current.forget(|key, _| key.family == CURRENT_VALUE && supplied >> key.which[0] & 1 == 1);
+        state.forget_current(supplied);
         let uniforms = self.block(Owner::Program(state.selectors.program)).clone();
         let decomposable = if decomposable { Ok(()) } else { Err("strips, fans or quads whose edges or order show") };
         self.step(Step::Draw(Box::new(Draw { origin, state, uniforms, decomposable, geometry })));

@@ -4,9 +4,9 @@ use super::Lifter;
 use super::immediate::{floats, floats_call};
 use crate::form::Span;
 use crate::matrix::{Matrix, Stack, StackId};
-use crate::state::{Block, CURRENT_VALUE, INDEX_BUFFER, Needs, Owner, Setting, slot_key};
+use crate::state::{Block, CURRENT_VALUE, INDEX_BUFFER, Needs, Owner, Setting, State, slot_key};
 use glapi::state::{Key, captures_modelview, keys, tracked_material};
-use glapi::{Class, MatrixOp, Slot, f, gl};
+use glapi::{Class, Effect, MatrixOp, Slot, f, gl};
 use reel::Call;
 use std::rc::Rc;
 
@@ -85,6 +85,18 @@ impl Lifter {
         self.change(span, !repeats, |lifter| {
             assign(lifter.group.textures.entry(texture).or_default(), call, keys, Needs::default())
         });
+    }
+
+    /// Whether the call sets material to what it is, or material that follows the current colour.
+    pub(super) fn is_idle_material(&self, call: Call) -> bool {
+        let State { selectors, settings, .. } = &self.context.state;
+        let is_tracked = |key: &Key| {
+            selectors.color_material && tracked_material(selectors.tracking[0], selectors.tracking[1]).contains(key)
+        };
+        let is_idle =
+            |key: &Key| is_tracked(key) || settings.holds(&[*key], Setting::digest_of(call, &Needs::default()));
+        matches!(call.func.effect, Effect::Set { family: f::glMaterialf, .. })
+            && keys(call.func, call.words, 0).iter().all(is_idle)
     }
 
     /// Material that stops following the current colour keeps the last one.

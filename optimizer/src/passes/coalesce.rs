@@ -27,6 +27,7 @@ fn share(draw: &mut Draw) -> Result<&'static str, Reason> {
     let Geometry::Recorded(recorded) = &draw.geometry else { return Ok("array draws moved") };
     let mesh = recorded.mesh.clone()?;
     let what = if matches!(recorded.source, Source::Arrays(_)) { "array draws moved" } else { "glBegin draws moved" };
+    draw.state.forget_current(mesh.layout.slots());
     draw.geometry = Geometry::Shared { mode: mesh.mode, meshes: vec![mesh] };
     Ok(what)
 }

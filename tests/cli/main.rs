@@ -1,0 +1,13 @@
+//! glreel as users run it, on real programs and a real driver. One binary, so that it is linked once.
+
+mod bench;
+mod contexts;
+mod files;
+mod loading;
+mod memory;
+mod names;
+mod passes;
+mod processes;
+mod replay;
+mod sandbox;
+mod trim;
