@@ -20,13 +20,18 @@ pub struct Args {
     output: PathBuf,
 }
 
+/// How to record a bundled scene: this program runs it, under the shim like any other.
+pub fn recording(scene: &traces::Scene, frames: u64, output: PathBuf) -> Result<recorder::Options> {
+    let command = vec![std::env::current_exe()?.into(), "scene".into(), scene.name.into(), frames.to_string().into()];
+    Ok(recorder::Options { command, output, checksums: true, ..Default::default() })
+}
+
 pub fn run(Args { output: folder }: Args) -> Result<()> {
     std::fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     let scene = &traces::SCENES[0];
     let trace = folder.join(format!("{}.reel", scene.name));
     say(format!("recording the scene {}: {}", scene.name, scene.about));
-    let command = vec![std::env::current_exe()?.into(), "scene".into(), scene.name.into(), FRAMES.to_string().into()];
-    let options = recorder::Options { command, output: trace.clone(), checksums: true, ..Default::default() };
+    let options = recording(scene, FRAMES, trace.clone())?;
     let outcome = recorder::record(&options, record::summarise)?;
     ensure!(
         outcome.exit_code == 0 && outcome.nothing.is_none(),

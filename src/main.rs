@@ -4,7 +4,9 @@
 
 mod bench;
 mod demo;
+mod doctor;
 mod dump;
+mod import;
 mod info;
 mod optimize;
 mod output;
@@ -13,6 +15,7 @@ mod record;
 mod replay;
 mod terminal;
 mod transforms;
+mod trim;
 
 use anyhow::Result;
 use clap::error::ErrorKind;
@@ -25,8 +28,10 @@ use std::process::ExitCode;
 #[command(version, after_help = "Start with `glreel demo`, or with `glreel record -- PROGRAM`.")]
 enum Command {
     Record(record::Args),
+    Import(import::Args),
     Info(info::Args),
     Dump(dump::Args),
+    Trim(trim::Args),
     Replay(replay::Args),
     Optimize(optimize::Args),
     Bench(bench::Args),
@@ -35,6 +40,9 @@ enum Command {
     #[command(after_help = "Example:\n  glreel transforms")]
     Transforms,
     Demo(demo::Args),
+    /// Say which driver is here, what works and what is missing
+    #[command(after_help = "Example:\n  glreel doctor")]
+    Doctor,
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  glreel completions bash > ~/.local/share/bash-completion/completions/glreel")]
     Completions {
@@ -51,6 +59,9 @@ enum Command {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Record(args) => return record::run(args),
+        Command::Import(args) => import::run(args)?,
+        Command::Trim(args) => trim::run(args)?,
+        Command::Doctor => doctor::run()?,
         Command::Info(args) => info::run(args)?,
         Command::Dump(args) => dump::run(args)?,
         Command::Replay(args) => replay::run(args)?,

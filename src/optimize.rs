@@ -34,7 +34,7 @@ pub fn run(args: Args) -> Result<()> {
 
     let mut header = reel.header.clone();
     header.history.push(format!("optimize -t {} --frames {range}", args.transforms));
-    let index = Output::create(&args.output)?.write(|file| {
+    let index = Output::write(&args.output, |file| {
         let mut writer = Writer::new(file, &header)?;
         let before = reel.frames_from(0).take(range.first as usize);
         for frame in before.chain(proof.frames(&reel)).chain(reel.frames_from(range.last + 1)) {

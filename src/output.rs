@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 
 pub struct Output {
     path: PathBuf,
-    temporary: NamedTempFile,
+    pub temporary: NamedTempFile,
 }
 
 impl Output {
@@ -31,11 +31,22 @@ impl Output {
         Self::create(path).map(drop)
     }
 
-    /// Fills the file, and only then gives it its name.
-    pub fn write<T>(self, fill: impl FnOnce(&File) -> Result<T>) -> Result<T> {
-        let context = || format!("cannot write {}", self.path.display());
-        let result = fill(self.temporary.as_file()).with_context(context)?;
-        self.temporary.persist(&self.path).map_err(|error| error.error).with_context(context)?;
-        Ok(result)
+    pub fn fill<T>(&self, fill: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+        fill(self.temporary.as_file()).with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    /// Gives the file its name.
+    pub fn commit(self) -> Result<()> {
+        self.temporary
+            .persist(&self.path)
+            .map(drop)
+            .map_err(|error| error.error)
+            .with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    pub fn write<T>(path: &Path, fill: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+        let output = Output::create(path)?;
+        let result = output.fill(fill)?;
+        output.commit().map(|()| result)
     }
 }

@@ -155,7 +155,7 @@ pub fn run(args: Args) -> Result<()> {
     terminal::clear_progress();
 
     if let Some(path) = &args.log {
-        Output::create(path)?.write(|mut file| Ok(write!(file, "frame,ms,calls,draws,round\n{}", tally.log)?))?;
+        Output::write(path, |mut file| Ok(write!(file, "frame,ms,calls,draws,round\n{}", tally.log)?))?;
     }
     tally.differing.sort_unstable();
     tally.differing.dedup();

@@ -43,8 +43,9 @@ impl Live {
     }
 
     /// The picture that the next swap would show: RGBA, bottom row first.
-    pub fn read_window(&self, width: u32, height: u32) -> Vec<u8> {
-        let mut pixels = vec![0u8; width as usize * height as usize * 4];
+    /// Where the driver's buffer is smaller than this, the bytes are `fill`.
+    pub fn read_window(&self, width: u32, height: u32, fill: u8) -> Vec<u8> {
+        let mut pixels = vec![fill; width as usize * height as usize * 4];
         let mut names = self.store_names(true).to_vec();
         if self.has("GL_MESA_pack_invert") || self.has("GL_ANGLE_pack_reverse_row_order") {
             names.push(if self.version.es { gl::PACK_REVERSE_ROW_ORDER_ANGLE } else { gl::PACK_INVERT_MESA });

@@ -21,6 +21,7 @@ mod state;
 mod stream;
 #[cfg(test)]
 mod tests;
+pub mod trim;
 
 pub use passes::{Outcome, PASSES, Pass, PictureClass};
 pub use pipeline::Pipeline;

@@ -1,5 +1,7 @@
 //! Typed views of the events, and of the arguments whose data has a structure.
 
+use crate::Call;
+use glapi::{Scalar, gl, type_bytes};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
@@ -111,4 +113,24 @@ pub fn texts(mut data: &[u8]) -> Option<Vec<&[u8]>> {
 pub fn index_lists(data: &[u8]) -> (bool, impl Iterator<Item = u64>) {
     let mut words = data.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
     (words.next() == Some(1), words)
+}
+
+/// The offsets from the list base that a `glCallLists` names.
+pub fn list_offsets(call: Call) -> Vec<u32> {
+    let (ty, bytes) = (call.u32(1), call.bytes(2));
+    let scalar = match ty {
+        gl::BYTE => Scalar::I8,
+        gl::SHORT => Scalar::I16,
+        gl::UNSIGNED_SHORT => Scalar::U16,
+        gl::INT | gl::UNSIGNED_INT => Scalar::I32,
+        gl::FLOAT => Scalar::F32,
+        // The rest are runs of bytes, the most significant first.
+        _ => {
+            return bytes
+                .chunks(type_bytes(ty).max(1) as usize)
+                .map(|run| run.iter().fold(0, |name, &byte| name << 8 | u32::from(byte)))
+                .collect();
+        }
+    };
+    scalar.elements(bytes).map(|word| scalar.number(word) as i32 as u32).collect()
 }

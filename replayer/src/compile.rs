@@ -2,6 +2,7 @@
 
 use crate::contexts::Binding;
 use crate::execute::Session;
+use crate::front::{SideTracker, selects_back};
 use crate::names::{NameSlot, Space};
 use crate::platform::GL;
 use crate::program::{Check, CheckKind, Event, Frame, Op, Program};
@@ -24,6 +25,7 @@ pub struct ContextState {
     /// The program of each pipeline that `glUniform` sets.
     active_programs: FxHashMap<u32, u32>,
     in_primitive: bool,
+    window: SideTracker,
 }
 
 /// How far compiling has got.
@@ -106,7 +108,7 @@ impl Compiler<'_> {
                 cursor.others.insert(cursor.binding.context, std::mem::take(&mut cursor.current));
                 cursor.current =
                     cursor.others.remove(&context).with_context(|| format!("there is no context {context}"))?;
-                cursor.binding = Binding { context, draw, read, thread };
+                cursor.binding = Binding { context, draw, read, thread, sides: cursor.current.window.sides };
                 Event::Bind(cursor.binding)
             }
             f::reelUniform | f::reelBlock => {
@@ -138,9 +140,13 @@ impl Compiler<'_> {
             }
             _ => return self.memory_or_frame(call, frame),
         };
+        self.add_event(event);
+        Ok(())
+    }
+
+    fn add_event(&mut self, event: Event) {
         self.op(Op::Event(self.program.events.len() as u32));
         self.program.events.push(event);
-        Ok(())
     }
 
     fn glsl_program(&mut self, call: Call) -> NameSlot {
@@ -239,6 +245,15 @@ impl Compiler<'_> {
         }
         self.invoke(func, args)?;
         self.results(call, args);
+        let Cursor { binding, current, .. } = &mut self.session.cursor;
+        current.window.follow(call);
+        if std::mem::replace(&mut binding.sides, current.window.sides) != binding.sides {
+            let binding = *binding;
+            self.add_event(Event::Bind(binding));
+        }
+        if selects_back(call) && !in_primitive {
+            self.add_event(Event::DrawToBack);
+        }
         if matches!(func.canonical, f::glReadPixels | f::glReadnPixels) {
             self.last_read = Some((func, args));
         }

@@ -1,5 +1,6 @@
 //! The live contexts and surfaces of a replay, by their numbers in the trace.
 
+use crate::front::{Copier, Side, Sides};
 use crate::platform::{Context, GL, Platform, Surface};
 use anyhow::{Context as _, Result, ensure};
 use driver::{Live, gl};
@@ -10,19 +11,23 @@ use std::rc::Rc;
 
 const MAX_LIVE: usize = 1024;
 
-/// The arguments of a `reelMakeCurrent`.
+/// The arguments of a `reelMakeCurrent`, and the sides of the surfaces.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub struct Binding {
     pub context: u32,
     pub draw: u32,
     pub read: u32,
     pub thread: u32,
+    pub sides: Sides,
 }
 
 pub struct Contexts {
     pub platform: Rc<Platform>,
     contexts: FxHashMap<u32, (Context, Option<Live>)>,
     surfaces: FxHashMap<u32, Surface>,
+    /// The stand-ins for front buffers.
+    fronts: FxHashMap<u32, Surface>,
+    copier: Option<Copier>,
     /// All 0 while nothing is current.
     binding: Binding,
     no_raster: bool,
@@ -40,6 +45,8 @@ impl Contexts {
             platform,
             contexts: FxHashMap::default(),
             surfaces: FxHashMap::default(),
+            fronts: FxHashMap::default(),
+            copier: None,
             binding: Binding::default(),
             no_raster: false,
         }
@@ -97,6 +104,7 @@ impl Contexts {
         if [self.binding.draw, self.binding.read].contains(&id) {
             self.release();
         }
+        self.fronts.remove(&id);
         self.surfaces.remove(&id)
     }
 
@@ -108,14 +116,24 @@ impl Contexts {
         if binding.thread != self.binding.thread {
             self.finish();
         }
+        if self.binding.sides.draw == Side::Both && binding.sides.draw != Side::Both {
+            self.copy_to_front(self.binding.draw)?;
+        }
+        let wanted = [(binding.draw, binding.sides.draw == Side::Front), (binding.read, binding.sides.reads_front())];
+        for (id, is_front) in wanted {
+            if is_front && !self.fronts.contains_key(&id) {
+                self.copy_to_front(id)?;
+            }
+        }
         let (context, live) = self
             .contexts
             .get_mut(&binding.context)
             .with_context(|| format!("there is no context {}", binding.context))?;
-        let surface = |id: u32| {
-            (id != 0).then(|| self.surfaces.get(&id).with_context(|| format!("there is no surface {id}"))).transpose()
-        };
-        self.platform.make_current(context, surface(binding.draw)?, surface(binding.read)?)?;
+        let [draw, read] = wanted.map(|(id, is_front)| {
+            let surface = self.fronts.get(&id).filter(|_| is_front).or(self.surfaces.get(&id));
+            (id != 0).then(|| surface.with_context(|| format!("there is no surface {id}"))).transpose()
+        });
+        self.platform.make_current(context, draw?, read?)?;
         // SAFETY: it is handed out only while this binding holds.
         live.get_or_insert_with(|| unsafe { Live::new(&GL) });
         self.binding = binding;
@@ -146,12 +164,38 @@ impl Contexts {
         }
     }
 
-    /// The surface, if it is the current one for drawing and reading.
-    pub fn shown(&self, id: u32) -> Option<&Surface> {
-        self.surfaces.get(&id).filter(|_| [self.binding.draw, self.binding.read] == [id; 2])
+    /// Gives the surface's stand-in for a front buffer, if it needs one, what its back buffer has.
+    /// Nothing is current afterwards.
+    fn copy_to_front(&mut self, id: u32) -> Result<()> {
+        self.finish();
+        self.release();
+        let Some(back) = self.surfaces.get(&id).filter(|surface| surface.lacks_front()) else { return Ok(()) };
+        let front = self.fronts.remove(&id).map_or_else(|| self.platform.surface(back.spec, None), Ok)?;
+        let copier = self.copier.take().map_or_else(|| Copier::new(&self.platform), Ok)?;
+        self.copier.insert(copier).copy(&self.platform, back, &front)?;
+        self.fronts.insert(id, front);
+        Ok(())
     }
 
-    pub fn swap(&self, id: u32) {
-        self.surfaces.get(&id).filter(|_| self.binding.draw == id).inspect(|surface| surface.swap());
+    /// The size and pixels of the back buffer, if the surface is the current one for drawing and reading.
+    pub fn picture(&mut self, id: u32) -> Result<Option<(SurfaceSpec, Vec<u8>)>> {
+        let binding = self.binding;
+        let Some(spec) =
+            self.surfaces.get(&id).filter(|_| [binding.draw, binding.read] == [id; 2]).map(|surface| surface.spec)
+        else {
+            return Ok(None);
+        };
+        self.bind(Binding { sides: Sides { read: Side::Back, ..binding.sides }, ..binding })?;
+        let rgba = self.live()?.read_window(spec.width, spec.height, 0);
+        self.bind(binding).map(|()| Some((spec, rgba)))
+    }
+
+    pub fn swap(&mut self, id: u32) -> Result<()> {
+        let binding = self.binding;
+        self.surfaces.get(&id).filter(|_| binding.draw == id).inspect(|surface| surface.swap());
+        if self.fronts.contains_key(&id) {
+            self.copy_to_front(id)?;
+        }
+        self.bind(binding)
     }
 }

@@ -1,6 +1,7 @@
 //! Executes what a trace holds besides GL calls.
 
 use crate::execute::Session;
+use crate::front;
 use crate::program::Event;
 use anyhow::{Context, Result};
 use driver::gl;
@@ -13,6 +14,7 @@ impl Session {
             Event::DestroyContext(id) => self.contexts.destroy(id),
             Event::Surface(id, spec) => self.contexts.surface(id, spec)?,
             Event::DestroySurface(id) => _ = self.contexts.destroy_surface(id),
+            Event::DrawToBack => front::draw_to_only_buffer(self.contexts.live()?),
             Event::Bind(binding) => self.contexts.bind(binding)?,
             Event::Locate { slot, program, interface, name } => {
                 let (live, program) = (self.contexts.live()?, self.names.get(program));

@@ -178,8 +178,9 @@ impl Session {
             }
         }
         self.contexts.finish();
-        let picture = if watch.pictures { untimed(&mut aside, || self.picture(frame.surface)) } else { None };
-        self.contexts.swap(frame.surface);
+        let picture = if watch.pictures { untimed(&mut aside, || self.contexts.picture(frame.surface))? } else { None };
+        let picture = picture.map(|(spec, rgba)| Picture { width: spec.width, height: spec.height, rgba });
+        self.contexts.swap(frame.surface)?;
         let ms = start.elapsed().saturating_sub(aside).as_secs_f64() * 1e3;
         Ok(Shown {
             number: frame.number,
@@ -190,11 +191,5 @@ impl Session {
             checksum: frame.checksum,
             read_backs,
         })
-    }
-
-    fn picture(&mut self, surface: u32) -> Option<Picture> {
-        let spec = self.contexts.shown(surface)?.spec;
-        let rgba = self.contexts.live().ok()?.read_window(spec.width, spec.height);
-        Some(Picture { width: spec.width, height: spec.height, rgba })
     }
 }

@@ -7,6 +7,7 @@ mod compile;
 mod contexts;
 mod events;
 mod execute;
+mod front;
 mod mirror;
 mod names;
 mod platform;

@@ -207,6 +207,11 @@ impl Platform {
 }
 
 impl Surface {
+    /// Whether the program had a front buffer here that the driver does not give us.
+    pub fn lacks_front(&self) -> bool {
+        self.spec.double && self.window.is_none()
+    }
+
     pub fn swap(&self) {
         if self.window.is_some() {
             // SAFETY: the handles are alive.

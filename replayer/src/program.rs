@@ -94,6 +94,8 @@ pub enum Event {
     Surface(u32, SurfaceSpec),
     DestroySurface(u32),
     Bind(Binding),
+    /// The last call chose the back buffer for drawing.
+    DrawToBack,
     /// Looks up a uniform's location, or a block's index in an interface.
     Locate {
         slot: NameSlot,

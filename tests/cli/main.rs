@@ -10,4 +10,5 @@ mod passes;
 mod processes;
 mod replay;
 mod sandbox;
+mod scenes;
 mod trim;

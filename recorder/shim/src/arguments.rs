@@ -15,7 +15,7 @@ unsafe fn text<'a>(address: u64, length: Option<u64>) -> Option<&'a [u8]> {
     unsafe {
         match length.and_then(|length| u64::try_from(length as i64).ok()) {
             Some(length) => program_bytes(address, length),
-            None => (address != 0).then(|| sys::c_string(address).to_bytes()),
+            None => program_bytes(address, 1).map(|_| sys::c_string(address).to_bytes()),
         }
     }
 }
@@ -52,7 +52,10 @@ unsafe fn data<'a>(live: &Live, param: &Param, address: u64, words: &[u64]) -> O
                 let mut lengths = Scalar::I32.elements(lengths.unwrap_or(Some(&[]))?);
                 let mut all = Vec::new();
                 for string in Scalar::U64.elements(program_bytes(address, 8 * count(strings))?) {
-                    let string = text(string, lengths.next())?;
+                    // The driver refuses the whole call for one null string, without reading the others.
+                    let length = lengths.next();
+                    let is_readable = length == Some(0) || sys::readable_prefix(string, 1) == 1;
+                    let string = is_readable.then(|| text(string, length))??;
                     all.extend((string.len() as u32).to_le_bytes());
                     all.extend(string);
                 }

@@ -42,6 +42,8 @@ pub struct Current {
     surface: Option<Arc<Surface>>,
     /// The viewport sizes that did not turn out to be a new size of the window.
     viewports: Vec<[u32; 2]>,
+    /// Whether the window was resized after this frame began.
+    resized: bool,
 }
 
 struct Context {
@@ -235,6 +237,7 @@ pub fn make_current(
             drew: false,
             surface: None,
             viewports: Vec::new(),
+            resized: false,
         }
     });
     let describe = |handle: u64| (handle != 0).then(|| surface(handle, display, measure, &current.live));
@@ -288,19 +291,23 @@ impl Current {
         stream::plain(Some(self.binding), func, words);
     }
 
+    /// The picture, unless the window was resized during the frame and the driver may not have followed.
+    fn picture(&self) -> Option<([u32; 2], Vec<u8>)> {
+        let surface =
+            self.surface.as_ref().filter(|surface| !self.in_primitive && surface.measure() == surface.size())?;
+        let [width, height] = surface.size();
+        let pixels = self.live.read_window(width, height, 0);
+        (!self.resized || pixels == self.live.read_window(width, height, 0xff)).then_some(([width, height], pixels))
+    }
+
     fn end_frame(&mut self) {
         let [_, draw, read, _] = self.binding;
-        if let Some(surface) = self.surface.as_ref().filter(|_| stream::wants_checksums() && draw == read) {
-            // In a frame during which the window was resized, which size the driver drew at is anyone's guess.
-            let [width, height] = surface.size();
-            if !self.in_primitive && surface.measure() == [width, height] {
-                let pixels = self.live.read_window(width, height);
-                self.record(
-                    f::reelChecksum,
-                    &[Value::Word(width.into()), Value::Word(height.into()), Value::of(&pixels)],
-                );
-            }
+        if let Some(([width, height], pixels)) =
+            (stream::wants_checksums() && draw == read).then(|| self.picture()).flatten()
+        {
+            self.record(f::reelChecksum, &[Value::Word(width.into()), Value::Word(height.into()), Value::of(&pixels)]);
         }
+        self.resized = false;
         unknown::report();
         stream::end_frame(Some(self.binding), draw);
         self.client.forget_pages();
@@ -315,13 +322,15 @@ impl Current {
         }
     }
 
-    /// A new viewport size is the usual sign of a resize, and the moment when drivers look for one.
+    /// A new viewport size is the usual sign of a resize.
     pub fn before_viewport(&mut self, size: [u32; 2]) {
         let Some(surface) = &self.surface else { return };
         if size == surface.size() || self.viewports.contains(&size) {
             return;
         }
-        if surface.remeasure() || self.viewports.len() == 64 {
+        let resized = surface.remeasure();
+        self.resized |= resized;
+        if resized || self.viewports.len() == 64 {
             self.viewports.clear();
         }
         self.viewports.push(size);

@@ -17,7 +17,17 @@ fn lasting(text: &str) -> &'static CStr {
 impl Extensions {
     pub fn of(live: &Live) -> Extensions {
         let shown: Vec<_> = live.extensions.iter().filter(|name| extension_is_recordable(name)).collect();
-        let joined: String = shown.iter().flat_map(|name| [name, " "]).collect();
+        // Drivers order the string by age, for old games that copy only its start. Core contexts have none.
+        let string = if live.fixed_function || live.version.es {
+            live.string(gl::EXTENSIONS)
+        } else {
+            live.extensions.join(" ")
+        };
+        let joined: String = string
+            .split_whitespace()
+            .filter(|name| extension_is_recordable(name))
+            .flat_map(|name| [name, " "])
+            .collect();
         Extensions { names: shown.iter().map(|name| lasting(name)).collect(), joined: lasting(&joined) }
     }
 

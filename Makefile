@@ -1,0 +1,29 @@
+GLREEL = $(or $(CARGO_TARGET_DIR),target)/release/glreel
+
+.PHONY: help build demo test check piglit
+
+help: ## list the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+
+build: ## build target/release/glreel
+	@scripts/packages.sh demo
+	cargo build --release --locked
+
+demo: build ## record a bundled scene, benchmark it, and write glreel-demo/index.html
+	$(GLREEL) demo -o glreel-demo
+
+test: ## run the tests, on llvmpipe and Xvfb
+	@scripts/packages.sh test
+	cargo test --workspace --locked
+
+check: ## all that CI runs: formatting, lints and tests
+	@scripts/packages.sh check
+	cargo fmt --all --check
+	cargo check --workspace --locked
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	shellcheck .ci/run scripts/*.sh
+	$(MAKE) test
+
+piglit: build ## record and replay Debian's piglit programs (about 15 minutes)
+	@scripts/packages.sh piglit
+	scripts/piglit.sh $(GLREEL) target/piglit

@@ -1,0 +1,80 @@
+use glreel_glapi::pixels::{Layout, Store};
+use glreel_glapi::{Class, Func, MAX_SLOTS, Version, extension_is_recordable, f, gl};
+
+fn bytes(func: Func, param: &str, words: &[u32]) -> Option<u64> {
+    let words: Vec<_> = words.iter().zip(func.slots).map(|(&word, param)| param.ty.word(word.into())).collect();
+    func.slots[func.position(param).unwrap()].bytes(&words)
+}
+
+fn image(func: Func, words: &[u32], store: Store) -> Vec<std::ops::Range<usize>> {
+    let words: Vec<_> = words.iter().map(|&word| word.into()).collect();
+    Layout::of(func.slots.last().unwrap().pointer.unwrap().extent, &words, &store).unwrap().runs().collect()
+}
+
+#[test]
+fn every_core_command_can_be_recorded() {
+    let core: Vec<_> = Func::all().filter(|func| func.since_gl != 0 || func.since_es != 0).collect();
+    assert_eq!(core.len(), 1093);
+    assert!(core.iter().all(|func| func.recordable));
+    assert!(Func::all().all(|func| func.slots.len() <= MAX_SLOTS && Func::named(func.name) == Some(func)));
+}
+
+#[test]
+fn an_extension_with_an_unrecordable_command_is_hidden() {
+    for func in Func::all().filter(|func| !func.recordable) {
+        assert!(!func.extensions.iter().any(|name| extension_is_recordable(name)), "{func:?}");
+    }
+    assert!(
+        ["GL_KHR_debug", "GL_EXT_direct_state_access", "GL_OES_fixed_point"].into_iter().all(extension_is_recordable)
+    );
+    assert!(!["GL_ARB_bindless_texture", "GL_NEW_thing"].into_iter().any(extension_is_recordable));
+}
+
+#[test]
+fn pointer_sizes_follow_the_other_arguments() {
+    assert_eq!(bytes(f::glUniformMatrix2x3fv, "value", &[0, 5, 0, 0]), Some(5 * 6 * 4));
+    assert_eq!(bytes(f::glUniform4fv, "value", &[0, -1i32 as u32, 0]), Some(0));
+    assert_eq!(bytes(f::glLightfv, "params", &[gl::LIGHT0, gl::SPOT_DIRECTION, 0]), Some(12));
+    assert_eq!(bytes(f::glMaterialfv, "params", &[gl::FRONT, gl::SHININESS, 0]), Some(4));
+    assert_eq!(bytes(f::glClearBufferfv, "value", &[gl::DEPTH, 0, 0]), Some(4));
+    assert_eq!(bytes(f::glViewportArrayv, "v", &[0, 2, 0]), Some(32));
+    assert_eq!(bytes(f::glMultiDrawElementsIndirect, "indirect", &[0, 0, 0, 3, 32]), Some(2 * 32 + 20));
+    assert_eq!(bytes(f::glMap2f, "points", &[gl::MAP2_VERTEX_3, 0, 0, 12, 2, 0, 0, 3, 4, 0]), Some((12 + 9 + 3) * 4));
+    // The registry counts these two in elements, and in no unit at all.
+    assert_eq!(bytes(f::glDrawElementsInstancedBaseInstance, "indices", &[0, 6, gl::UNSIGNED_INT, 0, 1, 0]), Some(24));
+    assert_eq!(bytes(f::glNamedBufferSubData, "data", &[1, 8, 100, 0]), Some(100));
+}
+
+#[test]
+fn an_image_ends_at_its_last_pixel_and_not_at_its_last_row() {
+    let aligned = Store { alignment: 4, ..Store::default() };
+    assert_eq!(image(f::glDrawPixels, &[3, 2, gl::RGB, gl::UNSIGNED_BYTE, 0], aligned), [0..9, 12..21]);
+    let skipping = Store { row_length: 10, image_height: 3, skip: [2, 1, 1], ..aligned };
+    assert_eq!(image(f::glDrawPixels, &[1, 2, gl::RGBA, gl::UNSIGNED_BYTE, 0], skipping), [48..52, 88..92]);
+    let volume = [gl::TEXTURE_3D, 0, gl::RGBA, 1, 1, 2, 0, gl::RGBA, gl::UNSIGNED_BYTE, 0];
+    assert_eq!(image(f::glTexImage3D, &volume, skipping), [168..172, 288..292]);
+    assert_eq!(
+        image(f::glBitmap, &[9, 2, 0, 0, 0, 0, 0], Store { skip: [15, 0, 0], row_length: 24, ..aligned }),
+        [1..3, 5..7]
+    );
+}
+
+#[test]
+fn names_that_look_alike_get_their_own_classes() {
+    let class = |func: Func, param: &str| func.slots[func.position(param).unwrap()].class;
+    assert_eq!(class(f::glBindProgramARB, "program"), Some(Class::AssemblyProgram));
+    assert_eq!(class(f::glUseProgram, "program"), Some(Class::Program));
+    assert_eq!(class(f::glBeginQuery, "id"), Some(Class::Query));
+    assert_eq!(class(f::glDrawTransformFeedback, "id"), Some(Class::TransformFeedback));
+    assert_eq!(
+        [class(f::glPushDebugGroup, "id"), class(f::glSelectBuffer, "buffer"), class(f::glClearBufferfv, "buffer")],
+        [None; 3]
+    );
+}
+
+#[test]
+fn versions_are_read_from_every_style_of_string() {
+    let parsed =
+        ["4.5 (Core Profile) Mesa 22.3.6", "OpenGL ES-CM 1.1 Mesa", "OpenGL ES 3.2 NVIDIA 535"].map(Version::parse);
+    assert_eq!(parsed.map(|version| (version.es, version.number)), [(false, 45), (true, 11), (true, 32)]);
+}

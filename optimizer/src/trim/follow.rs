@@ -1,0 +1,311 @@
+//! Follows a trace's calls into the graph.
+
+use super::graph::{Binding, Cells, Kept, Node, Object, ObjectId, Place};
+use super::stacks::{MatrixStack, Pushed};
+use super::subject::{Subject, VERTEX_ARRAY, binding, framebuffer, has_stem, selector, subject};
+
+use glapi::state::keys;
+use glapi::{Access, Class, Effect, Slot, f, gl};
+use reel::event::list_offsets;
+use reel::{Call, Calls};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+#[derive(Default)]
+pub struct Context {
+    group: u32,
+    pub cells: Cells,
+    /// By matrix mode and texture unit.
+    pub matrices: FxHashMap<(u32, u32), MatrixStack>,
+    /// The server's stack and the client's.
+    pub pushed: [Vec<Pushed>; 2],
+    /// The list that is being compiled, the `glCallList` that stands for running it meanwhile, if it does,
+    /// and its calls that change state.
+    pub compiling: Option<(Rc<Object>, Calls, Calls)>,
+    pub in_primitive: bool,
+}
+
+#[derive(Default)]
+pub struct Tracker {
+    pub context: Context,
+    pub kept: Kept,
+    others: FxHashMap<u32, Context>,
+    objects: FxHashMap<ObjectId, Rc<Object>>,
+    binding: Binding,
+    pub order: u64,
+    pub frame: u64,
+    pub keeps_drawing: bool,
+    /// The calls of the lists that are being followed.
+    pub within: Vec<Rc<Node>>,
+    /// Where the range starts: in the order of nodes, and in which context.
+    range: Option<(u64, Binding)>,
+}
+
+impl Tracker {
+    pub fn frame(&mut self, number: u64, calls: &Calls, keeps_drawing: bool) {
+        (self.frame, self.keeps_drawing) = (number, keeps_drawing);
+        calls.iter().for_each(|call| self.call(call));
+    }
+
+    pub fn enter_range(&mut self) {
+        let contexts = self.others.iter().map(|(&id, context)| (id, context)).chain([(self.binding[0], &self.context)]);
+        let (ids, nodes): (Vec<u32>, Vec<_>) = contexts.map(|(id, context)| (id, Self::context_state(context))).unzip();
+        // The objects that are called 0 are in use without being bound.
+        let defaults = self
+            .objects
+            .iter()
+            .filter(|(id, _)| id.name == 0 && ids.contains(&id.owner))
+            .map(|(_, object)| object.clone());
+        self.kept.keep_in_use(nodes.concat(), defaults.collect());
+        self.range = Some((self.order, self.binding));
+    }
+
+    /// Appends the calls that were kept, and returns the frames that drew what is in use.
+    pub fn finish(mut self, out: &mut Calls) -> BTreeSet<u64> {
+        let (end, last) = self.range.unwrap_or_default();
+        self.kept.nodes.retain(|node| {
+            node.order <= end
+                && !std::iter::successors(node.within.as_ref(), |list| list.within.as_ref()).any(|list| list.kept.get())
+        });
+        self.kept.nodes.sort_by_key(|node| node.order);
+        let mut current = [0; 4];
+        let mut bind = |out: &mut Calls, binding: Binding| {
+            if binding[0] != 0 && std::mem::replace(&mut current, binding) != binding {
+                out.push_words(f::reelMakeCurrent, &binding);
+            }
+        };
+        for node in &self.kept.nodes {
+            bind(out, node.binding);
+            out.extend(node.calls.iter());
+        }
+        bind(out, last);
+        self.kept.sources
+    }
+
+    pub fn node(&mut self, call: Call, mut needs: Vec<Rc<Node>>, refers: Vec<Rc<Object>>) -> Rc<Node> {
+        self.order += 1;
+        needs.extend(refers.iter().flat_map(|object| object.origin.borrow().clone()));
+        let mut node = Node::default();
+        (node.order, node.binding, node.calls) = (self.order, self.binding, [call].into_iter().collect());
+        (node.needs, node.refers, node.within) = (needs, refers, self.within.last().cloned());
+        Rc::new(node)
+    }
+
+    /// The last argument of the call that set a place.
+    pub fn value(&self, place: Place) -> Option<u32> {
+        self.context.cells.get(&place).and_then(|node| Some(*node.call().words.last()? as u32))
+    }
+
+    pub fn texture_unit(&self) -> u32 {
+        self.value(selector(f::glActiveTexture)).map_or(0, |unit| unit.wrapping_sub(gl::TEXTURE0))
+    }
+
+    /// The calls that choose what others act on.
+    pub fn selectors(&self) -> Vec<Rc<Node>> {
+        let places = [f::glActiveTexture, f::glMatrixMode].map(selector);
+        places.iter().filter_map(|place| self.context.cells.get(place)).cloned().collect()
+    }
+
+    /// The pushes whose pops will undo what is set now.
+    pub fn pushes(&self) -> impl Iterator<Item = Rc<Node>> {
+        self.context.pushed.iter().filter_map(|stack| stack.last()).map(|pushed| pushed.push.clone())
+    }
+
+    fn id(&self, class: Class, name: u32) -> ObjectId {
+        ObjectId {
+            class,
+            owner: if class.is_shared() && name != 0 { self.context.group } else { self.binding[0] },
+            name,
+        }
+    }
+
+    pub fn object(&mut self, class: Class, name: u32) -> Rc<Object> {
+        self.objects.entry(self.id(class, name)).or_default().clone()
+    }
+
+    fn named(&self, call: Call, slot: usize) -> Vec<ObjectId> {
+        let class = call.func.slots[slot].class.map(|class| class.resolve(call.words));
+        let class = class.filter(|class| !matches!(class, Class::Uniform | Class::UniformBlock | Class::StorageBlock));
+        // Sync objects have long names, which differ in their low bits.
+        class.map_or(Vec::new(), |class| {
+            call.elements(slot).filter(|&name| name != 0).map(|name| self.id(class, name as u32)).collect()
+        })
+    }
+
+    pub fn all_named(&mut self, call: Call) -> Vec<Rc<Object>> {
+        let mut ids: Vec<_> = (0..call.words.len()).flat_map(|slot| self.named(call, slot)).collect();
+        if call.func == f::glCallLists {
+            let base = self.value(selector(f::glListBase)).unwrap_or(0);
+            ids.extend(list_offsets(call).into_iter().map(|offset| self.id(Class::List, offset.wrapping_add(base))));
+        }
+        ids.into_iter().map(|id| self.objects.entry(id).or_default().clone()).collect()
+    }
+
+    /// The object, and the calls that make it the one that is meant.
+    pub fn resolve(&mut self, call: Call, subject: &Subject) -> Option<(Rc<Object>, Vec<Rc<Node>>)> {
+        match *subject {
+            Subject::Action | Subject::Context => None,
+            Subject::Named(slot) => {
+                let id = self.named(call, slot).pop().unwrap_or(self.id(call.func.slots[slot].class?, 0));
+                Some((self.objects.entry(id).or_default().clone(), Vec::new()))
+            }
+            Subject::Bound(class, place) => {
+                let (bind, mut needs) = if place == binding(f::glBindBuffer, gl::ELEMENT_ARRAY_BUFFER) {
+                    let (arrays, needs) = self.resolve(call, &VERTEX_ARRAY)?;
+                    (arrays.cells.borrow().get(&place).cloned(), needs)
+                } else {
+                    (self.context.cells.get(&place).cloned(), Vec::new())
+                };
+                let object = bind
+                    .as_ref()
+                    .and_then(|bind| bind.refers.first().cloned())
+                    .unwrap_or_else(|| self.object(class, 0));
+                needs.extend(bind);
+                Some((object, needs))
+            }
+        }
+    }
+
+    pub fn call(&mut self, call: Call) {
+        if call.func.is_event() && self.event(call) {
+            return;
+        }
+        if self.range.is_some() {
+            // The range is copied as it is. All that matters is what it names, before it makes that name anew.
+            let creates = call
+                .func
+                .slots
+                .iter()
+                .any(|param| param.pointer.is_some_and(|pointer| pointer.access == Access::Create));
+            let named = if creates || call.func.effect == Effect::Delete { Vec::new() } else { self.all_named(call) };
+            if call.func == f::glListBase {
+                self.change(call, &Subject::Context);
+            }
+            return self.kept.keep_in_use(Vec::new(), named);
+        }
+        if self.within.is_empty() && self.compile(call) {
+            return;
+        }
+        match (call.func.effect, call.func.canonical) {
+            (Effect::Attribute { input, .. }, _) if input.slot(call.words[0], 0).is_none_or(Slot::is_position) => {
+                self.action(call)
+            }
+            (Effect::Attribute { .. }, _) => self.change(call, &Subject::Context),
+            (Effect::Matrix(op), _) => self.matrix(call, op),
+            (Effect::Delete, _) => self.delete(call),
+            (_, f::glPushAttrib | f::glPushClientAttrib) => self.push_attributes(call),
+            (_, f::glPopAttrib | f::glPopClientAttrib) => self.pop_attributes(call),
+            (_, f::glCallList | f::glCallLists) => self.call_lists(call),
+            (_, f::glNewList | f::glEndList) => {}
+            (_, f::reelClientMemory) => self.action(call),
+            _ if has_stem(call, &["Gen", "Create", "Fence"]) && !has_stem(call, &["Generate"]) => self.create(call),
+            _ => match subject(call, self.texture_unit()) {
+                Subject::Action => self.action(call),
+                _ if matches!(call.func.effect, Effect::Set { family, .. } if family != f::glTexParameterf) => {
+                    let is_array = keys(call.func, call.words, 0)[0] == crate::state::INDEX_BUFFER;
+                    self.change(call, if is_array { &VERTEX_ARRAY } else { &Subject::Context });
+                }
+                _ if call.func.effect == Effect::Select || call.func == f::glListBase => {
+                    self.change(call, &Subject::Context)
+                }
+                subject => self.change(call, &subject),
+            },
+        }
+    }
+
+    /// Says whether that was all there is to it.
+    fn event(&mut self, call: Call) -> bool {
+        match call.func {
+            f::reelMakeCurrent => {
+                self.others.insert(self.binding[0], std::mem::take(&mut self.context));
+                self.binding = std::array::from_fn(|slot| call.u32(slot));
+                self.context = self.others.remove(&self.binding[0]).unwrap_or_default();
+                return true;
+            }
+            f::reelContext => {
+                let shared =
+                    if call.u32(1) == self.binding[0] { Some(&self.context) } else { self.others.get(&call.u32(1)) };
+                let group = shared.filter(|_| call.u32(1) != 0).map_or(call.u32(0), |shared| shared.group);
+                self.others.insert(call.u32(0), Context { group, ..Context::default() });
+            }
+            f::reelDestroyContext => {
+                self.others.remove(&call.u32(0));
+                if self.binding[0] == call.u32(0) {
+                    (self.binding, self.context) = Default::default();
+                }
+            }
+            f::reelSurface | f::reelDestroySurface | f::reelDriver | f::reelUnrecorded => {}
+            f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark | f::reelLoading => return true,
+            _ => return false,
+        }
+        let binding = self.binding;
+        self.binding = if call.func == f::reelDriver { binding } else { [0; 4] };
+        let node = self.node(call, Vec::new(), Vec::new());
+        self.binding = binding;
+        self.kept.keep(&node);
+        true
+    }
+
+    pub fn action(&mut self, call: Call) {
+        let is_vertex = self.context.in_primitive || call.func == f::reelClientMemory;
+        self.context.in_primitive = call.func == f::glBegin || self.context.in_primitive && call.func != f::glEnd;
+        if call.func.effect == Effect::Query || is_vertex && !self.keeps_drawing {
+            return;
+        }
+        if self.keeps_drawing {
+            let named = self.all_named(call);
+            let node = self.node(call, Vec::new(), named);
+            let (mut nodes, mut defaults) = (vec![node], Vec::new());
+            if !is_vertex {
+                nodes.extend(Self::context_state(&self.context));
+                defaults =
+                    [Class::VertexArray, Class::Texture, Class::Framebuffer].map(|class| self.object(class, 0)).into();
+            }
+            self.kept.keep_in_use(nodes, defaults);
+        }
+        if let Some((target, _)) = self.resolve(call, &framebuffer(gl::DRAW_FRAMEBUFFER)).filter(|_| !is_vertex) {
+            target
+                .cells
+                .borrow()
+                .values()
+                .flat_map(|node| &node.refers)
+                .for_each(|attached| attached.drawn_in.set(Some(self.frame)));
+        }
+    }
+
+    fn create(&mut self, call: Call) {
+        let node = self.node(call, Vec::new(), Vec::new());
+        let last = call.words.len() - 1;
+        for id in self.named(call, last).into_iter().filter(|id| id.class != Class::List) {
+            let object = Object::default();
+            object.origin.replace(vec![node.clone()]);
+            self.objects.insert(id, Rc::new(object));
+        }
+    }
+
+    fn delete(&mut self, call: Call) {
+        let node = self.node(call, Vec::new(), Vec::new());
+        for id in (0..call.words.len()).flat_map(|slot| self.named(call, slot)).collect::<Vec<_>>() {
+            // Programs and shaders live on while they are in use, and lists are replaced whole.
+            if let Some(object) =
+                self.objects.get(&id).cloned().filter(|_| !matches!(id.class, Class::Program | Class::List))
+            {
+                object.origin.borrow().last().inspect(|origin| self.kept.pair(origin, &node));
+                self.objects.remove(&id);
+                // Deleting unbinds, so it takes the place of the binding.
+                let unbound = self
+                    .context
+                    .cells
+                    .values_mut()
+                    .filter(|bind| bind.refers.first().is_some_and(|bound| Rc::ptr_eq(bound, &object)));
+                for bind in unbound {
+                    let mut unbinding = Node::default();
+                    (unbinding.calls, unbinding.needs, unbinding.within) =
+                        (node.calls.clone(), vec![bind.clone(), node.clone()], Some(node.clone()));
+                    *bind = Rc::new(unbinding);
+                }
+            }
+        }
+    }
+}

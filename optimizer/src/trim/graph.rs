@@ -1,0 +1,130 @@
+//! Calls that depend on calls, and objects that consist of calls. What nothing refers to any more is freed.
+
+use glapi::Class;
+use glapi::state::Key;
+use reel::{Call, Calls};
+use rustc_hash::FxHashMap;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+/// The arguments of a `reelMakeCurrent`.
+pub type Binding = [u32; 4];
+
+#[derive(Default)]
+pub struct Node {
+    pub order: u64,
+    pub binding: Binding,
+    pub calls: Calls,
+    pub needs: Vec<Rc<Node>>,
+    /// Objects whose contents matter for as long as this call's effect lasts, as a framebuffer's textures do.
+    pub refers: Vec<Rc<Object>>,
+    /// The call that undoes this one, such as a pop for a push. One is never kept without the other.
+    pub end: OnceCell<Rc<Node>>,
+    /// For a call inside a display list, the call of that list, which does the same if it is kept.
+    pub within: Option<Rc<Node>>,
+    pub kept: Cell<bool>,
+}
+
+impl Node {
+    pub fn call(&self) -> Call<'_> {
+        self.calls.get(0)
+    }
+}
+
+/// Chains can be as long as the trace, too long to drop by recursion.
+impl Drop for Node {
+    fn drop(&mut self) {
+        let mut orphans = std::mem::take(&mut self.needs);
+        while let Some(node) = orphans.pop() {
+            if let Ok(mut node) = Rc::try_unwrap(node) {
+                orphans.append(&mut node.needs);
+            }
+        }
+    }
+}
+
+/// What a call overwrites: state that `glapi` knows, or else whatever a call with the same arguments wrote.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Place {
+    State(Key),
+    Same(u64),
+}
+
+pub type Cells = FxHashMap<Place, Rc<Node>>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ObjectId {
+    pub class: Class,
+    /// The share group or the context.
+    pub owner: u32,
+    pub name: u32,
+}
+
+#[derive(Default)]
+pub struct Object {
+    /// The calls that make it exist: the one that gives its name, and its first binding.
+    pub origin: RefCell<Vec<Rc<Node>>>,
+    pub cells: RefCell<Cells>,
+    /// The last frame that drew into it.
+    pub drawn_in: Cell<Option<u64>>,
+    /// While it is mapped, the calls that mapped it.
+    pub mapping: RefCell<Vec<Rc<Node>>>,
+    /// For a display list, its calls that change state.
+    pub effects: RefCell<Rc<Calls>>,
+    visit: Cell<u64>,
+}
+
+impl Object {
+    /// The calls that make it what it is now.
+    pub fn contents(&self) -> Vec<Rc<Node>> {
+        self.origin
+            .borrow()
+            .iter()
+            .chain(self.cells.borrow().values())
+            .chain(&*self.mapping.borrow())
+            .cloned()
+            .collect()
+    }
+}
+
+#[derive(Default)]
+pub struct Kept {
+    pub nodes: Vec<Rc<Node>>,
+    pub sources: BTreeSet<u64>,
+    visits: u64,
+}
+
+impl Kept {
+    pub fn keep(&mut self, node: &Rc<Node>) {
+        let mut waiting = vec![node.clone()];
+        while let Some(node) = waiting.pop() {
+            if !node.kept.replace(true) {
+                waiting.extend(node.needs.iter().chain(node.end.get()).cloned());
+                self.nodes.push(node);
+            }
+        }
+    }
+
+    /// Keeps the nodes and the objects as they are now, and in turn all objects that those refer to.
+    pub fn keep_in_use(&mut self, mut nodes: Vec<Rc<Node>>, mut objects: Vec<Rc<Object>>) {
+        self.visits += 1;
+        while !nodes.is_empty() || !objects.is_empty() {
+            for node in nodes.drain(..) {
+                self.keep(&node);
+                objects.extend(node.refers.iter().cloned());
+            }
+            for object in objects.drain(..).filter(|object| object.visit.replace(self.visits) != self.visits) {
+                self.sources.extend(object.drawn_in.get());
+                nodes.extend(object.contents());
+            }
+        }
+    }
+
+    /// Makes `end` the call that undoes `start`.
+    pub fn pair(&mut self, start: &Node, end: &Rc<Node>) {
+        if start.end.set(end.clone()).is_ok() && start.kept.get() {
+            self.keep(end);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The matrix stacks and the attribute stacks.
+
+use super::follow::Tracker;
+use super::graph::{Cells, Node, Object, Place};
+use super::subject::{VERTEX_ARRAY, binding, selector};
+use glapi::state::{attrib_bits, is_client_state};
+use glapi::{MatrixOp, f, gl};
+use reel::Call;
+use std::rc::Rc;
+
+/// For each level, bottom first: the push that made it, and the last call that changed it.
+pub type MatrixStack = Vec<[Option<Rc<Node>>; 2]>;
+
+pub struct Pushed {
+    pub push: Rc<Node>,
+    cells: Cells,
+    arrays: Option<(Rc<Object>, Cells)>,
+}
+
+/// Whether a pop certainly restores the place.
+fn restores(push: Call, place: Place) -> bool {
+    let Place::State(key) = place else { return false };
+    let is_arrays = [
+        selector(f::glClientActiveTexture),
+        selector(f::glBindVertexArray),
+        binding(f::glBindBuffer, gl::ARRAY_BUFFER),
+    ]
+    .contains(&place);
+    let bits = match (push.func, key.family) {
+        (f::glPushClientAttrib, _) if is_arrays => gl::CLIENT_VERTEX_ARRAY_BIT,
+        (f::glPushClientAttrib, _) => gl::CLIENT_PIXEL_STORE_BIT * u32::from(is_client_state(key)),
+        (_, f::glActiveTexture) => gl::TEXTURE_BIT,
+        (_, f::glMatrixMode) => gl::TRANSFORM_BIT,
+        (_, crate::state::CURRENT_VALUE) => gl::CURRENT_BIT,
+        _ => attrib_bits(key),
+    };
+    push.u32(0) & bits != 0
+}
+
+impl Tracker {
+    /// The calls that the modelview's top, or every stack's, depends on.
+    pub fn matrices(&self, only_modelview: bool) -> Vec<Rc<Node>> {
+        let stacks = self.context.matrices.iter().filter(|((mode, _), _)| !only_modelview || *mode == gl::MODELVIEW);
+        stacks.flat_map(|(_, stack)| stack.last()).flatten().flatten().cloned().collect()
+    }
+
+    pub fn matrix(&mut self, call: Call, op: MatrixOp) {
+        let mode = self.value(selector(f::glMatrixMode)).unwrap_or(gl::MODELVIEW);
+        let id = (mode, if mode == gl::TEXTURE { self.texture_unit() } else { 0 });
+        let mut stack = self.context.matrices.remove(&id).unwrap_or_else(|| vec![[None, None]]);
+        let level = stack.len() - 1;
+        let [push, top] = stack[level].clone();
+        let mut needs = self.selectors();
+        needs.extend(push.clone().filter(|_| op != MatrixOp::Pop));
+        needs.extend(top.filter(|_| matches!(op, MatrixOp::Multiply | MatrixOp::Push)));
+        let node = self.node(call, needs, Vec::new());
+        match (op, push) {
+            (MatrixOp::Load | MatrixOp::Multiply, _) => stack[level][1] = Some(node),
+            (MatrixOp::Push, _) => stack.push([Some(node), None]),
+            (MatrixOp::Pop, Some(push)) => {
+                self.kept.pair(&push, &node);
+                stack.pop();
+            }
+            (MatrixOp::Pop, None) => {}
+        }
+        self.context.matrices.insert(id, stack);
+    }
+
+    pub fn push_attributes(&mut self, call: Call) {
+        let client = call.func == f::glPushClientAttrib;
+        let saves_arrays = client && call.u32(0) & gl::CLIENT_VERTEX_ARRAY_BIT != 0;
+        let arrays = self
+            .resolve(call, &VERTEX_ARRAY)
+            .filter(|_| saves_arrays)
+            .map(|(object, _)| (object.clone(), object.cells.borrow().clone()));
+        let needs = Vec::from_iter(self.context.pushed[usize::from(client)].last().map(|outer| outer.push.clone()));
+        let pushed = Pushed { push: self.node(call, needs, Vec::new()), cells: self.context.cells.clone(), arrays };
+        self.context.pushed[usize::from(client)].push(pushed);
+    }
+
+    pub fn pop_attributes(&mut self, call: Call) {
+        let Some(Pushed { push, cells: saved, arrays }) =
+            self.context.pushed[usize::from(call.func == f::glPopClientAttrib)].pop()
+        else {
+            return;
+        };
+        let pop = self.node(call, Vec::new(), Vec::new());
+        self.kept.pair(&push, &pop);
+        if let Some((object, cells)) = arrays {
+            object.cells.replace(cells);
+        }
+        for (place, now) in std::mem::take(&mut self.context.cells) {
+            let value = match saved.get(&place) {
+                Some(then) if Rc::ptr_eq(then, &now) => Some(now),
+                then if restores(push.call(), place) => then.cloned(),
+                // With both calls and the pop kept, the driver decides.
+                then => {
+                    let mut both = Node::default();
+                    (both.calls, both.refers) = (now.calls.clone(), now.refers.clone());
+                    (both.needs, both.within) = (then.cloned().into_iter().chain([now.clone()]).collect(), Some(now));
+                    Some(Rc::new(both))
+                }
+            };
+            self.context.cells.extend(value.map(|node| (place, node)));
+        }
+    }
+
+    /// All that the next draw, or the next pop, could depend on.
+    pub fn context_state(context: &super::follow::Context) -> Vec<Rc<Node>> {
+        let pushed = context.pushed.iter().flatten();
+        let saved = pushed.flat_map(|pushed| {
+            pushed
+                .cells
+                .values()
+                .chain(pushed.arrays.iter().flat_map(|(_, cells)| cells.values()))
+                .chain([&pushed.push])
+        });
+        context
+            .cells
+            .values()
+            .chain(saved)
+            .chain(context.matrices.values().flatten().flatten().flatten())
+            .cloned()
+            .collect()
+    }
+}
