@@ -62,10 +62,10 @@ pub fn run(args: Args) -> Result<()> {
     };
 
     // First with no earlier drawing, then with what drew into the textures in use, then with ever more.
-    let (mut drawn, mut lead_in) = (BTreeSet::new(), 0);
+    let (mut drawn, mut lead_in, mut tried_all) = (BTreeSet::new(), 1, false);
     let output = loop {
         let output = Output::create(&args.output)?;
-        if lead_in / 4 > range.first {
+        if tried_all {
             output.fill(|file| write(file, &reel, range, everything_before(&reel, range)))?;
             ensure!(
                 shows_the_same(&output)?,
@@ -80,8 +80,9 @@ pub fn run(args: Args) -> Result<()> {
         if shows_the_same(&output)? {
             break output;
         }
-        drawn.extend(setup.sources.into_iter().chain(range.first.saturating_sub(lead_in + 1)..range.first));
-        lead_in = 4 * lead_in + 4;
+        tried_all = drawn.len() as u64 == range.first;
+        drawn.extend(setup.sources.into_iter().chain(range.first.saturating_sub(lead_in)..range.first));
+        lead_in *= 4;
     };
     output.commit()?;
     terminal::clear_progress();

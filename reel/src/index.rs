@@ -54,6 +54,8 @@ pub struct Index {
     pub contexts: Vec<ContextSpec>,
     pub surfaces: Vec<SurfaceSpec>,
     pub drivers: Vec<DriverInfo>,
+    /// Shading language versions and extensions that shaders and texture formats take.
+    pub needs: BTreeSet<String>,
     /// The frames in which the user set a mark.
     pub marks: Vec<u64>,
     /// Functions that the program called and that are not in the trace.
@@ -158,6 +160,7 @@ impl Tally {
             }
             f::reelMark => index.marks.push(index.frames()),
             f::reelUnrecorded => _ = index.unrecorded.insert(text(0)),
+            _ if func.effect == Effect::Inert => index.needs.extend(crate::needs::needs(func, args)),
             _ => {}
         }
     }

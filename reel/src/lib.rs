@@ -9,6 +9,7 @@ mod encoding;
 pub mod event;
 mod index;
 mod memory;
+mod needs;
 mod play;
 mod range;
 mod reader;

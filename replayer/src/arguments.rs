@@ -147,10 +147,8 @@ impl Compiler<'_> {
                     Op::Forget(slot)
                 } else if creates {
                     // SAFETY: there is a word for each parameter.
-                    Op::KeepElement {
-                        slot,
-                        from: (unsafe { args.add(index).read() } as *const u32).wrapping_add(element),
-                    }
+                    let names = unsafe { args.add(index).read() } as *const u32;
+                    Op::KeepElement { slot, from: names.wrapping_add(element) }
                 } else {
                     Op::KeepResult { slot, mask: if param.ty == Scalar::U64 { u64::MAX } else { u32::MAX.into() } }
                 });

@@ -1,4 +1,4 @@
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Finished, GLREEL, Sandbox};
 use glapi::f;
 use reel::Value;
 use serde_json::json;
@@ -99,4 +99,24 @@ fn wrong_contents_are_refused_before_the_driver_sees_them() {
         });
         sandbox.glreel("replay altered.reel").fails(1, &["frame 0", cause]);
     }
+}
+
+#[test]
+fn a_driver_without_a_shading_language_or_a_format_is_refused_by_name() {
+    let sandbox = Sandbox::with_scene("demanding");
+    let lesser = [
+        ("MESA_GL_VERSION_OVERRIDE", "3.3COMPAT", "GLSL 430"),
+        ("MESA_EXTENSION_OVERRIDE", "-GL_EXT_texture_compression_s3tc", "s3tc"),
+    ];
+    for (variable, value, lacking) in lesser {
+        Finished::from(sandbox.command(GLREEL).args(["replay", "t.reel"]).env(variable, value).output().unwrap())
+            .fails(1, &[lacking]);
+    }
+}
+
+#[test]
+fn the_front_and_the_back_of_a_window_stay_apart_headless() {
+    let sandbox = Sandbox::with_x();
+    sandbox.compile("sides", "-lGL -lX11");
+    assert_eq!(sandbox.round_trip("./sides")["read_backs"], 6);
 }

@@ -1,4 +1,4 @@
-/* Twelve frames of a small scene. Usage: scenes plain|churn|target|trail|stream|pixels */
+/* Twelve frames of a small scene. Usage: scenes plain|churn|target|trail|stream|pixels|demanding */
 #include "pbuffer.h"
 
 #define FRAMES 12
@@ -102,12 +102,22 @@ static void pixels(int frame) {
     REQUIRE(pixel[2] == 255);
 }
 
+/* Takes what not every driver has, through commands that all of them have. */
+static void demanding(int frame) {
+    static const unsigned char block[8];
+    if (frame == 0) {
+        glCompressedTexImage2D(GL_TEXTURE_2D, 0, GL_COMPRESSED_RGB_S3TC_DXT1_EXT, 4, 4, 0, sizeof block, block);
+        link_program(attach_shaders("#version 430\nvoid main() { gl_Position = vec4(0); }", "#version 430\nvoid main() {}"));
+    }
+    plain(frame);
+}
+
 int main(int count, char **words) {
-    const char *names[] = {"plain", "churn", "target", "trail", "stream", "pixels"};
-    void (*scenes[])(int) = {plain, churn, target, trail, stream, pixels};
+    const char *names[] = {"plain", "churn", "target", "trail", "stream", "pixels", "demanding"};
+    void (*scenes[])(int) = {plain, churn, target, trail, stream, pixels, demanding};
     int scene = 0;
     REQUIRE(count >= 2);
-    while (strcmp(words[1], names[scene])) REQUIRE(++scene < 6);
+    while (strcmp(words[1], names[scene])) REQUIRE(++scene < 7);
     open_context(EGL_OPENGL_API, NULL);
     for (int frame = 0; frame < FRAMES; frame++) {
         scenes[scene](frame);

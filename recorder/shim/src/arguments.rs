@@ -104,8 +104,8 @@ pub unsafe fn values<'a>(live: &Live, func: Func, words: &[u64]) -> Vec<Value<'a
             Access::Keep => Value::Address(word),
             Access::Write => Value::Address(0),
             Access::Read if pointer.buffer.is_some() && is_proxy(func, words) => Value::Word(0),
-            // SAFETY: the caller's.
             Access::Read | Access::Create => {
+                // SAFETY: the caller's.
                 unsafe { data(live, param, word, words) }.map_or(Value::Address(word), Value::Data)
             }
         }

@@ -44,6 +44,8 @@ pub struct Current {
     viewports: Vec<[u32; 2]>,
     /// Whether the window was resized after this frame began.
     resized: bool,
+    /// Whether the last frame was ended by a flush.
+    ended_by_flush: bool,
 }
 
 struct Context {
@@ -238,6 +240,7 @@ pub fn make_current(
             surface: None,
             viewports: Vec::new(),
             resized: false,
+            ended_by_flush: false,
         }
     });
     let describe = |handle: u64| (handle != 0).then(|| surface(handle, display, measure, &current.live));
@@ -267,7 +270,10 @@ pub fn swap(handle: u64, forward: impl FnOnce() -> u64) -> u64 {
     let current = THREAD.with(|thread| unsafe { current(thread) });
     match (current, surface) {
         (Some(current), Some(surface)) if current.binding[1] == surface.id => {
-            current.end_frame();
+            // A swap straight after such a flush shows the same frame.
+            if !std::mem::take(&mut current.ended_by_flush) || current.drew {
+                current.end_frame();
+            }
             let result = forward();
             if stream::is_recording() && surface.remeasure() {
                 current.viewports.clear();
@@ -319,6 +325,7 @@ impl Current {
         let single_buffered = self.surface.as_ref().is_some_and(|surface| surface.is_single_buffered_window());
         if self.drew && (single_buffered || !REGISTRY.with(|registry| registry.has_window_or_swapped)) {
             self.end_frame();
+            self.ended_by_flush = true;
         }
     }
 
