@@ -81,6 +81,7 @@ impl Emitter {
             missing.sort_by_key(|setting| {
                 (std::cmp::Reverse(setting.keys.len()), setting.needs.texture_unit, setting.needs.client_unit)
             });
+            missing.dedup_by_key(|setting| setting.digest);
             for setting in missing {
                 let is_wanted = |key: &&glapi::state::Key| wanted.holds(&[**key], setting.digest);
                 if setting.keys.iter().filter(is_wanted).any(|&key| !real.holds(&[key], setting.digest)) {

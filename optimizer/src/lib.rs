@@ -19,6 +19,7 @@ mod pools;
 mod print;
 mod state;
 mod stream;
+mod suspects;
 #[cfg(test)]
 mod tests;
 pub mod trim;
@@ -27,3 +28,4 @@ pub use passes::{Outcome, PASSES, Pass, PictureClass};
 pub use pipeline::Pipeline;
 pub use print::{Line, print};
 pub use stream::{Optimizer, Report, Spared};
+pub use suspects::Suspects;

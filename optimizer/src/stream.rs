@@ -6,6 +6,7 @@ use crate::lower::lower;
 use crate::passes::Outcome;
 use crate::pipeline::Pipeline;
 use crate::pools::Pools;
+use crate::suspects::Suspects;
 use anyhow::{Context, Result};
 use glapi::f;
 use reel::{Calls, FrameRange, Frames, Reel};
@@ -92,6 +93,12 @@ impl<'a> Optimizer<'a> {
             ready: VecDeque::new(),
             report: Report { outcomes, ..Report::default() },
         }
+    }
+
+    /// Makes barriers of the suspects.
+    pub fn avoiding(mut self, suspects: Suspects) -> Optimizer<'a> {
+        self.lifting.lifter.suspects = suspects;
+        self
     }
 
     pub fn into_report(self) -> Report {

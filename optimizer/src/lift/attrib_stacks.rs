@@ -1,10 +1,11 @@
 //! `glPushAttrib` and `glPushClientAttrib`. Both ends are barriers; this works out what a pop restores.
 
-use super::Lifter;
 use super::arrays::VertexArray;
+use super::{Context, Lifter};
+use crate::form::Span;
 use crate::state::{Block, Setting, State};
 use glapi::state::{Key, attrib_bits, is_client_state};
-use glapi::{f, gl};
+use glapi::{Class, Slot, f, gl};
 use reel::Call;
 
 /// The depth of both stacks in every driver that we know.
@@ -28,6 +29,17 @@ pub struct SavedClient {
     arrays: VertexArray,
 }
 
+impl SavedClient {
+    /// Whether a pop would bind this object again.
+    pub fn needs(&self, class: Class, name: u32, refers: impl Fn(Key, &Setting) -> bool) -> bool {
+        let selectors = self.state.selectors;
+        self.mask & gl::CLIENT_VERTEX_ARRAY_BIT != 0
+            && ([(Class::Buffer, selectors.array_buffer), (Class::VertexArray, selectors.vertex_array)]
+                .contains(&(class, name))
+                || self.arrays.block.iter().any(|(key, setting)| refers(key, setting)))
+    }
+}
+
 /// A key that has the same value now as it had then keeps it. Of the others, those that are `restored` get
 /// the old one, and the rest are unknown.
 fn merged(saved: &Block, now: &Block, restored: impl Fn(Key) -> bool) -> Block {
@@ -38,6 +50,17 @@ fn merged(saved: &Block, now: &Block, restored: impl Fn(Key) -> bool) -> Block {
 }
 
 impl Lifter {
+    /// Current values that a pop overwrites are not set for it. Mesa 22 would fail to pop one that no draw has seen.
+    pub(super) fn pop_attrib(&mut self, span: Span, call: Call) {
+        let Context { saved, state, .. } = &mut self.context;
+        let mask = saved.last().map_or(0, |saved| saved.mask);
+        if mask & gl::CURRENT_BIT != 0 {
+            let stays_in_material = state.selectors.color_material && mask & gl::LIGHTING_BIT == 0;
+            state.forget_current((Slot::GENERIC0.bit() - 1) & !if stays_in_material { Slot::COLOR.bit() } else { 0 });
+        }
+        self.barrier(span, |lifter| lifter.attrib_stack(call));
+    }
+
     pub(super) fn attrib_stack(&mut self, call: Call) {
         let context = &mut self.context;
         let state = &mut context.state;
@@ -74,9 +97,8 @@ impl Lifter {
                     context.list_base = list_base;
                 }
                 if has(gl::CURRENT_BIT) {
-                    state.current = merged(&saved.current, &state.current, |key| {
-                        key.which[0] < glapi::Slot::GENERIC0.index() as u32
-                    });
+                    state.current =
+                        merged(&saved.current, &state.current, |key| key.which[0] < Slot::GENERIC0.index() as u32);
                 }
                 state.settings = merged(&saved.settings, &state.settings, |key| has(attrib_bits(key)));
                 state.forget_tracked_material();

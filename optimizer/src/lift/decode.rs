@@ -117,7 +117,10 @@ impl Lifter {
             Some(indices) => {
                 u64::from(*indices.iter().min().ok_or(UNKNOWN)?)..u64::from(*indices.iter().max().ok_or(UNKNOWN)?) + 1
             }
-            None => word(draw.first).map(|first| first..first + count).ok_or(UNKNOWN)?,
+            None => {
+                let first = draw.first.map(|slot| call.u32(slot.into())).filter(|&first| first as i32 >= 0);
+                first.map(|first| u64::from(first)..u64::from(first) + count).ok_or(UNKNOWN)?
+            }
         };
         let mut client = Memory::default();
         for event in self.client_memory.iter().flat_map(Span::iter) {

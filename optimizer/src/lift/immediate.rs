@@ -20,9 +20,15 @@ pub struct Primitive {
     supplied: Option<u64>,
 }
 
-fn slot_of(call: Call) -> Option<Slot> {
+pub fn slot_of(call: Call) -> Option<Slot> {
     let Effect::Attribute { input, .. } = call.func.effect else { return None };
     input.slot(call.words[0], 0)
+}
+
+/// Between `glBegin` and `glEnd`, GL refuses every other call (GL 4.6 compatibility, section 10.7.5).
+pub fn fits_in_primitive(func: Func) -> bool {
+    matches!(func.effect, Effect::Event | Effect::Attribute { .. } | Effect::Set { family: f::glMaterialf, .. })
+        || matches!(func.canonical, f::glEnd | f::glArrayElement | f::glCallList | f::glCallLists)
 }
 
 /// The four components that an attribute call sets, if it converts them as every driver does.
@@ -85,8 +91,11 @@ impl Primitive {
             let setting =
                 current.get(slot_key(CURRENT_VALUE, *slot)).ok_or("glBegin draws that start from an unknown value")?;
             values[slot.index()] = floats(setting.call()).ok_or(ODD)?;
-            let Effect::Attribute { size, .. } = setting.call().func.effect else { return Err(ODD) };
-            sizes[slot.index()] = sizes[slot.index()].max(size.into());
+            // Mesa cuts the value down to the size of the later ones, and other drivers do not.
+            let size = sizes[slot.index()] as usize;
+            if values[slot.index()][size..] != [0.0, 0.0, 0.0, 1.0][size..] {
+                return Err("glBegin draws that start from a longer value than they set");
+            }
         }
         if sizes[Slot::VERTEX.index()] > 0 && sizes[Slot::GENERIC0.index()] > 0 {
             return Err(ODD);
@@ -125,7 +134,9 @@ impl Lifter {
     }
 
     pub(super) fn begin(&mut self, span: Span, call: Call) {
-        if self.muted {
+        if call.u32(0) > gl::PATCHES {
+            self.barrier(span, |_| {});
+        } else if self.muted {
             self.context.in_barrier_primitive = true;
         } else {
             self.primitive = Some(Primitive {

@@ -1,6 +1,7 @@
 //! Display lists: kept as their calls, and followed wherever they are called.
 
 use super::Lifter;
+use super::batch::Batch;
 use crate::form::{Geometry, Span};
 use crate::mesh::Mesh;
 use glapi::{Effect, Scalar, f, gl, type_bytes};
@@ -10,7 +11,8 @@ use std::rc::Rc;
 
 /// GL's own limit on nesting.
 const DEPTH: usize = 64;
-/// How many calls inside lists are followed in one frame.
+/// How many calls inside lists are taken out of them in one frame, and how many are followed at all.
+const MOST_OPENED: usize = 2_000_000;
 const MOST_CALLS: usize = 50_000_000;
 
 pub struct Compiling {
@@ -19,6 +21,7 @@ pub struct Compiling {
     calls: Calls,
     meshes: FxHashMap<usize, Rc<Mesh>>,
     can_open: bool,
+    batch: Batch,
 }
 
 pub struct List {
@@ -61,6 +64,7 @@ impl Lifter {
                     calls: Calls::default(),
                     meshes: FxHashMap::default(),
                     can_open: true,
+                    batch: Batch::default(),
                 });
             }
             f::glEndList => {
@@ -79,11 +83,15 @@ impl Lifter {
 
     /// Adds a call to the list that is being compiled, and says whether it also runs now.
     pub(super) fn compile(&mut self, call: Call) -> bool {
-        let mesh = if let Effect::Draw(draw) = call.func.effect { self.decode(call, draw).ok() } else { None };
+        let mesh = match call.func.effect {
+            Effect::Draw(draw) if !self.may_restart() => self.decode(call, draw).ok(),
+            _ => None,
+        };
         let Some(list) = &mut self.context.compiling else { return true };
-        // A list that changes what makes geometry movable, or that holds pixels, stays closed.
+        // A list that changes what lets it be opened, or that holds a barrier, stays closed.
         list.can_open &= match call.func.effect {
             Effect::Draw(_) => mesh.is_some(),
+            Effect::Set { family: f::glPolygonMode, .. } => false,
             Effect::Set { family, .. } => {
                 family != f::glEnable
                     || ![gl::PRIMITIVE_RESTART, gl::PRIMITIVE_RESTART_FIXED_INDEX].contains(&call.u32(0))
@@ -91,15 +99,10 @@ impl Lifter {
             Effect::Attribute { .. } | Effect::Matrix(_) | Effect::Uniform => true,
             _ => matches!(
                 call.func.canonical,
-                f::glBegin
-                    | f::glEnd
-                    | f::glCallList
-                    | f::glActiveTexture
-                    | f::glMatrixMode
-                    | f::glPushAttrib
-                    | f::glPopAttrib
+                f::glBegin | f::glEnd | f::glCallList | f::glActiveTexture | f::glMatrixMode
             ),
         };
+        list.can_open &= list.batch.is_plain(call, mesh.as_deref());
         list.meshes.extend(mesh.map(|mesh| (list.calls.len(), mesh)));
         list.calls.extend([call]);
         list.runs_now
@@ -112,7 +115,10 @@ impl Lifter {
         };
         let lists: Vec<_> = names.iter().filter_map(|name| self.group.lists.get(name).cloned()).collect();
         let follow = |lifter: &mut Lifter| lists.iter().for_each(|list| lifter.follow_list(list));
+        // Outlines would show how the driver has joined a list's strips.
         if self.wants.open_lists
+            && self.fills_polygons()
+            && self.list_calls < MOST_OPENED
             && self.movable().is_ok()
             && lists.len() == names.len()
             && lists.iter().all(|list| list.can_open)
@@ -124,14 +130,20 @@ impl Lifter {
     }
 
     fn follow_list(&mut self, list: &List) {
-        self.list_calls += list.calls.len();
+        self.list_calls += 1 + list.calls.len();
         self.context.lost |= self.list_calls > MOST_CALLS;
-        if self.list_depth == DEPTH || self.context.lost {
+        if self.list_depth == DEPTH || self.context.lost && self.muted {
             return;
         }
         self.list_depth += 1;
         for index in 0..list.calls.len() {
-            match list.meshes.get(&index) {
+            let mesh = list.meshes.get(&index);
+            // Drivers differ in the current values that a list's draws leave.
+            let func = list.calls.get(index).func;
+            if self.muted && (func == f::glEnd || matches!(func.effect, Effect::Draw(_))) {
+                self.context.state.forget_current(mesh.map_or(u64::MAX, |mesh| mesh.layout.slots()));
+            }
+            match mesh {
                 Some(mesh) => {
                     let supplied = mesh.layout.slots();
                     self.draw(self.origin, supplied, Geometry::Shared { mode: mesh.mode, meshes: vec![mesh.clone()] });

@@ -5,6 +5,7 @@
 
 mod arrays;
 mod attrib_stacks;
+mod batch;
 mod decode;
 mod immediate;
 mod lists;
@@ -14,10 +15,11 @@ mod settings;
 use crate::form::{Draw, Frame, Geometry, Reason, Run, Span, Step};
 use crate::mesh::Mesh;
 use crate::state::{Block, Owner, State};
+use crate::suspects::Suspects;
 use attrib_stacks::{SavedClient, SavedServer};
 use glapi::state::Key;
 use glapi::{Effect, Version, f, gl};
-use immediate::Primitive;
+use immediate::{Primitive, fits_in_primitive};
 use objects::Group;
 use reel::{Call, Calls};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -48,8 +50,11 @@ struct Context {
     in_barrier_primitive: bool,
     /// Vertices are being captured or selected, so their number and order show.
     captures_vertices: bool,
-    /// The current program is deleted, and goes once another is used.
-    program_is_doomed: bool,
+    /// Leaving the current program does more than select another: it is deleted and then goes, or another
+    /// context may have changed it.
+    program_is_pinned: bool,
+    /// The same for the bound vertex array object.
+    arrays_are_pinned: bool,
     /// Something changed the selectors in a way that is not modelled. Every call is a barrier from then on.
     lost: bool,
 }
@@ -57,6 +62,7 @@ struct Context {
 #[derive(Default)]
 pub struct Lifter {
     pub wants: Wants,
+    pub suspects: Suspects,
     context: Context,
     group: Group,
     contexts: FxHashMap<u32, Context>,
@@ -73,7 +79,9 @@ pub struct Lifter {
     state_calls: u64,
     /// Whether the open run has taken in no call at all.
     is_empty: bool,
+    /// The frame's call that is being followed, and whether it is one of the suspects.
     origin: usize,
+    is_suspect: bool,
     muted: bool,
     primitive: Option<Primitive>,
     /// The `reelClientMemory` events of the draw that follows.
@@ -87,6 +95,7 @@ impl Lifter {
         self.list_calls = 0;
         for index in 0..calls.len() {
             self.origin = index;
+            self.is_suspect = self.suspects.include(number, index, calls.len(), calls.get(index).func);
             self.call(calls, index);
         }
         Frame { number, runs: std::mem::take(&mut self.runs), state_calls: std::mem::take(&mut self.state_calls) }
@@ -130,9 +139,13 @@ impl Lifter {
         let compiling = self.context.compiling.is_some() && self.list_depth == 0;
         if compiling && call.func.listed {
             let runs_now = self.compile(call);
-            self.barrier(span, |lifter| runs_now.then(|| lifter.dispatch(Span::one(calls, index), call)).unwrap_or(()));
-        } else if compiling || self.context.in_barrier_primitive || self.context.lost {
-            self.barrier(span, |lifter| lifter.dispatch(Span::one(calls, index), call));
+            self.barrier(span.clone(), |lifter| {
+                if runs_now {
+                    lifter.dispatch(span, call)
+                }
+            });
+        } else if compiling || self.is_suspect || self.context.in_barrier_primitive || self.context.lost {
+            self.barrier(span.clone(), |lifter| lifter.dispatch(span, call));
         } else {
             self.dispatch(span, call);
         }
@@ -147,7 +160,8 @@ impl Lifter {
                         .data(slot)
                         .is_some_and(|data| call.func.slots[slot].bytes(call.words) > Some(data.len() as u64)))
         };
-        if (0..call.words.len()).any(is_unread) {
+        let is_misplaced = self.context.in_barrier_primitive && !fits_in_primitive(call.func);
+        if is_misplaced || (0..call.words.len()).any(is_unread) {
             return self.barrier(span, |_| {});
         }
         match (call.func.effect, call.func.canonical) {
@@ -165,6 +179,7 @@ impl Lifter {
                 self.array_switch(span, call)
             }
             (_, f::glBegin) => self.begin(span, call),
+            (_, f::glPopAttrib) => self.pop_attrib(span, call),
             (_, f::glCallList | f::glCallLists) => self.call_lists(span, call),
             (_, f::glBufferData | f::glBufferSubData) => self.upload(span, call),
             _ => self.barrier(span, |lifter| lifter.unmodelled(call)),
@@ -189,7 +204,11 @@ impl Lifter {
             f::reelMakeCurrent if call.u32(0) != context.id => {
                 let mut next = self.contexts.remove(&call.u32(0)).unwrap_or_default();
                 // Binding an object again is how a context gets to see another's changes to it.
-                next.state.settings.forget(|key, _| key.family == f::glBindTexture);
+                next.state
+                    .settings
+                    .forget(|_, setting| setting.call().func.slots.iter().any(|slot| slot.class.is_some()));
+                next.program_is_pinned = next.state.selectors.program != 0;
+                next.arrays_are_pinned = next.state.selectors.vertex_array != 0;
                 let last = std::mem::replace(context, next);
                 self.groups.insert(last.group, std::mem::take(&mut self.group));
                 self.group = self.groups.remove(&context.group).unwrap_or_default();
@@ -202,7 +221,7 @@ impl Lifter {
             f::glEndTransformFeedback => context.captures_vertices = false,
             f::glRenderMode => context.captures_vertices = call.u32(0) != gl::RENDER,
             f::glNewList | f::glEndList | f::glDeleteLists | f::glListBase => self.manage_lists(call),
-            f::glPushAttrib | f::glPopAttrib | f::glPushClientAttrib | f::glPopClientAttrib => self.attrib_stack(call),
+            f::glPushAttrib | f::glPushClientAttrib | f::glPopClientAttrib => self.attrib_stack(call),
             f::glClientAttribDefaultEXT | f::glPushClientAttribDefaultEXT | f::glUseShaderProgramEXT => {
                 context.lost = true
             }
@@ -295,10 +314,17 @@ impl Lifter {
         self.is_initial_or(Key::new(f::glEnable, cap, 0), |call| call.func == f::glDisable)
     }
 
+    fn fills_polygons(&self) -> bool {
+        let is_filled = |face| self.is_initial_or(Key::new(f::glPolygonMode, face, 0), |call| call.u32(1) == gl::FILL);
+        is_filled(gl::FRONT) && is_filled(gl::BACK)
+    }
+
+    fn may_restart(&self) -> bool {
+        [gl::PRIMITIVE_RESTART, gl::PRIMITIVE_RESTART_FIXED_INDEX].iter().any(|&cap| !self.is_disabled(cap))
+    }
+
     /// Whether a draw's vertices could be moved to other indices of other buffers without its showing.
     fn movable(&self) -> Result<(), Reason> {
-        let restarts =
-            [gl::PRIMITIVE_RESTART, gl::PRIMITIVE_RESTART_FIXED_INDEX].iter().any(|&cap| !self.is_disabled(cap));
         let program = self.group.programs.get(&self.context.state.selectors.program);
         let obstacles = [
             (!self.wants.meshes || self.muted, "geometry not looked at"),
@@ -308,7 +334,7 @@ impl Lifter {
                 program.is_some_and(|program| program.counts_vertices),
                 "draws whose shader numbers its vertices or primitives",
             ),
-            (restarts, "draws with primitive restart"),
+            (self.may_restart(), "draws with primitive restart"),
         ];
         obstacles.iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, reason)| Err(reason))
     }
@@ -318,11 +344,9 @@ impl Lifter {
         if self.muted {
             return;
         }
-        let is_filled =
-            |face: u32| self.is_initial_or(Key::new(f::glPolygonMode, face, 0), |call| call.u32(1) == gl::FILL);
         let last_provokes =
             self.is_initial_or(Key::new(f::glProvokingVertex, 0, 0), |call| call.u32(0) == gl::LAST_VERTEX_CONVENTION);
-        let is_plain = is_filled(gl::FRONT) && is_filled(gl::BACK) && last_provokes;
+        let is_plain = self.fills_polygons() && last_provokes;
         let decomposable = is_plain && self.is_disabled(gl::LINE_STIPPLE) && self.is_disabled(gl::POLYGON_SMOOTH);
         let mut state = self.context.state.clone();
         state.forget_current(supplied);

@@ -1,7 +1,7 @@
 //! What barriers do to objects: buffer contents, programs, deletions, and state that becomes unknown.
 
-use super::Lifter;
 use super::lists::List;
+use super::{Context, Lifter};
 use crate::matrix::Matrices;
 use crate::state::{Block, INDEX_BUFFER, Setting};
 use glapi::state::Key;
@@ -35,6 +35,10 @@ pub struct Program {
     pub next_element: FxHashMap<u32, u32>,
     last_location: u32,
     pub counts_vertices: bool,
+    /// The shaders that have been attached to it.
+    shaders: FxHashSet<u32>,
+    /// Then draws use it while it is not current.
+    pub in_pipeline: bool,
 }
 
 /// The objects of a share group.
@@ -64,6 +68,14 @@ impl Group {
         }
     }
 
+    /// A shader may be attached before it has its source.
+    fn define_shader(&mut self, name: u32, counts_vertices: bool) {
+        self.programs.insert(name, Program { counts_vertices, ..Program::default() });
+        if counts_vertices {
+            self.programs.values_mut().for_each(|program| program.counts_vertices |= program.shaders.contains(&name));
+        }
+    }
+
     pub fn forget_uniforms(&mut self) {
         self.programs.values_mut().for_each(|program| program.uniforms = Block::default());
     }
@@ -73,6 +85,44 @@ impl Group {
 fn names(call: Call, class: Class) -> impl Iterator<Item = u32> {
     let slots = (0..call.words.len()).filter(move |&slot| call.func.slots[slot].class == Some(class));
     slots.flat_map(move |slot| call.elements(slot)).map(|name| name as u32).filter(|&name| name != 0)
+}
+
+impl Context {
+    /// Deleting an object unbinds it from the current context and from its bound vertex array object.
+    /// Everything else keeps the object, under a name that may be used again.
+    fn unbind(&mut self, class: Class, name: u32, is_current: bool) {
+        let refers = |_: Key, setting: &Setting| {
+            names(setting.call(), class).any(|other| other == name)
+                || class == Class::Buffer && setting.needs.array_buffer == Some(name)
+        };
+        self.state.settings.forget(refers);
+        self.saved.iter_mut().for_each(|saved| saved.forget(refers));
+        // Drivers differ in what they pop in place of a deleted object.
+        self.lost |= self.saved_client.iter().any(|saved| saved.needs(class, name, refers));
+        let selectors = &mut self.state.selectors;
+        match class {
+            Class::Program => self.program_is_pinned |= selectors.program == name,
+            Class::VertexArray => {
+                self.vertex_arrays.remove(&name);
+                if selectors.vertex_array == name {
+                    selectors.vertex_array = 0;
+                }
+            }
+            Class::Buffer => {
+                if selectors.array_buffer == name {
+                    selectors.array_buffer = 0;
+                    self.lost |= !is_current;
+                }
+                for (&id, object) in &mut self.vertex_arrays {
+                    if object.block.iter().any(|(key, setting)| refers(key, setting)) {
+                        object.opaque |= !is_current || id != selectors.vertex_array;
+                        object.block.forget(refers);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 impl Lifter {
@@ -136,12 +186,11 @@ impl Lifter {
                 let source = event::texts(call.bytes(2)).unwrap_or_default().concat();
                 let source = String::from_utf8_lossy(&source);
                 let counts_vertices = NUMBERING.iter().any(|input| source.contains(input));
-                self.group.programs.extend(
-                    names(call, Class::Program).map(|name| (name, Program { counts_vertices, ..Program::default() })),
-                );
+                names(call, Class::Program).for_each(|name| self.group.define_shader(name, counts_vertices));
                 // A separable program may be in any pipeline, and draws through one have program 0.
                 self.group.programs.entry(0).or_default().counts_vertices |= counts_vertices && call.func.returns;
             }
+            f::glShaderBinary => names(call, Class::Program).for_each(|name| self.group.define_shader(name, true)),
             f::glCreateProgram => _ = self.group.programs.insert(call.u32(0), Program::default()),
             f::glAttachShader | f::glUseProgramStages => {
                 let (part, whole) = if call.func.canonical == f::glAttachShader {
@@ -149,13 +198,18 @@ impl Lifter {
                 } else {
                     (call.u32(2), 0)
                 };
-                let counts_vertices = self.group.programs.get(&part).is_some_and(|part| part.counts_vertices);
-                self.group.programs.entry(whole).or_default().counts_vertices |= counts_vertices;
+                let object = self.group.programs.entry(part).or_default();
+                object.in_pipeline |= whole == 0;
+                let counts_vertices = object.counts_vertices;
+                let whole = self.group.programs.entry(whole).or_default();
+                whole.counts_vertices |= counts_vertices;
+                whole.shaders.insert(part);
             }
             f::glLinkProgram | f::reelLoadBinary => {
                 let program = self.group.programs.entry(call.u32(0)).or_default();
-                *program =
-                    Program { counts_vertices: program.counts_vertices || call.func.is_event(), ..Program::default() };
+                program.counts_vertices |= call.func.is_event();
+                program.uniforms = Block::default();
+                program.next_element.clear();
             }
             f::reelUniform => {
                 let (program, name) = (self.group.programs.entry(call.u32(0)).or_default(), call.bytes(2));
@@ -174,41 +228,19 @@ impl Lifter {
         }
     }
 
-    /// Deleting an object unbinds it.
     fn delete(&mut self, call: Call) {
         let Some(class) = call.func.slots.iter().find_map(|param| param.class) else { return };
         let (context, group) = (&mut self.context, &mut self.group);
         for name in names(call, class) {
-            let refers = |_: Key, setting: &Setting| {
-                names(setting.call(), class).any(|other| other == name)
-                    || class == Class::Buffer && setting.needs.array_buffer == Some(name)
-            };
             group.bound_before.remove(&(class, if class.is_shared() { 0 } else { context.id }, name));
-            context.state.settings.forget(refers);
-            context.saved.iter_mut().for_each(|saved| saved.forget(refers));
-            let selectors = &mut context.state.selectors;
             match class {
                 Class::Texture => _ = group.textures.remove(&name),
-                Class::Program => context.program_is_doomed |= selectors.program == name,
-                Class::VertexArray => {
-                    context.vertex_arrays.remove(&name);
-                    selectors.vertex_array *= u32::from(selectors.vertex_array != name);
-                }
-                Class::Buffer => {
-                    group.buffers.remove(&name);
-                    selectors.array_buffer *= u32::from(selectors.array_buffer != name);
-                    for (&id, object) in context
-                        .vertex_arrays
-                        .iter_mut()
-                        .filter(|(_, object)| object.block.iter().any(|(key, setting)| refers(key, setting)))
-                    {
-                        // An object that is not bound keeps the buffer, under a name that may be used again.
-                        object.opaque |= id != selectors.vertex_array;
-                        object.block.forget(refers);
-                    }
-                }
+                Class::Buffer => _ = group.buffers.remove(&name),
                 _ => {}
             }
+            context.unbind(class, name, true);
+            let sharing = self.contexts.values_mut().filter(|other| class.is_shared() && other.group == context.group);
+            sharing.for_each(|other| other.unbind(class, name, false));
         }
     }
 

@@ -1,7 +1,7 @@
 //! Follows the calls that set a context's state, its matrices and its programs' uniforms.
 
-use super::Lifter;
 use super::immediate::{floats, floats_call};
+use super::{Context, Lifter};
 use crate::form::Span;
 use crate::matrix::{Matrix, Stack, StackId};
 use crate::state::{Block, CURRENT_VALUE, INDEX_BUFFER, Needs, Owner, Setting, State, slot_key};
@@ -133,9 +133,15 @@ impl Lifter {
         {
             return self.barrier(span, |_| {});
         }
-        let dooms = func == f::glUseProgram && std::mem::take(&mut self.context.program_is_doomed);
+        let Context { state, program_is_pinned, arrays_are_pinned, .. } = &mut self.context;
+        let unpin = |pinned: &mut bool, bound: u32| std::mem::replace(pinned, *pinned && bound == value);
+        let was_pinned = match func {
+            f::glUseProgram => unpin(program_is_pinned, state.selectors.program),
+            f::glBindVertexArray => unpin(arrays_are_pinned, state.selectors.vertex_array),
+            _ => false,
+        };
         let creates = func == f::glBindVertexArray && self.binds_new_name(call);
-        self.change(span, creates || dooms, |lifter| {
+        self.change(span, creates || was_pinned, |lifter| {
             let selectors = &mut lifter.context.state.selectors;
             match func {
                 f::glActiveTexture => selectors.texture_unit = unit,
@@ -188,7 +194,8 @@ impl Lifter {
             return self.change(span, false, |_| {});
         }
         // A draw carries only its own program's uniforms, and a pipeline may use others.
-        self.change(span, program != current, |lifter| {
+        let eager = program != current || object.in_pipeline;
+        self.change(span, eager, |lifter| {
             assign(lifter.block_to_change(Owner::Program(program)), call, keys, Needs::default())
         });
     }

@@ -4,7 +4,9 @@ use super::{Outcome, Pass, PictureClass};
 use crate::form::{Draw, Frame, Geometry, Reason, Recorded, Source, Span, Step};
 use crate::lift::Wants;
 use crate::mesh::{Mesh, list_mode, primitive_size};
-use glapi::{f, type_bytes};
+use crate::state::State;
+use glapi::state::Key;
+use glapi::{f, gl, type_bytes};
 use reel::{Calls, Value};
 use std::rc::Rc;
 
@@ -47,6 +49,9 @@ fn absorb(last: &mut Draw, next: &mut Draw) -> Result<(), Reason> {
                     .filter(|list| Some(*list) == list_mode(*next_mode))
                     .ok_or("draws of another kind of primitive")?;
                 last.decomposable?;
+                if [*mode, *next_mode].contains(&gl::QUADS) && !fixes_diagonals(&last.state) {
+                    return Err("quads whose diagonal the driver chooses");
+                }
                 *mode = list;
             }
             meshes.append(more);
@@ -57,10 +62,18 @@ fn absorb(last: &mut Draw, next: &mut Draw) -> Result<(), Reason> {
     }
 }
 
+/// Whether a quad has to be split through its last vertex, because both halves take their colour from it.
+fn fixes_diagonals(state: &State) -> bool {
+    let call = |family, which| state.settings.get(Key::new(family, which, 0)).map(|setting| setting.call());
+    state.selectors.program == 0
+        && call(f::glShadeModel, 0).is_some_and(|call| call.u32(0) == gl::FLAT)
+        && call(f::glEnable, gl::LIGHTING).is_some_and(|call| call.func == f::glEnable)
+}
+
 /// Joins geometry where the program had it: two `glBegin`s, or ranges of a buffer that touch.
 fn extend(last: &mut Recorded, next: &mut Recorded) -> Result<(), Reason> {
     let (first, second) = (last.mesh.clone()?, next.mesh.clone()?);
-    let is_whole = |mesh: &Mesh| primitive_size(mesh.mode).is_some_and(|size| mesh.count() % size == 0);
+    let is_whole = |mesh: &Mesh| primitive_size(mesh.mode).is_some_and(|size| mesh.count().is_multiple_of(size));
     if first.mode != second.mode || first.layout != second.layout || !is_whole(&first) || !is_whole(&second) {
         return Err(APART);
     }
