@@ -1,0 +1,67 @@
+//! A few calls in, and the calls that the passes make of them out.
+
+mod geometry;
+mod lists;
+mod odd_traces;
+mod script;
+mod state;
+mod transform_lists;
+mod uploads;
+
+use crate::lift::Lifter;
+use crate::lower::lower;
+use crate::passes::Outcome;
+use crate::pipeline::Pipeline;
+use crate::pools::Pools;
+use crate::{form::Frame, print};
+use glapi::f;
+use reel::Calls;
+use std::rc::Rc;
+
+/// Textures 1 and 2, and buffer 1 with twelve vertices in use as the vertex array.
+const SCENE: &str = r#"
+    reelContext(1, 0, 0, 1, 0, 0, 0); reelMakeCurrent(1, 1, 1, 0); reelDriver("", "", "4.5", "")
+    glBindTexture(GL_TEXTURE_2D, 1); glBindTexture(GL_TEXTURE_2D, 2)
+    glBindBuffer(GL_ARRAY_BUFFER, 1); glBufferData(GL_ARRAY_BUFFER, 96, <96>, GL_STATIC_DRAW)
+    glVertexPointer(2, GL_FLOAT, 0, 0); glEnableClientState(GL_VERTEX_ARRAY)"#;
+
+/// `before` follows [`SCENE`], outside the range. Each frame gets its swap.
+fn optimised(list: &str, before: &str, frames: &[&str]) -> Vec<Frame> {
+    let (pipeline, mut lifter) = (list.parse::<Pipeline>().unwrap(), Lifter::default());
+    lifter.follow(&Rc::new(script::calls(&format!("{SCENE}; {before}"))));
+    lifter.wants = pipeline.wants();
+    let optimise = |(number, text)| {
+        let mut frame = lifter.lift(number, &Rc::new(script::calls(&format!("{text}; reelSwap(1, 0)"))));
+        pipeline.passes().for_each(|pass| (pass.run)(&mut frame, &mut Outcome::default()));
+        frame
+    };
+    (0..).zip(frames).map(optimise).collect()
+}
+
+fn lowered(list: &str, before: &str, frames: &[&str]) -> Vec<Calls> {
+    let (frames, mut pools) = (optimised(list, before, frames), Pools::new(0, 0));
+    pools.plan(&frames);
+    frames.iter().map(|frame| lower(frame, &mut pools).0).collect()
+}
+
+/// Requires `list` to turn the calls of `frame` into those of `expected`.
+#[track_caller]
+fn assert_becomes(list: &str, before: &str, frame: &str, expected: &str) {
+    let text = |calls: &Calls| {
+        Vec::from_iter(calls.iter().filter(|call| call.func != f::reelSwap).map(|call| call.to_string()))
+    };
+    assert_eq!(text(&lowered(list, before, &[frame])[0]), text(&script::calls(expected)));
+}
+
+#[track_caller]
+fn assert_stays(list: &str, before: &str, frame: &str) {
+    assert_becomes(list, before, frame, frame);
+}
+
+/// Requires the printed form, up to the swap.
+#[track_caller]
+fn assert_prints(list: &str, before: &str, frame: &str, expected: &[&str]) {
+    let lines = print::lines(&optimised(list, before, &[frame])[0]);
+    let texts = lines.iter().map(|line| &*line.text).filter(|text| !text.starts_with("barrier reelSwap"));
+    assert_eq!(Vec::from_iter(texts), expected);
+}
