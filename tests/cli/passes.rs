@@ -1,1 +1,82 @@
+//! The passes on a real driver: random frames without the picture check's help, and the check itself.
 
+use crate::sandbox::Sandbox;
+use serde_json::{Value, json};
+
+fn recorded(program: &str, args: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.compile(program, "-lEGL -lGL");
+    sandbox.glreel(&format!("record --checksums -o t.reel -- ./{program} {args}")).ok();
+    sandbox
+}
+
+/// Requires every picture to be as it was recorded.
+#[track_caller]
+fn replay(sandbox: &Sandbox, args: &str) -> Value {
+    sandbox.glreel(&format!("replay {args} --check --json")).json()
+}
+
+fn calls_and_draws(replay: &Value) -> [f64; 2] {
+    ["calls_per_frame", "draws_per_frame"].map(|field| replay[field].as_f64().unwrap())
+}
+
+/// `GLREEL_SEED` names another seed to try. Not every seed passes on Mesa 22, above all where display lists meet
+/// lighting: check the recorded picture against the specification before blaming a pass.
+fn random_frames_keep_their_pictures(program: &str, seeds: &[&str]) {
+    let chosen = std::env::var("GLREEL_SEED");
+    for seed in chosen.as_deref().map_or(seeds.to_vec(), |seed| vec![seed]) {
+        let sandbox = recorded(program, &format!("{seed} 2"));
+        let [none, dedup, merge, coalesce, all] =
+            ["none", "dedup", "merge", "coalesce", "coalesce,merge"].map(|list| {
+                let replay = replay(&sandbox, &format!("t.reel -t {list}"));
+                assert!(list == "none" || replay["fallen_back"] == json!([]), "seed {seed}, {list}: {replay}");
+                calls_and_draws(&replay)
+            });
+        assert!(dedup[0] < none[0], "seed {seed}: {dedup:?} against {none:?}");
+        assert!(merge[1] < none[1], "seed {seed}: {merge:?} against {none:?}");
+        assert!(all[1] < coalesce[1], "seed {seed}: {all:?} against {coalesce:?}");
+    }
+}
+
+#[test]
+fn random_fixed_function_frames_need_no_fall_back() {
+    random_frames_keep_their_pictures("passes_fixed", &["1", "6", "7"]);
+}
+
+#[test]
+fn random_glsl_frames_need_no_fall_back() {
+    random_frames_keep_their_pictures("passes_glsl", &["1", "2", "6"]);
+}
+
+#[test]
+fn an_optimised_trace_keeps_its_pictures_and_can_be_optimised_again() {
+    let sandbox = recorded("passes_glsl", "1 2");
+    sandbox.glreel("optimize t.reel -t coalesce,merge -o once.reel").ok();
+    assert!(calls_and_draws(&replay(&sandbox, "once.reel"))[1] < calls_and_draws(&replay(&sandbox, "t.reel"))[1]);
+    assert_eq!(replay(&sandbox, "once.reel -t coalesce,merge")["fallen_back"], json!([]));
+    sandbox.glreel("optimize once.reel -t coalesce,merge -o twice.reel").ok();
+    assert_eq!(replay(&sandbox, "twice.reel")["check"], replay(&sandbox, "t.reel")["check"]);
+}
+
+#[test]
+fn frames_outside_the_range_are_copied() {
+    let sandbox = recorded("passes_fixed", "1 3");
+    sandbox.glreel("optimize t.reel -t coalesce,merge --frames 1-1 -o part.reel").ok();
+    let dump = |file: &str, frame: u32| sandbox.glreel(&format!("dump {file} --frames {frame}")).ok().out;
+    assert_eq!([0, 1, 2].map(|frame| dump("t.reel", frame) == dump("part.reel", frame)), [true, false, true]);
+    assert_eq!(replay(&sandbox, "part.reel")["check"]["pictures"], 3);
+}
+
+#[test]
+fn a_fault_that_shows_later_costs_only_the_frame_that_causes_it() {
+    let sandbox = recorded("passes_refused", "once");
+    assert_eq!(replay(&sandbox, "t.reel -t coalesce,merge")["fallen_back"], json!([2]));
+}
+
+#[test]
+fn a_fault_in_every_frame_does_not_cost_the_draws_around_it() {
+    let sandbox = recorded("passes_refused", "");
+    let replay = replay(&sandbox, "t.reel -t coalesce,merge");
+    assert_eq!(replay["fallen_back"], json!([0, 1, 2, 3, 4, 5, 6, 7]));
+    assert_eq!(replay["draws_per_frame"], 2.0, "of 20");
+}
