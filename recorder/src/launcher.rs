@@ -225,7 +225,8 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
     let nothing = if had_context { "it ended before its first frame" } else { why_nothing(program, control) };
     let exit_code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
     Ok(Outcome {
-        exit_code: if quit && status.signal() == Some(SIGTERM) { 0 } else { exit_code },
+        // A script may pass on the game's end before our signal reaches it too.
+        exit_code: if quit && i32::from(exit_code) == 128 + SIGTERM { 0 } else { exit_code },
         nothing: (files == 0).then_some(nothing),
         missed_processes: control.out_of_lanes.load(Ordering::Relaxed),
     })
