@@ -1,12 +1,13 @@
 //! The shim and the rings, as files in memory. They vanish with the launcher, however it ends.
 
 use anyhow::{Context, Result};
-use shim::ring::{Control, Ring, TOTAL_BYTES, VARIABLE};
+use shim::ring::{Control, RINGS, Ring, VARIABLE, total_bytes};
 use std::ffi::{CStr, OsString};
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::process::Command;
+use std::sync::atomic::Ordering;
 
 static SHIM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libshim.so"));
 
@@ -31,13 +32,30 @@ fn path(file: &File) -> String {
     format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
 }
 
+/// `ulimit -f` also holds for files in memory, and going over it would kill us.
+fn rings_allowed() -> Option<usize> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: `limit` is ours.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    (1..=RINGS).rfind(|&rings| total_bytes(rings).max(SHIM.len() as u64) <= limit.rlim_cur)
+}
+
 impl Shared {
     pub fn new() -> Result<Shared> {
+        let allowed = rings_allowed().with_context(|| {
+            format!("recording needs files of {} MiB; raise `ulimit -f`", total_bytes(1).div_ceil(1 << 20))
+        })?;
         let make = || -> io::Result<Shared> {
             let (mut shim, rings) = (memory_file(c"glreel-shim")?, memory_file(c"glreel-rings")?);
             shim.write_all(SHIM)?;
-            rings.set_len(TOTAL_BYTES)?;
-            Ok(Shared { control: Control::map(&rings)?, shim, rings })
+            rings.set_len(total_bytes(allowed))?;
+            let control = Control::map(&rings)?;
+            // A lane with no ring looks taken to a process, and finished to us.
+            for lane in &control.lanes[allowed..] {
+                lane.pid.store(u32::MAX, Ordering::Relaxed);
+                lane.closed.store(true, Ordering::Relaxed);
+            }
+            Ok(Shared { control, shim, rings })
         };
         make().context("cannot make the memory that is shared with the program")
     }

@@ -17,7 +17,11 @@ pub const VARIABLE: &str = "GLREEL_RING";
 pub const RINGS: usize = 64;
 const RING_BYTES: usize = 16 << 20;
 const CONTROL_BYTES: usize = size_of::<Control>().next_multiple_of(4096);
-pub const TOTAL_BYTES: u64 = (CONTROL_BYTES + RINGS * RING_BYTES) as u64;
+
+/// The size of the shared memory with this many rings.
+pub const fn total_bytes(rings: usize) -> u64 {
+    (CONTROL_BYTES + rings * RING_BYTES) as u64
+}
 
 /// On a cache line of its own, so that the two sides do not slow each other.
 #[repr(C, align(64))]
