@@ -197,7 +197,7 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
         looked = Instant::now();
         for origin in signals.pending() {
             match origin.signal {
-                SIGUSR1 => launcher.recordings().for_each(Recording::mark),
+                SIGUSR1 => launcher.lanes.iter_mut().flatten().for_each(|recording| recording.mark(&launcher.outputs)),
                 // The write fails too, and is reported.
                 SIGXFSZ => {}
                 number => {

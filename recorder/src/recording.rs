@@ -7,6 +7,7 @@ use reel::{Arg, Header, Value, Writer, event};
 use shim::ring::{Head, Ring};
 use std::fs::File;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 /// Small enough to stay in the cache between being copied and being hashed.
@@ -126,7 +127,11 @@ impl Recording {
         self.write(func.context("the program overwrote the shared memory")?, args)
     }
 
-    pub fn mark(&mut self) {
+    /// Marks the frame that the program is drawing, which may be a ring ahead of the file.
+    pub fn mark(&mut self, outputs: &Outputs) {
+        let lane = self.ring.lane;
+        let now = lane.written.0.load(Ordering::Acquire);
+        while lane.read.0.load(Ordering::Relaxed) < now && self.drain(outputs) {}
         if self.writer.is_some() {
             self.attempt(|recording| recording.write(f::reelMark, &[]));
         }

@@ -1,6 +1,7 @@
 //! glreel as users run it, on real programs and a real driver. One binary, so that it is linked once.
 
 mod bench;
+mod cases;
 mod contexts;
 mod files;
 mod loading;

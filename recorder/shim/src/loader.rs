@@ -2,6 +2,8 @@
 //!
 //! `dlopen` is left alone: a wrapper would become the caller, and break the program's `RUNPATH`.
 
+mod variables;
+
 use crate::sys::{self, DlInfo, RTLD_DEFAULT, RTLD_LAZY, RTLD_NEXT, RTLD_NOLOAD, STT_OBJECT};
 use crate::{context, exports, hooks, unknown};
 use driver::Gl;
@@ -93,13 +95,17 @@ fn gl_function(name: &CStr) -> Option<Func> {
     name.to_str().ok().filter(|name| name.starts_with("gl")).and_then(Func::named)
 }
 
+fn is_named_like_gl(name: &CStr) -> bool {
+    matches!(name.to_bytes(), [b'g', b'l', b'A'..=b'W' | b'Y' | b'Z', ..])
+}
+
 /// What the program gets in place of `real`, the driver's answer to a `GetProcAddress`.
 pub fn substitute(name: &CStr, real: usize) -> usize {
-    let is_gl = name.to_bytes().starts_with(b"gl") && !name.to_bytes().starts_with(b"glX");
+    variables::restore();
     match gl_function(name) {
         _ if real == 0 => 0,
         Some(func) => exports::entry(func),
-        None if is_gl => unknown::watch(name, real),
+        None if is_named_like_gl(name) => unknown::watch(name, real),
         None => hooks::hand_out(name, None).unwrap_or(real),
     }
 }
@@ -113,8 +119,14 @@ struct Lookup {
 
 fn answer(handle: usize, name: &CStr) -> Option<usize> {
     let func = gl_function(name);
-    if handle == RTLD_NEXT || context::is_shielded() || func.is_none() && !hooks::is_hooked(name) {
+    if handle == RTLD_NEXT || context::is_shielded() {
         return None;
+    }
+    variables::restore();
+    if func.is_none() && !hooks::is_hooked(name) {
+        // The driver's libraries export functions that are newer than the table.
+        let real = is_named_like_gl(name).then(|| in_libraries(name))??;
+        return (look_in(handle, name) == Some(real)).then(|| unknown::watch(name, real));
     }
     let address = look_in(handle, name)?;
     if describe(address).0.base == describe(real_dlsym as *const () as usize).0.base {
