@@ -53,6 +53,9 @@ enum Command {
     Scene {
         name: String,
         frames: u32,
+        /// The optimisations to make in the scene's own source, named as the passes are
+        #[arg(long, value_name = "LIST")]
+        twin: Option<String>,
     },
 }
 
@@ -75,7 +78,7 @@ fn run(command: Command) -> Result<ExitCode> {
             clap_complete::generate(shell, &mut Command::command(), "glreel", &mut script);
             std::io::stdout().write_all(&script)?;
         }
-        Command::Scene { name, frames } => traces::run(&name, frames)?,
+        Command::Scene { name, frames, twin } => traces::run(&name, &twin.unwrap_or_default(), frames)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,9 +2,11 @@
 //! buffers, and each draw sets all state again, looks every uniform up by name and asks for errors.
 
 use anyhow::{Error, Result, ensure};
+use bytemuck::cast_slice;
 use glam::{Mat4, Vec3};
 use glow::HasContext;
 
+use crate::assets::{self, Image};
 use crate::mesh::{Mesh, Vertex};
 use crate::pbuffer::{HEIGHT, Pbuffer, WIDTH};
 
@@ -62,69 +64,30 @@ pub struct Object {
 
 /// Borrows the pbuffer, so its context is current in every method. GL objects live as long as that context.
 pub struct Engine<'gl> {
+    pbuffer: &'gl Pbuffer,
     gl: &'gl glow::Context,
     program: glow::Program,
 }
 
 impl<'gl> Engine<'gl> {
     pub fn new(pbuffer: &'gl Pbuffer) -> Result<Self> {
-        let gl = pbuffer.gl();
-        // SAFETY: the context is current, and every name was just made in it.
-        unsafe {
-            let program = gl.create_program().map_err(Error::msg)?;
-            for (stage, source) in [(glow::VERTEX_SHADER, VERTEX_SHADER), (glow::FRAGMENT_SHADER, FRAGMENT_SHADER)] {
-                let shader = gl.create_shader(stage).map_err(Error::msg)?;
-                gl.shader_source(shader, source);
-                gl.compile_shader(shader);
-                ensure!(gl.get_shader_compile_status(shader), "a shader failed: {}", gl.get_shader_info_log(shader));
-                gl.attach_shader(program, shader);
-            }
-            gl.link_program(program);
-            ensure!(gl.get_program_link_status(program), "linking failed: {}", gl.get_program_info_log(program));
-            Ok(Self { gl, program })
-        }
+        Ok(Self { pbuffer, gl: pbuffer.gl(), program: assets::program(pbuffer, VERTEX_SHADER, FRAGMENT_SHADER)? })
     }
 
     /// `pattern` gives the colour at each point of the unit square. It is multiplied with a mesh's own colours.
-    pub fn material(&self, repeats_a_unit: f32, mut pattern: impl FnMut(f32, f32) -> Vec3) -> Result<Material> {
-        let centres = || (0..TEXTURE_SIZE).map(|texel| (f32::from(texel) + 0.5) / f32::from(TEXTURE_SIZE));
-        let rgba: Vec<u8> = centres()
-            .flat_map(|v| centres().map(move |u| (u, v)))
-            .flat_map(|(u, v)| pattern(u, v).extend(1.0).to_array().map(|channel| (channel * 255.0) as u8))
-            .collect();
-        let (gl, size, pixels) = (self.gl, TEXTURE_SIZE.into(), glow::PixelUnpackData::Slice(Some(&rgba)));
-        // SAFETY: the context is current, and `rgba` holds `size` × `size` texels of four bytes.
-        unsafe {
-            let texture = gl.create_texture().map_err(Error::msg)?;
-            gl.bind_texture(glow::TEXTURE_2D, Some(texture));
-            gl.tex_image_2d(
-                glow::TEXTURE_2D,
-                0,
-                glow::RGBA8 as i32,
-                size,
-                size,
-                0,
-                glow::RGBA,
-                glow::UNSIGNED_BYTE,
-                pixels,
-            );
-            gl.generate_mipmap(glow::TEXTURE_2D);
-            gl.tex_parameter_i32(glow::TEXTURE_2D, glow::TEXTURE_MIN_FILTER, glow::LINEAR_MIPMAP_NEAREST as i32);
-            Ok(Material { texture, repeats_a_unit })
-        }
+    pub fn material(&self, repeats_a_unit: f32, pattern: impl FnMut(f32, f32) -> Vec3) -> Result<Material> {
+        Ok(Material { texture: assets::texture(self.pbuffer, &Image::new(TEXTURE_SIZE, pattern))?, repeats_a_unit })
     }
 
     pub fn upload(&self, mesh: &Mesh, material: Material) -> Result<Object> {
-        let vertices: Vec<u8> = mesh.vertices.as_flattened().iter().flat_map(|value| value.to_ne_bytes()).collect();
-        let indices: Vec<u8> = mesh.indices.iter().flat_map(|index| index.to_ne_bytes()).collect();
+        let (vertices, indices) = (cast_slice(&mesh.vertices), cast_slice(&mesh.indices));
         let gl = self.gl;
         // SAFETY: the context is current, and the attributes are offsets within a `Vertex` of the bound buffer.
         unsafe {
             let vertex_array = gl.create_vertex_array().map_err(Error::msg)?;
             gl.bind_vertex_array(Some(vertex_array));
             for (target, bytes) in [(glow::ARRAY_BUFFER, vertices), (glow::ELEMENT_ARRAY_BUFFER, indices)] {
-                gl.bind_buffer(target, Some(gl.create_buffer().map_err(Error::msg)?));
-                gl.buffer_data_u8_slice(target, &bytes, glow::STATIC_DRAW);
+                assets::buffer(self.pbuffer, target, bytes, glow::STATIC_DRAW)?;
             }
             for (location, floats, offset) in [(0, 3, 0), (1, 3, 12), (2, 3, 24), (3, 2, 36)] {
                 gl.enable_vertex_attrib_array(location);

@@ -7,13 +7,18 @@ use fastrand::Rng;
 use glam::camera::rh::{proj::opengl::perspective, view::look_at_mat4};
 use glam::{Mat4, Vec3, vec3};
 
+use crate::assets::rgb;
 use crate::engine::{Engine, Material, Object, View};
 use crate::mesh::Mesh;
 use crate::pbuffer::{HEIGHT, Pbuffer, WIDTH};
 use crate::{DrawFrame, Scene};
 
-pub const SCENE: Scene =
-    Scene { name: "town", about: "2,000 small meshes, each with its own buffers and all state set again", load };
+pub const SCENE: Scene = Scene {
+    name: "town",
+    about: "2,000 small meshes, each with its own buffers and all state set again",
+    twins: &[],
+    load: |pbuffer, _| load(pbuffer),
+};
 
 /// The town reaches this many blocks each way from the central square.
 const REACH: i8 = 5;
@@ -108,11 +113,6 @@ fn balloon(paint: Vec3) -> Mesh {
         .cone(Vec3::ZERO, 1.2, 0.9, 10, rgb(0xfaf6ee))
         .cone(Vec3::ZERO, 1.2, -1.8, 10, paint)
         .block(Vec3::Y * -2.1, Vec3::splat(0.32), rgb(0x8a5a36))
-}
-
-fn rgb(hex: u32) -> Vec3 {
-    let [_, red, green, blue] = hex.to_be_bytes().map(f32::from);
-    vec3(red, green, blue) / 255.0
 }
 
 /// Everything that stands still, by material.

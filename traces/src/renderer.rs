@@ -1,0 +1,207 @@
+//! Draws a [`World`], as written or as a twin. It repeats no state call within a frame, so what a twin gains is not
+//! that of tidying up.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use anyhow::{Error, Result, ensure};
+use bytemuck::cast_slice;
+use glow::HasContext;
+
+use crate::pbuffer::{HEIGHT, Pbuffer, WIDTH};
+use crate::queue::Queue;
+use crate::shape::{Shape, Vertex};
+use crate::twin::Twin;
+use crate::uniforms::{FIRST_INSTANCE_ATTRIBUTE, Locations, Uniforms};
+use crate::world::{Camera, World};
+use crate::{DrawFrame, assets};
+
+const FRAMES_A_SECOND: f32 = 60.0;
+
+/// What one draw call needs.
+struct Batch {
+    /// The world's number for it, and whether it is the instanced version.
+    program: (usize, bool),
+    texture: glow::Texture,
+    vertex_array: glow::VertexArray,
+    first_index: usize,
+    indices: usize,
+    /// The buffer of instances, unless it has been filled for good.
+    streamed: Option<glow::Buffer>,
+}
+
+/// Borrows the pbuffer, so its context is current in every method. GL objects live as long as that context.
+struct Renderer<'gl> {
+    gl: &'gl glow::Context,
+    camera: fn(f32) -> Camera,
+    queue: Queue,
+    batches: Vec<Batch>,
+    programs: BTreeMap<(usize, bool), (glow::Program, Locations)>,
+    uniforms: Uniforms<'gl>,
+}
+
+pub fn load(pbuffer: &Pbuffer, mut world: World, twin: Twin) -> Result<DrawFrame<'_>> {
+    world.optimise(twin);
+    ensure!(!world.blending || twin.sort_depth.is_none(), "blended draws must keep their order: add the twin opaque");
+    let mut renderer = Renderer::new(pbuffer, &world, twin)?;
+    set_fixed_state(pbuffer, &world)?;
+    Ok(Box::new(move |frame| {
+        renderer.draw(frame as f32 / FRAMES_A_SECOND);
+        Ok(())
+    }))
+}
+
+fn set_fixed_state(pbuffer: &Pbuffer, world: &World) -> Result<()> {
+    let gl = pbuffer.gl();
+    // SAFETY: the context is current, and no call takes a pointer.
+    let error = unsafe {
+        gl.viewport(0, 0, WIDTH as i32, HEIGHT as i32);
+        gl.clear_color(world.sky.x, world.sky.y, world.sky.z, 1.0);
+        gl.enable(glow::DEPTH_TEST);
+        gl.enable(glow::CULL_FACE);
+        if world.blending {
+            gl.enable(glow::BLEND);
+            gl.blend_func(glow::SRC_ALPHA, glow::ONE_MINUS_SRC_ALPHA);
+        }
+        gl.get_error()
+    };
+    ensure!(error == glow::NO_ERROR, "OpenGL reported error {error:#06x}");
+    Ok(())
+}
+
+/// A vertex buffer, an index buffer, and a vertex array for drawing from them without instances.
+struct Buffers {
+    pair: [glow::Buffer; 2],
+    vertex_array: glow::VertexArray,
+}
+
+/// The buffers by their numbers, and the place of each shape's first index in its own.
+fn upload(pbuffer: &Pbuffer, world: &World) -> Result<(BTreeMap<usize, Buffers>, Vec<usize>)> {
+    let (mut joined, mut first_indices) = (BTreeMap::<usize, Shape>::new(), Vec::new());
+    for (shape, buffers) in &world.shapes {
+        let all = joined.entry(*buffers).or_default();
+        first_indices.push(all.indices.len());
+        all.append(shape);
+    }
+    let upload = |(no, shape): (usize, Shape)| {
+        let fill = |bytes| assets::buffer(pbuffer, glow::ARRAY_BUFFER, bytes, glow::STATIC_DRAW);
+        let pair = [fill(cast_slice(&shape.vertices))?, fill(cast_slice(&shape.indices))?];
+        Ok((no, Buffers { pair, vertex_array: vertex_array(pbuffer, pair)? }))
+    };
+    Ok((joined.into_iter().map(upload).collect::<Result<_>>()?, first_indices))
+}
+
+/// It is left bound.
+fn vertex_array(pbuffer: &Pbuffer, [vertices, indices]: [glow::Buffer; 2]) -> Result<glow::VertexArray> {
+    let gl = pbuffer.gl();
+    // SAFETY: the context is current, and the attributes are offsets within a `Vertex` of the bound buffer.
+    unsafe {
+        let vertex_array = gl.create_vertex_array().map_err(Error::msg)?;
+        gl.bind_vertex_array(Some(vertex_array));
+        gl.bind_buffer(glow::ELEMENT_ARRAY_BUFFER, Some(indices));
+        gl.bind_buffer(glow::ARRAY_BUFFER, Some(vertices));
+        for (location, floats, offset) in [(0, 3, 0), (1, 3, 12), (2, 2, 24)] {
+            gl.enable_vertex_attrib_array(location);
+            gl.vertex_attrib_pointer_f32(location, floats, glow::FLOAT, false, size_of::<Vertex>() as i32, offset);
+        }
+        Ok(vertex_array)
+    }
+}
+
+/// Adds a buffer of instances, of `floats` floats each, to the bound vertex array.
+fn attach_instances(pbuffer: &Pbuffer, values: &[f32], floats: usize, is_fixed: bool) -> Result<glow::Buffer> {
+    let usage = if is_fixed { glow::STATIC_DRAW } else { glow::STREAM_DRAW };
+    let (gl, buffer) = (pbuffer.gl(), assets::buffer(pbuffer, glow::ARRAY_BUFFER, cast_slice(values), usage)?);
+    let stride = 4 * floats as i32;
+    for (location, offset) in (FIRST_INSTANCE_ATTRIBUTE..).zip((0..stride).step_by(16)) {
+        // SAFETY: the context is current, and the attributes are offsets within an instance of the bound buffer.
+        unsafe {
+            gl.enable_vertex_attrib_array(location);
+            gl.vertex_attrib_pointer_f32(location, 4, glow::FLOAT, false, stride, offset);
+            gl.vertex_attrib_divisor(location, 1);
+        }
+    }
+    Ok(buffer)
+}
+
+impl<'gl> Renderer<'gl> {
+    fn new(pbuffer: &'gl Pbuffer, world: &World, twin: Twin) -> Result<Self> {
+        let (uniforms, queue) = (Uniforms::new(pbuffer, world, twin)?, Queue::new(world, twin));
+        let textures: Vec<_> =
+            world.textures.iter().map(|image| assets::texture(pbuffer, image)).collect::<Result<_>>()?;
+        let (buffers, first_indices) = upload(pbuffer, world)?;
+        let (mut batches, mut programs) = (Vec::new(), BTreeMap::new());
+        for (objects, is_fixed) in queue.batches() {
+            let (first, instanced) = (objects[0], objects.len() > 1);
+            let (shape, pair) = &world.shapes[first.shape];
+            let mut batch = Batch {
+                program: (first.material.program, instanced),
+                texture: textures[first.material.texture],
+                vertex_array: buffers[pair].vertex_array,
+                first_index: first_indices[first.shape],
+                indices: shape.indices.len(),
+                streamed: None,
+            };
+            if instanced {
+                let values: Vec<_> =
+                    objects.iter().flat_map(|object| uniforms.object_values(object.place, object.tint)).collect();
+                batch.vertex_array = vertex_array(pbuffer, buffers[pair].pair)?;
+                let instances = attach_instances(pbuffer, &values, uniforms.object_floats(), is_fixed)?;
+                batch.streamed = (!is_fixed).then_some(instances);
+            }
+            if let Entry::Vacant(entry) = programs.entry(batch.program) {
+                let fragment_shader = uniforms.shader(&world.fragment_shaders[first.material.program], false);
+                let program =
+                    assets::program(pbuffer, &uniforms.shader(world.vertex_shader, instanced), &fragment_shader)?;
+                entry.insert((program, uniforms.locate(program)));
+            }
+            batches.push(batch);
+        }
+        Ok(Self { gl: pbuffer.gl(), camera: world.camera, queue, batches, programs, uniforms })
+    }
+
+    fn draw(&mut self, seconds: f32) {
+        let (gl, uniforms, camera) = (self.gl, &mut self.uniforms, (self.camera)(seconds));
+        uniforms.begin_frame(&camera, self.programs.values_mut().map(|(_, locations)| locations));
+        // SAFETY: the context is current. A batch's indices are in its vertex array's index buffer, and its buffer of
+        // instances holds as many as are drawn.
+        unsafe {
+            gl.clear(glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT);
+            let mut last: Option<&Batch> = None;
+            for (no, objects) in self.queue.frame(&camera, seconds) {
+                let batch = &self.batches[no];
+                let (program, locations) = self.programs.get_mut(&batch.program).expect("each batch made its program");
+                if last.is_none_or(|last| last.program != batch.program) {
+                    gl.use_program(Some(*program));
+                }
+                if last.is_none_or(|last| last.texture != batch.texture) {
+                    gl.bind_texture(glow::TEXTURE_2D, Some(batch.texture));
+                }
+                if last.replace(batch).is_none_or(|last| last.vertex_array != batch.vertex_array) {
+                    gl.bind_vertex_array(Some(batch.vertex_array));
+                }
+                if let Some(buffer) = batch.streamed {
+                    let values: Vec<_> =
+                        objects.iter().flat_map(|each| uniforms.object_values(each.model, each.object.tint)).collect();
+                    gl.bind_buffer(glow::ARRAY_BUFFER, Some(buffer));
+                    gl.buffer_data_u8_slice(glow::ARRAY_BUFFER, cast_slice(&values), glow::STREAM_DRAW);
+                }
+                let (count, offset) = (batch.indices as i32, 4 * batch.first_index as i32);
+                if let (_, true) = batch.program {
+                    uniforms.send(locations);
+                    gl.draw_elements_instanced(
+                        glow::TRIANGLES,
+                        count,
+                        glow::UNSIGNED_INT,
+                        offset,
+                        objects.len() as i32,
+                    );
+                } else {
+                    uniforms.set_object(objects[0].model, objects[0].object.tint);
+                    uniforms.send(locations);
+                    gl.draw_elements(glow::TRIANGLES, count, glow::UNSIGNED_INT, offset);
+                }
+            }
+        }
+    }
+}
