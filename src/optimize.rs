@@ -50,16 +50,20 @@ pub fn run(args: Args) -> Result<()> {
     let mean = |counts: &[u32]| {
         per_frame(counts[range.first as usize..=range.last as usize].iter().map(|&count| u64::from(count)).sum())
     };
-    writeln!(out, "wrote {}: frames {range} with {}, no pixel changed", args.output.display(), args.transforms)?;
+    writeln!(out, "wrote {}: frames {range} with {}, {}", args.output.display(), args.transforms, args.transforms.class().promise())?;
     writeln!(out, "per frame:\n  calls {:.0} -> {:.0}", mean(&reel.index.calls), mean(&index.calls))?;
     writeln!(out, "  draws {:.0} -> {:.0}", mean(&reel.index.draws), mean(&index.draws))?;
     for (pass, outcome) in &proof.report.outcomes {
         for (verb, counts) in [("", &outcome.changed), ("left: ", &outcome.left)] {
             counts
                 .iter()
-                .try_for_each(|(what, &count)| writeln!(out, "  {pass:<9}{:>9.1} {verb}{what}", per_frame(count)))?;
+                .try_for_each(|(what, &count)| writeln!(out, "  {pass:<15}{:>9.1} {verb}{what}", per_frame(count)))?;
+        }
+        for (figure, [before, after]) in outcome.figures() {
+            writeln!(out, "  {pass:<15}{before:>9.2} -> {after:.2} {figure}")?;
         }
     }
     let (once, streamed) = (proof.report.uploaded_once, per_frame(proof.report.uploaded_per_use) as u64);
-    Ok(writeln!(out, "uploads {} once and {} a frame", size(once), size(streamed))?)
+    let ms = 1e3 * proof.report.time.as_secs_f64() / range.count() as f64;
+    Ok(writeln!(out, "uploads {} once and {} a frame; optimising took {ms:.1} ms a frame", size(once), size(streamed))?)
 }

@@ -2,21 +2,25 @@
 
 use crate::terminal::{counted, warn};
 use anyhow::Result;
-use optimizer::{PASSES, Pipeline};
+use optimizer::{PASSES, PictureClass, Pipeline};
 use replayer::{Evidence, Player, Proof};
 use std::io::{Write, stdout};
 
 pub fn run() -> Result<()> {
     let mut out = stdout().lock();
-    writeln!(out, "{:<12}{:<9}what it does", "pass", "picture")?;
+    writeln!(out, "{:<16}{:<9}what it does", "pass", "picture")?;
     for pass in PASSES {
-        writeln!(out, "{:<12}{:<9}{}", pass.name, pass.class, pass.about)?;
+        writeln!(out, "{:<16}{:<9}{}", pass.name, pass.class, pass.about)?;
+        for option in pass.options {
+            writeln!(out, "{:<25}:{}={} takes {}: {}", "", option.name, option.default, option.kind, option.about)?;
+        }
     }
-    Ok(writeln!(
-        out,
-        "\nGive -t a list such as dedup,coalesce,merge. Passes run in the order above, and every list includes dedup.\n\
-         exact: no pixel differs. A frame that would differ stays as recorded. `-t none` changes nothing."
-    )?)
+    writeln!(out, "\nGive -t a list such as coalesce,sort-depth:order=back,merge. Passes run in the order above, and every list")?;
+    writeln!(out, "includes dedup. `-t none` changes nothing. Calls that would break a promise stay as recorded.")?;
+    for class in [PictureClass::Exact, PictureClass::Near, PictureClass::Lossy] {
+        writeln!(out, "  {class:<7}{}", class.promise())?;
+    }
+    Ok(())
 }
 
 /// Proves the pipeline, and warns of frames that had to stay as they were.

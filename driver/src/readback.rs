@@ -45,7 +45,24 @@ impl Live {
     /// The picture that the next swap would show: RGBA, bottom row first.
     /// Where the driver's buffer is smaller than this, the bytes are `fill`.
     pub fn read_window(&self, width: u32, height: u32, fill: u8) -> Vec<u8> {
-        let mut pixels = vec![fill; width as usize * height as usize * 4];
+        // SAFETY: no pointers.
+        self.with_window(|| unsafe {
+            let read_buffer = self.version.at_least(10, 30).then(|| self.integer(gl::READ_BUFFER));
+            if read_buffer.is_some() {
+                let single = !self.version.es && self.integer(gl::DOUBLEBUFFER) == 0;
+                gl!(self, glReadBuffer(if single { gl::FRONT } else { gl::BACK }));
+            }
+            let pixels = self.read_rgba([0, 0, width as i32, height as i32], fill);
+            if let Some(buffer) = read_buffer {
+                gl!(self, glReadBuffer(buffer));
+            }
+            pixels
+        })
+    }
+
+    /// The same for a rectangle of the current read buffer.
+    pub fn read_rgba(&self, [x, y, width, height]: [i32; 4], fill: u8) -> Vec<u8> {
+        let mut pixels = vec![fill; width.max(0) as usize * height.max(0) as usize * 4];
         let mut names = self.store_names(true).to_vec();
         if self.has("GL_MESA_pack_invert") || self.has("GL_ANGLE_pack_reverse_row_order") {
             names.push(if self.version.es { gl::PACK_REVERSE_ROW_ORDER_ANGLE } else { gl::PACK_INVERT_MESA });
@@ -54,12 +71,7 @@ impl Live {
         let pack_buffer = self.bound(Target::PixelPack);
         let transfers = self.fixed_function && !self.version.es;
         // SAFETY: with the pack state at its defaults, the driver writes exactly `pixels`.
-        self.with_window(|| unsafe {
-            let read_buffer = self.version.at_least(10, 30).then(|| self.integer(gl::READ_BUFFER));
-            if read_buffer.is_some() {
-                let single = !self.version.es && self.integer(gl::DOUBLEBUFFER) == 0;
-                gl!(self, glReadBuffer(if single { gl::FRONT } else { gl::BACK }));
-            }
+        unsafe {
             let mut transfer = Vec::new();
             for (pname, neutral) in TRANSFER.into_iter().filter(|_| transfers) {
                 let mut value = neutral;
@@ -81,12 +93,9 @@ impl Live {
                 }
             };
             apply(false);
-            gl!(self, glReadPixels(0, 0, width, height, gl::RGBA, gl::UNSIGNED_BYTE, pixels.as_mut_ptr()));
+            gl!(self, glReadPixels(x, y, width, height, gl::RGBA, gl::UNSIGNED_BYTE, pixels.as_mut_ptr()));
             apply(true);
-            if let Some(buffer) = read_buffer {
-                gl!(self, glReadBuffer(buffer));
-            }
-        });
+        }
         pixels
     }
 

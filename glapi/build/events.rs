@@ -21,6 +21,7 @@ const EVENTS: &[(&str, &str)] = &[
     ("reelMakeCurrent", "GLuint context, GLuint draw, GLuint read, GLuint thread"),
     ("reelMapped", "GLuint buffer, GLuint64 offset, GLuint64 length"),
     ("reelMark", ""),
+    ("reelOnce", "GLuint program"),
     ("reelReadBack", "GLuint64 hash"),
     ("reelSaveBinary", "GLuint program, GLuint binary"),
     (

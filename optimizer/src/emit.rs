@@ -1,10 +1,12 @@
 //! Makes the calls that take the driver from one state to another.
 
+use crate::form::Traffic;
+use crate::glsl::{Shader, retarget};
 use crate::matrix::{Stack, StackId};
-use crate::state::{Block, Owner, Selectors, Setting, State};
-use glapi::{Func, f, gl};
+use crate::state::{Block, Needs, Owner, Selectors, Setting, State, UNIFORM_BUFFER, words_call};
+use glapi::{Effect, Func, f, gl};
 use reel::Calls;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 #[derive(Default)]
@@ -14,6 +16,9 @@ pub struct Emitter {
     pub real: State,
     /// The same for the objects that the run changes. Any other is already as its draws want it.
     pub objects: FxHashMap<Owner, Block>,
+    /// The programs of ours that have been linked. They are in `objects` from then on.
+    pub own_programs: FxHashSet<u32>,
+    pub uniforms: Traffic,
 }
 
 impl Emitter {
@@ -47,6 +52,31 @@ impl Emitter {
         self.select(|real| &mut real.array_buffer, name, f::glBindBuffer, &[gl::ARRAY_BUFFER, name]);
     }
 
+    pub fn uniform_buffer(&mut self, name: u32) {
+        let names_it = |bind: &Rc<Setting>| bind.call().func.position("buffer").is_some_and(|slot| bind.call().u32(slot) == name);
+        if !self.real.settings.get(UNIFORM_BUFFER).is_some_and(names_it) {
+            self.bind_uniform_buffer(&words_call(f::glBindBuffer, &[gl::UNIFORM_BUFFER, name]));
+        }
+    }
+
+    /// For any call that binds the general uniform buffer target.
+    pub fn bind_uniform_buffer(&mut self, bind: &Calls) {
+        self.real.settings.assign(bind.get(0), vec![UNIFORM_BUFFER], Needs::default());
+        self.out.extend(bind.iter());
+    }
+
+    pub fn link(&mut self, shader: &Shader) {
+        if self.own_programs.insert(shader.name()) {
+            shader.link(&mut self.out);
+            self.objects.insert(Owner::Program(shader.name()), Block::default());
+        }
+    }
+
+    pub fn arrays(&mut self, name: u32, wanted: &Block) {
+        self.vertex_array(name);
+        self.object(Owner::VertexArray(name), wanted);
+    }
+
     fn stack(&mut self, id: StackId, wanted: &Rc<Stack>) {
         if Rc::ptr_eq(self.real.matrices.get(id), wanted) {
             return;
@@ -67,7 +97,13 @@ impl Emitter {
         needs.texture_unit.inspect(|&unit| self.texture_unit(unit));
         needs.client_unit.inspect(|&unit| self.client_unit(unit));
         needs.array_buffer.inspect(|&name| self.array_buffer(name));
-        self.out.extend([setting.call()]);
+        needs.uniform_buffer.inspect(|&name| self.uniform_buffer(name));
+        let call = setting.call();
+        if call.func.effect == Effect::Uniform || setting.keys.iter().any(|key| key.family == f::glBufferSubData) {
+            self.uniforms.add(call);
+        }
+        // A uniform may be for a copy of the program that its call names.
+        self.out.push(call.func, retarget(call, self.real.selectors.program));
     }
 
     /// Returns the block as it then is. A call that sets several keys may undo a later call's work on one
@@ -124,6 +160,7 @@ impl Emitter {
 
     /// What a draw sees of `wanted`.
     pub fn visible(&mut self, wanted: &State) {
+        self.real.regions = self.block(self.real.regions.clone(), &wanted.regions);
         self.color_material(wanted.selectors);
         self.real.settings = self.block(self.real.settings.clone(), &wanted.settings);
         self.real.forget_tracked_material();

@@ -8,15 +8,21 @@
 #![forbid(unsafe_code)]
 
 mod emit;
+pub mod facts;
 mod form;
+mod glsl;
 mod lift;
 mod lower;
 mod matrix;
 mod mesh;
+mod order;
 mod passes;
 mod pipeline;
 mod pools;
 mod print;
+mod region;
+mod repeats;
+mod rigid;
 mod state;
 mod stream;
 mod suspects;
@@ -24,7 +30,7 @@ mod suspects;
 mod tests;
 pub mod trim;
 
-pub use passes::{Outcome, PASSES, Pass, PictureClass};
+pub use passes::{Outcome, PASSES, Pass, PictureClass, Wants};
 pub use pipeline::Pipeline;
 pub use print::{Line, print};
 pub use stream::{Optimizer, Report, Spared};

@@ -4,7 +4,8 @@ use crate::emit::Emitter;
 use crate::form::{Draw, Frame, Geometry, Run, Source, Span, Step};
 use crate::pools::Pools;
 use crate::state::Owner;
-use reel::Calls;
+use glapi::f;
+use reel::{Calls, FrameRange, Reel};
 
 impl Emitter {
     pub fn spans<'a>(&mut self, spans: impl IntoIterator<Item = &'a Span>) {
@@ -13,36 +14,32 @@ impl Emitter {
 
     pub fn start(&mut self, run: &Run) {
         self.real = run.start.clone();
-        self.objects = run.objects.iter().map(|(owner, start, _)| (*owner, start.clone())).collect();
+        self.objects.retain(|owner, _| matches!(owner, Owner::Program(name) if self.own_programs.contains(name)));
+        self.objects.extend(run.objects.iter().map(|(owner, start, _)| (*owner, start.clone())));
     }
 
     /// Sets the state that a step needs, apart from the shared buffers.
     pub fn prepare(&mut self, step: &Step) {
-        let arrays = match step {
-            Step::Idle { .. } => None,
-            Step::Upload(upload) => {
-                upload.through.is_none().then(|| self.array_buffer(upload.buffer));
-                upload.through.as_ref().map(|(name, block)| (*name, block))
-            }
-            Step::Draw(draw) => {
-                let Draw { state, uniforms, geometry, .. } = &**draw;
-                self.visible(state);
-                self.object(Owner::Program(state.selectors.program), uniforms);
-                match geometry {
-                    Geometry::Shared { .. } => None,
-                    Geometry::Recorded(recorded) => match &recorded.source {
-                        Source::Arrays(block) => Some((state.selectors.vertex_array, block)),
-                        Source::Immediate { leaves, .. } => {
-                            leaves.iter().for_each(|setting| self.real.current.apply(setting));
-                            None
-                        }
-                    },
-                }
-            }
-        };
-        if let Some((name, block)) = arrays {
-            self.vertex_array(name);
-            self.object(Owner::VertexArray(name), block);
+        match step {
+            Step::Idle { .. } => {}
+            Step::Upload(upload) => match &upload.through {
+                Some((name, block)) => self.arrays(*name, block),
+                None => self.array_buffer(upload.buffer),
+            },
+            Step::Draw(draw) => self.prepare_draw(draw),
+        }
+    }
+
+    fn prepare_draw(&mut self, Draw { state, uniforms, geometry, shader, .. }: &Draw) {
+        shader.as_ref().filter(|shader| shader.is_ours).inspect(|shader| self.link(shader));
+        self.visible(state);
+        self.object(Owner::Program(state.selectors.program), uniforms);
+        match geometry {
+            Geometry::Shared { .. } => {}
+            Geometry::Recorded(recorded) => match &recorded.source {
+                Source::Arrays(block) => self.arrays(state.selectors.vertex_array, block),
+                Source::Immediate { leaves, .. } => leaves.iter().for_each(|setting| self.real.current.apply(setting)),
+            },
         }
     }
 
@@ -53,29 +50,62 @@ impl Emitter {
     }
 }
 
-/// The frame's calls, and how many of them set state.
-pub fn lower(frame: &Frame, pools: &mut Pools) -> (Calls, u64) {
-    let (mut emitter, mut state_calls) = (Emitter::default(), 0);
-    let mut counted = |emitter: &mut Emitter, work: &dyn Fn(&mut Emitter)| {
-        let before = emitter.out.len();
-        work(emitter);
-        state_calls += (emitter.out.len() - before) as u64;
-    };
-    for run in &frame.runs {
-        emitter.start(run);
-        for step in &run.steps {
-            counted(&mut emitter, &|emitter| emitter.prepare(step));
-            match step {
-                Step::Idle { span, .. } => emitter.spans([span]),
-                Step::Upload(upload) => emitter.spans([&upload.span]),
-                Step::Draw(draw) => match &draw.geometry {
-                    Geometry::Recorded(recorded) => emitter.spans(&recorded.calls),
-                    Geometry::Shared { mode, meshes } => pools.draw(&mut emitter, frame, run.context, *mode, meshes),
-                },
+/// What lasts from frame to frame: the buffers and programs that the passes have added.
+pub struct Lowering {
+    pub emitter: Emitter,
+    pub pools: Pools,
+    /// How many of the calls so far set state.
+    pub state_calls: u64,
+}
+
+impl Lowering {
+    pub fn new(reel: &Reel, range: FrameRange) -> Lowering {
+        Lowering { emitter: Emitter::default(), pools: Pools::new(range.first, reel.header.history.len()), state_calls: 0 }
+    }
+
+    fn counted(&mut self, work: impl FnOnce(&mut Emitter)) {
+        let before = self.emitter.out.len();
+        work(&mut self.emitter);
+        self.state_calls += (self.emitter.out.len() - before) as u64;
+    }
+
+    /// Emits all that a draw needs, and returns the calls that then make it.
+    pub fn stage(&mut self, frame: &Frame, run: &Run, draw: &Draw) -> Calls {
+        self.pools.send_groups(&mut self.emitter, run.context, &draw.groups);
+        self.counted(|emitter| emitter.prepare_draw(draw));
+        match &draw.geometry {
+            Geometry::Recorded(recorded) => recorded.calls.iter().flat_map(Span::iter).collect(),
+            Geometry::Shared { mode, meshes } => self.pools.draw(&mut self.emitter, frame, run, (*mode, meshes, draw.instances.as_ref())),
+        }
+    }
+
+    pub fn step(&mut self, frame: &Frame, run: &Run, step: &Step) {
+        match step {
+            Step::Idle { span, .. } => self.emitter.spans([span]),
+            Step::Upload(upload) => {
+                self.counted(|emitter| emitter.prepare(step));
+                self.emitter.spans([&upload.span]);
+            }
+            Step::Draw(draw) => {
+                let calls = self.stage(frame, run, draw);
+                self.emitter.out.extend(calls.iter());
             }
         }
-        counted(&mut emitter, &|emitter| emitter.finish(run));
-        emitter.spans(&run.barrier);
     }
-    (emitter.out, state_calls)
+
+    pub fn frame(&mut self, frame: &Frame) -> Calls {
+        for run in &frame.runs {
+            self.emitter.start(run);
+            run.steps.iter().for_each(|step| self.step(frame, run, step));
+            self.counted(|emitter| emitter.finish(run));
+            self.emitter.spans(&run.barrier);
+        }
+        std::mem::take(&mut self.emitter.out)
+    }
+
+    /// Adds to the range's last calls those that delete our buffers, so that it can be played again and again.
+    pub fn release(&mut self, calls: Calls, context: u32) -> Calls {
+        let end = calls.iter().rposition(|call| !matches!(call.func, f::reelSwap | f::reelChecksum)).map_or(0, |last| last + 1);
+        calls.range(0..end).chain(self.pools.release(context).iter()).chain(calls.range(end..calls.len())).collect()
+    }
 }

@@ -147,6 +147,18 @@ impl Matrices {
         self.0[id.0] = stack;
     }
 
+    /// `None` makes it a matrix that a draw does not care about.
+    pub fn replace_modelview(&mut self, top: Option<Rc<Matrix>>) {
+        let mut stack = Stack::clone(self.get(StackId::MODELVIEW));
+        stack.0.pop();
+        stack.0.push(top);
+        self.set(StackId::MODELVIEW, Rc::new(stack));
+    }
+
+    pub fn tops(&self) -> [u64; StackId::COUNT] {
+        self.0.each_ref().map(|stack| stack.top_digest().unwrap_or(0))
+    }
+
     pub fn have_same_tops(&self, other: &Matrices) -> bool {
         self.0.iter().zip(&other.0).all(|(ours, theirs)| ours.top_digest() == theirs.top_digest())
     }

@@ -1,7 +1,10 @@
 //! Geometry by content, the same whether it came from `glBegin`, client arrays, buffers or a display list.
 
 use crate::state::digest;
-use glapi::{Slot, gl, vertex_bytes};
+use glam::Vec4;
+use glapi::{Scalar, Slot, gl, vertex_bytes};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 /// How a shader gets an attribute's components.
@@ -22,6 +25,9 @@ pub struct Attribute {
 }
 
 impl Attribute {
+    pub fn floats(slot: Slot, size: u32) -> Attribute {
+        Attribute { slot, size, ty: gl::FLOAT, reading: Reading::Float }
+    }
     pub fn bytes(self) -> usize {
         vertex_bytes(self.size, self.ty) as usize
     }
@@ -80,6 +86,20 @@ pub fn list_mode(mode: u32) -> Option<u32> {
     }
 }
 
+/// Renumbers the indices in the order of first use, and returns the vertex that each new number stands for.
+pub fn compact(indices: &mut [u32], range: &Range<u64>) -> Vec<u32> {
+    let (mut numbers, mut used) = (vec![u32::MAX; (range.end - range.start) as usize], Vec::new());
+    for index in indices {
+        let offset = *index - range.start as u32;
+        if numbers[offset as usize] == u32::MAX {
+            numbers[offset as usize] = used.len() as u32;
+            used.push(offset);
+        }
+        *index = numbers[offset as usize];
+    }
+    used
+}
+
 impl Mesh {
     pub fn new(layout: Layout, vertices: Vec<u8>, mode: u32, indices: Option<Vec<u32>>) -> Rc<Mesh> {
         let vertices_digest = digest((&layout, &vertices));
@@ -100,6 +120,76 @@ impl Mesh {
     /// How many vertices a draw of it sends.
     pub fn count(&self) -> usize {
         self.indices.as_ref().map_or(self.vertex_count(), Vec::len)
+    }
+
+    /// The length of [`Mesh::list`].
+    pub fn list_len(&self, mode: u32) -> usize {
+        let count = self.count();
+        match self.mode {
+            own if own == mode => count - primitive_size(own).map_or(0, |size| count % size),
+            gl::LINE_STRIP => 2 * count.saturating_sub(1),
+            gl::LINE_LOOP if count > 1 => 2 * count,
+            gl::TRIANGLE_STRIP | gl::TRIANGLE_FAN | gl::POLYGON => 3 * count.saturating_sub(2),
+            gl::QUADS => count / 4 * 6,
+            gl::QUAD_STRIP => count.saturating_sub(2) / 2 * 6,
+            _ => 0,
+        }
+    }
+
+    /// An attribute of each vertex as a shader gets it, unless it is absent, packed or not floats.
+    pub fn values(&self, slot: Slot) -> Option<Vec<Vec4>> {
+        let (attribute, offset) = self.layout.offsets().find(|(attribute, _)| attribute.slot == slot)?;
+        let (scalar, unit) = match attribute.ty {
+            _ if attribute.size > 4 || matches!(attribute.reading, Reading::Integer | Reading::Double) => return None,
+            gl::FLOAT => (Scalar::F32, 1.0),
+            gl::DOUBLE => (Scalar::F64, 1.0),
+            gl::BYTE => (Scalar::I8, 127.0),
+            gl::UNSIGNED_BYTE => (Scalar::U8, 255.0),
+            gl::SHORT => (Scalar::I16, 32767.0),
+            gl::UNSIGNED_SHORT => (Scalar::U16, 65535.0),
+            gl::INT => (Scalar::I32, i32::MAX.into()),
+            _ => return None,
+        };
+        let is_normalised = attribute.reading == Reading::Normalised || matches!(slot, Slot::NORMAL | Slot::COLOR);
+        let value = |vertex: &[u8]| {
+            let mut value = Vec4::W;
+            for (index, word) in scalar.elements(&vertex[offset..][..attribute.bytes()]).enumerate() {
+                value[index] = (scalar.number(word) / if is_normalised { unit } else { 1.0 }) as f32;
+            }
+            value
+        };
+        Some(self.vertices.chunks_exact(self.layout.stride()).map(value).collect())
+    }
+
+    /// A copy in which a slot has `size` floats of each of `values`.
+    pub fn with_values(&self, slot: Slot, size: u32, values: &[Vec4]) -> Rc<Mesh> {
+        let mut parts: Vec<_> = self.layout.offsets().filter(|(attribute, _)| attribute.slot != slot).collect();
+        parts.push((Attribute::floats(slot, size), 0));
+        parts.sort_by_key(|(attribute, _)| attribute.slot);
+        let mut vertices = Vec::new();
+        for (old, value) in self.vertices.chunks_exact(self.layout.stride()).zip(values) {
+            let new = value.to_array().map(f32::to_le_bytes);
+            for (attribute, offset) in &parts {
+                let from = if attribute.slot == slot { new.as_flattened() } else { old };
+                vertices.extend_from_slice(&from[*offset..][..attribute.bytes().next_multiple_of(4)]);
+            }
+        }
+        Mesh::new(Layout(parts.into_iter().map(|part| part.0).collect()), vertices, self.mode, self.indices.clone())
+    }
+
+    /// These triangles, with only the vertices that they use, in the order of first use.
+    pub fn with_triangles(&self, mut indices: Vec<u32>) -> Rc<Mesh> {
+        let (used, stride) = (compact(&mut indices, &(0..self.vertex_count() as u64)), self.layout.stride());
+        let vertices = used.iter().flat_map(|&index| &self.vertices[index as usize * stride..][..stride]);
+        Mesh::new(self.layout.clone(), vertices.copied().collect(), gl::TRIANGLES, Some(indices))
+    }
+
+    /// Its triangles, with equal vertices given one index.
+    pub fn welded_triangles(&self) -> Vec<u32> {
+        let mut firsts = FxHashMap::default();
+        let vertices = (0..).zip(self.vertices.chunks_exact(self.layout.stride()));
+        let first: Vec<u32> = vertices.map(|(index, bytes)| *firsts.entry(bytes).or_insert(index)).collect();
+        self.list(gl::TRIANGLES).into_iter().map(|index| first[index as usize]).collect()
     }
 
     pub fn bytes(&self) -> usize {

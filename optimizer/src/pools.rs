@@ -5,11 +5,11 @@
 //! frame of all that counts as loading, since the program had that geometry before.
 
 use crate::emit::Emitter;
-use crate::form::{Frame, Geometry};
+use crate::form::{Frame, Geometry, Group, Instances, Run};
 use crate::mesh::{Attribute, Layout, Mesh, Reading};
-use crate::state::digest;
+use crate::state::{digest, words_call};
 use glapi::{Func, Slot, f, gl};
-use reel::{Calls, Value};
+use reel::{Bytes, Calls, Value};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -66,8 +66,13 @@ impl Pool {
 
 #[derive(Default)]
 struct ContextPools {
-    /// Each with its vertex array object, which is 0 until it is made.
-    vertices: Vec<(Layout, u32, Pool)>,
+    /// The attributes of instances are vertices too.
+    vertices: Vec<(Layout, Pool)>,
+    /// The vertex array object for each layout of vertices and of instances, and the instance that it starts at.
+    arrays: Vec<(Layout, Option<Layout>, u32, usize)>,
+    /// The uniform buffers with their contents, and the one at each binding point.
+    groups: FxHashMap<u64, (u32, Bytes)>,
+    bindings: FxHashMap<u32, u32>,
     indices: Pool,
     /// In how many of the planned frames each piece is drawn, and the last of them.
     uses: FxHashMap<u64, (u32, u64)>,
@@ -83,9 +88,12 @@ pub struct Pools {
     pub uploaded_per_use: u64,
 }
 
-fn shared(frame: &Frame, context: u32) -> impl Iterator<Item = (u32, &[Rc<Mesh>])> {
+/// A draw from the shared buffers: its mode, its meshes and its instances.
+type Shared<'a> = (u32, &'a [Rc<Mesh>], Option<&'a Instances>);
+
+fn shared(frame: &Frame, context: u32) -> impl Iterator<Item = Shared<'_>> {
     frame.draws().filter(move |(other, _)| *other == context).filter_map(|(_, draw)| match &draw.geometry {
-        Geometry::Shared { mode, meshes } => Some((*mode, &meshes[..])),
+        Geometry::Shared { mode, meshes } => Some((*mode, &meshes[..], draw.instances.as_ref())),
         Geometry::Recorded(_) => None,
     })
 }
@@ -97,7 +105,7 @@ fn indices_id(mode: u32, meshes: &[Rc<Mesh>]) -> Option<u64> {
 }
 
 fn index_count(mode: u32, meshes: &[Rc<Mesh>]) -> usize {
-    meshes.iter().map(|mesh| mesh.list(mode).len()).sum()
+    meshes.iter().map(|mesh| mesh.list_len(mode)).sum()
 }
 
 fn point_at(emitter: &mut Emitter, Attribute { slot, size, ty, reading }: Attribute, stride: u32, offset: u32) {
@@ -115,7 +123,11 @@ fn point_at(emitter: &mut Emitter, Attribute { slot, size, ty, reading }: Attrib
     };
     slot.texture_unit().inspect(|&unit| emitter.client_unit(unit));
     emitter.out.push_words(func, &[args, &[stride, offset]].concat());
-    let (func, name) = slot.cap().map_or((f::glEnableVertexAttribArray, index), |cap| (f::glEnableClientState, cap));
+    }
+
+fn enable(emitter: &mut Emitter, slot: Slot) {
+    slot.texture_unit().inspect(|&unit| emitter.client_unit(unit));
+    let (func, name) = slot.cap().map_or((f::glEnableVertexAttribArray, slot.generic_index().unwrap_or(0)), |cap| (f::glEnableClientState, cap));
     emitter.out.push_words(func, &[name]);
 }
 
@@ -127,10 +139,10 @@ fn on_names(out: &mut Calls, func: Func, names: &[u32]) {
 }
 
 impl ContextPools {
-    fn of_layout(&mut self, layout: &Layout) -> &mut (Layout, u32, Pool) {
+    fn of_layout(&mut self, layout: &Layout) -> &mut Pool {
         let at = self.vertices.iter().position(|(other, ..)| other == layout).unwrap_or(self.vertices.len());
-        self.vertices.extend((at == self.vertices.len()).then(|| (layout.clone(), 0, Pool::default())));
-        &mut self.vertices[at]
+        self.vertices.extend((at == self.vertices.len()).then(|| (layout.clone(), Pool::default())));
+ &mut self.vertices[at].1
     }
 
     fn pools(&mut self) -> impl Iterator<Item = &mut Pool> {
@@ -147,8 +159,8 @@ impl ContextPools {
         let mut pieces = Vec::new();
         self.uses.clear();
         for frame in frames {
-            for (mode, meshes) in shared(frame, context) {
-                let vertices = meshes.iter().map(|mesh| (Some(mesh), mesh.vertices_digest));
+            for (mode, meshes, instances) in shared(frame, context) {
+ let vertices = meshes.iter().chain(instances.map(|instances| &instances.data)).map(|mesh| (Some(mesh), mesh.vertices_digest));
                 for (mesh, id) in vertices.chain(indices_id(mode, meshes).map(|id| (None, id))) {
                     let (count, last) = self.uses.entry(id).or_insert_with(|| {
                         let bytes = mesh.map_or_else(|| 4 * index_count(mode, meshes), |mesh| mesh.vertices.len());
@@ -165,7 +177,7 @@ impl ContextPools {
         for (layout, id, bytes, frame) in pieces {
             let repeats = self.repeats(id);
             let pool = match layout {
-                Some(layout) => &mut self.of_layout(layout).2,
+                Some(layout) => self.of_layout(layout),
                 None => &mut self.indices,
             };
             let sum = sums.entry((layout, (!repeats).then_some(frame))).or_default();
@@ -198,25 +210,48 @@ impl ContextPools {
                 &[gl::ARRAY_BUFFER.into(), capacity.iter().sum::<usize>() as u64, 0, gl::DYNAMIC_DRAW.into()],
             );
         }
-        for (layout, object, pool) in self.vertices.iter_mut().filter(|(_, object, _)| *object == 0) {
-            *object = name();
-            on_names(&mut emitter.out, f::glGenVertexArrays, &[*object]);
-            emitter.vertex_array(*object);
-            emitter.array_buffer(pool.buffer);
-            layout
-                .offsets()
-                .for_each(|(attribute, offset)| point_at(emitter, attribute, layout.stride() as u32, offset as u32));
-            emitter.out.push_words(f::glBindBuffer, &[gl::ELEMENT_ARRAY_BUFFER, self.indices.buffer]);
+    }
+
+    /// Points the bound vertex array object at a layout's buffer, from a vertex on.
+    fn point(&mut self, emitter: &mut Emitter, layout: &Layout, first: usize) {
+        emitter.array_buffer(self.of_layout(layout).buffer);
+        for (attribute, offset) in layout.offsets() {
+            point_at(emitter, attribute, layout.stride() as u32, (first * layout.stride() + offset) as u32);
         }
     }
 
-    fn place(&mut self, mode: u32, meshes: &[Rc<Mesh>]) {
+    /// The place in `arrays` of the object for a draw.
+    fn find_arrays(&self, (_, meshes, instances): Shared) -> Option<usize> {
+        let wanted = (&meshes[0].layout, instances.map(|instances| &instances.data.layout));
+        self.arrays.iter().position(|(vertices, instances, ..)| (vertices, instances.as_ref()) == wanted)
+    }
+
+    fn make_arrays(&mut self, emitter: &mut Emitter, (_, meshes, instances): Shared, name: u32) {
+        let (vertices, instances) = (meshes[0].layout.clone(), instances.map(|instances| instances.data.layout.clone()));
+        on_names(&mut emitter.out, f::glGenVertexArrays, &[name]);
+        emitter.vertex_array(name);
+        for layout in [&vertices].into_iter().chain(&instances) {
+            self.point(emitter, layout, 0);
+            layout.0.iter().for_each(|attribute| enable(emitter, attribute.slot));
+        }
+        for index in instances.iter().flat_map(|layout| &layout.0).filter_map(|attribute| attribute.slot.generic_index()) {
+            emitter.out.push_words(f::glVertexAttribDivisor, &[index, 1]);
+        }
+        emitter.out.push_words(f::glBindBuffer, &[gl::ELEMENT_ARRAY_BUFFER, self.indices.buffer]);
+        self.arrays.push((vertices, instances, name, 0));
+    }
+
+    /// The number of a mesh's first vertex in its buffer.
+    fn first(&mut self, mesh: &Mesh) -> usize {
+        self.of_layout(&mesh.layout).offset(mesh.vertices_digest).unwrap_or(0) / mesh.layout.stride()
+    }
+
+    fn place(&mut self, (mode, meshes, instances): Shared) {
         let mut firsts = Vec::new();
-        for mesh in meshes {
+        for mesh in meshes.iter().chain(instances.map(|instances| &instances.data)) {
             let (id, repeats) = (mesh.vertices_digest, self.repeats(mesh.vertices_digest));
-            let (layout, _, pool) = self.of_layout(&mesh.layout);
-            pool.place(id, repeats, |pending| pending.extend_from_slice(&mesh.vertices));
-            firsts.push((pool.offset(id).unwrap_or(0) / layout.stride()) as u32);
+            self.of_layout(&mesh.layout).place(id, repeats, |pending| pending.extend_from_slice(&mesh.vertices));
+            firsts.push(self.first(mesh) as u32);
         }
         if let Some(id) = indices_id(mode, meshes) {
             let indices = meshes
@@ -251,34 +286,80 @@ impl Pools {
             (frame.number == self.first_frame).then(|| emitter.out.push_words(f::reelLoading, &[starts]))
         };
         loading(emitter, true);
+        let mut name = || {
+            self.next_name += 1;
+            self.next_name
+        };
         if std::mem::take(&mut pools.must_allocate) {
-            pools.allocate(emitter, || {
-                self.next_name += 1;
-                self.next_name
-            });
+            pools.allocate(emitter, &mut name);
         }
         pools.pools().for_each(|pool| pool.this_frame.clear());
-        shared(frame, context).for_each(|(mode, meshes)| pools.place(mode, meshes));
+        for draw in shared(frame, context) {
+            if pools.find_arrays(draw).is_none() {
+                pools.make_arrays(emitter, draw, name());
+            }
+            pools.place(draw);
+        }
         self.uploaded_once += pools.pools().map(|pool| pool.upload(emitter, LASTING)).sum::<u64>();
         loading(emitter, false);
         self.uploaded_per_use += pools.pools().map(|pool| pool.upload(emitter, PER_FRAME)).sum::<u64>();
     }
 
-    pub fn draw(&mut self, emitter: &mut Emitter, frame: &Frame, context: u32, mode: u32, meshes: &[Rc<Mesh>]) {
-        if self.contexts.entry(context).or_default().uploaded_for.replace(frame.number) != Some(frame.number) {
-            self.upload(emitter, frame, context);
+    /// Binds what the draw reads, and returns the calls that make it.
+    pub fn draw(&mut self, emitter: &mut Emitter, frame: &Frame, run: &Run, draw: Shared) -> Calls {
+        if self.contexts.entry(run.context).or_default().uploaded_for.replace(frame.number) != Some(frame.number) {
+            self.upload(emitter, frame, run.context);
         }
-        let pools = self.contexts.entry(context).or_default();
-        let (layout, object, pool) = pools.of_layout(&meshes[0].layout);
-        emitter.vertex_array(*object);
-        match indices_id(mode, meshes) {
-            None => {
-                let first = pool.offset(meshes[0].vertices_digest).unwrap_or(0) / layout.stride();
-                emitter.out.push_words(f::glDrawArrays, &[mode, first as u32, meshes[0].count() as u32]);
+        let (pools, (mode, meshes, instances)) = (self.contexts.entry(run.context).or_default(), draw);
+        let arrays = pools.find_arrays(draw).expect("uploading makes every draw's arrays");
+        emitter.vertex_array(pools.arrays[arrays].2);
+        let (funcs, mut words) = match indices_id(mode, meshes) {
+            None => (
+                [f::glDrawArrays, f::glDrawArraysInstanced, f::glDrawArraysInstancedBaseInstance],
+                vec![mode as usize, pools.first(&meshes[0]), meshes[0].count()],
+            ),
+            Some(id) => (
+                [f::glDrawElements, f::glDrawElementsInstanced, f::glDrawElementsInstancedBaseInstance],
+                vec![mode as usize, index_count(mode, meshes), gl::UNSIGNED_INT as usize, pools.indices.offset(id).unwrap_or(0)],
+            ),
+        };
+        let plain = words.len();
+        if let Some(Instances { data, .. }) = instances {
+            let first = pools.first(data);
+            words.push(data.vertex_count());
+            if run.version.at_least(42, 0) {
+                words.push(first);
+            } else if std::mem::replace(&mut pools.arrays[arrays].3, first) != first {
+                pools.point(emitter, &data.layout, first);
             }
-            Some(id) => {
-                let (count, offset) = (index_count(mode, meshes) as u64, pools.indices.offset(id).unwrap_or(0) as u64);
-                emitter.out.push_words(f::glDrawElements, &[mode.into(), count, gl::UNSIGNED_INT.into(), offset]);
+        }
+        let (mut calls, enables) = (Calls::default(), instances.map_or(&[][..], |instances| &instances.enables));
+        enables.iter().for_each(|&cap| calls.push_words(f::glEnable, &[cap]));
+        calls.push(funcs[words.len() - plain], words.iter().map(|&word| Value::Word(word as u64)));
+        enables.iter().for_each(|&cap| calls.push_words(f::glDisable, &[cap]));
+        calls
+    }
+
+    /// Uploads the groups of uniforms that have changed, and binds those that are not bound.
+    pub fn send_groups(&mut self, emitter: &mut Emitter, context: u32, groups: &[Group]) {
+        for Group { buffer, binding, bytes } in groups {
+            let pools = self.contexts.entry(context).or_default();
+            let (name, held) = pools.groups.entry(*buffer).or_insert_with(|| {
+                self.next_name += 1;
+                on_names(&mut emitter.out, f::glGenBuffers, &[self.next_name]);
+                (self.next_name, Bytes::new())
+            });
+            if pools.bindings.insert(*binding, *name) != Some(*name) {
+                emitter.bind_uniform_buffer(&words_call(f::glBindBufferBase, &[gl::UNIFORM_BUFFER, *binding, *name]));
+            }
+            if held != bytes {
+                emitter.uniform_buffer(*name);
+                let [target, size, usage] = [gl::UNIFORM_BUFFER, bytes.len() as u32, gl::DYNAMIC_DRAW].map(|word| Value::Word(word.into()));
+                match std::mem::replace(held, bytes.clone()).is_empty() {
+                    true => emitter.out.push(f::glBufferData, [target, size, Value::Data(bytes.clone()), usage]),
+                    false => emitter.out.push(f::glBufferSubData, [target, Value::Word(0), size, Value::Data(bytes.clone())]),
+                }
+                emitter.uniforms.add(emitter.out.get(emitter.out.len() - 1));
             }
         }
     }
@@ -286,14 +367,16 @@ impl Pools {
     /// The calls that delete a context's buffers, so that a range can be played again and again.
     pub fn release(&mut self, context: u32) -> Calls {
         let mut calls = Calls::default();
-        if let Some(mut pools) = self.contexts.remove(&context).filter(|pools| pools.indices.buffer != 0) {
+        if let Some(mut pools) = self.contexts.remove(&context).filter(|pools| pools.indices.buffer != 0 || !pools.groups.is_empty()) {
             calls.push_words(f::reelLoading, &[true]);
             on_names(
                 &mut calls,
                 f::glDeleteVertexArrays,
-                &Vec::from_iter(pools.vertices.iter().map(|(_, object, _)| *object)),
+                &Vec::from_iter(pools.arrays.iter().map(|(_, _, object, _)| *object)),
             );
-            on_names(&mut calls, f::glDeleteBuffers, &Vec::from_iter(pools.pools().map(|pool| pool.buffer)));
+            let mut buffers = Vec::from_iter(pools.groups.values().map(|(name, _)| *name));
+            buffers.extend(pools.pools().map(|pool| pool.buffer));
+            on_names(&mut calls, f::glDeleteBuffers, &buffers);
             calls.push_words(f::reelLoading, &[false]);
         }
         calls

@@ -2,8 +2,8 @@
 
 use crate::emit::Emitter;
 use crate::form::{Frame, Geometry, Span, Step};
-use crate::lift::Wants;
 use crate::mesh::Mesh;
+use crate::passes::Wants;
 use crate::stream::Lifting;
 use anyhow::Result;
 use glapi::{enum_name, f};
@@ -20,7 +20,7 @@ pub struct Line {
 
 fn shape(mode: u32, meshes: &[&Mesh]) -> String {
     let mode_name = enum_name(&f::glDrawArrays.slots[0], mode).unwrap_or("?");
-    let count: usize = meshes.iter().map(|mesh| mesh.list(mode).len()).sum();
+    let count: usize = meshes.iter().map(|mesh| mesh.list_len(mode)).sum();
     let inputs: Vec<_> =
         meshes[0].layout.0.iter().map(|attribute| format!("{}:{}", attribute.slot, attribute.size)).collect();
     format!("{mode_name} x{count} [{}]", inputs.join(" "))
@@ -82,7 +82,7 @@ pub(crate) fn lines(frame: &Frame) -> Vec<Line> {
 
 /// The lines of each frame of the range.
 pub fn print(reel: &Reel, range: FrameRange) -> impl Iterator<Item = Result<Vec<Line>>> {
-    let mut lifting = Lifting::new(reel, range, Wants { meshes: true, open_lists: true });
+    let mut lifting = Lifting::new(reel, range, Wants::OPEN_LISTS);
     std::iter::from_fn(move || {
         lifting.lifter.forget_meshes();
         Some(lifting.next()?.map(|(_, frame)| lines(&frame)))

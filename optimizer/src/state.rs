@@ -6,7 +6,8 @@
 use crate::matrix::{Matrices, Stack};
 use glapi::state::Key;
 use glapi::{Func, Slot, f, gl};
-use reel::{Call, Calls};
+use reel::{Call, Calls, Value};
+use rustc_hash::FxHasher;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -34,6 +35,7 @@ pub struct Needs {
     pub texture_unit: Option<u32>,
     pub client_unit: Option<u32>,
     pub array_buffer: Option<u32>,
+    pub uniform_buffer: Option<u32>,
     pub modelview: Option<Rc<Stack>>,
 }
 
@@ -48,7 +50,7 @@ pub struct Setting {
 impl Setting {
     pub fn digest_of(call: Call, needs: &Needs) -> u64 {
         let modelview = needs.modelview.as_deref().map(Stack::top_digest);
-        digest((call, needs.texture_unit, needs.client_unit, needs.array_buffer, modelview))
+        digest((call, needs.texture_unit, needs.client_unit, needs.array_buffer, needs.uniform_buffer, modelview))
     }
 
     pub fn new(call: Call, keys: Vec<Key>, needs: Needs) -> Rc<Setting> {
@@ -100,6 +102,24 @@ impl Block {
         }
     }
 
+    /// Sets `keys`, unless they are so already.
+    pub fn assign(&mut self, call: Call, keys: Vec<Key>, needs: Needs) {
+        if !self.holds(&keys, Setting::digest_of(call, &needs)) {
+            self.apply(&Setting::new(call, keys, needs));
+        }
+    }
+
+    pub fn knows(&self, keys: &[Key]) -> bool {
+        keys.iter().all(|&key| self.get(key).is_some())
+    }
+
+    /// Stands for the values of the keys that count.
+    pub fn digest(&self, counts: impl Fn(Key) -> bool) -> u64 {
+        let mut hasher = FxHasher::default();
+        self.iter().filter(|(key, _)| counts(*key)).for_each(|(key, setting)| (key, setting.digest).hash(&mut hasher));
+        hasher.finish()
+    }
+
     pub fn is_same_object(&self, other: &Block) -> bool {
         Rc::ptr_eq(&self.entries, &other.entries)
     }
@@ -132,6 +152,22 @@ pub const ARRAY_POINTER: Func = f::glVertexAttribPointer;
 pub const ARRAY_SWITCH: Func = f::glEnableVertexAttribArray;
 pub const ARRAY_DIVISOR: Func = f::glVertexAttribDivisor;
 pub const INDEX_BUFFER: Key = Key::new(f::glBindBuffer, gl::ELEMENT_ARRAY_BUFFER, 0);
+
+pub const UNIFORM_BUFFER: Key = Key::new(f::glBindBuffer, gl::UNIFORM_BUFFER, 0);
+
+/// A call that takes some enums and then an array of floats.
+pub fn floats_call(func: Func, enums: &[u32], floats: &[f32]) -> Calls {
+    let mut call = Calls::default();
+    let data = Value::Data(floats.iter().flat_map(|float| float.to_le_bytes()).collect());
+    call.push(func, enums.iter().map(|&word| Value::Word(word.into())).chain([data]));
+    call
+}
+
+pub fn words_call(func: Func, words: &[u32]) -> Calls {
+    let mut call = Calls::default();
+    call.push_words(func, words);
+    call
+}
 
 /// State that decides what other calls mean, and so is always known.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -170,6 +206,8 @@ pub struct State {
     /// The current colour, normal and so on.
     pub current: Block,
     pub matrices: Matrices,
+    /// The parts of uniform buffers that the program writes again and again. See [`crate::region`].
+    pub regions: Block,
 }
 
 impl State {
@@ -179,6 +217,12 @@ impl State {
             let tracked = glapi::state::tracked_material(self.selectors.tracking[0], self.selectors.tracking[1]);
             self.settings.forget(|key, _| tracked.contains(&key));
         }
+    }
+
+    /// Whether a setting has a value, or follows the current colour.
+    pub fn knows(&self, key: Key) -> bool {
+        let Selectors { color_material, tracking: [face, mode], .. } = self.selectors;
+        self.settings.get(key).is_some() || color_material && glapi::state::tracked_material(face, mode).contains(&key)
     }
 
     /// For a draw whose geometry has values of its own for these slots.
@@ -193,6 +237,14 @@ impl State {
             && self.matrices.have_same_tops(&other.matrices)
             && self.current == other.current
             && self.settings == other.settings
+            && self.regions == other.regions
+    }
+
+    /// Equal for states that look like each other.
+    pub fn look(&self) -> u64 {
+        let Selectors { program, color_material, tracking, .. } = self.selectors;
+        let blocks = [&self.settings, &self.current, &self.regions].map(|block| block.digest(|_| true));
+        digest((program, color_material.then_some(tracking), blocks, self.matrices.tops()))
     }
 }
 

@@ -1,14 +1,15 @@
 //! Runs a pipeline over a range of a trace, a window of frames at a time so that memory stays bounded.
 
+use crate::facts::Facts;
 use crate::form::Frame;
-use crate::lift::{Lifter, Wants};
-use crate::lower::lower;
-use crate::passes::Outcome;
+use crate::lift::Lifter;
+use crate::lower::Lowering;
+use crate::passes::{Job, Outcome, Wants, report_traffic};
 use crate::pipeline::Pipeline;
 use crate::pools::Pools;
 use crate::suspects::Suspects;
 use anyhow::{Context, Result};
-use glapi::f;
+
 use reel::{Calls, FrameRange, Frames, Reel};
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -77,7 +78,8 @@ pub struct Optimizer<'a> {
     lifting: Lifting<'a>,
     pipeline: Pipeline,
     spared: Spared,
-    pools: Pools,
+    facts: Rc<Facts>,
+    lowering: Lowering,
     ready: VecDeque<Calls>,
     report: Report,
 }
@@ -89,10 +91,17 @@ impl<'a> Optimizer<'a> {
             lifting: Lifting::new(reel, range, pipeline.wants()),
             pipeline: pipeline.clone(),
             spared,
-            pools: Pools::new(range.first, reel.header.history.len()),
+            facts: Rc::default(),
+ lowering: Lowering::new(reel, range),
             ready: VecDeque::new(),
             report: Report { outcomes, ..Report::default() },
         }
+    }
+
+    /// Without facts, the passes that want them leave every draw.
+    pub fn knowing(mut self, facts: Rc<Facts>) -> Optimizer<'a> {
+        self.facts = facts;
+        self
     }
 
     /// Makes barriers of the suspects.
@@ -102,14 +111,27 @@ impl<'a> Optimizer<'a> {
     }
 
     pub fn into_report(self) -> Report {
-        let Pools { uploaded_once, uploaded_per_use, .. } = self.pools;
+        let Pools { uploaded_once, uploaded_per_use, .. } = self.lowering.pools;
         Report { time: self.report.time + self.lifting.time, uploaded_once, uploaded_per_use, ..self.report }
+    }
+
+    fn lower(&mut self, frame: &Frame) -> Calls {
+        let calls = self.lowering.frame(frame);
+        let (state_calls, dedup) = (std::mem::take(&mut self.lowering.state_calls), &mut self.report.outcomes[0].1);
+        *dedup.changed.entry("state calls dropped").or_default() += frame.state_calls.saturating_sub(state_calls);
+        *dedup.left.entry("state calls that a draw or barrier needs").or_default() += state_calls;
+        *dedup.left.entry("barriers").or_default() += frame.runs.len() as u64;
+        let traffic = [frame.uniforms, std::mem::take(&mut self.lowering.emitter.uniforms)];
+        self.pipeline.passes().zip(&mut self.report.outcomes).for_each(|(pass, (_, outcome))| report_traffic(pass, outcome, traffic));
+        calls
     }
 
     fn optimise_window(&mut self) -> Result<()> {
         self.lifting.lifter.forget_meshes();
         let (mut recorded, mut frames, mut bytes) = (Vec::new(), Vec::new(), 0);
-        while recorded.len() < WINDOW_FRAMES
+        // Windows are of about equal length, since a short last one would not show what repeats.
+        let remaining = (self.lifting.range.last + 1).saturating_sub(self.lifting.next.max(self.lifting.range.first)) as usize;
+        while recorded.len() < remaining.div_ceil(remaining.div_ceil(WINDOW_FRAMES).max(1))
             && (recorded.len() < 2 || bytes + self.lifting.lifter.mesh_bytes < WINDOW_BYTES)
         {
             let Some((calls, frame)) = self.lifting.next().transpose()? else { break };
@@ -119,34 +141,19 @@ impl<'a> Optimizer<'a> {
         }
 
         let start = Instant::now();
-        for (pass, (_, outcome)) in self.pipeline.passes().zip(&mut self.report.outcomes) {
-            frames.iter_mut().for_each(|frame| (pass.run)(frame, outcome));
+        if self.pipeline.wants().has(Wants::PROBE) {
+            frames.iter_mut().for_each(|frame| self.facts.attach(frame));
         }
-        self.pools.plan(&frames);
+        let job = Job { pipeline: &self.pipeline, unlinked: &self.lifting.lifter.suspects.unlinked };
+        for (pass, (_, outcome)) in self.pipeline.passes().zip(&mut self.report.outcomes) {
+            (pass.run)(&mut frames, &job, outcome);
+        }
+        self.lowering.pools.plan(&frames);
         let mut frames = frames.into_iter().peekable();
         for (number, context, calls) in recorded {
-            let mut calls = match frames.next_if(|frame| frame.number == number) {
-                Some(frame) => {
-                    let (calls, state_calls) = lower(&frame, &mut self.pools);
-                    let dedup = &mut self.report.outcomes[0].1;
-                    *dedup.changed.entry("state calls dropped").or_default() +=
-                        frame.state_calls.saturating_sub(state_calls);
-                    *dedup.left.entry("state calls that a draw or barrier needs").or_default() += state_calls;
-                    *dedup.left.entry("barriers").or_default() += frame.runs.len() as u64;
-                    calls
-                }
-                None => Rc::unwrap_or_clone(calls),
-            };
+            let mut calls = frames.next_if(|frame| frame.number == number).map_or_else(|| Rc::unwrap_or_clone(calls), |frame| self.lower(&frame));
             if number == self.lifting.range.last {
-                let end = calls
-                    .iter()
-                    .rposition(|call| !matches!(call.func, f::reelSwap | f::reelChecksum))
-                    .map_or(0, |last| last + 1);
-                calls = calls
-                    .range(0..end)
-                    .chain(self.pools.release(context).iter())
-                    .chain(calls.range(end..calls.len()))
-                    .collect();
+                calls = self.lowering.release(calls, context);
             }
             self.ready.push_back(calls);
         }

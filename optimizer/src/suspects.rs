@@ -10,6 +10,8 @@ pub struct Suspects {
     pub funcs: BTreeSet<Func>,
     /// A frame's calls are cut into [`Suspects::PARTS`] equal parts, counted from 0.
     pub parts: BTreeSet<usize>,
+    /// Apart from those: the programs of ours that the driver would not link.
+    pub unlinked: BTreeSet<u32>,
 }
 
 impl Suspects {

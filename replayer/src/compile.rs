@@ -46,6 +46,10 @@ pub struct Compiler<'a> {
     last_read: Option<(Func, *const u64)>,
 }
 
+impl Cursor {
+ pub fn binding(&self) -> Binding { self.binding }
+}
+
 impl Session {
     /// Appends the next frame to `program`.
     pub fn compile(&mut self, program: &mut Program, calls: &Calls) -> Result<()> {
@@ -134,7 +138,9 @@ impl Compiler<'_> {
             f::reelSaveBinary => Event::SaveBinary(self.glsl_program(call), call.u32(1)),
             f::reelLoadBinary => Event::LoadBinary(self.glsl_program(call), call.u32(1)),
             f::reelLoading => Event::Loading(call.words[0] != 0),
-            f::reelReadBack => {
+            f::reelOnce if call.u32(0) == 0 => Event::EndOnce,
+ f::reelOnce => Event::Once(self.glsl_program(call), call.u32(0)),
+ f::reelReadBack => {
                 let (func, args) = self.last_read.context("no glReadPixels comes before it")?;
                 Event::ReadBack { func, args, hash: call.words[0] }
             }

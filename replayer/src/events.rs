@@ -51,6 +51,15 @@ impl Session {
                 // SAFETY: the length is the binary's.
                 unsafe { gl!(live, glProgramBinary(program, *format, binary.as_ptr(), binary.len())) };
             }
+            Event::Once(program, recorded) => self.linking = Some((program, recorded)),
+            Event::EndOnce => {
+                let Some((program, recorded)) = self.linking.take() else { return Ok(()) };
+                let (live, mut status) = (self.contexts.live()?, 0u32);
+                // SAFETY: the status is one integer.
+                unsafe { gl!(live, glGetProgramiv(self.names.get(program), gl::LINK_STATUS, &raw mut status)) };
+                self.linked_once.insert(program);
+                self.unlinked.extend((status == 0).then_some(recorded));
+            }
             Event::ReadBack { .. } | Event::Loading(_) => {}
         }
         Ok(())

@@ -4,12 +4,13 @@ use crate::arena::Reserve;
 use crate::compile::Cursor;
 use crate::contexts::Contexts;
 use crate::mirror::Mirror;
-use crate::names::Names;
+use crate::names::{NameSlot, Names};
 use crate::platform::Platform;
 use crate::program::{Event, Frame, Op, Program};
 use anyhow::{Context, Result, ensure};
 use reel::event::{picture_hash, read_back_hash};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -28,7 +29,7 @@ pub struct Picture {
     pub width: u32,
     pub height: u32,
     /// Bottom row first.
-    rgba: Vec<u8>,
+    pub(crate) rgba: Vec<u8>,
 }
 
 impl Picture {
@@ -77,6 +78,11 @@ pub struct Session {
     pub mappings: Vec<Mapping>,
     pub binaries: FxHashMap<u32, (u32, Vec<u8>)>,
     pub no_raster: bool,
+    /// The programs that passes have added: the one being linked, all that were, and those that failed. They stay
+    /// from round to round, so that compiling them is not timed.
+    pub linking: Option<(NameSlot, u32)>,
+    pub linked_once: FxHashSet<NameSlot>,
+    pub unlinked: BTreeSet<u32>,
 }
 
 fn untimed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
@@ -96,7 +102,7 @@ impl Session {
             scratch: Reserve::new(reel::MAX_BLOB_BYTES)?,
             mappings: Vec::new(),
             binaries: FxHashMap::default(),
-            no_raster: false,
+            no_raster: false, linking: None, linked_once: FxHashSet::default(), unlinked: BTreeSet::new(),
         })
     }
 
@@ -115,7 +121,7 @@ impl Session {
         watch: Watch,
         mut each: impl FnMut(Shown) -> Result<()>,
     ) -> Result<()> {
-        self.mappings.resize(self.names.len(), Mapping::default());
+        
         if let Some(first) = program.frames.first() {
             self.contexts.resume(first.binding)?;
         }
@@ -126,10 +132,12 @@ impl Session {
         Ok(())
     }
 
-    fn frame(&mut self, program: &Program, frame: &Frame, checked: bool, watch: Watch) -> Result<Shown> {
+    /// Runs a frame's operations. Returns the time that does not count, and the hashes of what was read back.
+    pub fn execute(&mut self, program: &Program, frame: &Frame, checked: bool, watch: Watch) -> Result<(Duration, Vec<(u64, u64)>)> {
+        self.mappings.resize(self.names.len(), Mapping::default());
         let (mut aside, mut read_backs, mut result) = (Duration::ZERO, Vec::new(), 0);
-        let (start, mut loading) = (Instant::now(), None);
-        for op in &program.ops[frame.ops.clone()] {
+        let (mut ops, mut loading) = (program.ops[frame.ops.clone()].iter(), None);
+ while let Some(op) = ops.next() {
             // SAFETY: compiling made every pointer, and measured every blob. What depends on the driver's
             // state is checked on this run, or was on the last.
             unsafe {
@@ -172,11 +180,20 @@ impl Session {
                         Event::Loading(false) => {
                             aside += loading.take().map_or(Duration::ZERO, |since| since.elapsed())
                         }
+                        Event::Once(slot, _) if self.linked_once.contains(&slot) => {
+                            ops.find(|op| matches!(op, Op::Event(index) if matches!(program.events[*index as usize], Event::EndOnce)));
+                        }
                         event => self.event(event)?,
                     },
                 }
             }
         }
+        Ok((aside, read_backs))
+    }
+
+    fn frame(&mut self, program: &Program, frame: &Frame, checked: bool, watch: Watch) -> Result<Shown> {
+        let start = Instant::now();
+        let (mut aside, read_backs) = self.execute(program, frame, checked, watch)?;
         self.contexts.finish();
         let picture = if watch.pictures { untimed(&mut aside, || self.contexts.picture(frame.surface))? } else { None };
         let picture = picture.map(|(spec, rgba)| Picture { width: spec.width, height: spec.height, rgba });

@@ -12,8 +12,10 @@ mod mirror;
 mod names;
 mod platform;
 mod player;
+mod probe;
 mod program;
 mod proof;
+mod reference;
 mod support;
 mod window;
 

@@ -4,6 +4,7 @@ use crate::compile::Cursor;
 use crate::execute::{Session, Shown, Watch};
 use crate::platform::Platform;
 use crate::program::Program;
+use crate::proof::Findings;
 use anyhow::{Result, ensure};
 use glapi::f;
 use reel::{Calls, FrameRange, Reel};
@@ -36,6 +37,11 @@ impl Evidence {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// For two frames with a picture.
+    pub(crate) fn has_same_read_backs(&self, other: &Evidence) -> bool {
+        self.0.get(1..) == other.0.get(1..)
     }
 }
 
@@ -70,7 +76,7 @@ pub struct Player<'a> {
     pub reel: &'a Reel,
     pub range: FrameRange,
     platform: Rc<Platform>,
-    progress: Progress,
+    pub(crate) progress: Progress,
     /// A session that has played the frames before the range, and its cursor then.
     session: Option<(Session, Cursor)>,
     /// Whether the range leaves the session fit to play it again.
@@ -79,6 +85,7 @@ pub struct Player<'a> {
     no_raster: bool,
     /// Counts the changes that make compiled programs invalid.
     generation: u64,
+    pub(crate) findings: Findings,
 }
 
 fn stream<Frame: Borrow<Calls>>(
@@ -104,7 +111,7 @@ fn stream<Frame: Borrow<Calls>>(
 
 impl<'a> Player<'a> {
     pub fn new(reel: &'a Reel, range: FrameRange, platform: Rc<Platform>, progress: Progress) -> Player<'a> {
-        Player { reel, range, platform, progress, session: None, in_place: false, no_raster: false, generation: 0 }
+        Player { reel, range, platform, progress, session: None, in_place: false, no_raster: false, generation: 0, findings: Findings::default() }
     }
 
     /// From now on, frames are replayed without filling pixels.
@@ -113,8 +120,13 @@ impl<'a> Player<'a> {
         self.generation += 1;
     }
 
+    /// The programs of passes that the driver has refused.
+    pub(crate) fn unlinked(&self) -> impl Iterator<Item = u32> {
+        self.session.iter().flat_map(|(session, ..)| &session.unlinked).copied()
+    }
+
     /// The session, ready for the range's first frame.
-    fn rewind(&mut self) -> Result<&mut Session> {
+    pub(crate) fn rewind(&mut self) -> Result<&mut Session> {
         let kept = self.session.take().filter(|_| self.in_place);
         let is_new = kept.is_none();
         let (mut session, mut cursor) = match kept {

@@ -112,6 +112,9 @@ pub enum Event {
     LoadBinary(NameSlot, u32),
     /// Starts or ends work that a program would do once, while it loads.
     Loading(bool),
+    /// Starts the calls that link a program, with its recorded name. A session makes them only once.
+    Once(NameSlot, u32),
+    EndOnce,
     ReadBack {
         func: Func,
         args: *const u64,

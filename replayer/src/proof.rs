@@ -4,16 +4,59 @@
 //! The search starts from a set of calls that is known to be enough, and halves it by frame, by function and
 //! by place in the frame. Only a set that has been replayed is ever kept.
 
+use crate::execute::Watch;
 use crate::player::{Evidence, Player, Prepared};
+use crate::probe::Probe;
+use crate::reference::Reference;
 use anyhow::{Result, bail};
-use optimizer::{Optimizer, Pipeline, Report, Spared, Suspects};
+use optimizer::facts::Facts;
+use optimizer::{Optimizer, PictureClass, Pipeline, Report, Spared, Suspects, Wants};
 use reel::{FrameRange, Reel};
 use std::collections::{BTreeSet, VecDeque};
+use std::rc::Rc;
 
 /// Each halving gives up after this many replays, or this many in a row that show a difference. With one
 /// culprit there are at most two in a row.
 const TRIES: usize = 24;
 const FRUITLESS_TRIES: usize = 4;
+
+/// What is found out about a range once, for all the transforms that are proven on it.
+#[derive(Default)]
+pub struct Findings {
+    wants: Wants,
+    facts: Option<Rc<Facts>>,
+    reference: Option<Rc<Reference>>,
+}
+
+impl Player<'_> {
+    /// Saves probing the range again for each of several pipelines.
+    pub fn foresee(&mut self, pipeline: &Pipeline) {
+        let findings = &mut self.findings;
+        findings.facts.take_if(|_| pipeline.wants().has(Wants::PROBE) && !findings.wants.has(pipeline.wants()));
+        findings.wants = findings.wants.and(pipeline.wants());
+    }
+
+    fn facts(&mut self, pipeline: &Pipeline) -> Result<Rc<Facts>> {
+        self.foresee(pipeline);
+        if pipeline.wants().has(Wants::PROBE) && self.findings.facts.is_none() {
+            let (reel, range, wants, progress) = (self.reel, self.range, self.findings.wants, self.progress.clone());
+            let on_frame = |frame: u64| progress("probing each draw", frame + 1 - range.first, range.count());
+            let session = self.rewind()?;
+            session.contexts.resume(session.cursor.binding())?;
+            self.findings.facts = Some(Rc::new(optimizer::facts::probe(reel, range, wants, &mut Probe::new(session, &on_frame))?));
+        }
+        Ok(self.findings.facts.clone().unwrap_or_default())
+    }
+
+    fn reference(&mut self) -> Result<Rc<Reference>> {
+        if let Some(reference) = &self.findings.reference {
+            return Ok(reference.clone());
+        }
+        let mut reference = Reference::new()?;
+        self.stream("keeping the pictures", self.reel.frames(self.range), Watch::ALL, |shown| reference.push(shown.picture.as_ref()))?;
+        Ok(self.findings.reference.insert(Rc::new(reference)).clone())
+    }
+}
 
 /// Passes, and what they must leave alone to keep every picture.
 pub struct Proof {
@@ -22,6 +65,7 @@ pub struct Proof {
     /// Frames with nothing to look at, which cannot be vouched for.
     unseen: Spared,
     suspects: Suspects,
+    facts: Rc<Facts>,
     /// The frames that stay as recorded, wholly or in part.
     pub spared: Spared,
     pub report: Report,
@@ -30,7 +74,11 @@ pub struct Proof {
 impl Proof {
     /// The range's frames, as they were proven.
     pub fn frames<'a>(&self, reel: &'a Reel) -> Optimizer<'a> {
-        Optimizer::new(reel, self.range, &self.pipeline, self.unseen.clone()).avoiding(self.suspects.clone())
+        self.avoiding(reel, self.suspects.clone())
+    }
+
+    fn avoiding<'a>(&self, reel: &'a Reel, suspects: Suspects) -> Optimizer<'a> {
+        Optimizer::new(reel, self.range, &self.pipeline, self.unseen.clone()).knowing(self.facts.clone()).avoiding(suspects)
     }
 
     pub fn prepared(&self, reel: &Reel) -> Result<Prepared> {
@@ -47,12 +95,25 @@ struct Search<'a, 'reel> {
 
 impl Search<'_, '_> {
     /// The frames that differ if `suspects` are left alone. If none does, that becomes the proof.
-    fn attempt(&mut self, suspects: Suspects) -> Result<BTreeSet<u64>> {
+    fn attempt(&mut self, mut suspects: Suspects) -> Result<BTreeSet<u64>> {
         let Proof { pipeline, range, unseen, .. } = &self.proof;
-        let mut frames = Optimizer::new(self.player.reel, *range, pipeline, unseen.clone()).avoiding(suspects.clone());
-        let seen = self.player.evidence(&format!("checking the pictures of {pipeline}"), &mut frames)?;
-        let compared = (range.first..).zip(seen.iter().zip(self.expected));
-        let differing: BTreeSet<u64> = compared.filter(|(_, (a, b))| a != b).map(|(frame, _)| frame).collect();
+        let reference = (pipeline.class() == PictureClass::Near).then(|| self.player.reference()).transpose()?;
+        suspects.unlinked.extend(self.player.unlinked());
+        let (mut frames, mut differing) = (self.proof.avoiding(self.player.reel, suspects.clone()), BTreeSet::new());
+        self.player.stream(&format!("checking the pictures of {pipeline}"), &mut frames, Watch::ALL, |shown| {
+            let index = (shown.number - range.first) as usize;
+            let (seen, expected) = (Evidence::of(&shown), &self.expected[index]);
+            let holds = match (&reference, &shown.picture) {
+                _ if seen == *expected || pipeline.class() == PictureClass::Lossy => true,
+                (Some(reference), Some(picture)) => seen.has_same_read_backs(expected) && reference.is_near(index, picture)?,
+                _ => false,
+            };
+            differing.extend((!holds).then_some(shown.number));
+            Ok(())
+        })?;
+        if self.player.unlinked().any(|program| !suspects.unlinked.contains(&program)) {
+            return self.attempt(suspects);
+        }
         if differing.is_empty() {
             self.proof.spared = unseen | &suspects.frames;
             (self.proof.suspects, self.proof.report) = (suspects, frames.into_report());
@@ -90,7 +151,7 @@ impl Search<'_, '_> {
         for frame in self.player.reel.frames(range) {
             funcs.extend(frame?.iter().map(|call| call.func).filter(|func| !func.is_event()));
         }
-        let all_of = |frames| Suspects { frames, funcs: funcs.clone(), parts: (0..Suspects::PARTS).collect() };
+        let all_of = |frames| Suspects { frames, funcs: funcs.clone(), parts: (0..Suspects::PARTS).collect(), ..Suspects::default() };
         // A frame that is wrong although it is left alone inherits the fault from an earlier one.
         if !self.attempt(all_of(differing))?.is_empty()
             && let Some(frame) = self.attempt(all_of((range.first..=range.last).collect()))?.first()
@@ -111,7 +172,8 @@ pub fn prove(player: &mut Player, pipeline: &Pipeline, expected: &[Evidence]) ->
     let range = player.range;
     let unseen = (range.first..).zip(expected).filter(|(_, evidence)| evidence.is_empty()).map(|(frame, _)| frame);
     let proof = Proof {
-        pipeline: pipeline.clone(),
+        pipeline: pipeline.without_lossy(),
+ facts: player.facts(pipeline)?,
         range,
         unseen: unseen.collect(),
         suspects: Suspects::default(),
@@ -122,6 +184,11 @@ pub fn prove(player: &mut Player, pipeline: &Pipeline, expected: &[Evidence]) ->
     let differing = search.attempt(Suspects::default())?;
     if !differing.is_empty() {
         search.find_culprits(differing)?;
+    }
+    // A lossy pass promises nothing, but those around it have been held to their own class.
+    if pipeline.class() == PictureClass::Lossy {
+        search.proof.pipeline = pipeline.clone();
+        search.attempt(search.proof.suspects.clone())?;
     }
     Ok(search.proof)
 }

@@ -1,7 +1,6 @@
 //! Vertex array objects, the draws that read them, and uploads to their buffers.
 
 use super::Lifter;
-use super::settings::assign;
 use crate::form::{Geometry, Recorded, Source, Span, Step, Upload};
 use crate::state::{ARRAY_DIVISOR, ARRAY_POINTER, ARRAY_SWITCH, Block, Needs, Owner, Setting, slot_key};
 use glapi::state::Key;
@@ -36,9 +35,11 @@ impl Lifter {
         let Some(key) = key else { return self.barrier(span, |_| {}) };
         let (owner, object) = (Owner::VertexArray(self.context.state.selectors.vertex_array), self.vertex_array());
         let (repeats, opaque) = (object.block.holds(&[key], Setting::digest_of(call, &needs)), object.opaque);
+        let knew = object.block.knows(&[key]);
+        self.learn(knew);
         self.change(span, eager || opaque, |lifter| {
             if !repeats {
-                assign(lifter.block_to_change(owner), call, vec![key], needs);
+                lifter.block_to_change(owner).assign(call, vec![key], needs);
             }
         });
     }
@@ -78,7 +79,7 @@ impl Lifter {
         let object = self.vertex_array();
         let supplied = if object.opaque { 0 } else { object.enabled().map(Slot::bit).sum() };
         let source = Source::Arrays(object.block.clone());
-        self.draw(self.origin, supplied, Geometry::Recorded(Recorded { calls, source, mesh }));
+        self.draw(self.origin, supplied, Geometry::Recorded(Recorded { calls, source, mesh, joined: false }));
     }
 
     pub(super) fn upload(&mut self, span: Span, call: Call) {
@@ -86,7 +87,7 @@ impl Lifter {
         let buffer = self
             .buffer_at(target)
             .filter(|name| self.group.buffers.get(name).is_some_and(|buffer| buffer.only_geometry));
-        let Some(buffer) = buffer else { return self.barrier(span, |lifter| lifter.follow_objects(call)) };
+        let Some(buffer) = buffer else { return self.upload_uniforms(span, call) };
         let name = self.context.state.selectors.vertex_array;
         let through = (target == gl::ELEMENT_ARRAY_BUFFER).then(|| (name, self.vertex_array().block.clone()));
         let bytes = (call.func.canonical == f::glBufferSubData)

@@ -2,11 +2,10 @@
 
 use super::Lifter;
 use crate::form::{Reason, Span};
-use crate::mesh::{Attribute, Layout, Mesh, Reading};
+use crate::mesh::{Attribute, Layout, Mesh, Reading, compact};
 use crate::state::{ARRAY_DIVISOR, ARRAY_POINTER, Setting, slot_key};
 use glapi::{Draw, DrawKind, Scalar, Slot, f, gl};
 use reel::{Bytes, Call, Memory, Value};
-use std::ops::Range;
 use std::rc::Rc;
 
 const UNKNOWN: Reason = "draws whose vertices are not all in the trace";
@@ -42,20 +41,6 @@ fn array(slot: Slot, setting: &Setting) -> Result<Array, Reason> {
         stride,
     };
     if attribute.bytes() == 0 { Err(UNKNOWN) } else { Ok(array) }
-}
-
-/// Renumbers the indices in the order of first use, and returns the vertex that each new number stands for.
-fn compact(indices: &mut [u32], range: &Range<u64>) -> Vec<u32> {
-    let (mut numbers, mut used) = (vec![u32::MAX; (range.end - range.start) as usize], Vec::new());
-    for index in indices {
-        let offset = *index - range.start as u32;
-        if numbers[offset as usize] == u32::MAX {
-            numbers[offset as usize] = used.len() as u32;
-            used.push(offset);
-        }
-        *index = numbers[offset as usize];
-    }
-    used
 }
 
 impl Lifter {

@@ -1,12 +1,11 @@
 //! Current values, and the vertices between `glBegin` and `glEnd`.
 
 use super::Lifter;
-use super::settings::assign;
 use crate::form::{Geometry, Reason, Recorded, Source, Span};
-use crate::mesh::{Attribute, Layout, Mesh, Reading};
-use crate::state::{Block, CURRENT_VALUE, Needs, Setting, slot_key};
+use crate::mesh::{Attribute, Layout, Mesh};
+use crate::state::{Block, CURRENT_VALUE, Needs, Setting, floats_call, slot_key};
 use glapi::{Conversion, Effect, Func, Slot, f, gl};
-use reel::{Call, Calls, Value};
+use reel::{Call, Calls};
 use std::rc::Rc;
 
 /// A `glBegin` whose `glEnd` is yet to come. The model stays as it was at the `glBegin`.
@@ -47,14 +46,6 @@ pub fn floats(call: Call) -> Option<[f32; 4]> {
     Some(value)
 }
 
-/// A call that takes some enums and then an array of floats.
-pub fn floats_call(func: Func, enums: &[u32], floats: &[f32]) -> Calls {
-    let mut call = Calls::default();
-    let data = Value::Data(floats.iter().flat_map(|float| float.to_le_bytes()).collect());
-    call.push(func, enums.iter().map(|&word| Value::Word(word.into())).chain([data]));
-    call
-}
-
 pub fn initial_values() -> Block {
     let mut block = Block::default();
     let initial: [(Func, &[f32]); 3] =
@@ -67,7 +58,7 @@ pub fn initial_values() -> Block {
 
 fn set_current(block: &mut Block, call: Call) {
     if let Some(slot) = slot_of(call) {
-        assign(block, call, vec![slot_key(CURRENT_VALUE, slot)], Needs::default());
+        block.assign(call, vec![slot_key(CURRENT_VALUE, slot)], Needs::default());
     }
 }
 
@@ -102,7 +93,7 @@ impl Primitive {
         }
         let used = Slot::each((1 << Slot::COUNT) - 1).filter(|slot| sizes[slot.index()] > 0);
         let layout = Layout(
-            used.map(|slot| Attribute { slot, size: sizes[slot.index()], ty: gl::FLOAT, reading: Reading::Float })
+            used.map(|slot| Attribute::floats(slot, sizes[slot.index()]))
                 .collect(),
         );
         let mut vertices = Vec::new();
@@ -129,7 +120,10 @@ impl Lifter {
     pub(super) fn current_value(&mut self, span: Span, call: Call) {
         match slot_of(call) {
             Some(Slot::VERTEX | Slot::GENERIC0) | None => self.barrier(span, |_| {}),
-            Some(_) => self.change(span, false, |lifter| set_current(&mut lifter.context.state.current, call)),
+            Some(slot) => self.change(span, false, |lifter| {
+                lifter.learn(lifter.context.state.current.knows(&[slot_key(CURRENT_VALUE, slot)]));
+                set_current(&mut lifter.context.state.current, call);
+            }),
         }
     }
 
@@ -192,7 +186,8 @@ impl Lifter {
             leaves: leaves.clone(),
             sets_all_first: supplied.count_ones() as usize == leaves.len(),
         };
-        let recorded = Recorded { calls: primitive.spans, source, mesh };
+        let recorded = Recorded { calls: primitive.spans, source, mesh, joined: false };
+        self.learn(leaves.iter().all(|setting| self.context.state.current.knows(&setting.keys)));
         self.draw(primitive.origin, supplied, Geometry::Recorded(recorded));
         leave(self);
     }

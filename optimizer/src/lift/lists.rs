@@ -4,7 +4,9 @@ use super::Lifter;
 use super::batch::Batch;
 use crate::form::{Geometry, Span};
 use crate::mesh::Mesh;
-use glapi::{Effect, Scalar, f, gl, type_bytes};
+use crate::passes::Wants;
+use glapi::{Effect, f, gl};
+use reel::event::list_offsets;
 use reel::{Call, Calls};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -30,26 +32,6 @@ pub struct List {
     meshes: FxHashMap<usize, Rc<Mesh>>,
     /// Whether making its calls directly does the same as calling it.
     can_open: bool,
-}
-
-/// The offsets from the list base that a `glCallLists` names.
-fn offsets(call: Call) -> Vec<u32> {
-    let (ty, bytes) = (call.u32(1), call.bytes(2));
-    let scalar = match ty {
-        gl::BYTE => Scalar::I8,
-        gl::SHORT => Scalar::I16,
-        gl::UNSIGNED_SHORT => Scalar::U16,
-        gl::INT | gl::UNSIGNED_INT => Scalar::I32,
-        gl::FLOAT => Scalar::F32,
-        // The rest are runs of bytes, the most significant first.
-        _ => {
-            return bytes
-                .chunks(type_bytes(ty).max(1) as usize)
-                .map(|run| run.iter().fold(0, |name, &byte| name << 8 | u32::from(byte)))
-                .collect();
-        }
-    };
-    scalar.elements(bytes).map(|word| scalar.number(word) as i32 as u32).collect()
 }
 
 impl Lifter {
@@ -111,12 +93,12 @@ impl Lifter {
     pub(super) fn call_lists(&mut self, span: Span, call: Call) {
         let names = match call.func {
             f::glCallList => vec![call.u32(0)],
-            _ => offsets(call).into_iter().map(|offset| offset.wrapping_add(self.context.list_base)).collect(),
+            _ => list_offsets(call).into_iter().map(|offset| offset.wrapping_add(self.context.list_base)).collect(),
         };
         let lists: Vec<_> = names.iter().filter_map(|name| self.group.lists.get(name).cloned()).collect();
         let follow = |lifter: &mut Lifter| lists.iter().for_each(|list| lifter.follow_list(list));
         // Outlines would show how the driver has joined a list's strips.
-        if self.wants.open_lists
+        if self.wants.has(Wants::OPEN_LISTS)
             && self.fills_polygons()
             && self.list_calls < MOST_OPENED
             && self.movable().is_ok()

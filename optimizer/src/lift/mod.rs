@@ -7,13 +7,19 @@ mod arrays;
 mod attrib_stacks;
 mod batch;
 mod decode;
+mod draws;
 mod immediate;
 mod lists;
 mod objects;
+mod programs;
+mod regions;
 mod settings;
 
-use crate::form::{Draw, Frame, Geometry, Reason, Run, Span, Step};
+pub use immediate::floats;
+
+use crate::form::{Frame, Run, Span, Step, Traffic};
 use crate::mesh::Mesh;
+use crate::passes::Wants;
 use crate::state::{Block, Owner, State};
 use crate::suspects::Suspects;
 use attrib_stacks::{SavedClient, SavedServer};
@@ -24,14 +30,6 @@ use objects::Group;
 use reel::{Call, Calls};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
-
-/// What the passes need. Both cost time.
-#[derive(Clone, Copy, Default)]
-pub struct Wants {
-    pub meshes: bool,
-    /// Display lists replaced by their contents.
-    pub open_lists: bool,
-}
 
 #[derive(Default)]
 struct Context {
@@ -50,6 +48,11 @@ struct Context {
     in_barrier_primitive: bool,
     /// Vertices are being captured or selected, so their number and order show.
     captures_vertices: bool,
+    /// Queries that count what is drawn, and conditional rendering.
+    open_queries: u32,
+    has_pipeline: bool,
+    /// Some state has been set for one draw buffer or viewport alone.
+    has_indexed_state: bool,
     /// Leaving the current program does more than select another: it is deleted and then goes, or another
     /// context may have changed it.
     program_is_pinned: bool,
@@ -77,6 +80,12 @@ pub struct Lifter {
     changed: Vec<(Owner, Block)>,
     steps: Vec<Step>,
     state_calls: u64,
+    uniforms: Traffic,
+    stretch: u32,
+    /// The origin of the last draw, and its place among that call's draws.
+    last_draw: (usize, u32),
+    /// The last draw's settings, those of them that it sees, and whether it is fixed function.
+    last_seen: (Block, Block, bool),
     /// Whether the open run has taken in no call at all.
     is_empty: bool,
     /// The frame's call that is being followed, and whether it is one of the suspects.
@@ -92,13 +101,18 @@ pub struct Lifter {
 
 impl Lifter {
     pub fn lift(&mut self, number: u64, calls: &Rc<Calls>) -> Frame {
-        self.list_calls = 0;
+        (self.list_calls, self.last_draw) = (0, (usize::MAX, 0));
         for index in 0..calls.len() {
             self.origin = index;
             self.is_suspect = self.suspects.include(number, index, calls.len(), calls.get(index).func);
             self.call(calls, index);
         }
-        Frame { number, runs: std::mem::take(&mut self.runs), state_calls: std::mem::take(&mut self.state_calls) }
+        Frame {
+            number,
+            runs: std::mem::take(&mut self.runs),
+            state_calls: std::mem::take(&mut self.state_calls),
+            uniforms: std::mem::take(&mut self.uniforms),
+        }
     }
 
     /// Brings the model past a frame that is not wanted.
@@ -182,6 +196,7 @@ impl Lifter {
             (_, f::glPopAttrib) => self.pop_attrib(span, call),
             (_, f::glCallList | f::glCallLists) => self.call_lists(span, call),
             (_, f::glBufferData | f::glBufferSubData) => self.upload(span, call),
+            (_, f::glNamedBufferData | f::glNamedBufferSubData) => self.upload_uniforms(span, call),
             _ => self.barrier(span, |lifter| lifter.unmodelled(call)),
         }
     }
@@ -207,6 +222,7 @@ impl Lifter {
                 next.state
                     .settings
                     .forget(|_, setting| setting.call().func.slots.iter().any(|slot| slot.class.is_some()));
+                next.state.regions = Block::default();
                 next.program_is_pinned = next.state.selectors.program != 0;
                 next.arrays_are_pinned = next.state.selectors.vertex_array != 0;
                 let last = std::mem::replace(context, next);
@@ -219,19 +235,32 @@ impl Lifter {
             f::glArrayElement => context.state.current = Block::default(),
             f::glBeginTransformFeedback => context.captures_vertices = true,
             f::glEndTransformFeedback => context.captures_vertices = false,
+            f::glBeginQuery | f::glEndQuery if call.u32(0) == gl::TIME_ELAPSED => {}
+            f::glBeginQuery | f::glBeginQueryIndexed | f::glBeginConditionalRender => context.open_queries += 1,
+            f::glEndQuery | f::glEndQueryIndexed | f::glEndConditionalRender => {
+                context.open_queries = context.open_queries.saturating_sub(1)
+            }
+            f::glBindProgramPipeline => context.has_pipeline = call.u32(0) != 0,
             f::glRenderMode => context.captures_vertices = call.u32(0) != gl::RENDER,
             f::glNewList | f::glEndList | f::glDeleteLists | f::glListBase => self.manage_lists(call),
             f::glPushAttrib | f::glPushClientAttrib | f::glPopClientAttrib => self.attrib_stack(call),
             f::glClientAttribDefaultEXT | f::glPushClientAttribDefaultEXT | f::glUseShaderProgramEXT => {
                 context.lost = true
             }
-            _ => self.follow_objects(call),
+            _ => {
+                self.group.follow_programs(call, context.group, context.version);
+                self.follow_objects(call);
+            }
         }
     }
 
     /// Ends the run at `span`, and then follows what its calls do.
     fn barrier(&mut self, span: Span, effects: impl FnOnce(&mut Lifter)) {
         let mut spans = std::mem::take(&mut self.client_memory);
+        let effects = |lifter: &mut Lifter| {
+            effects(lifter);
+            lifter.forget_stale_regions();
+        };
         if self.muted {
             return effects(self);
         }
@@ -246,7 +275,8 @@ impl Lifter {
                     (self.start.clone(), self.context.state.clone(), std::mem::take(&mut self.steps));
                 self.runs.push(Run {
                     context: self.context.id,
-                    start,
+ version: self.context.version,
+ start,
                     end,
                     objects,
                     steps,
@@ -274,6 +304,11 @@ impl Lifter {
         change(self);
     }
 
+    /// Unknown state cannot be set back, so no draw may cross the call that first gives it a value.
+    fn learn(&mut self, knew: bool) {
+        self.stretch = self.stretch.wrapping_add(u32::from(!knew));
+    }
+
     fn step(&mut self, step: Step) {
         if !self.muted {
             self.is_empty = false;
@@ -299,59 +334,5 @@ impl Lifter {
             self.changed.push((owner, start));
         }
         self.block(owner)
-    }
-
-    /// Whether `test` holds for the call that set `key`, or nothing has ever set it.
-    fn is_initial_or(&self, key: Key, test: impl Fn(Call) -> bool) -> bool {
-        self.context
-            .state
-            .settings
-            .get(key)
-            .map_or(!self.context.ever_set.contains(&key), |setting| test(setting.call()))
-    }
-
-    fn is_disabled(&self, cap: u32) -> bool {
-        self.is_initial_or(Key::new(f::glEnable, cap, 0), |call| call.func == f::glDisable)
-    }
-
-    fn fills_polygons(&self) -> bool {
-        let is_filled = |face| self.is_initial_or(Key::new(f::glPolygonMode, face, 0), |call| call.u32(1) == gl::FILL);
-        is_filled(gl::FRONT) && is_filled(gl::BACK)
-    }
-
-    fn may_restart(&self) -> bool {
-        [gl::PRIMITIVE_RESTART, gl::PRIMITIVE_RESTART_FIXED_INDEX].iter().any(|&cap| !self.is_disabled(cap))
-    }
-
-    /// Whether a draw's vertices could be moved to other indices of other buffers without its showing.
-    fn movable(&self) -> Result<(), Reason> {
-        let program = self.group.programs.get(&self.context.state.selectors.program);
-        let obstacles = [
-            (!self.wants.meshes || self.muted, "geometry not looked at"),
-            (!self.context.version.at_least(30, 30), "draws in a context without vertex array objects"),
-            (self.context.captures_vertices, "draws whose vertices are captured"),
-            (
-                program.is_some_and(|program| program.counts_vertices),
-                "draws whose shader numbers its vertices or primitives",
-            ),
-            (self.may_restart(), "draws with primitive restart"),
-        ];
-        obstacles.iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, reason)| Err(reason))
-    }
-
-    /// `supplied` has a bit for each slot whose current value the geometry overrides.
-    fn draw(&mut self, origin: usize, supplied: u64, geometry: Geometry) {
-        if self.muted {
-            return;
-        }
-        let last_provokes =
-            self.is_initial_or(Key::new(f::glProvokingVertex, 0, 0), |call| call.u32(0) == gl::LAST_VERTEX_CONVENTION);
-        let is_plain = self.fills_polygons() && last_provokes;
-        let decomposable = is_plain && self.is_disabled(gl::LINE_STIPPLE) && self.is_disabled(gl::POLYGON_SMOOTH);
-        let mut state = self.context.state.clone();
-        state.forget_current(supplied);
-        let uniforms = self.block(Owner::Program(state.selectors.program)).clone();
-        let decomposable = if decomposable { Ok(()) } else { Err("strips, fans or quads whose edges or order show") };
-        self.step(Step::Draw(Box::new(Draw { origin, state, uniforms, decomposable, geometry })));
     }
 }

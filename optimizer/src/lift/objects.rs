@@ -1,44 +1,29 @@
 //! What barriers do to objects: buffer contents, programs, deletions, and state that becomes unknown.
 
 use super::lists::List;
+use super::programs::Program;
 use super::{Context, Lifter};
 use crate::matrix::Matrices;
 use crate::state::{Block, INDEX_BUFFER, Setting};
 use glapi::state::Key;
 use glapi::{Area, Class, Effect, f, gl};
-use reel::{Call, Memory, event};
+use reel::{Call, Memory};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
-
-/// GLSL inputs that change when geometry moves within a buffer or joins another draw.
-const NUMBERING: [&str; 5] = ["gl_VertexID", "gl_PrimitiveID", "gl_BaseVertex", "gl_BaseInstance", "gl_DrawID"];
 
 pub struct Buffer {
     pub memory: Memory,
     /// Only vertex and index fetches read it.
     pub only_geometry: bool,
+    pub holds_uniforms: bool,
     /// Then `memory` may be out of date.
     pub written_by_gpu: bool,
 }
 
 impl Default for Buffer {
     fn default() -> Self {
-        Buffer { memory: Memory::default(), only_geometry: true, written_by_gpu: false }
+        Buffer { memory: Memory::default(), only_geometry: true, holds_uniforms: false, written_by_gpu: false }
     }
-}
-
-/// A GLSL program or shader.
-#[derive(Default)]
-pub struct Program {
-    pub uniforms: Block,
-    /// For the location of an array's element, that of the next one.
-    pub next_element: FxHashMap<u32, u32>,
-    last_location: u32,
-    pub counts_vertices: bool,
-    /// The shaders that have been attached to it.
-    shaders: FxHashSet<u32>,
-    /// Then draws use it while it is not current.
-    pub in_pipeline: bool,
 }
 
 /// The objects of a share group.
@@ -57,6 +42,7 @@ impl Group {
         if name != 0 {
             let buffer = self.buffers.entry(name).or_default();
             buffer.only_geometry &= matches!(target, gl::ARRAY_BUFFER | gl::ELEMENT_ARRAY_BUFFER);
+            buffer.holds_uniforms |= target == gl::UNIFORM_BUFFER;
             buffer.written_by_gpu |= !matches!(
                 target,
                 gl::ARRAY_BUFFER
@@ -67,22 +53,10 @@ impl Group {
             );
         }
     }
-
-    /// A shader may be attached before it has its source.
-    fn define_shader(&mut self, name: u32, counts_vertices: bool) {
-        self.programs.insert(name, Program { counts_vertices, ..Program::default() });
-        if counts_vertices {
-            self.programs.values_mut().for_each(|program| program.counts_vertices |= program.shaders.contains(&name));
-        }
-    }
-
-    pub fn forget_uniforms(&mut self) {
-        self.programs.values_mut().for_each(|program| program.uniforms = Block::default());
-    }
 }
 
 /// The names of a class among a call's arguments.
-fn names(call: Call, class: Class) -> impl Iterator<Item = u32> {
+pub fn names(call: Call, class: Class) -> impl Iterator<Item = u32> {
     let slots = (0..call.words.len()).filter(move |&slot| call.func.slots[slot].class == Some(class));
     slots.flat_map(move |slot| call.elements(slot)).map(|name| name as u32).filter(|&name| name != 0)
 }
@@ -147,6 +121,7 @@ impl Lifter {
     fn write_buffer(&mut self, call: Call, slot: usize, write: impl Fn(&mut Memory)) {
         let name =
             if call.func.slots[slot].class.is_some() { Some(call.u32(slot)) } else { self.buffer_at(call.u32(slot)) };
+        self.context.state.regions.forget(|key, _| name.is_none_or(|name| name == key.which[0]));
         match name {
             Some(name) => write(&mut self.group.buffers.entry(name).or_default().memory),
             // It may be any buffer that was ever bound to that target.
@@ -182,42 +157,6 @@ impl Lifter {
             | f::glMapNamedBuffer
             | f::glMapNamedBufferRange
             | f::glUnmapNamedBuffer => {}
-            f::glShaderSource | f::glCreateShaderProgramv => {
-                let source = event::texts(call.bytes(2)).unwrap_or_default().concat();
-                let source = String::from_utf8_lossy(&source);
-                let counts_vertices = NUMBERING.iter().any(|input| source.contains(input));
-                names(call, Class::Program).for_each(|name| self.group.define_shader(name, counts_vertices));
-                // A separable program may be in any pipeline, and draws through one have program 0.
-                self.group.programs.entry(0).or_default().counts_vertices |= counts_vertices && call.func.returns;
-            }
-            f::glShaderBinary => names(call, Class::Program).for_each(|name| self.group.define_shader(name, true)),
-            f::glCreateProgram => _ = self.group.programs.insert(call.u32(0), Program::default()),
-            f::glAttachShader | f::glUseProgramStages => {
-                let (part, whole) = if call.func.canonical == f::glAttachShader {
-                    (call.u32(1), call.u32(0))
-                } else {
-                    (call.u32(2), 0)
-                };
-                let object = self.group.programs.entry(part).or_default();
-                object.in_pipeline |= whole == 0;
-                let counts_vertices = object.counts_vertices;
-                let whole = self.group.programs.entry(whole).or_default();
-                whole.counts_vertices |= counts_vertices;
-                whole.shaders.insert(part);
-            }
-            f::glLinkProgram | f::reelLoadBinary => {
-                let program = self.group.programs.entry(call.u32(0)).or_default();
-                program.counts_vertices |= call.func.is_event();
-                program.uniforms = Block::default();
-                program.next_element.clear();
-            }
-            f::reelUniform => {
-                let (program, name) = (self.group.programs.entry(call.u32(0)).or_default(), call.bytes(2));
-                if name.ends_with(b"]") && !name.ends_with(b"[0]") {
-                    program.next_element.insert(program.last_location, call.u32(1));
-                }
-                program.last_location = call.u32(1);
-            }
             _ if call.func.effect == Effect::Delete => self.delete(call),
             _ => {
                 names(call, Class::Buffer).for_each(|name| self.group.bound_buffer(gl::NONE, name));
@@ -246,6 +185,7 @@ impl Lifter {
 
     fn clobber(&mut self, call: Call, area: Area) {
         let hits = |part: Area| area == part || area == Area::Everything;
+        self.context.has_indexed_state |= area == Area::Settings && call.func.slots.iter().all(|param| param.class.is_none());
         if hits(Area::Settings) {
             self.context.state.settings = Block::default();
         }
@@ -266,6 +206,7 @@ impl Lifter {
         }
         if area == Area::Everything {
             self.context.state.current = Block::default();
+            self.context.state.regions = Block::default();
         }
     }
 }

@@ -1,21 +1,14 @@
 //! Follows the calls that set a context's state, its matrices and its programs' uniforms.
 
-use super::immediate::{floats, floats_call};
+use super::immediate::floats;
 use super::{Context, Lifter};
 use crate::form::Span;
 use crate::matrix::{Matrix, Stack, StackId};
-use crate::state::{Block, CURRENT_VALUE, INDEX_BUFFER, Needs, Owner, Setting, State, slot_key};
+use crate::state::{CURRENT_VALUE, INDEX_BUFFER, Needs, Owner, Setting, State, floats_call, slot_key};
 use glapi::state::{Key, captures_modelview, keys, tracked_material};
 use glapi::{Class, Effect, MatrixOp, Slot, f, gl};
 use reel::Call;
 use std::rc::Rc;
-
-/// Sets `keys` of `block`, unless they are so already.
-pub fn assign(block: &mut Block, call: Call, keys: Vec<Key>, needs: Needs) {
-    if !block.holds(&keys, Setting::digest_of(call, &needs)) {
-        block.apply(&Setting::new(call, keys, needs));
-    }
-}
 
 impl Lifter {
     /// The first binding of a name creates its object, so it cannot be dropped.
@@ -32,9 +25,10 @@ impl Lifter {
         let unit = self.context.state.selectors.texture_unit;
         let keys = keys(call.func, call.words, unit);
         let key = keys[0];
-        let creates = self.binds_new_name(call);
+        let mut creates = self.binds_new_name(call);
         if matches!(key.family, f::glBindBuffer | f::glBindBufferBase) {
             self.group.bound_buffer(key.which[0], call.u32(call.func.position("buffer").unwrap_or(1)));
+            creates |= self.has_stale_regions();
         }
         match (key.family, key.which[0]) {
             (f::glTexParameterf, _) => self.texture_parameter(span, call, keys),
@@ -53,14 +47,19 @@ impl Lifter {
                     captures_modelview(key).then(|| self.context.state.matrices.get(StackId::MODELVIEW).clone());
                 let is_unknown = modelview.as_ref().is_some_and(|stack| stack.top().is_none());
                 self.change(span, creates || is_unknown, |lifter| {
+                    let state = &lifter.context.state;
+                    lifter.learn(match key.family {
+                        f::glBindFramebuffer | f::glViewport => {
+                            state.settings.holds(&keys, Setting::digest_of(call, &Needs::default()))
+                        }
+                        _ => keys.iter().all(|&key| state.knows(key)),
+                    });
                     let context = &mut lifter.context;
                     context.ever_set.extend(&keys);
                     if is_unknown {
                         return context.state.settings.forget(|other, _| other == key);
                     }
-                    assign(
-                        &mut context.state.settings,
-                        call,
+                    context.state.settings.assign(call,
                         keys,
                         Needs { texture_unit: key.unit, modelview, ..Needs::default() },
                     );
@@ -83,7 +82,7 @@ impl Lifter {
         let digest = Setting::digest_of(call, &Needs::default());
         let repeats = self.group.textures.get(&texture).is_some_and(|block| block.holds(&keys, digest));
         self.change(span, !repeats, |lifter| {
-            assign(lifter.group.textures.entry(texture).or_default(), call, keys, Needs::default())
+            lifter.group.textures.entry(texture).or_default().assign(call, keys, Needs::default())
         });
     }
 
@@ -110,12 +109,12 @@ impl Lifter {
         let releases = was.color_material && was != now;
         let color = state.current.get(slot_key(CURRENT_VALUE, Slot::COLOR)).and_then(|setting| floats(setting.call()));
         self.change(span, releases && color.is_none(), |lifter| {
+            let tracked = tracked_material(now.tracking[0], now.tracking[1]);
+            lifter.learn(!now.color_material || tracked.iter().all(|&key| lifter.context.state.knows(key)));
             let state = &mut lifter.context.state;
             if let Some(color) = color.filter(|_| releases) {
                 let call = floats_call(f::glMaterialfv, &was.tracking, &color);
-                assign(
-                    &mut state.settings,
-                    call.get(0),
+                state.settings.assign(call.get(0),
                     tracked_material(was.tracking[0], was.tracking[1]),
                     Needs::default(),
                 );
@@ -183,6 +182,7 @@ impl Lifter {
         }
         let count =
             if call.func.slots[named + 1].name == "count" { (call.words[named + 1] as i64).max(0) as usize } else { 1 };
+        self.uniforms.add(call);
         let object = self.group.programs.entry(program).or_default();
         let locations = std::iter::successors(Some(location), |location| object.next_element.get(location).copied());
         let keys: Vec<_> = locations
@@ -195,8 +195,10 @@ impl Lifter {
         }
         // A draw carries only its own program's uniforms, and a pipeline may use others.
         let eager = program != current || object.in_pipeline;
+        let knew = object.uniforms.knows(&keys);
+        self.learn(knew);
         self.change(span, eager, |lifter| {
-            assign(lifter.block_to_change(Owner::Program(program)), call, keys, Needs::default())
+            lifter.block_to_change(Owner::Program(program)).assign(call, keys, Needs::default())
         });
     }
 }

@@ -1,19 +1,19 @@
 //! Moves geometry into the shared buffers. Keeps every draw, its primitives and its place.
 
-use super::{Outcome, Pass, PictureClass};
+use super::{Job, Outcome, Pass, PictureClass, Wants};
 use crate::form::{Draw, Frame, Geometry, Reason, Run, Source, Step, Upload};
-use crate::lift::Wants;
 
 pub const PASS: Pass = Pass {
     name: "coalesce",
     about: "draw from one vertex buffer per layout and one index buffer, uploading what repeats once",
     class: PictureClass::Exact,
-    wants: Wants { meshes: true, open_lists: true },
+    options: &[],
+    wants: Wants::OPEN_LISTS,
     run: coalesce,
 };
 
-fn coalesce(frame: &mut Frame, outcome: &mut Outcome) {
-    for run in &mut frame.runs {
+fn coalesce(frames: &mut [Frame], _: &Job, outcome: &mut Outcome) {
+    for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         for step in &mut run.steps {
             if let Step::Draw(draw) = step {
                 outcome.tally(share(draw));
@@ -27,8 +27,7 @@ fn share(draw: &mut Draw) -> Result<&'static str, Reason> {
     let Geometry::Recorded(recorded) = &draw.geometry else { return Ok("array draws moved") };
     let mesh = recorded.mesh.clone()?;
     let what = if matches!(recorded.source, Source::Arrays(_)) { "array draws moved" } else { "glBegin draws moved" };
-    draw.state.forget_current(mesh.layout.slots());
-    draw.geometry = Geometry::Shared { mode: mesh.mode, meshes: vec![mesh] };
+    draw.share(mesh.mode, vec![mesh]);
     Ok(what)
 }
 

@@ -1,12 +1,10 @@
 //! Joins neighbouring draws that share all state. Never reorders, so blending is safe.
 
-use super::{Outcome, Pass, PictureClass};
+use super::{Job, Outcome, Pass, PictureClass, Wants};
 use crate::form::{Draw, Frame, Geometry, Reason, Recorded, Source, Span, Step};
-use crate::lift::Wants;
 use crate::mesh::{Mesh, list_mode, primitive_size};
-use crate::state::State;
-use glapi::state::Key;
-use glapi::{f, gl, type_bytes};
+use crate::state::digest;
+use glapi::{f, type_bytes};
 use reel::{Calls, Value};
 use std::rc::Rc;
 
@@ -14,14 +12,15 @@ pub const PASS: Pass = Pass {
     name: "merge",
     about: "join neighbouring draws with equal state; most need coalesce first",
     class: PictureClass::Exact,
-    wants: Wants { meshes: true, open_lists: false },
+    options: &[],
+    wants: Wants::MESHES,
     run: merge,
 };
 
 const APART: Reason = "draws whose geometry is not in one place";
 
-fn merge(frame: &mut Frame, outcome: &mut Outcome) {
-    for run in &mut frame.runs {
+fn merge(frames: &mut [Frame], _: &Job, outcome: &mut Outcome) {
+    for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         run.steps.dedup_by(|next, last| match (last, next) {
             (Step::Draw(last), Step::Draw(next)) => outcome.tally(absorb(last, next).map(|()| "draws merged")),
             _ => false,
@@ -29,7 +28,13 @@ fn merge(frame: &mut Frame, outcome: &mut Outcome) {
     }
 }
 
-fn absorb(last: &mut Draw, next: &mut Draw) -> Result<(), Reason> {
+/// Equal for draws from the shared buffers whose geometry can be joined.
+pub(super) fn kind(draw: &Draw) -> Option<u64> {
+    let (mode, meshes) = draw.meshes().ok()?;
+    Some(digest((&meshes[0].layout, list_mode(mode).filter(|_| draw.may_become_list(mode).is_ok()).unwrap_or(mode))))
+}
+
+pub(super) fn absorb(last: &mut Draw, next: &mut Draw) -> Result<(), Reason> {
     if !last.state.matrices.have_same_tops(&next.state.matrices) {
         return Err("draws with other matrices");
     }
@@ -39,6 +44,8 @@ fn absorb(last: &mut Draw, next: &mut Draw) -> Result<(), Reason> {
     if last.uniforms != next.uniforms {
         return Err("draws with other uniforms");
     }
+    let as_list = |mode: u32| last.may_become_list(mode);
+    let as_lists = [&*last, &*next].iter().filter_map(|draw| draw.meshes().ok()).try_for_each(|(mode, _)| as_list(mode));
     match (&mut last.geometry, &mut next.geometry) {
         (Geometry::Shared { mode, meshes }, Geometry::Shared { mode: next_mode, meshes: more }) => {
             if meshes[0].layout != more[0].layout {
@@ -48,26 +55,16 @@ fn absorb(last: &mut Draw, next: &mut Draw) -> Result<(), Reason> {
                 let list = list_mode(*mode)
                     .filter(|list| Some(*list) == list_mode(*next_mode))
                     .ok_or("draws of another kind of primitive")?;
-                last.decomposable?;
-                if [*mode, *next_mode].contains(&gl::QUADS) && !fixes_diagonals(&last.state) {
-                    return Err("quads whose diagonal the driver chooses");
-                }
+                as_lists?;
                 *mode = list;
             }
             meshes.append(more);
-            Ok(())
         }
-        (Geometry::Recorded(last), Geometry::Recorded(next)) => extend(last, next),
-        _ => Err(APART),
+        (Geometry::Recorded(last), Geometry::Recorded(next)) => extend(last, next)?,
+        _ => return Err(APART),
     }
-}
-
-/// Whether a quad has to be split through its last vertex, because both halves take their colour from it.
-fn fixes_diagonals(state: &State) -> bool {
-    let call = |family, which| state.settings.get(Key::new(family, which, 0)).map(|setting| setting.call());
-    state.selectors.program == 0
-        && call(f::glShadeModel, 0).is_some_and(|call| call.u32(0) == gl::FLAT)
-        && call(f::glEnable, gl::LIGHTING).is_some_and(|call| call.func == f::glEnable)
+    last.absorb_facts(next);
+    Ok(())
 }
 
 /// Joins geometry where the program had it: two `glBegin`s, or ranges of a buffer that touch.
@@ -90,6 +87,7 @@ fn extend(last: &mut Recorded, next: &mut Recorded) -> Result<(), Reason> {
         }
         _ => return Err(APART),
     }
+    last.joined = true;
     Ok(())
 }
 

@@ -9,8 +9,8 @@ mod transform_lists;
 mod uploads;
 
 use crate::lift::Lifter;
-use crate::lower::lower;
-use crate::passes::Outcome;
+use crate::lower::Lowering;
+use crate::passes::{Job, Outcome};
 use crate::pipeline::Pipeline;
 use crate::pools::Pools;
 use crate::{form::Frame, print};
@@ -30,18 +30,18 @@ fn optimised(list: &str, before: &str, frames: &[&str]) -> Vec<Frame> {
     let (pipeline, mut lifter) = (list.parse::<Pipeline>().unwrap(), Lifter::default());
     lifter.follow(&Rc::new(script::calls(&format!("{SCENE}; {before}"))));
     lifter.wants = pipeline.wants();
-    let optimise = |(number, text)| {
-        let mut frame = lifter.lift(number, &Rc::new(script::calls(&format!("{text}; reelSwap(1, 0)"))));
-        pipeline.passes().for_each(|pass| (pass.run)(&mut frame, &mut Outcome::default()));
-        frame
-    };
-    (0..).zip(frames).map(optimise).collect()
+    let lift = |(number, text)| lifter.lift(number, &Rc::new(script::calls(&format!("{text}; reelSwap(1, 0)"))));
+    let mut frames = Vec::from_iter((0..).zip(frames).map(lift));
+    let job = Job { pipeline: &pipeline, unlinked: &Default::default() };
+    pipeline.passes().for_each(|pass| (pass.run)(&mut frames, &job, &mut Outcome::default()));
+    frames
 }
 
 fn lowered(list: &str, before: &str, frames: &[&str]) -> Vec<Calls> {
-    let (frames, mut pools) = (optimised(list, before, frames), Pools::new(0, 0));
-    pools.plan(&frames);
-    frames.iter().map(|frame| lower(frame, &mut pools).0).collect()
+    let frames = optimised(list, before, frames);
+    let mut lowering = Lowering { emitter: Default::default(), pools: Pools::new(0, 0), state_calls: 0 };
+    lowering.pools.plan(&frames);
+    frames.iter().map(|frame| lowering.frame(frame)).collect()
 }
 
 /// Requires `list` to turn the calls of `frame` into those of `expected`.

@@ -1,0 +1,13 @@
+//! GLSL programs as the passes see them, and the rewriting of their source.
+
+mod fixed;
+pub mod grouping;
+mod inputs;
+pub mod instancing;
+mod pose;
+mod shader;
+mod source;
+
+pub use inputs::{Input, Place, Recipe, Recipes};
+pub use pose::{Motion, Pose};
+pub use shader::{Shader, Stage, retarget};

@@ -1,0 +1,54 @@
+//! Drops the draws that leave no trace. It knows what no game can, so its gain is the most that culling could give.
+
+use super::{Job, Outcome, Pass, PictureClass, Wants};
+use crate::facts::{DrawFacts, GRID};
+use crate::form::{Frame, Reason};
+
+pub const PASS: Pass = Pass {
+    name: "cull",
+    about: "drop draws that are off screen or hidden: the most that culling could give",
+    class: PictureClass::Exact,
+    options: &[super::PassOption {
+        name: "drop",
+        about: "off-screen leaves the hidden draws, as frustum culling does",
+        kind: super::Kind::OneOf(&["all", "off-screen"]),
+        default: "all",
+    }],
+    wants: Wants::HIDDEN,
+    run: cull,
+};
+
+fn cull(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
+    let drops_hidden = job.pipeline.option(&PASS, "drop") == "all";
+    for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
+        run.stretches(|draws| {
+            // For each direction of depth: the tiles in which a later draw writes it without hiding what was there.
+            let mut see_through = [[0; GRID]; 2];
+            draws.reverse();
+            draws.retain(|draw| {
+                let verdict = draw.facts().and_then(|facts| verdict(facts, &see_through, drops_hidden));
+                if let (Err(_), Ok(DrawFacts { setup, footprint, .. })) = (verdict, &draw.facts) {
+                    for (sign, tiles) in [1, -1].into_iter().zip(&mut see_through) {
+                        let hides = setup.covers() && setup.color_mask[..3] == [true; 3] && setup.depth_sign() == Some(sign);
+                        (setup.writes_depth && !hides || setup.tests_stencil).then(|| footprint.mark(tiles));
+                    }
+                }
+                !outcome.tally(verdict)
+            });
+            draws.reverse();
+        });
+    }
+}
+
+fn verdict(facts: &DrawFacts, see_through: &[[u64; GRID]; 2], drops_hidden: bool) -> Result<&'static str, Reason> {
+    let is_covered = |sign: i8| !facts.shows_at_last && !facts.footprint.touches(&see_through[usize::from(sign < 0)]);
+    match facts.setup.depth_sign() {
+        _ if facts.footprint.is_empty() => Ok("draws off screen"),
+        _ if !drops_hidden => Err("draws on screen"),
+        _ if facts.setup.tests_stencil => Err("draws with a stencil test"),
+        _ if !facts.passes => Ok("draws hidden"),
+        Some(sign) if is_covered(sign) => Ok("draws hidden"),
+        _ if !facts.shows_at_last => Err("draws behind others that blend"),
+        _ => Err("draws that show"),
+    }
+}

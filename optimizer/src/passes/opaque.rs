@@ -1,0 +1,36 @@
+//! Turns blending off where it does nothing. It goes by material, as a game would: one fragment with an alpha
+//! below 1, in any frame of the range, keeps blending on for every draw with those textures.
+
+use super::{Job, Outcome, Pass, PictureClass, Wants};
+use crate::form::{Draw, Frame, Reason};
+use crate::state::{Needs, words_call};
+use glapi::state::Key;
+use glapi::{f, gl};
+
+pub const PASS: Pass = Pass {
+    name: "opaque",
+    about: "turn blending off where it does nothing, which lets the sorts and cull work",
+    class: PictureClass::Near,
+    options: &[],
+    wants: Wants::ALPHA,
+    run: opaque,
+};
+
+fn opaque(frames: &mut [Frame], _: &Job, outcome: &mut Outcome) {
+    for draw in frames.iter_mut().flat_map(Frame::draws_mut) {
+        outcome.tally(stop_blending(draw));
+    }
+}
+
+fn stop_blending(draw: &mut Draw) -> Result<&'static str, Reason> {
+    let (facts, key) = (draw.facts.as_mut().map_err(|reason| *reason)?, Key::new(f::glEnable, gl::BLEND, 0));
+    let blend = facts.setup.blend.ok_or("draws that do not blend")?;
+    if !blend.does_nothing(facts.is_solid) {
+        return Err(if blend.does_nothing(true) { "draws whose material is translucent, or never in view" } else { "draws that blend whatever their alpha" });
+    }
+    draw.state.settings.get(key).ok_or("draws whose state could not be set back")?;
+    draw.state.settings.assign(words_call(f::glDisable, &[gl::BLEND]).get(0), vec![key], Needs::default());
+    draw.state.settings.forget(|key, _| key.family == f::glBlendFunc);
+    facts.setup.blend = None;
+    Ok("draws no longer blended")
+}

@@ -1,0 +1,114 @@
+//! Asks the driver for the state that the next draw will meet. The context is GL 3.0 or GLES 3.0, or later.
+
+use driver::{Live, gl};
+use glam::Mat4;
+use glapi::{Func, f, gl};
+use optimizer::facts::{Blend, FixedVertex, Light, Matrices, Setup};
+
+/// `func` is a query that takes `words`, and then room for at most a matrix.
+fn ask<Number: Default + Copy>(live: &Live, func: Func, words: &[u32]) -> [Number; 16] {
+    let mut values = [Number::default(); 16];
+    let words = Vec::from_iter(words.iter().map(|&word| u64::from(word)).chain([values.as_mut_ptr() as u64]));
+    // SAFETY: there is room for the answer.
+    unsafe { live.gl.call(func, &words) };
+    values
+}
+
+pub fn indexed(live: &Live, pname: u32, index: u32) -> u32 {
+    ask(live, f::glGetIntegeri_v, &[pname, index])[0]
+}
+
+fn float(live: &Live, pname: u32) -> f32 {
+    ask(live, f::glGetFloatv, &[pname])[0]
+}
+
+/// Whether the target has a depth buffer and a stencil buffer, and whether it has one colour of numbers from 0 to 1.
+fn target(live: &Live) -> [bool; 3] {
+    let parameter = |attachment, pname| ask::<u32>(live, f::glGetFramebufferAttachmentParameteriv, &[gl::DRAW_FRAMEBUFFER, attachment, pname])[0];
+    let has = |attachment| parameter(attachment, gl::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) != gl::NONE;
+    if live.integer(gl::DRAW_FRAMEBUFFER_BINDING) == 0 {
+        return [has(gl::DEPTH), has(gl::STENCIL), true];
+    }
+    let color = live.integer(gl::DRAW_BUFFER0);
+    let is_plain = color != gl::NONE
+        && (1..live.integer(gl::MAX_DRAW_BUFFERS)).all(|index| live.integer(gl::DRAW_BUFFER0 + index) == gl::NONE)
+        && has(color)
+        && parameter(color, gl::FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE) == gl::UNSIGNED_NORMALIZED;
+    [has(gl::DEPTH_ATTACHMENT), has(gl::STENCIL_ATTACHMENT), is_plain]
+}
+
+fn point_size(live: &Live) -> f32 {
+    let is_attenuated = || ask::<f32>(live, f::glGetFloatv, &[gl::POINT_DISTANCE_ATTENUATION])[..3] != [1.0, 0.0, 0.0];
+    let varies = live.version.es || live.is_enabled(gl::PROGRAM_POINT_SIZE) || live.fixed_function && is_attenuated();
+    if varies { f32::INFINITY } else { float(live, gl::POINT_SIZE) }
+}
+
+pub fn setup(live: &Live) -> Setup {
+    let ([has_depth, has_stencil, has_plain_target], is_desktop) = (target(live), !live.version.es);
+    let depth_func = (has_depth && live.is_enabled(gl::DEPTH_TEST)).then(|| live.integer(gl::DEPTH_FUNC));
+    let (mask, viewport) = (live.integers(gl::COLOR_WRITEMASK), live.integers(gl::VIEWPORT));
+    let modes = || live.integers(gl::POLYGON_MODE).into_iter().take(1 + usize::from(live.fixed_function));
+    Setup {
+        blend: live.is_enabled(gl::BLEND).then(|| Blend {
+            source: [gl::BLEND_SRC_RGB, gl::BLEND_SRC_ALPHA].map(|pname| live.integer(pname)),
+            destination: [gl::BLEND_DST_RGB, gl::BLEND_DST_ALPHA].map(|pname| live.integer(pname)),
+            equation: [gl::BLEND_EQUATION_RGB, gl::BLEND_EQUATION_ALPHA].map(|pname| live.integer(pname)),
+        }),
+        has_logic_op: is_desktop && live.is_enabled(gl::COLOR_LOGIC_OP),
+        color_mask: std::array::from_fn(|channel| mask[channel] != 0),
+        depth_func,
+        writes_depth: depth_func.is_some() && live.integer(gl::DEPTH_WRITEMASK) != 0,
+        clamps_depth: (live.offers(32, 0, "GL_ARB_depth_clamp") || live.has("GL_EXT_depth_clamp")) && live.is_enabled(gl::DEPTH_CLAMP),
+        tests_stencil: has_stencil && live.is_enabled(gl::STENCIL_TEST),
+        has_plain_target,
+        viewport: std::array::from_fn(|at| viewport[at]),
+        line_width: float(live, gl::LINE_WIDTH),
+        point_size: point_size(live),
+        fills_polygons: !is_desktop || modes().all(|mode| mode as u32 == gl::FILL),
+    }
+}
+
+pub fn matrices(live: &Live) -> Option<Matrices> {
+    let matrix = |pname| Mat4::from_cols_array(&ask(live, f::glGetFloatv, &[pname]));
+    live.fixed_function.then(|| Matrices { modelview: matrix(gl::MODELVIEW_MATRIX), projection: matrix(gl::PROJECTION_MATRIX) })
+}
+
+fn texture_units(live: &Live) -> Vec<(u32, [u32; 4])> {
+    const TARGETS: [u32; 5] = [gl::TEXTURE_2D, gl::TEXTURE_1D, gl::TEXTURE_3D, gl::TEXTURE_CUBE_MAP, gl::TEXTURE_RECTANGLE];
+    // SAFETY: no pointers.
+    let (active, select) = (live.integer(gl::ACTIVE_TEXTURE), |unit: u32| unsafe { gl!(live, glActiveTexture(unit)) });
+    let mode = |axis: u32| if live.is_enabled(gl::TEXTURE_GEN_S + axis) { ask(live, f::glGetTexGeniv, &[gl::S + axis, gl::TEXTURE_GEN_MODE])[0] } else { 0 };
+    let units = (0..live.integer(gl::MAX_TEXTURE_UNITS).min(8)).filter_map(|unit| {
+        select(gl::TEXTURE0 + unit);
+        TARGETS.iter().any(|&target| live.is_enabled(target)).then(|| (unit, [0, 1, 2, 3].map(mode)))
+    });
+    let units = units.collect();
+    select(active);
+    units
+}
+
+pub fn fixed_vertex(live: &Live) -> Option<FixedVertex> {
+    let others = [("GL_ARB_vertex_program", gl::VERTEX_PROGRAM_ARB), ("GL_ARB_fragment_program", gl::FRAGMENT_PROGRAM_ARB)];
+    if !live.fixed_function || live.integer(gl::CURRENT_PROGRAM) != 0 || others.iter().any(|&(extension, cap)| live.has(extension) && live.is_enabled(cap)) {
+        return None;
+    }
+    let is_lit = live.is_enabled(gl::LIGHTING);
+    let light = |index: u32| {
+        let [position, cutoff] = [gl::POSITION, gl::SPOT_CUTOFF].map(|pname| ask::<f32>(live, f::glGetLightfv, &[gl::LIGHT0 + index, pname]));
+        Light { index, is_local: position[3] != 0.0, is_spot: cutoff[0] != 180.0 }
+    };
+    Some(FixedVertex {
+        is_lit,
+        lights: (0..8).filter(|index| is_lit && live.is_enabled(gl::LIGHT0 + index)).map(light).collect(),
+        local_viewer: is_lit && live.integer(gl::LIGHT_MODEL_LOCAL_VIEWER) != 0,
+        two_sided: is_lit && live.integer(gl::LIGHT_MODEL_TWO_SIDE) != 0,
+        separate_specular: is_lit && live.integer(gl::LIGHT_MODEL_COLOR_CONTROL) == gl::SEPARATE_SPECULAR_COLOR,
+        sums_colors: live.is_enabled(gl::COLOR_SUM),
+        has_two_sided_programs: live.is_enabled(gl::VERTEX_PROGRAM_TWO_SIDE),
+        normalises: live.is_enabled(gl::NORMALIZE),
+        rescales: live.is_enabled(gl::RESCALE_NORMAL),
+        fog: live.is_enabled(gl::FOG).then(|| live.integer(gl::FOG_COORD_SRC)),
+        clips: (0..live.integer(gl::MAX_CLIP_PLANES)).any(|plane| live.is_enabled(gl::CLIP_PLANE0 + plane)),
+        units: texture_units(live),
+    })
+}
