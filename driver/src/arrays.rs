@@ -117,6 +117,11 @@ impl Live {
         self.arrays.stale = true;
     }
 
+    /// Whether a call may have changed the arrays since they were last surveyed.
+    pub fn arrays_changed(&self) -> bool {
+        self.arrays.stale
+    }
+
     /// Brings the list of client arrays up to date. GL allows no query between `glBegin` and `glEnd`.
     pub fn survey_arrays(&mut self) {
         if !std::mem::take(&mut self.arrays.stale) {

@@ -6,7 +6,7 @@ use glapi::pixels::{Layout, Store};
 use glapi::{Extent, Param, Target, Version, buffer_binding, gl};
 use std::ffi::CStr;
 
-/// Asks only what this context can answer, so that it never raises a GL error.
+/// Asks only what this context can answer, so that it raises no GL error of its own.
 pub struct Live {
     pub gl: &'static Gl,
     pub version: Version,
@@ -89,6 +89,12 @@ impl Live {
     pub fn is_enabled(&self, cap: u32) -> bool {
         // SAFETY: no pointers.
         unsafe { gl!(self, glIsEnabled(cap)) != 0 }
+    }
+
+    /// Whether a `glBegin` is open. If so this raises `GL_INVALID_OPERATION`, so it is only for use beside a call
+    /// that would raise it too.
+    pub fn is_in_primitive(&self) -> bool {
+        self.integer(gl::MAX_TEXTURE_SIZE) == 0
     }
 
     pub fn string(&self, name: u32) -> String {

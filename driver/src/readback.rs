@@ -109,14 +109,22 @@ impl Live {
         }
         let mut pixels = vec![0u8; end as usize];
         let pack_buffer = self.bound(Target::PixelPack);
+        // The program has been told once what is wrong with the call.
+        let reports = self.offers(43, 32, "GL_KHR_debug") && self.is_enabled(gl::DEBUG_OUTPUT);
         // SAFETY: `pixels` is as long as the pack state makes the image.
         unsafe {
+            if reports {
+                gl!(self, glDisable(gl::DEBUG_OUTPUT));
+            }
             if pack_buffer != 0 {
                 gl!(self, glBindBuffer(gl::PIXEL_PACK_BUFFER, 0));
             }
             gl!(self, glReadPixels(words[0], words[1], words[2], words[3], words[4], words[5], pixels.as_mut_ptr()));
             if pack_buffer != 0 {
                 gl!(self, glBindBuffer(gl::PIXEL_PACK_BUFFER, pack_buffer));
+            }
+            if reports {
+                gl!(self, glEnable(gl::DEBUG_OUTPUT));
             }
         }
         Some(pixels)

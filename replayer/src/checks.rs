@@ -25,6 +25,10 @@ impl Session {
                 ensure!(needed <= have as u64, "`{}` has {have} bytes, and the call takes {needed}", param.name);
             }
             CheckKind::Vertices { in_primitive } => {
+                // The driver may have refused the `glBegin`. An element is in order within one, so is taken on trust
+                // for as long as the arrays stay as they were.
+                let is_usual = func.canonical == f::glArrayElement && !live.arrays_changed();
+                let in_primitive = in_primitive && (is_usual || live.is_in_primitive());
                 if !in_primitive {
                     live.survey_arrays();
                 }

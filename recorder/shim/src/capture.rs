@@ -51,7 +51,7 @@ impl Plan {
             draws,
             special: !func.recordable
                 || starts(&["Unmap", "FlushMapped", "Link"])
-                || matches!(func.canonical, f::glEnd | f::glArrayElement | f::glViewport),
+                || matches!(func.canonical, f::glEnd | f::glArrayElement | f::glViewport | f::glUseProgram),
         }
     }
 }
@@ -86,7 +86,7 @@ unsafe fn forward(current: Option<&Current>, func: Func, words: &[u64]) -> u64 {
     // SAFETY: the caller's.
     unsafe {
         match (current, func) {
-            (Some(current), f::glGetString | f::glGetStringi | f::glGetIntegerv) => {
+            (Some(current), _) if func.effect == Effect::Query => {
                 current.extensions.answer(func, words, |words| PROGRAM.call(func, words))
             }
             _ => PROGRAM.call(func, words),
@@ -116,7 +116,8 @@ unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u6
         current.drew |= plan.draws;
         before(current, func, words);
 
-        let late = plan.has_results || matches!(func.canonical, f::glLinkProgram | f::glGetSynciv);
+        let late = plan.has_results
+            || matches!(func.canonical, f::glLinkProgram | f::glGetSynciv | f::glReadPixels | f::glReadnPixels);
         if !late {
             record(current, func, plan, words);
         }
@@ -127,7 +128,9 @@ unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u6
         if func.canonical == f::glLinkProgram {
             current.record_attributes(words[0] as u32);
         }
-        if late {
+        if let Some((event, details)) = sequel(current, func, words) {
+            stream::together(current.binding, &[(func, &values(&current.live, func, words)), (event, &details)]);
+        } else if late {
             record(current, func, plan, words);
         }
         after(current, func, words);
@@ -164,12 +167,17 @@ unsafe fn record(current: &mut Current, func: Func, plan: Plan, words: &[u64]) {
 /// # Safety
 /// As for [`enter`].
 unsafe fn before(current: &mut Current, func: Func, words: &[u64]) {
+    // The driver may have refused the `glBegin`. These calls are errors within one, so asking does no harm.
+    if current.in_primitive && (matches!(func.effect, Effect::Draw(_)) || func == f::glReadPixels || func == f::glClear)
+    {
+        current.in_primitive = current.live.is_in_primitive();
+    }
     match func.canonical {
         f::glBegin if !current.in_primitive => {
             if current.client.in_use {
                 current.live.survey_arrays();
             }
-            current.in_primitive = true;
+            current.in_primitive = words[0] <= gl::PATCHES.into();
         }
         f::glEnd => current.in_primitive = false,
         f::glViewport => current.before_viewport([words[2] as u32, words[3] as u32]),
@@ -186,13 +194,28 @@ unsafe fn before(current: &mut Current, func: Func, words: &[u64]) {
     }
 }
 
+/// The event that says more about a call which has just run, and which is recorded late for it.
+fn sequel(current: &Current, func: Func, words: &[u64]) -> Option<(Func, Vec<Value<'static>>)> {
+    match func.canonical {
+        f::glMapBuffer | f::glMapBufferRange | f::glMapNamedBuffer | f::glMapNamedBufferRange => {
+            Some((f::reelMapped, current.mapped(func, words)?.map(Value::Word).into()))
+        }
+        f::glReadPixels | f::glReadnPixels if !current.in_primitive => {
+            Some((f::reelReadBack, vec![Value::Data(current.live.read_again(func, words)?.into())]))
+        }
+        _ => None,
+    }
+}
+
 /// # Safety
 /// As for [`enter`].
 unsafe fn after(current: &mut Current, func: Func, words: &[u64]) {
+    // What the GPU has written into a mapping must be seen now, or the program's undoing it would look like no change.
+    if matches!(func.canonical, f::glFinish | f::glClientWaitSync | f::glGetSynciv) {
+        current.record_persistent_writes();
+    }
     match func.canonical {
-        f::glMapBuffer | f::glMapBufferRange | f::glMapNamedBuffer | f::glMapNamedBufferRange => {
-            current.mapped(func, words)
-        }
+        f::glUseProgram => current.record_program_in_use(func, words[0] as u32),
         f::glLinkProgram => current.record_uniforms(words[0] as u32),
         f::glCreateShaderProgramv | f::glCreateShaderProgramEXT => {
             current.record_uniforms(words[words.len() - 1] as u32)
@@ -200,11 +223,6 @@ unsafe fn after(current: &mut Current, func: Func, words: &[u64]) {
         // SAFETY: the caller's.
         f::glGetProgramBinary => unsafe { current.binary_saved(words) },
         f::glFlush | f::glFinish => current.flushed(),
-        f::glReadPixels | f::glReadnPixels if !current.in_primitive => {
-            if let Some(pixels) = current.live.read_again(func, words) {
-                current.record(f::reelReadBack, &[Value::of(&pixels)]);
-            }
-        }
         _ => {}
     }
 }

@@ -281,7 +281,7 @@ pub fn swap(handle: u64, forward: impl FnOnce() -> u64) -> u64 {
             result
         }
         (_, surface) => {
-            surface.inspect(|surface| stream::end_frame(None, surface.id));
+            surface.inspect(|surface| stream::end_frame(None, surface.id, None));
             forward()
         }
     }
@@ -308,14 +308,10 @@ impl Current {
 
     fn end_frame(&mut self) {
         let [_, draw, read, _] = self.binding;
-        if let Some(([width, height], pixels)) =
-            (stream::wants_checksums() && draw == read).then(|| self.picture()).flatten()
-        {
-            self.record(f::reelChecksum, &[Value::Word(width.into()), Value::Word(height.into()), Value::of(&pixels)]);
-        }
+        let picture = (stream::wants_checksums() && draw == read).then(|| self.picture()).flatten();
         self.resized = false;
         unknown::report();
-        stream::end_frame(Some(self.binding), draw);
+        stream::end_frame(Some(self.binding), draw, picture);
         self.client.forget_pages();
         self.drew = false;
     }

@@ -1,7 +1,7 @@
 //! Hides the extensions that cannot be recorded, so that the program does without them.
 
 use driver::Live;
-use glapi::{Func, extension_is_recordable, f, gl};
+use glapi::{Func, Scalar, extension_is_recordable, f, gl};
 use std::ffi::{CStr, CString};
 
 pub struct Extensions {
@@ -36,7 +36,8 @@ impl Extensions {
     /// # Safety
     /// `words` are the arguments of the call.
     pub unsafe fn answer(&self, func: Func, words: &[u64], forward: impl FnOnce(&[u64]) -> u64) -> u64 {
-        match (func, words[0] as u32) {
+        let count = self.names.len();
+        match (func.canonical, words.first().map_or(0, |&name| name as u32)) {
             (f::glGetString, gl::EXTENSIONS) => match forward(words) {
                 0 => 0,
                 _ => self.joined.as_ptr() as u64,
@@ -46,12 +47,21 @@ impl Extensions {
                 // The driver raises the error.
                 None => forward(&[words[0], u32::MAX.into()]),
             },
-            (f::glGetIntegerv, gl::NUM_EXTENSIONS) if words[1] != 0 => {
-                let mut count = -1i32;
-                forward(&[words[0], &raw mut count as u64]);
-                if count >= 0 {
-                    // SAFETY: the program gave room for one integer.
-                    unsafe { (words[1] as *mut i32).write_unaligned(self.names.len() as i32) };
+            (f::glGetIntegerv | f::glGetInteger64v | f::glGetFloatv | f::glGetDoublev, gl::NUM_EXTENSIONS)
+                if words[1] != 0 =>
+            {
+                let ty = func.slots[1].ty;
+                let ours = match ty {
+                    Scalar::F32 => (count as f32).to_bits().into(),
+                    Scalar::F64 => (count as f64).to_bits(),
+                    _ => count as u64,
+                };
+                // It stays as it is if the driver refuses.
+                let mut theirs = u64::MAX;
+                forward(&[words[0], &raw mut theirs as u64]);
+                if theirs != u64::MAX {
+                    // SAFETY: the program gave room for one value of this type.
+                    unsafe { (words[1] as *mut u8).copy_from_nonoverlapping(ours.to_le_bytes().as_ptr(), ty.bytes()) };
                 }
                 0
             }

@@ -94,22 +94,22 @@ impl Current {
         self.live.with_buffer(buffer, |target| self.live.buffer_parameter(target, pname))
     }
 
-    /// After one of the four ways to map a buffer.
-    pub fn mapped(&self, func: Func, words: &[u64]) {
+    /// After one of the four ways to map a buffer. Returns the arguments of a `reelMapped`, if it is for writing.
+    pub fn mapped(&self, func: Func, words: &[u64]) -> Option<[u64; 3]> {
         let address = words[words.len() - 1];
-        let Some(buffer) = self.buffer_of(func, words).filter(|_| address != 0) else { return };
+        let buffer = self.buffer_of(func, words).filter(|_| address != 0)?;
         let (offset, length, access) = match *words {
             [_, offset, length, access, _] => (offset, length, access as u32),
-            _ if words[1] as u32 == gl::READ_ONLY => return,
+            _ if words[1] as u32 == gl::READ_ONLY => return None,
             _ => (0, self.buffer_parameter(buffer, gl::BUFFER_SIZE).into(), gl::MAP_WRITE_BIT),
         };
-        if access & gl::MAP_WRITE_BIT != 0 {
-            self.plain(f::reelMapped, &[buffer.into(), offset, length]);
+        (access & gl::MAP_WRITE_BIT != 0).then(|| {
             self.mappings.0.with(|mappings| {
                 mappings.retain(|mapping| mapping.buffer != buffer);
                 mappings.push(Mapping { buffer, address, offset, length: length as usize, access, copy: None });
             });
-        }
+            [buffer.into(), offset, length]
+        })
     }
 
     /// Before a call that flushes `range` of a mapping or, with `None`, unmaps it.

@@ -113,6 +113,16 @@ impl Current {
         }
     }
 
+    /// After `glUseProgram`. If the driver refused it, the program that stays in use is recorded as used again,
+    /// since readers of the trace look up later uniform locations in the last one.
+    pub fn record_program_in_use(&self, func: Func, asked: u32) {
+        let in_use = self.live.integer(gl::CURRENT_PROGRAM);
+        // A call that goes into a display list changes nothing either.
+        if in_use != asked && asked != 0 && !self.in_primitive && !self.is_linked(asked) {
+            self.plain(func, &[in_use.into()]);
+        }
+    }
+
     /// After `glGetProgramBinary`.
     ///
     /// # Safety

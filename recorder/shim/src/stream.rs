@@ -224,8 +224,20 @@ pub fn record(binding: Option<Binding>, func: Func, values: &[Value]) {
     with_stream(binding, |stream| stream.record(func.index() as u16, values));
 }
 
-pub fn end_frame(binding: Option<Binding>, surface: u32) {
+/// Records a call and the event that refers to it, with nothing of another thread's between them.
+pub fn together(binding: Binding, records: &[(Func, &[Value])]) {
+    with_stream(Some(binding), |stream| {
+        records.iter().for_each(|(func, values)| stream.record(func.index() as u16, values));
+    });
+}
+
+/// `picture` is the frame's size and pixels, for a checksum.
+pub fn end_frame(binding: Option<Binding>, surface: u32, picture: Option<([u32; 2], Vec<u8>)>) {
     with_stream(binding, |stream| {
+        if let Some((size, pixels)) = &picture {
+            let [width, height] = size.map(|side| Value::Word(side.into()));
+            stream.record(f::reelChecksum.index() as u16, &[width, height, Value::of(pixels)]);
+        }
         stream.plain(f::reelSwap, &[surface.into(), stream.start.elapsed().as_nanos() as u64]);
         if stream.ring.lane.closed.load(Ordering::Relaxed) {
             RECORDING.store(false, Ordering::Relaxed);
