@@ -169,7 +169,7 @@ pub fn run(args: Args) -> Result<()> {
             "frames": tally.ms.len(), "first_frame": range.first, "last_frame": range.last, "rounds": args.rounds,
             "frame_ms": ms, "calls_per_frame": calls, "draws_per_frame": draws, "no_raster": args.no_raster,
             "renderer": driver.renderer, "check": check, "transforms": pipeline.map(Pipeline::to_string),
-            "fallen_back": proof.as_ref().map(|proof| &proof.spared),
+            "fallen_back": proof.as_ref().map(|proof| &proof.spared), "looped_in_place": in_place,
         });
         writeln!(stdout(), "{document}")?;
     } else {

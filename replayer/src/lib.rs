@@ -16,6 +16,7 @@ mod probe;
 mod program;
 mod proof;
 mod reference;
+mod rewind;
 mod support;
 mod window;
 

@@ -5,8 +5,8 @@ use crate::execute::{Session, Shown, Watch};
 use crate::platform::Platform;
 use crate::program::Program;
 use crate::proof::Findings;
+use crate::rewind;
 use anyhow::{Result, ensure};
-use glapi::f;
 use reel::{Calls, FrameRange, Reel};
 use std::borrow::Borrow;
 use std::rc::Rc;
@@ -79,9 +79,12 @@ pub struct Player<'a> {
     pub(crate) progress: Progress,
     /// A session that has played the frames before the range, and its cursor then.
     session: Option<(Session, Cursor)>,
-    /// Whether the range leaves the session fit to play it again.
-    in_place: bool,
-
+    /// The calls that make the session fit to play the range again. Without them, each round gets a new session.
+    rewind: Option<Calls>,
+    /// The session's cursor at the range's end, once frames have been compiled that far.
+    end: Option<Cursor>,
+    /// Whether the last play got to the range's end, which is where the rewind starts.
+    at_end: bool,
     no_raster: bool,
     /// Counts the changes that make compiled programs invalid.
     generation: u64,
@@ -111,7 +114,18 @@ fn stream<Frame: Borrow<Calls>>(
 
 impl<'a> Player<'a> {
     pub fn new(reel: &'a Reel, range: FrameRange, platform: Rc<Platform>, progress: Progress) -> Player<'a> {
-        Player { reel, range, platform, progress, session: None, in_place: false, no_raster: false, generation: 0, findings: Findings::default() }
+        Player {
+            reel,
+            range,
+            platform,
+            progress,
+            session: None,
+            rewind: None,
+            end: None,
+            at_end: false,
+            no_raster: false,
+            generation: 0, findings: Findings::default(),
+        }
     }
 
     /// From now on, frames are replayed without filling pixels.
@@ -127,7 +141,7 @@ impl<'a> Player<'a> {
 
     /// The session, ready for the range's first frame.
     pub(crate) fn rewind(&mut self) -> Result<&mut Session> {
-        let kept = self.session.take().filter(|_| self.in_place);
+        let kept = self.session.take().filter(|_| std::mem::take(&mut self.at_end) && self.rewind.is_some());
         let is_new = kept.is_none();
         let (mut session, mut cursor) = match kept {
             Some(kept) => kept,
@@ -148,6 +162,9 @@ impl<'a> Player<'a> {
                 },
             )?;
             cursor = session.cursor.clone();
+        } else if let (Some(calls), Some(end)) = (&self.rewind, &self.end) {
+            session.cursor = end.clone();
+            stream(&mut session, [Ok(calls)].into_iter(), Watch::default(), |_| Ok(()))?;
         }
         session.cursor = cursor.clone();
         Ok(&mut self.session.insert((session, cursor)).0)
@@ -165,7 +182,17 @@ impl<'a> Player<'a> {
         stream(self.rewind()?, frames, watch, |shown| {
             progress(task, shown.number + 1 - range.first, range.count());
             each(shown)
-        })
+        })?;
+        self.note_end();
+        Ok(())
+    }
+
+    /// After frames have been compiled in place of the range, and have run.
+    fn note_end(&mut self) {
+        let cursor = self.session.as_ref().map(|(session, _)| &session.cursor);
+        let end = cursor.filter(|cursor| cursor.frame == self.range.last + 1);
+        self.at_end = end.is_some();
+        self.end = end.cloned().or(self.end.take());
     }
 
     /// Plays prepared frames in place of the range. Once they have run twice from the same state, nothing
@@ -182,7 +209,12 @@ impl<'a> Player<'a> {
             }
         };
         prepared.compiled = Some((self.generation, runs + 1));
-        session.run(&prepared.program, runs < Prepared::CHECKED_RUNS, watch, each)
+        session.run(&prepared.program, runs < Prepared::CHECKED_RUNS, watch, each)?;
+        if runs == 0 {
+            self.note_end();
+        }
+        self.at_end = prepared.frames.len() as u64 == self.range.count();
+        Ok(())
     }
 
     /// What each of `frames` shows.
@@ -199,20 +231,23 @@ impl<'a> Player<'a> {
         Ok(evidence)
     }
 
-    /// Finds out whether the range can be played again where it ends, which saves replaying everything
-    /// before it for each round. It can if that gives the same pictures as `expected`, the range's own.
+    /// Looks for a way back from the range's end to its start, which saves replaying everything before it for
+    /// each round. One counts if the range then shows `expected`, its own pictures.
     pub fn try_looping_in_place(&mut self, expected: &[Evidence]) -> bool {
-        let reel = self.reel;
-        let mut changes_contexts = false;
-        let frames = reel.frames(self.range).map(|frame| {
-            let is_lasting =
-                |call: reel::Call| matches!(call.func, f::reelContext | f::reelDestroyContext | f::reelDestroySurface);
-            changes_contexts |= frame.as_ref().is_ok_and(|frame| frame.iter().any(is_lasting));
-            ensure!(!changes_contexts, "contexts come or go");
-            frame
-        });
-        self.in_place = true;
-        self.in_place = self.evidence("trying the range as a loop", frames).is_ok_and(|again| again == expected);
-        self.in_place
+        const TASK: &str = "trying the range as a loop";
+        let (reel, range, progress) = (self.reel, self.range, self.progress.clone());
+        for lead_in in rewind::LEAD_INS {
+            let progress = |done| progress("finding what the range overwrites", done, range.last + 1);
+            let Ok(Some(calls)) = rewind::calls(reel, range, lead_in, progress) else { break };
+            if !self.at_end && self.evidence(TASK, reel.frames(range)).is_err() {
+                break;
+            }
+            self.rewind = Some(calls);
+            if self.evidence(TASK, reel.frames(range)).is_ok_and(|again| again == expected) {
+                return true;
+            }
+        }
+        self.rewind = None;
+        false
     }
 }

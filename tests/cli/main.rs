@@ -5,6 +5,7 @@ mod cases;
 mod contexts;
 mod files;
 mod loading;
+mod loops;
 mod memory;
 mod names;
 mod passes;

@@ -111,6 +111,7 @@ impl Tracker {
                 let mut first = Node::default();
                 (first.order, first.binding, first.calls, first.needs) =
                     (node.order, node.binding, node.calls.clone(), node.needs.clone());
+                first.subject = node.subject.clone();
                 object.origin.borrow_mut().push(Rc::new(first));
             }
         }
@@ -153,6 +154,7 @@ impl Tracker {
             _ => {}
         }
         let node = self.node(call, needs, refers);
+        node.subject.get_or_init(|| Rc::downgrade(object));
         self.note_first_binding(&node);
         match call.func.canonical {
             _ if has_stem(call, &["Map"]) || call.func == f::reelMapped => object.mapping.borrow_mut().push(node),

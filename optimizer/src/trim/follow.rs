@@ -2,7 +2,7 @@
 
 use super::graph::{Binding, Cells, Kept, Node, Object, ObjectId, Place};
 use super::stacks::{MatrixStack, Pushed};
-use super::subject::{Subject, VERTEX_ARRAY, binding, framebuffer, has_stem, selector, subject};
+use super::subject::{Subject, VERTEX_ARRAY, binding, framebuffer, makes_names, selector, subject};
 
 use glapi::state::keys;
 use glapi::{Access, Class, Effect, Slot, f, gl};
@@ -15,6 +15,9 @@ use std::rc::Rc;
 #[derive(Default)]
 pub struct Context {
     group: u32,
+    /// How it was last made current, and when, in the order of nodes.
+    pub binding: Binding,
+    pub entered: u64,
     pub cells: Cells,
     /// By matrix mode and texture unit.
     pub matrices: FxHashMap<(u32, u32), MatrixStack>,
@@ -31,8 +34,8 @@ pub struct Tracker {
     pub context: Context,
     pub kept: Kept,
     others: FxHashMap<u32, Context>,
-    objects: FxHashMap<ObjectId, Rc<Object>>,
-    binding: Binding,
+    pub objects: FxHashMap<ObjectId, Rc<Object>>,
+    pub binding: Binding,
     pub order: u64,
     pub frame: u64,
     pub keeps_drawing: bool,
@@ -48,9 +51,13 @@ impl Tracker {
         calls.iter().for_each(|call| self.call(call));
     }
 
+    pub fn contexts(&self) -> impl Iterator<Item = (u32, &Context)> {
+        self.others.iter().map(|(&id, context)| (id, context)).chain([(self.binding[0], &self.context)])
+    }
+
     pub fn enter_range(&mut self) {
-        let contexts = self.others.iter().map(|(&id, context)| (id, context)).chain([(self.binding[0], &self.context)]);
-        let (ids, nodes): (Vec<u32>, Vec<_>) = contexts.map(|(id, context)| (id, Self::context_state(context))).unzip();
+        let (ids, nodes): (Vec<u32>, Vec<_>) =
+            self.contexts().map(|(id, context)| (id, Self::context_state(context))).unzip();
         // The objects that are called 0 are in use without being bound.
         let defaults = self
             .objects
@@ -64,18 +71,13 @@ impl Tracker {
     /// Appends the calls that were kept, and returns the frames that drew what is in use.
     pub fn finish(mut self, out: &mut Calls) -> BTreeSet<u64> {
         let (end, last) = self.range.unwrap_or_default();
-        self.kept.nodes.retain(|node| {
-            node.order <= end
-                && !std::iter::successors(node.within.as_ref(), |list| list.within.as_ref()).any(|list| list.kept.get())
-        });
-        self.kept.nodes.sort_by_key(|node| node.order);
         let mut current = [0; 4];
         let mut bind = |out: &mut Calls, binding: Binding| {
             if binding[0] != 0 && std::mem::replace(&mut current, binding) != binding {
                 out.push_words(f::reelMakeCurrent, &binding);
             }
         };
-        for node in &self.kept.nodes {
+        for node in self.kept.in_order(end) {
             bind(out, node.binding);
             out.extend(node.calls.iter());
         }
@@ -112,12 +114,15 @@ impl Tracker {
         self.context.pushed.iter().filter_map(|stack| stack.last()).map(|pushed| pushed.push.clone())
     }
 
+    /// What a name means in a context.
+    pub fn id_in(&self, context: u32, class: Class, name: u32) -> ObjectId {
+        let known = if context == self.binding[0] { Some(&self.context) } else { self.others.get(&context) };
+        let group = known.filter(|_| class.is_shared() && name != 0).map(|known| known.group);
+        ObjectId { class, owner: group.unwrap_or(context), name }
+    }
+
     fn id(&self, class: Class, name: u32) -> ObjectId {
-        ObjectId {
-            class,
-            owner: if class.is_shared() && name != 0 { self.context.group } else { self.binding[0] },
-            name,
-        }
+        self.id_in(self.binding[0], class, name)
     }
 
     pub fn object(&mut self, class: Class, name: u32) -> Rc<Object> {
@@ -199,7 +204,7 @@ impl Tracker {
             (_, f::glCallList | f::glCallLists) => self.call_lists(call),
             (_, f::glNewList | f::glEndList) => {}
             (_, f::reelClientMemory) => self.action(call),
-            _ if has_stem(call, &["Gen", "Create", "Fence"]) && !has_stem(call, &["Generate"]) => self.create(call),
+            _ if makes_names(call) => self.create(call),
             _ => match subject(call, self.texture_unit()) {
                 Subject::Action => self.action(call),
                 _ if matches!(call.func.effect, Effect::Set { family, .. } if family != f::glTexParameterf) => {
@@ -221,6 +226,8 @@ impl Tracker {
                 self.others.insert(self.binding[0], std::mem::take(&mut self.context));
                 self.binding = std::array::from_fn(|slot| call.u32(slot));
                 self.context = self.others.remove(&self.binding[0]).unwrap_or_default();
+                self.order += 1;
+                (self.context.binding, self.context.entered) = (self.binding, self.order);
                 return true;
             }
             f::reelContext => {
@@ -286,11 +293,17 @@ impl Tracker {
 
     fn delete(&mut self, call: Call) {
         let node = self.node(call, Vec::new(), Vec::new());
+        if call.func == f::glDeleteLists {
+            let lists = self.objects.iter().filter(|(id, _)| **id == self.id(Class::List, id.name));
+            let deleted = lists.filter(|(id, _)| id.name.wrapping_sub(call.u32(0)) < call.u32(1));
+            return deleted.for_each(|(_, list)| list.deleted.set(node.order));
+        }
         for id in (0..call.words.len()).flat_map(|slot| self.named(call, slot)).collect::<Vec<_>>() {
-            // Programs and shaders live on while they are in use, and lists are replaced whole.
-            if let Some(object) =
-                self.objects.get(&id).cloned().filter(|_| !matches!(id.class, Class::Program | Class::List))
-            {
+            let Some(object) = self.objects.get(&id).cloned() else { continue };
+            // Programs and shaders live on while they are in use.
+            if id.class == Class::Program {
+                object.deleted.set(node.order);
+            } else {
                 object.origin.borrow().last().inspect(|origin| self.kept.pair(origin, &node));
                 self.objects.remove(&id);
                 // Deleting unbinds, so it takes the place of the binding.

@@ -6,7 +6,7 @@ use reel::{Call, Calls};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 /// The arguments of a `reelMakeCurrent`.
 pub type Binding = [u32; 4];
@@ -23,6 +23,8 @@ pub struct Node {
     pub end: OnceCell<Rc<Node>>,
     /// For a call inside a display list, the call of that list, which does the same if it is kept.
     pub within: Option<Rc<Node>>,
+    /// The object that it changes.
+    pub subject: OnceCell<Weak<Object>>,
     pub kept: Cell<bool>,
 }
 
@@ -72,6 +74,8 @@ pub struct Object {
     pub mapping: RefCell<Vec<Rc<Node>>>,
     /// For a display list, its calls that change state.
     pub effects: RefCell<Rc<Calls>>,
+    /// For a program, shader or list, whose name may stay in use: the order of the call that deleted it, or 0.
+    pub deleted: Cell<u64>,
     visit: Cell<u64>,
 }
 
@@ -119,6 +123,17 @@ impl Kept {
                 nodes.extend(object.contents());
             }
         }
+    }
+
+    /// The calls up to `last` in the order of nodes, without those that a kept call of a list makes anyway.
+    pub fn in_order(&mut self, last: u64) -> Vec<Rc<Node>> {
+        let mut nodes = std::mem::take(&mut self.nodes);
+        nodes.retain(|node| {
+            node.order <= last
+                && !std::iter::successors(node.within.as_ref(), |list| list.within.as_ref()).any(|list| list.kept.get())
+        });
+        nodes.sort_by_key(|node| node.order);
+        nodes
     }
 
     /// Makes `end` the call that undoes `start`.

@@ -9,8 +9,10 @@ mod changes;
 mod follow;
 mod graph;
 mod lists;
+mod rewind;
 mod stacks;
 mod subject;
+mod undo;
 
 use anyhow::Result;
 use follow::Tracker;
@@ -40,4 +42,20 @@ pub fn setup(reel: &Reel, range: FrameRange, drawn: &BTreeSet<u64>, progress: im
     let sources = tracker.finish(&mut calls);
     calls.push_words(f::reelLoading, &[false]);
     Ok(Setup { calls, sources })
+}
+
+/// The calls that, made after the range, put back the state and the objects that it started with.
+pub fn rewind(reel: &Reel, range: FrameRange, progress: impl Fn(u64)) -> Result<Calls> {
+    let mut tracker = Tracker::default();
+    let mut frames = (0..=range.last).zip(reel.frames_from(0));
+    let mut follow = |tracker: &mut Tracker, count: u64| {
+        frames.by_ref().take(count as usize).try_for_each(|(number, calls)| {
+            progress(number + 1);
+            calls.map(|calls| tracker.frame(number, &calls, false))
+        })
+    };
+    follow(&mut tracker, range.first)?;
+    let start = rewind::Start::of(&tracker);
+    follow(&mut tracker, range.count())?;
+    Ok(start.rewind(&tracker))
 }

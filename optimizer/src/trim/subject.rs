@@ -28,6 +28,10 @@ pub fn has_stem(call: Call, stems: &[&str]) -> bool {
     stems.iter().any(|stem| call.func.canonical.name[2..].starts_with(stem))
 }
 
+pub fn makes_names(call: Call) -> bool {
+    has_stem(call, &["Gen", "Create", "Fence"]) && !has_stem(call, &["Generate"])
+}
+
 /// The object that is bound to the target which argument `slot` gives.
 pub fn at_target(call: Call, slot: usize, texture_unit: u32) -> Option<Subject> {
     let param = call.func.slots.get(slot).filter(|param| param.ty == Scalar::Enum && param.pointer.is_none())?;
