@@ -1,7 +1,7 @@
 //! `glreel import`: records apitrace's own replayer as it plays the file.
 
-use crate::record;
 use crate::terminal::warn;
+use crate::{output, record};
 use anyhow::{Context, Result, bail, ensure};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -40,10 +40,10 @@ pub fn run(Args { file, output }: Args) -> Result<()> {
     let display: &[&str] = if has_display { &[] } else { &["xvfb-run", "-a", "-s", "-screen 0 4096x4096x24"] };
     let mut command: Vec<OsString> = display.iter().chain(&[replayer, "--benchmark"]).map(OsString::from).collect();
     command.push(path.into());
-    let scratch = crate::output::Output::create(&output)?;
+    let scratch = output::beside(&output)?;
     let options = recorder::Options {
         command,
-        output: scratch.temporary.path().to_owned(),
+        output: scratch.path().to_owned(),
         checksums: true,
         quiet: true,
         ..Default::default()
@@ -65,7 +65,7 @@ pub fn run(Args { file, output }: Args) -> Result<()> {
     if imported != frames {
         warn(format!("apitrace counts {frames} frames, and its replayer showed {imported}"));
     }
-    scratch.commit()?;
+    output::rename(scratch, &output)?;
     recorded.path = output;
     record::summarise(recorded);
     Ok(())

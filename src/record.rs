@@ -6,6 +6,7 @@ use recorder::{Options, Recorded};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Once;
 
 /// Run a program and record its OpenGL calls
 #[derive(clap::Args)]
@@ -56,8 +57,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let program = Path::new(&command[0]).to_owned();
     let output =
         output.unwrap_or_else(|| format!("{}.reel", program.file_name().unwrap_or("trace".as_ref()).display()).into());
-    let outcome = recorder::record(&Options { command, output, checksums, frames, quit, quiet: false }, summarise)?;
+    let options = Options { command, output, checksums, frames, quit, quiet: false };
+    // The program shares our standard error, and may have left a line of it unfinished.
+    let line_break = Once::new();
+    let start_line = || line_break.call_once(|| say(""));
+    let outcome = recorder::record(&options, |recorded| {
+        start_line();
+        summarise(recorded);
+    })?;
     if let Some(reason) = outcome.nothing {
+        start_line();
         say(format!("glreel: nothing was recorded from {}: {reason}", program.display()));
     }
     if outcome.missed_processes {

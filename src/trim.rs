@@ -55,7 +55,7 @@ pub fn run(args: Args) -> Result<()> {
     let expected =
         terminal::player(&reel, range, &platform)?.0.evidence("replaying as recorded", reel.frames(range))?;
     let shows_the_same = |output: &Output| -> Result<bool> {
-        let trimmed = Reel::open(output.temporary.path())?;
+        let trimmed = Reel::open(&output.draft())?;
         let all = trimmed.select(None)?;
         let mut player = Player::new(&trimmed, all, platform.clone(), Rc::new(terminal::progress));
         Ok(player.evidence("checking the pictures", trimmed.frames(all)).is_ok_and(|seen| seen == expected))

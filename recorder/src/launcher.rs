@@ -197,7 +197,11 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
         looked = Instant::now();
         for origin in signals.pending() {
             match origin.signal {
-                SIGUSR1 => launcher.lanes.iter_mut().flatten().for_each(|recording| recording.mark(&launcher.outputs)),
+                SIGUSR1 => {
+                    // The program may have started to draw since we last looked.
+                    launcher.drain()?;
+                    launcher.lanes.iter_mut().flatten().for_each(|recording| recording.mark(&launcher.outputs));
+                }
                 // The write fails too, and is reported.
                 SIGXFSZ => {}
                 number => {

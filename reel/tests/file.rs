@@ -148,3 +148,17 @@ fn memory_agrees_with_a_plain_array() {
         }
     }
 }
+
+#[test]
+fn the_suggested_frames_are_neither_menus_nor_loading() {
+    // Each stretch: its frames, their calls, and whether every fifth brings a level's worth of data.
+    let mut index = glreel_reel::Index::default();
+    for (frames, calls, loads) in [(200, 50, false), (70, 9000, true), (60, 3000, false), (200, 50, false)] {
+        for frame in 0..frames {
+            index.calls.push(calls);
+            index.draws.push(calls / 10);
+            index.data_bytes.push(if loads && frame % 5 == 4 { 20 << 20 } else { 1000 });
+        }
+    }
+    assert_eq!(index.play().unwrap().to_string(), "270-329");
+}

@@ -218,13 +218,24 @@ fn quit_ends_a_game_behind_a_script() {
 fn a_mark_names_the_frame_that_was_being_drawn() {
     let sandbox = Sandbox::with_program("frames");
     let mut session = Session::start(&sandbox, "", "");
-    session.draw("4");
+    session.draw("1");
+    // The next frames are still in the ring when the mark is seen.
+    session.signal(&sandbox, "STOP", "");
+    session.draw("3h");
     session.signal(&sandbox, "USR1", "");
+    session.signal(&sandbox, "CONT", "");
     await_info(&sandbox, "marks", json!([4]));
     session.draw("2");
     session.finish().ok();
     assert!(sandbox.glreel("info t.reel").ok().out.contains("mark       frame 4"));
     assert_eq!(files(&sandbox), [6]);
+}
+
+#[test]
+fn the_summary_does_not_continue_the_programs_last_line() {
+    let script = format!("{RECORD} -- sh -c './frames gl; printf loading... >&2'");
+    let message = Sandbox::with_program("frames").script(&script).ok().err;
+    assert!(message.contains("loading...\nglreel: recorded 3 frames"), "{message}");
 }
 
 #[track_caller]

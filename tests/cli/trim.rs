@@ -29,3 +29,12 @@ fn display_lists_and_lights_of_a_real_program_are_kept_and_its_earlier_drawing_i
     trimmed_bytes(&sandbox);
     assert_eq!(sandbox.glreel("info short.reel --json").json()["draws"], 9);
 }
+
+#[test]
+fn being_killed_while_writing_leaves_no_file_behind() {
+    let sandbox = Sandbox::with_scene("target");
+    // The limit is below the size of frame 0's texture, and going over it is a fatal signal.
+    let trim =
+        sandbox.script("mkdir out; ulimit -c 0; ulimit -f 1000; exec \"$GLREEL\" trim t.reel --frames 0-1 -o out/t");
+    assert_eq!((trim.code, sandbox.path("out").read_dir().unwrap().count()), (None, 0), "{}", trim.err);
+}
