@@ -3,9 +3,10 @@
 # Usage: packages.sh demo|test|check|piglit
 set -euo pipefail
 
-demo=(gcc libc6-dev libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libgles2 libopengl0)
+demo=(gcc g++ libc6-dev libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libgles2 libopengl0)
 test=("${demo[@]}" libgl-dev libegl-dev libgles-dev libx11-dev libglx-mesa0 xvfb xauth mesa-utils apitrace
-    libxkbcommon-x11-0 libxcursor1 libxi6)
+    libxkbcommon-x11-0 libxcursor1 libxi6 libgles1 libglx-dev libopengl-dev libsdl2-dev libglfw3-dev libglew-dev
+    libepoxy-dev libwayland-dev weston)
 
 case ${1:-} in
 demo) packages=("${demo[@]}") ;;
