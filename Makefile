@@ -1,6 +1,6 @@
 GLREEL = $(or $(CARGO_TARGET_DIR),target)/release/glreel
 
-.PHONY: help build demo test check piglit
+.PHONY: help build demo test check twins piglit
 
 help: ## list the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -23,6 +23,9 @@ check: ## all that CI runs: formatting, lints and tests
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	shellcheck .ci/run scripts/*.sh
 	$(MAKE) test
+
+twins: build ## compare each pass's predicted speedup with that of a scene which really makes the change
+	$(GLREEL) twins
 
 piglit: build ## record and replay Debian's piglit programs (about 15 minutes)
 	@scripts/packages.sh piglit

@@ -1,11 +1,13 @@
 //! `glreel bench`
 
+use crate::likeness::Samples;
 use crate::output::Output;
+use crate::plan::{Case, Plan};
 use crate::terminal::{self, say};
 use crate::transforms;
-use analyzer::results::{Cost, Driver, Mode, PassOutcome, PictureCheck, Results, Trace, Variant};
+use analyzer::results::{Cost, Driver, Mode, Overdraw, PassOutcome, PictureCheck, Results, Trace, Variant};
 use anyhow::Result;
-use optimizer::Pipeline;
+use optimizer::{PictureClass, Pipeline};
 use reel::{FrameRange, Reel};
 use replayer::{Platform, Player, Prepared, Proof, Watch};
 use std::collections::BTreeMap;
@@ -27,21 +29,33 @@ const TIME_PER_MODE: Duration = Duration::from_secs(8);
 pub struct Args {
     /// Further traces are also compared with the first, where the same frames are measured
     #[arg(value_name = "FILE", required = true)]
-    pub files: Vec<PathBuf>,
+    files: Vec<PathBuf>,
     /// One variant: transforms separated by commas, or `none` as a control; the baseline is always added
     #[arg(short, long, value_name = "LIST")]
-    pub transforms: Vec<Pipeline>,
-    /// The frames to measure, counted from 0 [default: those that `info` suggests]
+    transforms: Vec<Pipeline>,
+    /// Named variants from a file, measured before those of -t
+    #[arg(long, value_name = "FILE.toml")]
+    plan: Option<PathBuf>,
+    /// The frames to measure, counted from 0 [default: the plan's, or those that `info` suggests]
     #[arg(long, value_name = "A-B")]
-    pub frames: Option<FrameRange>,
+    frames: Option<FrameRange>,
     /// Measure only without filling pixels [default: both with and without]
     #[arg(long)]
-    pub no_raster: bool,
+    no_raster: bool,
     /// How often each variant is timed [default: 12 to 60, by how long that takes]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
-    pub rounds: Option<u32>,
+    rounds: Option<u32>,
     /// Saved after every round
     #[arg(short, long, value_name = "RESULTS.json")]
+    output: PathBuf,
+}
+
+/// One interleaved run. The plans' own settings are not looked at.
+pub struct Job {
+    pub traces: Vec<(PathBuf, Plan)>,
+    pub frames: Option<FrameRange>,
+    pub no_raster: bool,
+    pub rounds: Option<u32>,
     pub output: PathBuf,
 }
 
@@ -75,7 +89,7 @@ fn proven_variant(pipeline: &Pipeline, proof: &Proof, frames: u64) -> Variant {
 }
 
 /// Checks each variant's pictures and keeps its frames.
-fn prepare<'a>(mut player: Player<'a>, pipelines: &[Pipeline]) -> Result<(Contender<'a>, Trace)> {
+fn prepare<'a>(mut player: Player<'a>, plan: &Plan) -> Result<(Contender<'a>, Trace)> {
     let (reel, range) = (player.reel, player.range);
     let mut variants = vec![Prepared::new(reel.frames(range))?];
     let mut trace = Trace {
@@ -83,12 +97,17 @@ fn prepare<'a>(mut player: Player<'a>, pipelines: &[Pipeline]) -> Result<(Conten
         program: reel.header.program().to_owned(),
         first_frame: range.first,
         last_frame: range.last,
-        variants: vec![Variant { transforms: "baseline".to_owned(), ..Variant::default() }],
+        variants: vec![Variant {
+            transforms: "baseline".to_owned(),
+            name: plan.baseline_name.clone(),
+            ..Variant::default()
+        }],
         ..Trace::default()
     };
-    let mut expected = Vec::new();
+    let (mut expected, mut samples) = (Vec::new(), Samples::new(range));
     player.stream("replaying as recorded", reel.frames(range), Watch::ALL, |shown| {
         shown.picture.as_ref().inspect(|picture| (trace.width, trace.height) = (picture.width, picture.height));
+        samples.offer(&shown);
         expected.push(replayer::Evidence::of(&shown));
         Ok(())
     })?;
@@ -98,11 +117,21 @@ fn prepare<'a>(mut player: Player<'a>, pipelines: &[Pipeline]) -> Result<(Conten
              first-use costs; frames in the middle of a scene measure better"
         ));
     }
-    for pipeline in pipelines {
+    // Every list includes dedup, so its gain is measured once by itself.
+    let pipelines = || plan.cases.iter().map(|case| &case.pipeline);
+    let lacks_dedup = pipelines().any(|list| !list.is_empty()) && pipelines().all(|list| *list != Pipeline::dedup());
+    for Case { name, pipeline } in lacks_dedup.then(|| Pipeline::dedup().into()).iter().chain(&plan.cases) {
         let proof = (!pipeline.is_empty()).then(|| transforms::prove(&mut player, pipeline, &expected)).transpose()?;
-        variants.push(proof.as_ref().map_or_else(|| Prepared::new(reel.frames(range)), |proof| proof.prepared(reel))?);
+        let prepared =
+            proof.as_ref().map_or_else(|| Prepared::new(reel.frames(range)), |proof| proof.prepared(reel))?;
+        let likeness = if pipeline.class() == PictureClass::Exact {
+            None
+        } else {
+            samples.compare(&mut player, prepared.frames().iter().map(Ok))?
+        };
         let variant = proof.map(|proof| proven_variant(pipeline, &proof, range.count())).unwrap_or_default();
-        trace.variants.push(Variant { transforms: pipeline.to_string(), ..variant });
+        trace.variants.push(Variant { transforms: pipeline.to_string(), name: name.clone(), likeness, ..variant });
+        variants.push(prepared);
     }
     Ok((Contender { player, variants }, trace))
 }
@@ -135,9 +164,23 @@ fn round(
     Ok(())
 }
 
-pub fn measure(args: &Args) -> Result<Results> {
+/// The timings stand without it, so a failure is only a warning.
+fn count_overdraw(Contender { player, variants }: Contender, trace: &mut Trace) {
+    match replayer::overdraw(player, &variants, (trace.width, trace.height)) {
+        Ok(counts) => {
+            for (variant, replayer::Overdraw { frame, width, height, fragments }) in
+                trace.variants.iter_mut().zip(counts)
+            {
+                variant.overdraw = Some(Overdraw::new(frame, width, height, &fragments));
+            }
+        }
+        Err(cause) => trace.warnings.push(format!("overdraw was not counted: {cause:#}")),
+    }
+}
+
+pub fn measure(args: &Job) -> Result<Results> {
     let mut reels: Vec<(Reel, FrameRange)> = Vec::new();
-    for file in &args.files {
+    for (file, _) in &args.traces {
         let (reel, mut range) = terminal::open(file, args.frames)?;
         if args.frames.is_none() {
             // Traces of the same length are taken for versions of one, and measured on the same frames.
@@ -148,17 +191,12 @@ pub fn measure(args: &Args) -> Result<Results> {
         reels.push((reel, range));
     }
     Output::try_out(&args.output)?;
-    // Every list includes dedup, so its gain is measured once by itself.
-    let mut pipelines = args.transforms.clone();
-    if pipelines.iter().any(|pipeline| !pipeline.is_empty()) && !pipelines.contains(&Pipeline::dedup()) {
-        pipelines.insert(0, Pipeline::dedup());
-    }
 
     let (platform, mut results, mut contenders) = (Platform::headless()?, Results::new(Driver::default()), Vec::new());
-    for (reel, range) in &reels {
+    for ((reel, range), (_, plan)) in reels.iter().zip(&args.traces) {
         let (player, driver) = terminal::player(reel, *range, &platform)?;
         results.driver = Driver { vendor: driver.vendor, renderer: driver.renderer, version: driver.version };
-        let (contender, trace) = prepare(player, &pipelines)?;
+        let (contender, trace) = prepare(player, plan)?;
         contenders.push(contender);
         results.traces.push(trace);
     }
@@ -186,10 +224,23 @@ pub fn measure(args: &Args) -> Result<Results> {
             results.save(&args.output)?;
         }
     }
+    for (contender, trace) in contenders.into_iter().zip(&mut results.traces).filter(|(_, trace)| trace.width > 0) {
+        count_overdraw(contender, trace);
+    }
+    results.save(&args.output)?;
     terminal::clear_progress();
     Ok(results)
 }
 
 pub fn run(args: Args) -> Result<()> {
-    Ok(write!(stdout(), "{}", analyzer::table::table(&measure(&args)?))?)
+    let mut plan = args.plan.as_deref().map(Plan::load).transpose()?.unwrap_or_default();
+    plan.cases.extend(args.transforms.into_iter().map(Case::from));
+    let job = Job {
+        traces: args.files.into_iter().map(|file| (file, plan.clone())).collect(),
+        frames: args.frames.or(plan.frames),
+        no_raster: args.no_raster || plan.no_raster,
+        rounds: args.rounds,
+        output: args.output,
+    };
+    Ok(write!(stdout(), "{}", analyzer::table::table(&measure(&job)?))?)
 }

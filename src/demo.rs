@@ -1,15 +1,18 @@
 //! `glreel demo`
 
+use crate::bench;
+use crate::plan::Plan;
 use crate::terminal::say;
-use crate::{bench, record};
 use anyhow::{Context, Result, ensure};
+use optimizer::Pipeline;
 use reel::FrameRange;
 use std::io::{Write, stdout};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const FRAMES: u64 = 24;
 /// The first frames load the scene.
 const MEASURED: FrameRange = FrameRange { first: 4, last: FRAMES - 1 };
+const VARIANTS: &[&str] = &["dedup", "dedup,coalesce", "dedup,coalesce,merge"];
 
 /// Record a bundled scene, benchmark it and write a page of charts; needs no game, GPU or display
 #[derive(clap::Args)]
@@ -26,25 +29,28 @@ pub fn recording(scene: &traces::Scene, frames: u64, output: PathBuf) -> Result<
     Ok(recorder::Options { command, output, checksums: true, ..Default::default() })
 }
 
+/// Records a scene, or the twin of it that `twin` lists.
+pub fn record(scene: &traces::Scene, twin: &str, frames: u64, output: &Path) -> Result<()> {
+    let mut options = recording(scene, frames, output.to_owned())?;
+    options.command.extend((!twin.is_empty()).then(|| format!("--twin={twin}").into()));
+    let outcome = recorder::record(&options, drop)?;
+    ensure!(
+        outcome.exit_code == 0 && outcome.nothing.is_none(),
+        "the scene did not run; `glreel doctor` says what is missing"
+    );
+    Ok(())
+}
+
 pub fn run(Args { output: folder }: Args) -> Result<()> {
     std::fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     let scene = &traces::SCENES[0];
     let trace = folder.join(format!("{}.reel", scene.name));
     say(format!("recording the scene {}: {}", scene.name, scene.about));
-    let options = recording(scene, FRAMES, trace.clone())?;
-    let outcome = recorder::record(&options, record::summarise)?;
-    ensure!(
-        outcome.exit_code == 0 && outcome.nothing.is_none(),
-        "the scene did not run; `glreel doctor` says what is missing"
-    );
+    record(scene, "", FRAMES, &trace)?;
 
-    let results = bench::measure(&bench::Args {
-        files: vec![trace],
-        transforms: ["dedup", "dedup,coalesce", "dedup,coalesce,merge"]
-            .map(str::parse)
-            .into_iter()
-            .collect::<Result<_, _>>()
-            .map_err(anyhow::Error::msg)?,
+    let cases = VARIANTS.iter().map(|list| list.parse::<Pipeline>().map(Into::into).map_err(anyhow::Error::msg));
+    let results = bench::measure(&bench::Job {
+        traces: vec![(trace, Plan { cases: cases.collect::<Result<_>>()?, ..Plan::default() })],
         frames: Some(MEASURED),
         no_raster: false,
         rounds: None,

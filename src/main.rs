@@ -8,14 +8,17 @@ mod doctor;
 mod dump;
 mod import;
 mod info;
+mod likeness;
 mod optimize;
 mod output;
+mod plan;
 mod plot;
 mod record;
 mod replay;
 mod terminal;
 mod transforms;
 mod trim;
+mod twins;
 
 use anyhow::Result;
 use clap::error::ErrorKind;
@@ -57,6 +60,8 @@ enum Command {
         #[arg(long, value_name = "LIST")]
         twin: Option<String>,
     },
+    #[command(hide = true)]
+    Twins(twins::Args),
 }
 
 fn run(command: Command) -> Result<ExitCode> {
@@ -79,6 +84,7 @@ fn run(command: Command) -> Result<ExitCode> {
             std::io::stdout().write_all(&script)?;
         }
         Command::Scene { name, frames, twin } => traces::run(&name, &twin.unwrap_or_default(), frames)?,
+        Command::Twins(args) => twins::run(args)?,
     }
     Ok(ExitCode::SUCCESS)
 }

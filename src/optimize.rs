@@ -50,7 +50,13 @@ pub fn run(args: Args) -> Result<()> {
     let mean = |counts: &[u32]| {
         per_frame(counts[range.first as usize..=range.last as usize].iter().map(|&count| u64::from(count)).sum())
     };
-    writeln!(out, "wrote {}: frames {range} with {}, {}", args.output.display(), args.transforms, args.transforms.class().promise())?;
+    writeln!(
+        out,
+        "wrote {}: frames {range} with {}, {}",
+        args.output.display(),
+        args.transforms,
+        args.transforms.class().promise()
+    )?;
     writeln!(out, "per frame:\n  calls {:.0} -> {:.0}", mean(&reel.index.calls), mean(&index.calls))?;
     writeln!(out, "  draws {:.0} -> {:.0}", mean(&reel.index.draws), mean(&index.draws))?;
     for (pass, outcome) in &proof.report.outcomes {

@@ -15,7 +15,10 @@ pub fn run() -> Result<()> {
             writeln!(out, "{:<25}:{}={} takes {}: {}", "", option.name, option.default, option.kind, option.about)?;
         }
     }
-    writeln!(out, "\nGive -t a list such as coalesce,sort-depth:order=back,merge. Passes run in the order above, and every list")?;
+    writeln!(
+        out,
+        "\nGive -t a list such as coalesce,sort-depth:order=back,merge. Passes run in the order above, and every list"
+    )?;
     writeln!(out, "includes dedup. `-t none` changes nothing. Calls that would break a promise stay as recorded.")?;
     for class in [PictureClass::Exact, PictureClass::Near, PictureClass::Lossy] {
         writeln!(out, "  {class:<7}{}", class.promise())?;

@@ -3,7 +3,9 @@
 #![forbid(unsafe_code)]
 
 pub mod charts;
+pub mod likeness;
 mod machine;
+pub mod map;
 pub mod page;
 pub mod picture;
 mod report;
@@ -13,3 +15,4 @@ mod store;
 mod summarise;
 pub mod table;
 mod text;
+mod twins;

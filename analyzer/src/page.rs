@@ -72,12 +72,13 @@ fn verdict(trace: &Trace, mode: Mode) -> String {
     let with = |verdict| measured.iter().filter(move |(_, speedup)| Verdict::of(*speedup) == verdict);
 
     if let Some((best, speedup)) = with(Verdict::Faster).max_by(|a, b| a.1.median.total_cmp(&b.1.median)) {
-        let mut verdict = format!("{} is faster, at {}.", best.transforms, text::speedup(*speedup));
+        let mut verdict = format!("{} is faster, at {}.", report::full_name(best), text::speedup(*speedup));
         if let Some(beyond) = best.timing(mode).and_then(|timing| timing.beyond_dedup) {
             verdict += &format!(" Beyond dedup alone: {}, {}.", text::speedup(beyond), Verdict::of(beyond));
         }
         let picture = best.picture.as_ref().map_or("not checked".to_owned(), report::picture);
-        return format!("{verdict} Picture: {picture}.");
+        let likeness = best.likeness.as_ref().map_or(String::new(), |likeness| format!("; {likeness}"));
+        return format!("{verdict} Picture: {picture}{likeness}.");
     }
     match with(Verdict::Slower).count() {
         _ if measured.is_empty() => "no transform was timed against the baseline.".to_owned(),
@@ -92,7 +93,7 @@ fn figures(trace: &Trace, first: &Trace) -> String {
     for variant in &trace.variants {
         let items: String = report::details(trace, variant).iter().map(|line| element("li", line)).collect();
         if !items.is_empty() {
-            let summary = element("summary", &format!("What {} did and what it costs", variant.transforms));
+            let summary = element("summary", &format!("What {} did and what it costs", report::full_name(variant)));
             html += &format!("<details>{summary}<ul>\n{items}</ul></details>\n");
         }
     }
@@ -127,6 +128,9 @@ fn method(results: &Results) -> String {
          geometry, the side that batching changes. Neither includes the program's own work."
             .to_owned(),
         "Beyond dedup compares a list of passes with dedup alone, so that dedup's gain is not credited to the others."
+            .to_owned(),
+        "Overdraw is the number of fragments that pass the depth, stencil and alpha tests, per pixel of the window, in \
+         the middle frame. It is counted in a separate replay."
             .to_owned(),
     ];
     let paragraphs: String = paragraphs.iter().map(|text| element("p", text)).collect();

@@ -64,7 +64,9 @@ fn timing_grid(trace: &Trace, first: &Trace, mode: Mode) -> Option<Grid> {
     for variant in &trace.variants {
         let timing = variant.timing(mode);
         let ms = timing.and_then(|timing| timing.frame_ms).map_or(ABSENT.to_owned(), |ms| text::ms(ms.median));
-        rows.push(row(variant.transforms.clone(), ms, timing.and_then(|timing| timing.speedup)));
+        let mut own = row(variant.label().to_owned(), ms, timing.and_then(|timing| timing.speedup));
+        own[3].extend(loss(variant).map(|loss| format!(", {loss}")));
+        rows.push(own);
         if let Some(speedup) = timing.and_then(|timing| timing.beyond_dedup) {
             rows.push(row("  beyond dedup".to_owned(), String::new(), Some(speedup)));
         }
@@ -81,16 +83,35 @@ fn timing_grid(trace: &Trace, first: &Trace, mode: Mode) -> Option<Grid> {
     Some(Grid { columns, rows })
 }
 
+/// `SSIM 0.9871`, to stand beside the speedup of a variant that is lossy.
+pub fn loss(variant: &Variant) -> Option<String> {
+    let is_near = variant.picture.as_ref().is_some_and(|check| check.class == "near");
+    variant.likeness.as_ref().filter(|_| !is_near).map(|likeness| format!("SSIM {}", text::ssim(likeness.mean_ssim)))
+}
+
+/// `shared buffers (dedup,coalesce)`, or the list alone.
+pub fn full_name(variant: &Variant) -> String {
+    if variant.name.is_empty() {
+        variant.transforms.clone()
+    } else {
+        format!("{} ({})", variant.name, variant.transforms)
+    }
+}
+
 fn work_grid(trace: &Trace) -> Grid {
     let mean = |counts: &[u32]| stats::mean(counts).map_or(ABSENT.to_owned(), text::count);
+    let has_overdraw = trace.variants.iter().any(|variant| variant.overdraw.is_some());
     let row = |variant: &Variant| {
-        let picture = variant.picture.as_ref().map_or(ABSENT.to_owned(), picture);
-        vec![variant.transforms.clone(), mean(&variant.calls), mean(&variant.draws), picture]
+        let mut row = vec![variant.label().to_owned(), mean(&variant.calls), mean(&variant.draws)];
+        let overdraw = variant.overdraw.as_ref().map_or(ABSENT.to_owned(), |overdraw| format!("{:.2}", overdraw.mean));
+        row.extend(has_overdraw.then_some(overdraw));
+        row.push(variant.picture.as_ref().map_or(ABSENT.to_owned(), picture));
+        row
     };
-    let columns =
-        [("per frame", Align::Left), ("calls", Align::Right), ("draws", Align::Right), ("picture", Align::Left)];
+    let columns = [("per frame", Align::Left), ("calls", Align::Right), ("draws", Align::Right)].into_iter();
+    let columns = columns.chain(has_overdraw.then_some(("overdraw", Align::Right))).chain([("picture", Align::Left)]);
     Grid {
-        columns: columns.map(|(name, align)| (name.to_owned(), align)).into(),
+        columns: columns.map(|(name, align)| (name.to_owned(), align)).collect(),
         rows: trace.variants.iter().map(row).collect(),
     }
 }
@@ -104,9 +125,9 @@ pub fn picture(check: &PictureCheck) -> String {
     }
 }
 
-/// A variant's cost, what each pass changed and left, and the frames that fell back.
+/// A variant's likeness and cost, what each pass changed and left, and the frames that fell back.
 pub fn details(trace: &Trace, variant: &Variant) -> Vec<String> {
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(variant.likeness.as_ref().map(|likeness| format!("picture: {likeness}")));
     if let Some(cost) = variant.cost {
         lines.push(format!(
             "cost: {} ms a frame to optimise (not in the timings); uploads {} once and {} a frame",

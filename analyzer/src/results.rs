@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::map::Map;
+
 /// The format that this release writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
 
@@ -80,11 +82,16 @@ impl Trace {
 pub struct Variant {
     /// `baseline`, `none` (an unchanged copy, as a control), or a list such as `dedup,coalesce,merge`.
     pub transforms: String,
+    /// What a plan calls it; empty without one.
+    pub name: String,
     /// One count for each frame.
     pub calls: Vec<u32>,
     /// One count for each frame.
     pub draws: Vec<u32>,
     pub picture: Option<PictureCheck>,
+    /// Only where the transforms may change the picture.
+    pub likeness: Option<Likeness>,
+    pub overdraw: Option<Overdraw>,
     pub passes: Vec<PassOutcome>,
     pub cost: Option<Cost>,
     pub whole: Option<Timing>,
@@ -92,6 +99,10 @@ pub struct Variant {
 }
 
 impl Variant {
+    pub fn label(&self) -> &str {
+        if self.name.is_empty() { &self.transforms } else { &self.name }
+    }
+
     pub fn timing(&self, mode: Mode) -> Option<&Timing> {
         match mode {
             Mode::Whole => self.whole.as_ref(),
@@ -133,6 +144,41 @@ pub struct PictureCheck {
     pub frames: u64,
     /// The frames left wholly or partly as recorded because the picture changed.
     pub fallen_back: Vec<u64>,
+}
+
+/// How some of a variant's pictures compare with the baseline's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Likeness {
+    /// How many were compared.
+    pub frames: u64,
+    /// Of luma, in windows of 8×8 pixels. Equal pictures give 1.
+    pub mean_ssim: f64,
+    pub worst_ssim: f64,
+    pub worst_frame: u64,
+    /// The share of pixels in which a channel differs by more than 2/255.
+    pub differing_share: f64,
+    /// The largest difference of any channel, in the worst frame.
+    pub difference: Option<Map>,
+}
+
+/// The fragments that passed the depth, stencil and alpha tests in one frame.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overdraw {
+    pub frame: u64,
+    /// Over all of the window's pixels, empty ones included.
+    pub mean: f64,
+    pub map: Option<Map>,
+}
+
+impl Overdraw {
+    /// `fragments` has a count for each pixel, top row first.
+    pub fn new(frame: u64, width: u32, height: u32, fragments: &[u16]) -> Self {
+        let mean = fragments.iter().map(|&count| f64::from(count)).sum::<f64>() / fragments.len().max(1) as f64;
+        let count = |pixel: usize| fragments.get(pixel).map_or(0, |&count| count.try_into().unwrap_or(u8::MAX));
+        Self { frame, mean, map: Some(Map::sampled(width, height, count)) }
+    }
 }
 
 /// What a pass did, counted by reason and totalled over the frame range.

@@ -86,6 +86,15 @@ fn check_variant(variant: &Variant, frames: u64) -> Result<()> {
     if let Some(ms) = variant.cost.map(|cost| cost.optimise_ms_per_frame) {
         ensure!((0.0..=f64::from(*FRAME_MS.end())).contains(&ms), "{ms:?} ms is no cost per frame");
     }
+    if let Some(mean) = variant.overdraw.as_ref().map(|overdraw| overdraw.mean) {
+        ensure!((0.0..=u16::MAX.into()).contains(&mean), "{mean:?} is no overdraw");
+    }
+    if let Some(likeness) = &variant.likeness {
+        for ssim in [likeness.mean_ssim, likeness.worst_ssim] {
+            ensure!(ssim.abs() <= 1.0, "{ssim:?} is no SSIM");
+        }
+        ensure!((0.0..=1.0).contains(&likeness.differing_share), "{:?} is no share", likeness.differing_share);
+    }
     Ok(())
 }
 

@@ -2,8 +2,8 @@
 
 use crate::report::{self, Align, Grid};
 use crate::results::{Results, Trace};
-use crate::text;
 pub use crate::text::printable;
+use crate::{text, twins};
 
 const WIDTH: usize = 110;
 /// Leaves the other columns room within [`WIDTH`]; longer names wrap.
@@ -24,15 +24,25 @@ pub fn table(results: &Results) -> String {
     lines.join("\n") + "\n"
 }
 
+/// What `twins` prints for one scene. The first trace's last variants predict the later traces, in order.
+pub fn twins(results: &Results) -> String {
+    let blocks: Vec<_> = aligned(&twins::grids(results)).iter().map(|lines| lines.join("\n") + "\n").collect();
+    blocks.join("\n")
+}
+
+/// The lines of each grid, with their first columns equally wide.
+fn aligned(grids: &[Grid]) -> Vec<Vec<String>> {
+    let name_width = grids.iter().map(|grid| column_width(grid, 0)).max().unwrap_or(0).min(NAME_WIDTH);
+    grids.iter().map(|grid| grid_lines(grid, name_width)).collect()
+}
+
 fn trace_lines(trace: &Trace, first: &Trace) -> Vec<String> {
     let mut blocks = vec![paragraph(0, &report::heading(trace))];
-    let grids = report::grids(trace, first);
-    let name_width = grids.iter().map(|grid| column_width(grid, 0)).max().unwrap_or(0).min(NAME_WIDTH);
-    blocks.extend(grids.iter().map(|grid| grid_lines(grid, name_width)));
+    blocks.extend(aligned(&report::grids(trace, first)));
     for variant in &trace.variants {
         let details: Vec<_> = report::details(trace, variant).iter().flat_map(|line| paragraph(4, line)).collect();
         if !details.is_empty() {
-            blocks.push([paragraph(2, &variant.transforms), details].concat());
+            blocks.push([paragraph(2, &report::full_name(variant)), details].concat());
         }
     }
     blocks.push(report::warnings(trace).iter().flat_map(|text| paragraph(2, &format!("warning: {text}"))).collect());

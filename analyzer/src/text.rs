@@ -66,6 +66,16 @@ pub fn count(count: f64) -> String {
     }
 }
 
+/// Rounded down, so that only equal pictures read 1.
+pub fn ssim(ssim: f64) -> String {
+    format!("{:.4}", (ssim * 1e4 + 1e-8).floor() / 1e4)
+}
+
+/// A share, never rounded down to nothing.
+pub fn percent(share: f64) -> String {
+    if share > 0.0 && share < 5e-5 { "<0.01%".to_owned() } else { format!("{:.2}%", 100.0 * share) }
+}
+
 pub fn bytes(bytes: u64) -> String {
     match bytes {
         ..1024 => format!("{bytes} B"),

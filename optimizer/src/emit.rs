@@ -53,7 +53,8 @@ impl Emitter {
     }
 
     pub fn uniform_buffer(&mut self, name: u32) {
-        let names_it = |bind: &Rc<Setting>| bind.call().func.position("buffer").is_some_and(|slot| bind.call().u32(slot) == name);
+        let names_it =
+            |bind: &Rc<Setting>| bind.call().func.position("buffer").is_some_and(|slot| bind.call().u32(slot) == name);
         if !self.real.settings.get(UNIFORM_BUFFER).is_some_and(names_it) {
             self.bind_uniform_buffer(&words_call(f::glBindBuffer, &[gl::UNIFORM_BUFFER, name]));
         }

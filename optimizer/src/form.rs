@@ -187,7 +187,9 @@ impl Run {
                 continue;
             };
             let mut draws = vec![*first];
-            while let Some(Step::Draw(next)) = steps.next_if(|step| step.draw().is_some_and(|next| draws[0].goes_with(next))) {
+            while let Some(Step::Draw(next)) =
+                steps.next_if(|step| step.draw().is_some_and(|next| draws[0].goes_with(next)))
+            {
                 draws.push(*next);
             }
             work(&mut draws);

@@ -60,7 +60,11 @@ pub struct Lowering {
 
 impl Lowering {
     pub fn new(reel: &Reel, range: FrameRange) -> Lowering {
-        Lowering { emitter: Emitter::default(), pools: Pools::new(range.first, reel.header.history.len()), state_calls: 0 }
+        Lowering {
+            emitter: Emitter::default(),
+            pools: Pools::new(range.first, reel.header.history.len()),
+            state_calls: 0,
+        }
     }
 
     fn counted(&mut self, work: impl FnOnce(&mut Emitter)) {
@@ -75,7 +79,9 @@ impl Lowering {
         self.counted(|emitter| emitter.prepare_draw(draw));
         match &draw.geometry {
             Geometry::Recorded(recorded) => recorded.calls.iter().flat_map(Span::iter).collect(),
-            Geometry::Shared { mode, meshes } => self.pools.draw(&mut self.emitter, frame, run, (*mode, meshes, draw.instances.as_ref())),
+            Geometry::Shared { mode, meshes } => {
+                self.pools.draw(&mut self.emitter, frame, run, (*mode, meshes, draw.instances.as_ref()))
+            }
         }
     }
 
@@ -105,7 +111,10 @@ impl Lowering {
 
     /// Adds to the range's last calls those that delete our buffers, so that it can be played again and again.
     pub fn release(&mut self, calls: Calls, context: u32) -> Calls {
-        let end = calls.iter().rposition(|call| !matches!(call.func, f::reelSwap | f::reelChecksum)).map_or(0, |last| last + 1);
+        let end = calls
+            .iter()
+            .rposition(|call| !matches!(call.func, f::reelSwap | f::reelChecksum))
+            .map_or(0, |last| last + 1);
         calls.range(0..end).chain(self.pools.release(context).iter()).chain(calls.range(end..calls.len())).collect()
     }
 }

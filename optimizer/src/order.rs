@@ -22,7 +22,9 @@ pub fn class(facts: &DrawFacts) -> Result<Class, Reason> {
         (Some(blend), _) if blend.adds() && !setup.writes_depth && setup.has_plain_target => Ok(Class::Adds),
         (Some(_), _) => Err("draws that blend"),
         _ if facts.ties => Err("draws at the depth of an earlier one"),
-        (None, Some(depth_sign)) if setup.writes_depth => Ok(Class::Covers { depth_sign, color_mask: setup.color_mask }),
+        (None, Some(depth_sign)) if setup.writes_depth => {
+            Ok(Class::Covers { depth_sign, color_mask: setup.color_mask })
+        }
         _ => Err("draws that do not both test and write depth"),
     }
 }
@@ -66,7 +68,13 @@ impl Queues {
                 let (back, new) = (backs[tile], queues.groups.len() as u32);
                 if back == NONE || class.is_none() || queues.groups[back as usize].class != class {
                     queues.groups.get_mut(back as usize).into_iter().for_each(|group| group.next = new);
-                    queues.groups.push(Group { class, remaining: 0, next: NONE, last_entry: NONE, is_first: back == NONE });
+                    queues.groups.push(Group {
+                        class,
+                        remaining: 0,
+                        next: NONE,
+                        last_entry: NONE,
+                        is_first: back == NONE,
+                    });
                     backs[tile] = new;
                 }
                 let group = &mut queues.groups[backs[tile] as usize];
@@ -125,7 +133,13 @@ pub fn permuted<Item>(items: Vec<Item>, order: &[usize]) -> Vec<Item> {
 /// draws in sequences of one key; a draw without one is a sequence by itself.
 pub fn gather<Note>(draws: Vec<Draw>, keys: Vec<Option<(u64, Note)>>) -> Vec<Vec<(Draw, Option<Note>)>> {
     let plain = Vec::from_iter((0..).zip(&keys).map(|(index, key)| [key.as_ref().map_or(index, |key| key.0)]));
-    let order = if keys.iter().any(Option::is_some) { arrange(&draws, &plain, |index| index) } else { (0..draws.len()).collect() };
-    let mut items = permuted(draws.into_iter().zip(keys).collect(), &order).into_iter().map(|(draw, key)| (draw, key.map(|key| key.1)));
+    let order = if keys.iter().any(Option::is_some) {
+        arrange(&draws, &plain, |index| index)
+    } else {
+        (0..draws.len()).collect()
+    };
+    let mut items = permuted(draws.into_iter().zip(keys).collect(), &order)
+        .into_iter()
+        .map(|(draw, key)| (draw, key.map(|key| key.1)));
     order.chunk_by(|&a, &b| plain[a] == plain[b]).map(|same| items.by_ref().take(same.len()).collect()).collect()
 }

@@ -42,8 +42,15 @@ impl Pipeline {
 
     /// The value that a pass's option was given, or its default.
     pub(crate) fn option(&self, pass: &Pass, name: &str) -> &str {
-        let given = self.0.iter().find(|(index, _)| PASSES[**index].name == pass.name).and_then(|(_, options)| options.get(name));
-        given.map_or_else(|| pass.options.iter().find(|option| option.name == name).map_or("", |option| option.default), |value| value)
+        let given = self
+            .0
+            .iter()
+            .find(|(index, _)| PASSES[**index].name == pass.name)
+            .and_then(|(_, options)| options.get(name));
+        given.map_or_else(
+            || pass.options.iter().find(|option| option.name == name).map_or("", |option| option.default),
+            |value| value,
+        )
     }
 }
 
@@ -52,7 +59,8 @@ fn nearest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> &'a str {
 }
 
 fn option(pass: &Pass, text: &str) -> Result<(&'static str, String), String> {
-    let (name, (key, value)) = (pass.name, text.split_once('=').map_or((text, ""), |(key, value)| (key.trim(), value.trim())));
+    let (name, (key, value)) =
+        (pass.name, text.split_once('=').map_or((text, ""), |(key, value)| (key.trim(), value.trim())));
     let Some(option) = pass.options.iter().find(|option| option.name == key) else {
         return Err(match nearest(key, pass.options.iter().map(|option| option.name)) {
             "" => format!("{name} has no options, so not {text:?}; write just {name}"),
@@ -61,7 +69,9 @@ fn option(pass: &Pass, text: &str) -> Result<(&'static str, String), String> {
     };
     let checked = match &option.kind {
         Kind::OneOf(choices) => choices.contains(&value).then(|| value.to_owned()),
-        Kind::Number(range) => value.parse().ok().filter(|number| range.contains(number)).map(|number: f32| number.to_string()),
+        Kind::Number(range) => {
+            value.parse().ok().filter(|number| range.contains(number)).map(|number: f32| number.to_string())
+        }
     };
     Ok((option.name, checked.ok_or_else(|| format!("{name}:{key} takes {}, not {value:?}", option.kind))?))
 }
@@ -70,13 +80,18 @@ fn item(text: &str) -> Result<(usize, Options), String> {
     let mut parts = text.split(':').map(str::trim);
     let name = parts.next().unwrap_or_default();
     let Some(index) = PASSES.iter().position(|pass| pass.name == name) else {
-        return Err(match PASSES.iter().find(|pass| pass.options.iter().any(|option| name.split('=').next() == Some(option.name))) {
-            Some(pass) => format!("an option follows its transform after a colon: {}:{name}", pass.name),
-            None => {
-                let nearest = nearest(name, PASSES.iter().map(|pass| pass.name));
-                format!("there is no transform {name:?}; did you mean {nearest}? `glreel transforms` lists them")
-            }
-        });
+        return Err(
+            match PASSES
+                .iter()
+                .find(|pass| pass.options.iter().any(|option| name.split('=').next() == Some(option.name)))
+            {
+                Some(pass) => format!("an option follows its transform after a colon: {}:{name}", pass.name),
+                None => {
+                    let nearest = nearest(name, PASSES.iter().map(|pass| pass.name));
+                    format!("there is no transform {name:?}; did you mean {nearest}? `glreel transforms` lists them")
+                }
+            },
+        );
     };
     let mut options = Options::new();
     for text in parts {
@@ -114,6 +129,10 @@ impl std::fmt::Display for Pipeline {
         let spell = |(&index, options): (&usize, &Options)| {
             options.iter().fold(PASSES[index].name.to_owned(), |text, (key, value)| format!("{text}:{key}={value}"))
         };
-        out.write_str(&if self.is_empty() { NONE.to_owned() } else { Vec::from_iter(self.0.iter().map(spell)).join(",") })
+        out.write_str(&if self.is_empty() {
+            NONE.to_owned()
+        } else {
+            Vec::from_iter(self.0.iter().map(spell)).join(",")
+        })
     }
 }

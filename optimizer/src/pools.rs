@@ -123,11 +123,13 @@ fn point_at(emitter: &mut Emitter, Attribute { slot, size, ty, reading }: Attrib
     };
     slot.texture_unit().inspect(|&unit| emitter.client_unit(unit));
     emitter.out.push_words(func, &[args, &[stride, offset]].concat());
-    }
+}
 
 fn enable(emitter: &mut Emitter, slot: Slot) {
     slot.texture_unit().inspect(|&unit| emitter.client_unit(unit));
-    let (func, name) = slot.cap().map_or((f::glEnableVertexAttribArray, slot.generic_index().unwrap_or(0)), |cap| (f::glEnableClientState, cap));
+    let (func, name) = slot
+        .cap()
+        .map_or((f::glEnableVertexAttribArray, slot.generic_index().unwrap_or(0)), |cap| (f::glEnableClientState, cap));
     emitter.out.push_words(func, &[name]);
 }
 
@@ -142,7 +144,7 @@ impl ContextPools {
     fn of_layout(&mut self, layout: &Layout) -> &mut Pool {
         let at = self.vertices.iter().position(|(other, ..)| other == layout).unwrap_or(self.vertices.len());
         self.vertices.extend((at == self.vertices.len()).then(|| (layout.clone(), Pool::default())));
- &mut self.vertices[at].1
+        &mut self.vertices[at].1
     }
 
     fn pools(&mut self) -> impl Iterator<Item = &mut Pool> {
@@ -160,7 +162,10 @@ impl ContextPools {
         self.uses.clear();
         for frame in frames {
             for (mode, meshes, instances) in shared(frame, context) {
- let vertices = meshes.iter().chain(instances.map(|instances| &instances.data)).map(|mesh| (Some(mesh), mesh.vertices_digest));
+                let vertices = meshes
+                    .iter()
+                    .chain(instances.map(|instances| &instances.data))
+                    .map(|mesh| (Some(mesh), mesh.vertices_digest));
                 for (mesh, id) in vertices.chain(indices_id(mode, meshes).map(|id| (None, id))) {
                     let (count, last) = self.uses.entry(id).or_insert_with(|| {
                         let bytes = mesh.map_or_else(|| 4 * index_count(mode, meshes), |mesh| mesh.vertices.len());
@@ -227,14 +232,17 @@ impl ContextPools {
     }
 
     fn make_arrays(&mut self, emitter: &mut Emitter, (_, meshes, instances): Shared, name: u32) {
-        let (vertices, instances) = (meshes[0].layout.clone(), instances.map(|instances| instances.data.layout.clone()));
+        let (vertices, instances) =
+            (meshes[0].layout.clone(), instances.map(|instances| instances.data.layout.clone()));
         on_names(&mut emitter.out, f::glGenVertexArrays, &[name]);
         emitter.vertex_array(name);
         for layout in [&vertices].into_iter().chain(&instances) {
             self.point(emitter, layout, 0);
             layout.0.iter().for_each(|attribute| enable(emitter, attribute.slot));
         }
-        for index in instances.iter().flat_map(|layout| &layout.0).filter_map(|attribute| attribute.slot.generic_index()) {
+        for index in
+            instances.iter().flat_map(|layout| &layout.0).filter_map(|attribute| attribute.slot.generic_index())
+        {
             emitter.out.push_words(f::glVertexAttribDivisor, &[index, 1]);
         }
         emitter.out.push_words(f::glBindBuffer, &[gl::ELEMENT_ARRAY_BUFFER, self.indices.buffer]);
@@ -320,7 +328,12 @@ impl Pools {
             ),
             Some(id) => (
                 [f::glDrawElements, f::glDrawElementsInstanced, f::glDrawElementsInstancedBaseInstance],
-                vec![mode as usize, index_count(mode, meshes), gl::UNSIGNED_INT as usize, pools.indices.offset(id).unwrap_or(0)],
+                vec![
+                    mode as usize,
+                    index_count(mode, meshes),
+                    gl::UNSIGNED_INT as usize,
+                    pools.indices.offset(id).unwrap_or(0),
+                ],
             ),
         };
         let plain = words.len();
@@ -354,10 +367,13 @@ impl Pools {
             }
             if held != bytes {
                 emitter.uniform_buffer(*name);
-                let [target, size, usage] = [gl::UNIFORM_BUFFER, bytes.len() as u32, gl::DYNAMIC_DRAW].map(|word| Value::Word(word.into()));
+                let [target, size, usage] =
+                    [gl::UNIFORM_BUFFER, bytes.len() as u32, gl::DYNAMIC_DRAW].map(|word| Value::Word(word.into()));
                 match std::mem::replace(held, bytes.clone()).is_empty() {
                     true => emitter.out.push(f::glBufferData, [target, size, Value::Data(bytes.clone()), usage]),
-                    false => emitter.out.push(f::glBufferSubData, [target, Value::Word(0), size, Value::Data(bytes.clone())]),
+                    false => {
+                        emitter.out.push(f::glBufferSubData, [target, Value::Word(0), size, Value::Data(bytes.clone())])
+                    }
                 }
                 emitter.uniforms.add(emitter.out.get(emitter.out.len() - 1));
             }
@@ -367,7 +383,9 @@ impl Pools {
     /// The calls that delete a context's buffers, so that a range can be played again and again.
     pub fn release(&mut self, context: u32) -> Calls {
         let mut calls = Calls::default();
-        if let Some(mut pools) = self.contexts.remove(&context).filter(|pools| pools.indices.buffer != 0 || !pools.groups.is_empty()) {
+        if let Some(mut pools) =
+            self.contexts.remove(&context).filter(|pools| pools.indices.buffer != 0 || !pools.groups.is_empty())
+        {
             calls.push_words(f::reelLoading, &[true]);
             on_names(
                 &mut calls,

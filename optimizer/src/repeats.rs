@@ -26,7 +26,9 @@ impl Repeats {
         let (mode, [mesh]) = draw.meshes()? else { return Err("draws of several meshes") };
         match mode {
             _ if list_mode(mode) != Some(gl::TRIANGLES) => Err("points and lines"),
-            _ if !self.0.get(&mesh.digest).is_some_and(|(_, repeats)| *repeats) => Err("meshes that only one frame draws"),
+            _ if !self.0.get(&mesh.digest).is_some_and(|(_, repeats)| *repeats) => {
+                Err("meshes that only one frame draws")
+            }
             gl::TRIANGLES => Ok(mesh),
             _ => draw.may_become_list(mode).and(Ok(mesh)),
         }

@@ -61,7 +61,8 @@ impl Camera {
         sighting.pose.iter().zip(&self.0).zip(world).all(|((moving, camera), world)| {
             let [low, high] = moving.corners;
             let error = *camera * *world - moving.matrix;
-            let reach = moving.corners.iter().map(|corner| (moving.matrix * *corner).truncate().length()).fold(0.0, f64::max);
+            let reach =
+                moving.corners.iter().map(|corner| (moving.matrix * *corner).truncate().length()).fold(0.0, f64::max);
             // A box's other corners follow from these.
             let corners = [low, high, low.with_x(high.x), low.with_y(high.y), low.with_z(high.z)];
             corners.iter().all(|corner| (error * *corner).length() <= TOLERANCE * reach)
@@ -72,7 +73,9 @@ impl Camera {
     fn landmark(&self, sighting: &Sighting) -> (i64, i64) {
         const STEPS: f64 = 1e9;
         let corner = self.1 * (sighting.pose[0].matrix * sighting.pose[0].corners[1]);
-        let slack = 4.0 * TOLERANCE * (corner - self.1.w_axis).truncate().length().min(1e4 * (1.0 + corner.truncate().length()));
+        let slack = 4.0
+            * TOLERANCE
+            * (corner - self.1.w_axis).truncate().length().min(1e4 * (1.0 + corner.truncate().length()));
         ((corner.dot(DVec4::new(0.72, 0.53, 0.44, 0.0)) * STEPS) as i64, (slack * STEPS) as i64)
     }
 }
@@ -89,7 +92,9 @@ impl World {
     /// Supposes that a sighting is one of the same mesh's in the last frame, at about the same place in the order.
     fn follow(&self, sightings: &[Sighting], last: &[Sighting]) -> Option<Camera> {
         let mut earlier = FxHashMap::<u64, Vec<usize>>::default();
-        last.iter().zip(&self.frames.last()?.1).for_each(|(sighting, place)| earlier.entry(sighting.mesh).or_default().extend(place));
+        last.iter()
+            .zip(&self.frames.last()?.1)
+            .for_each(|(sighting, place)| earlier.entry(sighting.mesh).or_default().extend(place));
         let mut counts = FxHashMap::<u64, usize>::default();
         let mut objects = Vec::from_iter(sightings.iter().map(|sighting| {
             let count = counts.entry(sighting.mesh).or_default();
@@ -98,9 +103,19 @@ impl World {
         objects.dedup_by(|next, last| next.0.pose[0].matrix == last.0.pose[0].matrix);
         let some = |count: usize| objects.iter().step_by(objects.len().div_ceil(count).max(1));
         let mut best: Option<(usize, Camera)> = None;
-        for (shift, (sighting, nth)) in [0, 1, -1, 2, -2].into_iter().flat_map(|shift| some(GUESSES).map(move |object| (shift, object))) {
-            let Some(&place) = earlier.get(&sighting.mesh).and_then(|places| places.get(nth.checked_add_signed(shift)?)) else { continue };
-            let matrices = sighting.pose.iter().zip(&self.places[place].world).map(|(moving, world)| moving.matrix * world.inverse());
+        for (shift, (sighting, nth)) in
+            [0, 1, -1, 2, -2].into_iter().flat_map(|shift| some(GUESSES).map(move |object| (shift, object)))
+        {
+            let Some(&place) =
+                earlier.get(&sighting.mesh).and_then(|places| places.get(nth.checked_add_signed(shift)?))
+            else {
+                continue;
+            };
+            let matrices = sighting
+                .pose
+                .iter()
+                .zip(&self.places[place].world)
+                .map(|(moving, world)| moving.matrix * world.inverse());
             let Some(camera) = Camera::new(matrices.collect()) else { continue };
             // Places that have held before count more, so that the camera stays with one group of objects.
             let found = Vec::from_iter(some(SAMPLE).filter_map(|(sighting, _)| self.find(&camera, sighting)));
@@ -120,7 +135,9 @@ impl World {
             place.frames += usize::from(std::mem::replace(&mut place.last_frame, frame) != frame);
             return Some(found);
         }
-        let world = Vec::from_iter(sighting.pose.iter().zip(&camera.0).map(|(moving, camera)| affine(camera.inverse() * moving.matrix)));
+        let world = Vec::from_iter(
+            sighting.pose.iter().zip(&camera.0).map(|(moving, camera)| affine(camera.inverse() * moving.matrix)),
+        );
         camera.explains(sighting, &world).then_some(())?;
         self.index.entry(sighting.mesh).or_default().insert((camera.landmark(sighting).0, self.places.len()));
         self.places.push(Place { world, frames: 1, last_frame: frame });
@@ -132,7 +149,12 @@ impl World {
         let mut world = World::default();
         for (index, sightings) in frames.iter().enumerate() {
             // The world's own axes are those of some object when it is first seen.
-            let any = || sightings.iter().skip(sightings.len() / 2).find_map(|sighting| Camera::new(sighting.pose.iter().map(|moving| moving.matrix).collect()));
+            let any = || {
+                sightings
+                    .iter()
+                    .skip(sightings.len() / 2)
+                    .find_map(|sighting| Camera::new(sighting.pose.iter().map(|moving| moving.matrix).collect()))
+            };
             let camera = world.follow(sightings, &frames[index.saturating_sub(1)]).or_else(any);
             let places = sightings.iter().map(|sighting| world.settle(camera.as_ref()?, sighting)).collect();
             world.frames.push((camera.map(|camera| camera.0).unwrap_or_default(), places));

@@ -92,7 +92,7 @@ impl<'a> Optimizer<'a> {
             pipeline: pipeline.clone(),
             spared,
             facts: Rc::default(),
- lowering: Lowering::new(reel, range),
+            lowering: Lowering::new(reel, range),
             ready: VecDeque::new(),
             report: Report { outcomes, ..Report::default() },
         }
@@ -122,7 +122,10 @@ impl<'a> Optimizer<'a> {
         *dedup.left.entry("state calls that a draw or barrier needs").or_default() += state_calls;
         *dedup.left.entry("barriers").or_default() += frame.runs.len() as u64;
         let traffic = [frame.uniforms, std::mem::take(&mut self.lowering.emitter.uniforms)];
-        self.pipeline.passes().zip(&mut self.report.outcomes).for_each(|(pass, (_, outcome))| report_traffic(pass, outcome, traffic));
+        self.pipeline
+            .passes()
+            .zip(&mut self.report.outcomes)
+            .for_each(|(pass, (_, outcome))| report_traffic(pass, outcome, traffic));
         calls
     }
 
@@ -130,7 +133,8 @@ impl<'a> Optimizer<'a> {
         self.lifting.lifter.forget_meshes();
         let (mut recorded, mut frames, mut bytes) = (Vec::new(), Vec::new(), 0);
         // Windows are of about equal length, since a short last one would not show what repeats.
-        let remaining = (self.lifting.range.last + 1).saturating_sub(self.lifting.next.max(self.lifting.range.first)) as usize;
+        let remaining =
+            (self.lifting.range.last + 1).saturating_sub(self.lifting.next.max(self.lifting.range.first)) as usize;
         while recorded.len() < remaining.div_ceil(remaining.div_ceil(WINDOW_FRAMES).max(1))
             && (recorded.len() < 2 || bytes + self.lifting.lifter.mesh_bytes < WINDOW_BYTES)
         {
@@ -151,7 +155,9 @@ impl<'a> Optimizer<'a> {
         self.lowering.pools.plan(&frames);
         let mut frames = frames.into_iter().peekable();
         for (number, context, calls) in recorded {
-            let mut calls = frames.next_if(|frame| frame.number == number).map_or_else(|| Rc::unwrap_or_clone(calls), |frame| self.lower(&frame));
+            let mut calls = frames
+                .next_if(|frame| frame.number == number)
+                .map_or_else(|| Rc::unwrap_or_clone(calls), |frame| self.lower(&frame));
             if number == self.lifting.range.last {
                 calls = self.lowering.release(calls, context);
             }

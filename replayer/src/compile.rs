@@ -47,7 +47,9 @@ pub struct Compiler<'a> {
 }
 
 impl Cursor {
- pub fn binding(&self) -> Binding { self.binding }
+    pub fn binding(&self) -> Binding {
+        self.binding
+    }
 }
 
 impl Session {
@@ -139,8 +141,8 @@ impl Compiler<'_> {
             f::reelLoadBinary => Event::LoadBinary(self.glsl_program(call), call.u32(1)),
             f::reelLoading => Event::Loading(call.words[0] != 0),
             f::reelOnce if call.u32(0) == 0 => Event::EndOnce,
- f::reelOnce => Event::Once(self.glsl_program(call), call.u32(0)),
- f::reelReadBack => {
+            f::reelOnce => Event::Once(self.glsl_program(call), call.u32(0)),
+            f::reelReadBack => {
                 let (func, args) = self.last_read.context("no glReadPixels comes before it")?;
                 Event::ReadBack { func, args, hash: call.words[0] }
             }

@@ -102,7 +102,10 @@ impl Session {
             scratch: Reserve::new(reel::MAX_BLOB_BYTES)?,
             mappings: Vec::new(),
             binaries: FxHashMap::default(),
-            no_raster: false, linking: None, linked_once: FxHashSet::default(), unlinked: BTreeSet::new(),
+            no_raster: false,
+            linking: None,
+            linked_once: FxHashSet::default(),
+            unlinked: BTreeSet::new(),
         })
     }
 
@@ -121,7 +124,6 @@ impl Session {
         watch: Watch,
         mut each: impl FnMut(Shown) -> Result<()>,
     ) -> Result<()> {
-        
         if let Some(first) = program.frames.first() {
             self.contexts.resume(first.binding)?;
         }
@@ -133,11 +135,17 @@ impl Session {
     }
 
     /// Runs a frame's operations. Returns the time that does not count, and the hashes of what was read back.
-    pub fn execute(&mut self, program: &Program, frame: &Frame, checked: bool, watch: Watch) -> Result<(Duration, Vec<(u64, u64)>)> {
+    pub fn execute(
+        &mut self,
+        program: &Program,
+        frame: &Frame,
+        checked: bool,
+        watch: Watch,
+    ) -> Result<(Duration, Vec<(u64, u64)>)> {
         self.mappings.resize(self.names.len(), Mapping::default());
         let (mut aside, mut read_backs, mut result) = (Duration::ZERO, Vec::new(), 0);
         let (mut ops, mut loading) = (program.ops[frame.ops.clone()].iter(), None);
- while let Some(op) = ops.next() {
+        while let Some(op) = ops.next() {
             // SAFETY: compiling made every pointer, and measured every blob. What depends on the driver's
             // state is checked on this run, or was on the last.
             unsafe {

@@ -10,6 +10,7 @@ mod execute;
 mod front;
 mod mirror;
 mod names;
+mod overdraw;
 mod platform;
 mod player;
 mod probe;
@@ -21,6 +22,7 @@ mod support;
 mod window;
 
 pub use execute::{Picture, Shown, Watch};
+pub use overdraw::{Overdraw, overdraw};
 pub use platform::Platform;
 pub use player::{Evidence, Player, Prepared, Progress};
 pub use proof::{Proof, prove};

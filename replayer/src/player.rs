@@ -70,6 +70,10 @@ impl Prepared {
             compiled: None,
         })
     }
+
+    pub fn frames(&self) -> &[Calls] {
+        &self.frames
+    }
 }
 
 pub struct Player<'a> {
@@ -89,6 +93,8 @@ pub struct Player<'a> {
     /// Counts the changes that make compiled programs invalid.
     generation: u64,
     pub(crate) findings: Findings,
+    /// Changes each frame before the range.
+    alter: Option<fn(&Calls) -> Calls>,
 }
 
 fn stream<Frame: Borrow<Calls>>(
@@ -124,7 +130,9 @@ impl<'a> Player<'a> {
             end: None,
             at_end: false,
             no_raster: false,
-            generation: 0, findings: Findings::default(),
+            generation: 0,
+            findings: Findings::default(),
+            alter: None,
         }
     }
 
@@ -137,6 +145,17 @@ impl<'a> Player<'a> {
     /// The programs of passes that the driver has refused.
     pub(crate) fn unlinked(&self) -> impl Iterator<Item = u32> {
         self.session.iter().flat_map(|(session, ..)| &session.unlinked).copied()
+    }
+
+    /// Starts over in a new session, with raster, where `alter` changes each frame before the range.
+    pub(crate) fn restart(&mut self, alter: fn(&Calls) -> Calls) {
+        (self.session, self.no_raster, self.alter) = (None, false, Some(alter));
+        self.rewind = self.rewind.as_ref().map(alter);
+    }
+
+    /// Leaves it to `work` to play all of the range.
+    pub(crate) fn drive(&mut self, work: impl FnOnce(&mut Session) -> Result<()>) -> Result<()> {
+        work(self.rewind()?).map(|()| self.note_end())
     }
 
     /// The session, ready for the range's first frame.
@@ -154,7 +173,8 @@ impl<'a> Player<'a> {
             self.generation += 1;
             stream(
                 &mut session,
-                self.reel.frames_from(0).take(self.range.first as usize),
+                (self.reel.frames_from(0).take(self.range.first as usize))
+                    .map(|frame| frame.map(|calls| self.alter.map(|alter| alter(&calls)).unwrap_or(calls))),
                 Watch::default(),
                 |shown| {
                     (self.progress)("replaying the frames before the range", shown.number + 1, self.range.first);

@@ -43,7 +43,8 @@ impl Player<'_> {
             let on_frame = |frame: u64| progress("probing each draw", frame + 1 - range.first, range.count());
             let session = self.rewind()?;
             session.contexts.resume(session.cursor.binding())?;
-            self.findings.facts = Some(Rc::new(optimizer::facts::probe(reel, range, wants, &mut Probe::new(session, &on_frame))?));
+            self.findings.facts =
+                Some(Rc::new(optimizer::facts::probe(reel, range, wants, &mut Probe::new(session, &on_frame))?));
         }
         Ok(self.findings.facts.clone().unwrap_or_default())
     }
@@ -53,7 +54,9 @@ impl Player<'_> {
             return Ok(reference.clone());
         }
         let mut reference = Reference::new()?;
-        self.stream("keeping the pictures", self.reel.frames(self.range), Watch::ALL, |shown| reference.push(shown.picture.as_ref()))?;
+        self.stream("keeping the pictures", self.reel.frames(self.range), Watch::ALL, |shown| {
+            reference.push(shown.picture.as_ref())
+        })?;
         Ok(self.findings.reference.insert(Rc::new(reference)).clone())
     }
 }
@@ -78,7 +81,9 @@ impl Proof {
     }
 
     fn avoiding<'a>(&self, reel: &'a Reel, suspects: Suspects) -> Optimizer<'a> {
-        Optimizer::new(reel, self.range, &self.pipeline, self.unseen.clone()).knowing(self.facts.clone()).avoiding(suspects)
+        Optimizer::new(reel, self.range, &self.pipeline, self.unseen.clone())
+            .knowing(self.facts.clone())
+            .avoiding(suspects)
     }
 
     pub fn prepared(&self, reel: &Reel) -> Result<Prepared> {
@@ -105,7 +110,9 @@ impl Search<'_, '_> {
             let (seen, expected) = (Evidence::of(&shown), &self.expected[index]);
             let holds = match (&reference, &shown.picture) {
                 _ if seen == *expected || pipeline.class() == PictureClass::Lossy => true,
-                (Some(reference), Some(picture)) => seen.has_same_read_backs(expected) && reference.is_near(index, picture)?,
+                (Some(reference), Some(picture)) => {
+                    seen.has_same_read_backs(expected) && reference.is_near(index, picture)?
+                }
                 _ => false,
             };
             differing.extend((!holds).then_some(shown.number));
@@ -151,7 +158,12 @@ impl Search<'_, '_> {
         for frame in self.player.reel.frames(range) {
             funcs.extend(frame?.iter().map(|call| call.func).filter(|func| !func.is_event()));
         }
-        let all_of = |frames| Suspects { frames, funcs: funcs.clone(), parts: (0..Suspects::PARTS).collect(), ..Suspects::default() };
+        let all_of = |frames| Suspects {
+            frames,
+            funcs: funcs.clone(),
+            parts: (0..Suspects::PARTS).collect(),
+            ..Suspects::default()
+        };
         // A frame that is wrong although it is left alone inherits the fault from an earlier one.
         if !self.attempt(all_of(differing))?.is_empty()
             && let Some(frame) = self.attempt(all_of((range.first..=range.last).collect()))?.first()
@@ -173,7 +185,7 @@ pub fn prove(player: &mut Player, pipeline: &Pipeline, expected: &[Evidence]) ->
     let unseen = (range.first..).zip(expected).filter(|(_, evidence)| evidence.is_empty()).map(|(frame, _)| frame);
     let proof = Proof {
         pipeline: pipeline.without_lossy(),
- facts: player.facts(pipeline)?,
+        facts: player.facts(pipeline)?,
         range,
         unseen: unseen.collect(),
         suspects: Suspects::default(),

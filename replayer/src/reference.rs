@@ -17,13 +17,19 @@ pub struct Reference {
 
 impl Reference {
     pub fn new() -> Result<Reference> {
-        Ok(Reference { file: tempfile::tempfile().context("cannot make a temporary file for the pictures")?, ends: vec![0] })
+        Ok(Reference {
+            file: tempfile::tempfile().context("cannot make a temporary file for the pictures")?,
+            ends: vec![0],
+        })
     }
 
     /// Adds the next frame.
     pub fn push(&mut self, picture: Option<&Picture>) -> Result<()> {
-        let (start, packed) = (self.ends[self.ends.len() - 1], zstd::bulk::compress(picture.map_or(&[], |picture| &picture.rgba), 1)?);
-        self.file.write_all_at(&packed, start).context("cannot keep the pictures in a temporary file; choose fewer with --frames, or set TMPDIR")?;
+        let (start, packed) =
+            (self.ends[self.ends.len() - 1], zstd::bulk::compress(picture.map_or(&[], |picture| &picture.rgba), 1)?);
+        self.file
+            .write_all_at(&packed, start)
+            .context("cannot keep the pictures in a temporary file; choose fewer with --frames, or set TMPDIR")?;
         self.ends.push(start + packed.len() as u64);
         Ok(())
     }
@@ -34,7 +40,8 @@ impl Reference {
         self.file.read_exact_at(&mut packed, self.ends[index])?;
         let recorded = zstd::decode_all(&*packed)?;
         let pairs = recorded.as_chunks::<4>().0.iter().zip(picture.rgba.as_chunks::<4>().0);
-        let differing = pairs.filter(|(a, b)| (0..3).any(|channel| a[channel].abs_diff(b[channel]) > UNSEEN_DIFFERENCE)).count();
+        let differing =
+            pairs.filter(|(a, b)| (0..3).any(|channel| a[channel].abs_diff(b[channel]) > UNSEEN_DIFFERENCE)).count();
         Ok(recorded.len() == picture.rgba.len() && differing * PIXELS_PER_DIFFERENCE <= recorded.len() / 4)
     }
 }

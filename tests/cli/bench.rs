@@ -3,7 +3,7 @@
 use crate::sandbox::Sandbox;
 use serde_json::{Value, json};
 
-fn results(sandbox: &Sandbox, name: &str) -> Value {
+pub fn results(sandbox: &Sandbox, name: &str) -> Value {
     serde_json::from_slice(&std::fs::read(sandbox.path(name)).unwrap()).unwrap()
 }
 

@@ -37,13 +37,17 @@ pub struct Scene {
 
 pub const SCENES: &[Scene] = &[town::SCENE, study::SCENE, swarm::SCENE, overdraw::SCENE, thrash::SCENE];
 
+pub fn find(name: &str) -> Result<&'static Scene> {
+    SCENES.iter().find(|scene| scene.name == name).with_context(|| {
+        let names: Vec<_> = SCENES.iter().map(|scene| scene.name).collect();
+        format!("there is no scene {name:?}; the scenes are: {}", names.join(", "))
+    })
+}
+
 /// Draws the first `frames` frames of a scene into a 640×480 pbuffer, with `eglSwapBuffers` after each.
 /// `twin` lists the optimisations to make, and is empty for the scene as written.
 pub fn run(name: &str, twin: &str, frames: u32) -> Result<()> {
-    let scene = SCENES.iter().find(|scene| scene.name == name).with_context(|| {
-        let names: Vec<_> = SCENES.iter().map(|scene| scene.name).collect();
-        format!("there is no scene {name:?}; the scenes are: {}", names.join(", "))
-    })?;
+    let scene = find(name)?;
     let (twin, pbuffer) = (Twin::of(scene, twin)?, Pbuffer::open()?);
     let mut draw = (scene.load)(&pbuffer, twin).with_context(|| format!("cannot load the scene {name}"))?;
     for frame in 0..frames {

@@ -2,6 +2,7 @@
 
 use std::sync::Once;
 
+use image::RgbImage;
 use plotters::style::{FontDesc, FontFamily, FontStyle, RGBColor, register_font};
 
 use crate::text;
@@ -97,6 +98,12 @@ pub enum Shape {
     Polygon {
         corners: Vec<Point>,
         colour: RGBColor,
+    },
+    /// Stretched to `size`, from its top left corner. It is painted over every other shape.
+    Image {
+        at: Point,
+        size: Point,
+        image: RgbImage,
     },
 }
 

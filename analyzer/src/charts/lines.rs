@@ -107,7 +107,7 @@ pub fn figure(subject: &Subject, quantity: Quantity) -> Option<Figure> {
     for (no, variant) in subject.trace.variants.iter().enumerate() {
         let values = quantity.per_frame(variant);
         if let Some(overall) = quantity.overall(variant, &values).filter(|_| !values.is_empty()) {
-            series.push(Series { variant: no, label: format!("{}: {overall}", variant.transforms), values, covers: 0 });
+            series.push(Series { variant: no, label: format!("{}: {overall}", variant.label()), values, covers: 0 });
         }
     }
     let frames = series.iter().map(|series| series.values.len()).max()?;

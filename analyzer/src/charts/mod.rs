@@ -3,6 +3,7 @@
 mod axis;
 mod figure;
 mod lines;
+mod maps;
 mod paint;
 mod speedup;
 
@@ -26,8 +27,9 @@ pub struct Chart {
     pub png: PathBuf,
 }
 
-/// Writes `speedup`, `frame-time`, `frame-time-no-raster`, `calls` and `draws` into `dir`, each where there is data
-/// for it. With several traces, one speedup chart compares them and the others end in `-1`, `-2`, … by trace.
+/// Writes `speedup`, `frame-time`, `frame-time-no-raster`, `calls`, `draws`, `overdraw` and `difference` into `dir`,
+/// each where there is data for it. With several traces, one speedup chart compares them and the others end in `-1`,
+/// `-2`, … by trace.
 pub fn plot(results: &[Results], dir: &Path) -> Result<Vec<Chart>> {
     let figures = figures(results)?;
     fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
@@ -79,14 +81,16 @@ fn figures(results: &[Results]) -> Result<Vec<(String, Figure)>> {
 
     let mut figures = Vec::from_iter(speedup::figure(&subjects).map(|figure| ("speedup".to_owned(), figure)));
     for (subject, no) in subjects.iter().zip(1..) {
-        for (name, quantity) in [
-            ("frame-time", Quantity::Time(Mode::Whole)),
-            ("frame-time-no-raster", Quantity::Time(Mode::NoRaster)),
-            ("calls", Quantity::Calls),
-            ("draws", Quantity::Draws),
+        for (name, figure) in [
+            ("frame-time", lines::figure(subject, Quantity::Time(Mode::Whole))),
+            ("frame-time-no-raster", lines::figure(subject, Quantity::Time(Mode::NoRaster))),
+            ("calls", lines::figure(subject, Quantity::Calls)),
+            ("draws", lines::figure(subject, Quantity::Draws)),
+            ("overdraw", maps::figure(subject, &subjects, maps::Quantity::Overdraw)),
+            ("difference", maps::figure(subject, &subjects, maps::Quantity::Difference)),
         ] {
             let name = if several { format!("{name}-{no}") } else { name.to_owned() };
-            figures.extend(lines::figure(subject, quantity).map(|figure| (name, figure)));
+            figures.extend(figure.map(|figure| (name, figure)));
         }
     }
     ensure!(!figures.is_empty(), "the results hold no measurements to plot");
@@ -97,7 +101,8 @@ fn figures(results: &[Results]) -> Result<Vec<(String, Figure)>> {
 mod tests {
     use super::figure::{Anchor, Shape, WIDTH};
     use super::*;
-    use crate::results::Variant;
+    use crate::map::Map;
+    use crate::results::{Likeness, Overdraw, Variant};
 
     fn crowded() -> Results {
         let mut results = Results::load(Path::new("tests/format-1.json")).unwrap();
@@ -105,7 +110,11 @@ mod tests {
         let trace = &mut results.traces[0];
         (trace.first_frame, trace.last_frame) = (4_000_000_000, 4_000_000_002);
         trace.file = "W".repeat(300);
-        let model = trace.variants[2].clone();
+        let model = Variant {
+            overdraw: Some(Overdraw::new(4_000_000_001, 2, 1, &[1, 255])),
+            likeness: Some(Likeness { difference: Some(Map::peaks(1, 3, |_| 37)), ..Likeness::default() }),
+            ..trace.variants[2].clone()
+        };
         let named = |n| Variant { transforms: format!("dedup{}", ",sort-last:threads=2".repeat(n)), ..model.clone() };
         trace.variants.extend((1..12).map(named));
         trace.variants[3].calls = vec![u32::MAX; 3];

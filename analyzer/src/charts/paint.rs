@@ -5,12 +5,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use image::codecs::png::CompressionType;
+use image::imageops::FilterType;
 use image::{RgbImage, imageops};
 use plotters::backend::{BitMapBackend, DrawingBackend, SVGBackend};
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use plotters::style::{Color, WHITE};
 
 use super::figure::{Anchor, Figure, Point, Shape, WIDTH};
+use crate::map::png_in_base64;
 use crate::picture::Picture;
 
 /// The SVG's units to a pixel. Plotters places things only at whole units.
@@ -32,6 +34,12 @@ pub fn save_svg(figure: &Figure, path: &Path) -> Result<()> {
     paint(figure, SVGBackend::with_string(&mut svg, (width, height)), Medium::Svg, SVG_SCALE)?;
     let shown = format!(r#"width="{WIDTH}" height="{}" stroke-linejoin="round""#, figure.height());
     let svg = svg.replacen(&format!(r#"width="{width}" height="{height}""#), &shown, 1);
+    let mut end = String::new();
+    for ([x, y, width, height], image) in images(figure, SVG_SCALE) {
+        let place = format!(r#"x="{x}" y="{y}" width="{width}" height="{height}" preserveAspectRatio="none""#);
+        end += &format!("<image {place} href=\"data:image/png;base64,{}\"/>\n", png_in_base64(image)?);
+    }
+    let svg = svg.replacen("</svg>", &(end + "</svg>"), 1);
     fs::write(path, svg).with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -41,8 +49,21 @@ pub fn save_png(figure: &Figure, path: &Path) -> Result<()> {
     let (large, (width, height)) = (size(figure, scale), size(figure, PNG_SCALE));
     let mut image = RgbImage::new(large.0, large.1);
     paint(figure, BitMapBackend::with_buffer(&mut image, large), Medium::Bitmap, scale)?;
-    let rgb = imageops::thumbnail(&image, width, height).into_raw();
-    Picture { width, height, rgb }.save_compressed(path, CompressionType::Default)
+    let mut image = imageops::thumbnail(&image, width, height);
+    for ([x, y, width, height], inset) in images(figure, PNG_SCALE) {
+        imageops::replace(&mut image, &imageops::resize(inset, width, height, FilterType::Nearest), x.into(), y.into());
+    }
+    Picture { width, height, rgb: image.into_raw() }.save_compressed(path, CompressionType::Default)
+}
+
+/// Each image with its left, top, width and height. Plotters would store them at the size that it paints.
+fn images(figure: &Figure, scale: u32) -> impl Iterator<Item = ([u32; 4], &RgbImage)> {
+    figure.shapes.iter().filter_map(move |shape| match shape {
+        Shape::Image { at, size, image } => {
+            Some(([at.0, at.1, size.0, size.1].map(|length| (length * f64::from(scale)).round() as u32), image))
+        }
+        _ => None,
+    })
 }
 
 fn size(figure: &Figure, scale: u32) -> (u32, u32) {
@@ -86,6 +107,7 @@ fn paint<B: DrawingBackend<ErrorType: 'static>>(
                 }
             }
             Shape::Polygon { corners, colour } => backend.fill_polygon(corners.iter().map(place), &colour.filled())?,
+            Shape::Image { .. } => {}
         }
     }
     Ok(backend.present()?)

@@ -67,16 +67,17 @@ fn rows(subject: &Subject) -> Vec<Row> {
     let mut rows = Vec::new();
     for variant in &subject.trace.variants {
         let against = format!("against {}", text::file_name(&subject.results.traces[0]));
-        let label = variant.transforms.clone();
+        let label = variant.label().to_owned();
         rows.push(Row {
             label: label.clone(),
             note: Some(against),
             bars: bars(variant, |timing| timing.against_first),
         });
-        let note = match variant.picture.as_ref().map_or(0, |check| check.fallen_back.len()) {
-            0 => (label == "none").then(|| "an unchanged copy".to_owned()),
+        let caveat = match variant.picture.as_ref().map_or(0, |check| check.fallen_back.len()) {
+            0 => (variant.transforms == "none").then(|| "an unchanged copy".to_owned()),
             fallen => Some(format!("{} fell back", text::plural(fallen as u64, "frame"))),
         };
+        let note = report::loss(variant).into_iter().chain(caveat).reduce(|loss, caveat| format!("{loss}, {caveat}"));
         rows.push(Row { label, note, bars: bars(variant, |timing| timing.speedup) });
     }
     rows.retain(|row| !row.bars.is_empty());

@@ -43,7 +43,13 @@ fn project(primitive: &[Vec4]) -> [Vec3; 2] {
 
 impl Footprint {
     pub fn unknown() -> Footprint {
-        Footprint { first_row: 0, rows: vec![u64::MAX; GRID], bounds: [Vec3::NEG_ONE, Vec3::ONE], distance: None, pixels: f32::INFINITY }
+        Footprint {
+            first_row: 0,
+            rows: vec![u64::MAX; GRID],
+            bounds: [Vec3::NEG_ONE, Vec3::ONE],
+            distance: None,
+            pixels: f32::INFINITY,
+        }
     }
 
     /// `corners` has the clip-space positions of points, lines or triangles, `size` for each.
@@ -67,11 +73,14 @@ impl Footprint {
                 continue;
             }
             bounds = [bounds[0].min(low.max(-view)), bounds[1].max(high.min(view))];
-            let tile = |point: Vec3| ((point.truncate() + 1.0) * (GRID / 2) as f32).as_usizevec2().min([GRID - 1; 2].into());
+            let tile =
+                |point: Vec3| ((point.truncate() + 1.0) * (GRID / 2) as f32).as_usizevec2().min([GRID - 1; 2].into());
             let (first, last) = (tile(low - margin), tile(high + margin));
             rows[first.y..=last.y].iter_mut().for_each(|row| *row |= row_bits(first.x, last.x));
         }
-        let depths = corners.iter().fold([f32::INFINITY, f32::NEG_INFINITY], |[low, high], corner| [low.min(corner.z), high.max(corner.z)]);
+        let depths = corners
+            .iter()
+            .fold([f32::INFINITY, f32::NEG_INFINITY], |[low, high], corner| [low.min(corner.z), high.max(corner.z)]);
         let mut footprint = Footprint {
             first_row: 0,
             rows: Vec::new(),
@@ -127,8 +136,10 @@ impl Footprint {
     /// Its pixels as x, y, width and height.
     pub fn rectangle(&self, [x, y, width, height]: [i32; 4]) -> [i32; 4] {
         let columns = self.rows.iter().fold(0, |all, row| all | row);
-        let [left, right] = [columns.trailing_zeros(), GRID as u32 - columns.leading_zeros()].map(|tile| tile as i32 * width / GRID as i32);
-        let [bottom, top] = [self.first_row, self.first_row + self.rows.len()].map(|tile| tile as i32 * height / GRID as i32);
+        let [left, right] = [columns.trailing_zeros(), GRID as u32 - columns.leading_zeros()]
+            .map(|tile| tile as i32 * width / GRID as i32);
+        let [bottom, top] =
+            [self.first_row, self.first_row + self.rows.len()].map(|tile| tile as i32 * height / GRID as i32);
         [x + left, y + bottom, (right + 1).min(width) - left, (top + 1).min(height) - bottom]
     }
 }

@@ -61,9 +61,13 @@ struct Probe<'a> {
 
 /// What decides a draw's alpha, apart from its geometry and its uniforms.
 fn material(draw: &Draw) -> u64 {
-    let counts = |key: Key| key.family == f::glBindTexture || key.family == f::glEnable && (key.unit.is_some() || key.which[0] == gl::ALPHA_TEST);
+    let counts = |key: Key| {
+        key.family == f::glBindTexture
+            || key.family == f::glEnable && (key.unit.is_some() || key.which[0] == gl::ALPHA_TEST)
+    };
     let diffuse = Place::Material(Key::new(f::glMaterialf, gl::FRONT, gl::DIFFUSE), [""; 3]);
-    let alpha = |place| Input { name: String::new(), columns: 1, rows: 4, place }.read(draw).map(|color| color[3].to_bits());
+    let alpha =
+        |place| Input { name: String::new(), columns: 1, rows: 4, place }.read(draw).map(|color| color[3].to_bits());
     digest((draw.state.selectors.program, draw.state.settings.digest(counts), [Place::Color, diffuse].map(alpha)))
 }
 
@@ -80,7 +84,8 @@ fn primitives(draw: &Draw) -> Option<u32> {
 
 fn fixed_corners(draw: &Draw, matrices: &Matrices, mode: u32) -> Option<Vec<Vec4>> {
     let (_, [mesh]) = draw.meshes().ok()? else { return None };
-    let (mut positions, matrix) = (mesh.values(Slot::GENERIC0).or_else(|| mesh.values(Slot::VERTEX))?, matrices.projection * matrices.modelview);
+    let (mut positions, matrix) =
+        (mesh.values(Slot::GENERIC0).or_else(|| mesh.values(Slot::VERTEX))?, matrices.projection * matrices.modelview);
     positions.iter_mut().for_each(|position| *position = matrix * *position);
     Some(mesh.list(mode).into_iter().map(|index| positions[index as usize]).collect())
 }
@@ -96,7 +101,11 @@ fn mark_multipass(draws: &mut [(&Draw, DrawFacts)]) {
         let (earlier, [later, ..]) = draws.split_at_mut(index) else { continue };
         if later.1.ties {
             tied.extend(marks(later).into_iter().flatten());
-            let around = earlier.iter_mut().rev().take(LOOK_BACK).filter(|(_, facts)| facts.footprint.contains(&later.1.footprint));
+            let around = earlier
+                .iter_mut()
+                .rev()
+                .take(LOOK_BACK)
+                .filter(|(_, facts)| facts.footprint.contains(&later.1.footprint));
             around.for_each(|(_, facts)| facts.is_multipass = true);
         }
     }
@@ -116,9 +125,20 @@ impl Probe<'_> {
         self.flush().map(|()| calls)
     }
 
-    fn corners(&mut self, frame: &Frame, run: &Run, draw: &Draw, facts: &DrawFacts, mode: u32) -> Result<Option<Vec<Vec4>>> {
+    fn corners(
+        &mut self,
+        frame: &Frame,
+        run: &Run,
+        draw: &Draw,
+        facts: &DrawFacts,
+        mode: u32,
+    ) -> Result<Option<Vec<Vec4>>> {
         let Some(shader) = draw.shader.as_ref().filter(|shader| shader.copyable().is_ok()) else {
-            return Ok(facts.matrices.as_ref().filter(|_| facts.fixed.is_some()).and_then(|matrices| fixed_corners(draw, matrices, mode)));
+            return Ok(facts
+                .matrices
+                .as_ref()
+                .filter(|_| facts.fixed.is_some())
+                .and_then(|matrices| fixed_corners(draw, matrices, mode)));
         };
         let mut copy = draw.clone();
         copy.use_shader(&Rc::new(shader.capturing()));
@@ -155,14 +175,18 @@ impl Probe<'_> {
             facts.footprint = Footprint::of(&corners, primitive_size(mode).unwrap_or(1), &setup);
         }
         let (is_in_view, rectangle) = (!facts.footprint.is_empty(), facts.footprint.rectangle(setup.viewport));
-        let may_be_solid = setup.blend.is_some_and(|blend| blend.does_nothing(true)) && self.facts.solid.get(&facts.material) != Some(&false);
+        let may_be_solid = setup.blend.is_some_and(|blend| blend.does_nothing(true))
+            && self.facts.solid.get(&facts.material) != Some(&false);
         if wants.has(Wants::ALPHA) && is_in_view && may_be_solid {
             let calls = self.stage(frame, run, draw)?;
             let is_solid = setup.has_plain_target && !self.driver.is_translucent(&calls, rectangle)?;
             self.facts.solid.insert(facts.material, is_solid);
         }
         if let Ok((_, [mesh])) = draw.meshes()
-            && wants.has(Wants::OWN_TIES) && is_in_view && setup.writes_depth && mesh.count() >= crate::passes::FEWEST_TO_REORDER
+            && wants.has(Wants::OWN_TIES)
+            && is_in_view
+            && setup.writes_depth
+            && mesh.count() >= crate::passes::FEWEST_TO_REORDER
         {
             let calls = self.stage(frame, run, draw)?;
             let ties = self.driver.own_ties(&calls, rectangle)?;
@@ -182,9 +206,14 @@ impl Probe<'_> {
         let examined = draws.iter().map(|draw| self.examine(frame, run, draw)).collect::<Result<Vec<_>>>()?;
         let mut again = Vec::new();
         for (draw, (facts, _)) in draws.iter().zip(&examined) {
-            let sign = facts.setup.depth_sign().filter(|_| self.wants.has(Wants::HIDDEN) && !facts.footprint.is_empty());
+            let sign =
+                facts.setup.depth_sign().filter(|_| self.wants.has(Wants::HIDDEN) && !facts.footprint.is_empty());
             let ghost = sign.map(|sign| Trial::Ghost(if sign > 0 { gl::LEQUAL } else { gl::GEQUAL }));
-            again.push(ghost.map(|trial| self.stage(frame, run, draw).and_then(|calls| self.driver.count(&calls, trial))).transpose()?);
+            again.push(
+                ghost
+                    .map(|trial| self.stage(frame, run, draw).and_then(|calls| self.driver.count(&calls, trial)))
+                    .transpose()?,
+            );
         }
         let counts = self.driver.counts()?;
         let finish = |((mut facts, tickets), again): ((DrawFacts, [Option<usize>; 2]), Option<usize>)| {
@@ -207,7 +236,8 @@ impl Probe<'_> {
                     self.lowering.step(frame, run, step);
                     continue;
                 };
-                let goes_on = |step: &&Step| step.draw().filter(is_open).is_some_and(|draw| draw.stretch == first.stretch);
+                let goes_on =
+                    |step: &&Step| step.draw().filter(is_open).is_some_and(|draw| draw.stretch == first.stretch);
                 let rest = std::iter::from_fn(|| steps.next_if(goes_on)?.draw());
                 found.extend(self.stretch(frame, run, [first].into_iter().chain(rest).collect())?);
             }
@@ -223,12 +253,23 @@ impl Probe<'_> {
 /// `driver` stands before the range's first frame, and is left after its last.
 pub fn probe(reel: &Reel, range: FrameRange, wants: Wants, driver: &mut dyn Driver) -> Result<Facts> {
     let (mut lifting, lowering) = (Lifting::new(reel, range, wants), Lowering::new(reel, range));
-    let mut probe = Probe { driver, wants, lowering, facts: Facts::default(), interfaces: FxHashMap::default(), fixed: FxHashMap::default() };
+    let mut probe = Probe {
+        driver,
+        wants,
+        lowering,
+        facts: Facts::default(),
+        interfaces: FxHashMap::default(),
+        fixed: FxHashMap::default(),
+    };
     while let Some((_, frame)) = lifting.next().transpose()? {
         probe.lowering.pools.plan(std::slice::from_ref(&frame));
         probe.frame(&frame)?;
         let calls = std::mem::take(&mut probe.lowering.emitter.out);
-        probe.driver.run(&if frame.number == range.last { probe.lowering.release(calls, lifting.lifter.context()) } else { calls })?;
+        probe.driver.run(&if frame.number == range.last {
+            probe.lowering.release(calls, lifting.lifter.context())
+        } else {
+            calls
+        })?;
         lifting.lifter.forget_meshes();
     }
     Ok(probe.facts)

@@ -61,7 +61,11 @@ impl Setup {
 
     /// Whether a fragment that is nearer replaces what was there, and nothing else has an effect.
     pub fn covers(&self) -> bool {
-        self.depth_sign().is_some() && self.writes_depth && self.blend.is_none() && !self.has_logic_op && !self.tests_stencil
+        self.depth_sign().is_some()
+            && self.writes_depth
+            && self.blend.is_none()
+            && !self.has_logic_op
+            && !self.tests_stencil
     }
 }
 
@@ -109,7 +113,7 @@ impl VertexInput {
     /// No fewer than it takes.
     pub fn locations(&self) -> Range<u32> {
         // Between these two, the matrices are the only types that an attribute can have.
- let is_matrix = (gl::FLOAT_MAT2..gl::UNSIGNED_INT_VEC2).contains(&self.ty);
+        let is_matrix = (gl::FLOAT_MAT2..gl::UNSIGNED_INT_VEC2).contains(&self.ty);
         self.location..self.location.saturating_add(self.count * if is_matrix { 4 } else { 1 })
     }
 }

@@ -53,12 +53,15 @@ fn lighting(vertex: &FixedVertex, selectors: Selectors) -> String {
     let mut text = "vec3 to_light, halfway;\nfloat away, reach, facing;\n".to_owned();
     for &side @ (_, name, _) in sides {
         let [ambient, _, _, emission, _] = material(side);
-        text += &format!("vec3 lit{name} = {emission}.rgb + {ambient}.rgb * gl_LightModel.ambient.rgb, shine{name} = vec3(0.0);\n");
+        text += &format!(
+            "vec3 lit{name} = {emission}.rgb + {ambient}.rgb * gl_LightModel.ambient.rgb, shine{name} = vec3(0.0);\n"
+        );
     }
     for light in &vertex.lights {
         text += &light_vectors(light, vertex.local_viewer);
         for &side @ (_, name, sign) in sides {
-            let ([ambient, diffuse, specular, _, shininess], source) = (material(side), format!("gl_LightSource[{}]", light.index));
+            let ([ambient, diffuse, specular, _, shininess], source) =
+                (material(side), format!("gl_LightSource[{}]", light.index));
             text += &format!(
                 "facing = max(dot({sign}normal, to_light), 0.0);\n\
                  lit{name} += reach * ({ambient}.rgb * {source}.ambient.rgb + facing * {diffuse}.rgb * {source}.diffuse.rgb);\n\
@@ -69,8 +72,11 @@ fn lighting(vertex: &FixedVertex, selectors: Selectors) -> String {
     }
     for &side @ (_, name, _) in sides {
         let [_, diffuse, ..] = material(side);
-        let (first, second) =
-            if vertex.separate_specular { (String::new(), format!("shine{name}")) } else { (format!(" + shine{name}"), "vec3(0.0)".to_owned()) };
+        let (first, second) = if vertex.separate_specular {
+            (String::new(), format!("shine{name}"))
+        } else {
+            (format!(" + shine{name}"), "vec3(0.0)".to_owned())
+        };
         text += &format!("gl_{name}Color = vec4(lit{name}{first}, {diffuse}.a);\n");
         if vertex.separate_specular || vertex.sums_colors {
             text += &format!("gl_{name}SecondaryColor = vec4({second}, 0.0);\n");
@@ -132,6 +138,9 @@ pub fn vertex_shader(vertex: &FixedVertex, selectors: Selectors) -> String {
 
 /// What has to be enabled for the shader's colours to be used as those of fixed-function lighting are.
 pub fn enables(vertex: &FixedVertex) -> Vec<u32> {
-    let wanted = [(vertex.two_sided && !vertex.has_two_sided_programs, gl::VERTEX_PROGRAM_TWO_SIDE), (vertex.separate_specular && !vertex.sums_colors, gl::COLOR_SUM)];
+    let wanted = [
+        (vertex.two_sided && !vertex.has_two_sided_programs, gl::VERTEX_PROGRAM_TWO_SIDE),
+        (vertex.separate_specular && !vertex.sums_colors, gl::COLOR_SUM),
+    ];
     wanted.into_iter().filter(|(is_wanted, _)| vertex.is_lit && *is_wanted).map(|(_, cap)| cap).collect()
 }

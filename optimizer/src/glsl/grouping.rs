@@ -27,7 +27,9 @@ pub fn members(shader: &Shader, interface: &Interface, block: usize) -> Result<V
     let (name, size) = (&interface.blocks[block].name, interface.blocks[block].size as usize);
     let mut sources = shader.stages.iter().map(|stage| Source::new(&stage.source));
     let source = sources.find(|source| source.blocks.iter().any(|declared| declared.name == name)).ok_or(ODD)?;
-    let [statement] = &Vec::from_iter(source.blocks.iter().filter(|declared| declared.name == name).map(|declared| declared.statement.clone()))[..] else {
+    let [statement] = &Vec::from_iter(
+        source.blocks.iter().filter(|declared| declared.name == name).map(|declared| declared.statement.clone()),
+    )[..] else {
         return Err(ODD);
     };
     let has = |word: &str| source.find(statement.clone(), word).is_some();
@@ -39,12 +41,15 @@ pub fn members(shader: &Shader, interface: &Interface, block: usize) -> Result<V
     for declared in declared_in(&source, name).iter().rev() {
         let member = source.at(declared.name);
         let leaves = interface.uniforms.iter().filter(|uniform| {
-            uniform.block == Some(block) && uniform.member_name(name).split(['[', '.']).next() == Some(member.trim_start_matches(REPLACED))
+            uniform.block == Some(block)
+                && uniform.member_name(name).split(['[', '.']).next() == Some(member.trim_start_matches(REPLACED))
         });
         let start = leaves.map(|uniform| uniform.offset as usize).min().ok_or(ODD)?;
         let next = members.last().map_or(size, |next| next.bytes.start);
         let (length, alignment) = match source.at(declared.ty.end - 1).trim_start_matches(['i', 'u', 'b']) {
-            ty if ty == "double" || ty.starts_with("dvec") || ty.starts_with("dmat") || next <= start => return Err(ODD),
+            ty if ty == "double" || ty.starts_with("dvec") || ty.starts_with("dmat") || next <= start => {
+                return Err(ODD);
+            }
             _ if declared.declarator.len() > 1 => (next - start, 16),
             "float" | "nt" | "ool" => (4, 4),
             "vec2" => (8, 8),
@@ -63,15 +68,25 @@ pub fn split_block(shader: &Shader, block: &str, groups: &[(&str, u32, Vec<Membe
         let mut source = Source::new(&stage.source);
         let Some(old) = source.blocks.iter().find(|declared| declared.name == block) else { return source.finish() };
         let (statement, instance, declared) = (old.statement.clone(), old.instance, declared_in(&source, block));
-        let is_row_major = source.find(statement.start..source.find(statement.clone(), "{").unwrap_or(0), "row_major").is_some();
+        let is_row_major =
+            source.find(statement.start..source.find(statement.clone(), "{").unwrap_or(0), "row_major").is_some();
         let mut text = String::new();
         for (suffix, _, members) in groups {
             let instance = instance.map(|old| (old, format!("glreel_{old}_{suffix}")));
-            text += &format!("layout(std140{}) uniform {block}_{suffix} {{\n", if is_row_major { ", row_major" } else { "" });
+            text += &format!(
+                "layout(std140{}) uniform {block}_{suffix} {{\n",
+                if is_row_major { ", row_major" } else { "" }
+            );
             for member in members {
-                let declared = declared.iter().find(|declared| source.at(declared.name) == member.name).ok_or("blocks that differ between shaders")?;
-                text += &format!("{} {};\n", source.spell(declared.ty.clone()), source.spell(declared.declarator.clone()));
-                instance.iter().for_each(|(old, new)| _ = source.replace_all(&[old, ".", &member.name], &format!("{new}.{}", member.name)));
+                let declared = declared
+                    .iter()
+                    .find(|declared| source.at(declared.name) == member.name)
+                    .ok_or("blocks that differ between shaders")?;
+                text +=
+                    &format!("{} {};\n", source.spell(declared.ty.clone()), source.spell(declared.declarator.clone()));
+                instance.iter().for_each(|(old, new)| {
+                    _ = source.replace_all(&[old, ".", &member.name], &format!("{new}.{}", member.name))
+                });
             }
             text += &format!("}} {};\n", instance.unwrap_or_default().1);
         }

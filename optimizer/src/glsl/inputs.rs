@@ -21,7 +21,12 @@ use std::rc::Rc;
 pub enum Place {
     Loose(u32),
     /// The strides are from one column and from one row to the next.
-    Member { block: String, binding: u32, offset: u64, strides: [usize; 2] },
+    Member {
+        block: String,
+        binding: u32,
+        offset: u64,
+        strides: [usize; 2],
+    },
     ModelView,
     Color,
     /// Its key, and its tokens in GLSL.
@@ -48,7 +53,8 @@ const TYPES: [(u32, usize, usize, Func); 7] = [
 ];
 
 /// What `instance` can make of the modelview. Other matrices that depend on it keep it as state.
-pub const FROM_MODELVIEW: [&str; 4] = ["gl_ModelViewProjectionMatrix", "gl_ModelViewMatrix", "gl_NormalMatrix", "gl_NormalScale"];
+pub const FROM_MODELVIEW: [&str; 4] =
+    ["gl_ModelViewProjectionMatrix", "gl_ModelViewMatrix", "gl_NormalMatrix", "gl_NormalScale"];
 
 /// The numbers of a call from a slot on, if they are all of one type.
 fn numbers(call: Call, first: usize, ty: Scalar) -> Option<Vec<f32>> {
@@ -77,7 +83,8 @@ impl Input {
     /// For a member of a block: its bytes, and where each of its floats is in them.
     fn member<'a>(&self, draw: &'a Draw) -> Option<(Bound<'a>, Vec<usize>)> {
         let Place::Member { binding, offset, strides, .. } = self.place else { return None };
-        let places = Vec::from_iter((0..self.len()).map(|at| at / self.rows * strides[0] + at % self.rows * strides[1]));
+        let places =
+            Vec::from_iter((0..self.len()).map(|at| at / self.rows * strides[0] + at % self.rows * strides[1]));
         let bytes = offset..offset + *places.last()? as u64 + 4;
         Some((Bound::find(&draw.state.settings, &draw.state.regions, binding, bytes)?, places))
     }
@@ -107,7 +114,8 @@ impl Input {
                 let call = draw.state.settings.get(key)?.call();
                 let unit = if self.len() == 1 { 1.0 } else { i32::MAX as f32 };
                 let whole = || numbers(call, 2, Scalar::I32).filter(|_| !call.func.name.contains('x'));
-                numbers(call, 2, Scalar::F32).or_else(|| Some(whole()?.into_iter().map(|part| part / unit).collect()))?
+                numbers(call, 2, Scalar::F32)
+                    .or_else(|| Some(whole()?.into_iter().map(|part| part / unit).collect()))?
             }
         };
         Some(value).filter(|value| value.len() == self.len())
@@ -117,20 +125,27 @@ impl Input {
     pub fn write(&self, draw: &mut Draw, value: &[f32]) {
         match self.place {
             Place::Loose(location) => {
-                let Some(&(.., func)) = TYPES.iter().find(|ty| (ty.1, ty.2) == (self.columns, self.rows)) else { return };
+                let Some(&(.., func)) = TYPES.iter().find(|ty| (ty.1, ty.2) == (self.columns, self.rows)) else {
+                    return;
+                };
                 let call = floats_call(func, &[location, 1, 0][..func.slots.len() - 1], value);
                 draw.uniforms.assign(call.get(0), vec![Key::new(f::glUniform1f, location, 0)], Needs::default());
             }
             Place::Member { .. } => {
                 let Some((bound, places)) = self.member(draw) else { return };
                 let (upload, needs) = bound.changed(|bytes| {
-                    places.iter().zip(value).for_each(|(&at, float)| bytes[at..][..4].copy_from_slice(&float.to_le_bytes()))
+                    places
+                        .iter()
+                        .zip(value)
+                        .for_each(|(&at, float)| bytes[at..][..4].copy_from_slice(&float.to_le_bytes()))
                 });
                 let key = bound.key;
                 draw.state.regions.assign(upload.get(0), vec![key], needs);
             }
             Place::ModelView => {
-                draw.state.matrices.replace_modelview(Matrix::new(None, floats_call(f::glLoadMatrixf, &[], value).get(0)));
+                draw.state
+                    .matrices
+                    .replace_modelview(Matrix::new(None, floats_call(f::glLoadMatrixf, &[], value).get(0)));
                 if let Ok(Some(matrices)) = draw.facts.as_mut().map(|facts| &mut facts.matrices) {
                     Rc::make_mut(matrices).modelview = Mat4::from_cols_slice(value);
                 }
@@ -158,7 +173,12 @@ impl Input {
             Some(block) => {
                 let strides = [uniform.matrix_stride as usize, 4];
                 let strides = if uniform.is_row_major && columns > 1 { [strides[1], strides[0]] } else { strides };
-                let place = Place::Member { block: block.name.clone(), binding: block.binding, offset: uniform.offset.into(), strides };
+                let place = Place::Member {
+                    block: block.name.clone(),
+                    binding: block.binding,
+                    offset: uniform.offset.into(),
+                    strides,
+                };
                 (uniform.member_name(&block.name), place)
             }
         };
@@ -180,23 +200,35 @@ pub struct Recipe {
 
 fn built_in_inputs(sources: &[Source], vertex: &Source) -> Vec<Input> {
     let words = || sources.iter().flat_map(Source::words);
-    let input = |name: &str, columns: usize, rows: usize, place: Place| Input { name: name.to_owned(), columns, rows, place };
+    let input =
+        |name: &str, columns: usize, rows: usize, place: Place| Input { name: name.to_owned(), columns, rows, place };
     let mut inputs = Vec::new();
-    let modelview = Vec::from_iter(words().filter(|word| word.starts_with("gl_ModelView") || word.starts_with("gl_NormalM") || ["gl_NormalScale", "ftransform"].contains(word)));
+    let modelview = Vec::from_iter(words().filter(|word| {
+        word.starts_with("gl_ModelView")
+            || word.starts_with("gl_NormalM")
+            || ["gl_NormalScale", "ftransform"].contains(word)
+    }));
     if !modelview.is_empty() && modelview.iter().all(|word| FROM_MODELVIEW.contains(word) || *word == "ftransform") {
         inputs.push(input("modelview", 4, 4, Place::ModelView));
     }
     inputs.extend(vertex.mentions("gl_Color").then(|| input("color", 1, 4, Place::Color)));
     for (face, material) in [(gl::FRONT, "gl_FrontMaterial"), (gl::BACK, "gl_BackMaterial")] {
         let count = |tokens: &[&str]| sources.iter().map(|source| source.occurrences(tokens).len()).sum::<usize>();
-        if count(&[material]) != count(&[material, "."]) || words().any(|word| word.starts_with("gl_") && word.ends_with("Product")) {
+        if count(&[material]) != count(&[material, "."])
+            || words().any(|word| word.starts_with("gl_") && word.ends_with("Product"))
+        {
             continue;
         }
         // Material that the shader does not read is an input too, so that it does not keep draws apart.
         inputs.extend(fixed::MATERIAL.map(|(which, member)| {
             let place = Place::Material(Key::new(f::glMaterialf, face, which), [material, ".", member]);
             let rows = if which == gl::SHININESS { 1 } else { 4 };
-            input(&format!("{}_{member}", &material[3..]), 1, if count(&[material, ".", member]) > 0 { rows } else { 0 }, place)
+            input(
+                &format!("{}_{member}", &material[3..]),
+                1,
+                if count(&[material, ".", member]) > 0 { rows } else { 0 },
+                place,
+            )
         }));
     }
     inputs
@@ -208,7 +240,9 @@ impl Recipe {
         let sources = Vec::from_iter(shader.stages.iter().map(|stage| Source::new(&stage.source)));
         let vertex = shader.stages.iter().position(|stage| stage.kind == gl::VERTEX_SHADER).unwrap_or(0);
         let mut inputs = built_in_inputs(&sources, &sources[vertex]);
-        inputs.extend(interface.uniforms.iter().filter_map(|uniform| Input::of_uniform(uniform, &interface, &shader, &sources)));
+        inputs.extend(
+            interface.uniforms.iter().filter_map(|uniform| Input::of_uniform(uniform, &interface, &shader, &sources)),
+        );
         let pose = Pose::of(&sources, vertex, &interface, &inputs);
         drop(sources);
         Ok(Rc::new(Recipe { shader, interface, inputs, pose, enables }))
@@ -229,7 +263,8 @@ impl Recipes {
             (None, _, Some(vertex)) => {
                 let id = digest((facts.context, vertex, selectors.color_material.then_some(selectors.tracking)));
                 self.0.entry(id).or_insert_with(|| {
-                    let stage = Stage { kind: gl::VERTEX_SHADER, source: fixed::vertex_shader(vertex, selectors).into() };
+                    let stage =
+                        Stage { kind: gl::VERTEX_SHADER, source: fixed::vertex_shader(vertex, selectors).into() };
                     let shader = Shader::new(facts.context.into(), false, vec![stage], Calls::default());
                     Recipe::new(Rc::new(shader), Rc::default(), fixed::enables(vertex))
                 })

@@ -29,7 +29,8 @@ pub fn components(vector: impl Fn(usize) -> String, floats: Range<usize>) -> Str
 }
 
 fn has_eye_space(recipe: &Recipe) -> bool {
-    let mentions = |stage: &Stage| super::inputs::FROM_MODELVIEW[1..].iter().any(|name| Source::new(&stage.source).mentions(name));
+    let mentions =
+        |stage: &Stage| super::inputs::FROM_MODELVIEW[1..].iter().any(|name| Source::new(&stage.source).mentions(name));
     recipe.shader.stages.iter().any(mentions)
 }
 
@@ -40,7 +41,8 @@ fn floats_of(input: &Input, has_eye_space: bool) -> usize {
 /// `taken` has a bit for each slot of a mesh.
 fn free_attributes(recipe: &Recipe, taken: u64) -> Vec<u32> {
     let source = Source::new(recipe.shader.source(gl::VERTEX_SHADER).unwrap_or_default());
-    let is_declared = |index: u32| recipe.interface.attributes.iter().any(|attribute| attribute.locations().contains(&index));
+    let is_declared =
+        |index: u32| recipe.interface.attributes.iter().any(|attribute| attribute.locations().contains(&index));
     let is_aliased = |index: u32| {
         ALIASES.iter().any(|&(name, alias)| alias == index && source.mentions(name))
             || index >= 8 && source.mentions(&format!("gl_MultiTexCoord{}", index - 8))
@@ -76,7 +78,8 @@ impl Instanced {
         if recipe.shader.stages.iter().any(|stage| stage.source.contains("gl_InstanceID")) {
             return Err("draws whose shader numbers its instances");
         }
-        let (free, has_eye_space, mut inputs, mut floats) = (free_attributes(recipe, taken), has_eye_space(recipe), Vec::new(), 0);
+        let (free, has_eye_space, mut inputs, mut floats) =
+            (free_attributes(recipe, taken), has_eye_space(recipe), Vec::new(), 0);
         for input in wanted {
             if floats + floats_of(&input, has_eye_space) <= 4 * free.len() {
                 floats += floats_of(&input, has_eye_space);
@@ -96,7 +99,8 @@ impl Instanced {
             gl::VERTEX_SHADER => Ok(instanced.rewrite(stage, &passed)?.0),
             _ => Ok(fragment.clone()),
         })?;
-        (0..floats.div_ceil(4)).for_each(|vector| shader.bind_attribute(free[vector], &format!("glreel_instance{vector}")));
+        (0..floats.div_ceil(4))
+            .for_each(|vector| shader.bind_attribute(free[vector], &format!("glreel_instance{vector}")));
         instanced.shader = Rc::new(shader);
         Ok(instanced)
     }
@@ -108,7 +112,9 @@ impl Instanced {
         let (mut start, mut read) = (0, passed.to_vec());
         for input in &self.inputs {
             let end = start + floats_of(input, self.has_eye_space);
-            let part = |floats: Range<usize>| components(|vector| format!("{stem}{vector}"), start + floats.start..start + floats.end);
+            let part = |floats: Range<usize>| {
+                components(|vector| format!("{stem}{vector}"), start + floats.start..start + floats.end)
+            };
             let value = format!("{}({})", input.glsl_type(), part(0..input.len()));
             let mut built_in = |words: &[&str]| {
                 let variable = format!("glreel_{}", input.name);
@@ -130,9 +136,11 @@ impl Instanced {
         }
         read.sort_unstable();
         read.dedup();
-        let ([attribute, sent, received], precision) = (source.qualifiers(self.shader.is_es), source.full_precision(self.shader.is_es));
+        let ([attribute, sent, received], precision) =
+            (source.qualifiers(self.shader.is_es), source.full_precision(self.shader.is_es));
         for vector in &read {
-            source.declare(&format!("{} {precision}vec4 {stem}{vector};", if is_vertex { attribute } else { received }));
+            source
+                .declare(&format!("{} {precision}vec4 {stem}{vector};", if is_vertex { attribute } else { received }));
         }
         for vector in passed {
             source.declare(&format!("{sent} {precision}vec4 glreel_passed{vector};"));

@@ -55,7 +55,9 @@ impl Reader<'_> {
     /// Follows each use of a variable. `None` if one is not a product.
     fn products(&self, name: &str, declared: usize, given: Option<Motion>, aliases: usize) -> Option<Vec<Product>> {
         let (source, mut products) = (self.source, Vec::new());
-        let is_declaration = |at: usize| source.tokens[at].depth == 0 && !source.tokens[at].in_directive && matches!(source.at(at + 1), ";" | ",");
+        let is_declaration = |at: usize| {
+            source.tokens[at].depth == 0 && !source.tokens[at].in_directive && matches!(source.at(at + 1), ";" | ",")
+        };
         for at in source.occurrences(&[name]).into_iter().filter(|&at| at != declared && !is_declaration(at)) {
             let is_swizzled = self.reads(at + 1, &[".", "xyz"]);
             let (mut start, mut end) = (at, at + if is_swizzled { 3 } else { 1 });
@@ -75,11 +77,15 @@ impl Reader<'_> {
             }
             let (input, named, is_cut) = self.multiplier(start)?;
             let loses_fourth = self.reads(named.wrapping_sub(2), &["vec3", "("]) && source.at(end) == ")";
-            products.push((input, named, match motion {
-                _ if is_cut => Motion::Direction,
-                Motion::Point if loses_fourth => Motion::CutPoint,
-                motion => motion,
-            }));
+            products.push((
+                input,
+                named,
+                match motion {
+                    _ if is_cut => Motion::Direction,
+                    Motion::Point if loses_fourth => Motion::CutPoint,
+                    motion => motion,
+                },
+            ));
         }
         Some(products)
     }
@@ -91,30 +97,48 @@ impl Pose {
         self.0[0].2[0].place == Place::ModelView
     }
 
-    pub(super) fn of(sources: &[Source], vertex: usize, interface: &Interface, inputs: &[Input]) -> Result<Pose, Reason> {
+    pub(super) fn of(
+        sources: &[Source],
+        vertex: usize,
+        interface: &Interface,
+        inputs: &[Input],
+    ) -> Result<Pose, Reason> {
         let source = &sources[vertex];
         let spellings = |source: &Source, input: &Input| -> Vec<Vec<String>> {
             let words = match input.place {
                 Place::ModelView => super::inputs::FROM_MODELVIEW.map(|name| vec![name]).to_vec(),
-                _ => Vec::from_iter(source.declarations(input.block(), &input.name).first().map(|first| source.reference(first))),
+                _ => Vec::from_iter(
+                    source.declarations(input.block(), &input.name).first().map(|first| source.reference(first)),
+                ),
             };
             words.into_iter().map(|words| words.into_iter().map(str::to_owned).collect()).collect()
         };
         let matrices = inputs.iter().enumerate().filter(|(_, input)| input.columns > 2);
-        let spelt = Vec::from_iter(matrices.flat_map(|(index, input)| spellings(source, input).into_iter().map(move |words| (index, words))));
+        let spelt = Vec::from_iter(
+            matrices.flat_map(|(index, input)| spellings(source, input).into_iter().map(move |words| (index, words))),
+        );
         let matrices = spelt.iter().map(|(index, words)| (*index, words.iter().map(String::as_str).collect()));
         let reader = Reader { source, matrices: matrices.collect() };
 
-        let generic = interface.attributes.iter().filter(|attribute| matches!(attribute.ty, gl::FLOAT_VEC3 | gl::FLOAT_VEC4));
-        let generic = generic.filter_map(|attribute| Some((&*attribute.name, Slot::generic(attribute.location)?, attribute.ty == gl::FLOAT_VEC4)));
+        let generic =
+            interface.attributes.iter().filter(|attribute| matches!(attribute.ty, gl::FLOAT_VEC3 | gl::FLOAT_VEC4));
+        let generic = generic.filter_map(|attribute| {
+            Some((&*attribute.name, Slot::generic(attribute.location)?, attribute.ty == gl::FLOAT_VEC4))
+        });
         let (mut moved, mut accounted) = (Vec::new(), Vec::new());
-        for (name, slot, has_four) in [("gl_Vertex", Slot::VERTEX, true), ("gl_Normal", Slot::NORMAL, false)].into_iter().chain(generic) {
-            let Some(mut products) = reader.products(name, usize::MAX, has_four.then_some(Motion::Homogeneous), 0) else { continue };
+        for (name, slot, has_four) in
+            [("gl_Vertex", Slot::VERTEX, true), ("gl_Normal", Slot::NORMAL, false)].into_iter().chain(generic)
+        {
+            let Some(mut products) = reader.products(name, usize::MAX, has_four.then_some(Motion::Homogeneous), 0)
+            else {
+                continue;
+            };
             if let Some(modelview) = inputs.iter().position(|input| input.place == Place::ModelView) {
                 let fixed = source.occurrences(&["ftransform"]).into_iter().filter(|_| slot == Slot::VERTEX);
                 products.extend(fixed.map(|at| (modelview, at, Motion::Homogeneous)));
             }
-            let motion_of = |&(_, at, motion): &Product| if source.at(at) == "gl_NormalMatrix" { Motion::Normal } else { motion };
+            let motion_of =
+                |&(_, at, motion): &Product| if source.at(at) == "gl_NormalMatrix" { Motion::Normal } else { motion };
             let Some(mut motion) = products.first().map(motion_of) else { continue };
             for other in products.iter().map(motion_of) {
                 motion = match (motion, other) {
@@ -131,16 +155,25 @@ impl Pose {
         }
 
         let uses = |source: &Source, input: &Input| match input.place {
-            Place::ModelView => Vec::from_iter(super::inputs::FROM_MODELVIEW.iter().chain(&["ftransform"]).flat_map(|name| source.occurrences(&[name]))),
+            Place::ModelView => Vec::from_iter(
+                super::inputs::FROM_MODELVIEW
+                    .iter()
+                    .chain(&["ftransform"])
+                    .flat_map(|name| source.occurrences(&[name])),
+            ),
             _ => source.uses(&source.declarations(input.block(), &input.name)),
         };
         let is_accounted = |input: &Input| {
-            (0..).zip(sources).all(|(stage, source)| uses(source, input).iter().all(|at| stage == vertex && accounted.contains(at)))
+            (0..)
+                .zip(sources)
+                .all(|(stage, source)| uses(source, input).iter().all(|at| stage == vertex && accounted.contains(at)))
         };
         moved.sort_by_key(|(_, motion, _)| !matches!(motion, Motion::Homogeneous | Motion::Point));
-        let is_placed = moved.first().is_some_and(|(_, motion, _)| matches!(motion, Motion::Homogeneous | Motion::Point));
+        let is_placed =
+            moved.first().is_some_and(|(_, motion, _)| matches!(motion, Motion::Homogeneous | Motion::Point));
         let mut movers = moved.iter().flat_map(|(.., movers)| movers);
-        let is_mixed = movers.clone().any(|input| input.place == Place::ModelView) && movers.clone().any(|input| input.place != Place::ModelView);
+        let is_mixed = movers.clone().any(|input| input.place == Place::ModelView)
+            && movers.clone().any(|input| input.place != Place::ModelView);
         if is_placed && !is_mixed && movers.all(is_accounted) { Ok(Pose(moved)) } else { Err(OTHERWISE) }
     }
 }

@@ -81,7 +81,11 @@ impl Shader {
         let fragments = count(gl::FRAGMENT_SHADER);
         let is_plain = count(gl::VERTEX_SHADER) == 1 && fragments <= 1 && self.stages.len() == 1 + fragments;
         let has_subroutines = self.stages.iter().any(|stage| stage.source.contains("subroutine"));
-        if is_plain && !has_subroutines { Ok(()) } else { Err("draws with other shaders than a vertex and a fragment shader") }
+        if is_plain && !has_subroutines {
+            Ok(())
+        } else {
+            Err("draws with other shaders than a vertex and a fragment shader")
+        }
     }
 
     pub fn location(&self, uniform: &str) -> Option<u32> {
@@ -134,13 +138,17 @@ impl Shader {
     /// Appends the calls that make one of ours.
     pub fn link(&self, out: &mut Calls) {
         let (program, part) = (self.name(), self.name() + 1);
-        let on_program = |out: &mut Calls, calls: &Calls| calls.iter().for_each(|call| out.push(call.func, retarget(call, program)));
+        let on_program =
+            |out: &mut Calls, calls: &Calls| calls.iter().for_each(|call| out.push(call.func, retarget(call, program)));
         out.push_words(f::reelLoading, &[true]);
-out.push_words(f::reelOnce, &[program]);
+        out.push_words(f::reelOnce, &[program]);
         out.push_words(f::glCreateProgram, &[program]);
         for stage in &self.stages {
             out.push_words(f::glCreateShader, &[stage.kind, part]);
-            out.push(f::glShaderSource, [Value::Word(part.into()), Value::Word(1), texts(&stage.source), Value::Word(0)]);
+            out.push(
+                f::glShaderSource,
+                [Value::Word(part.into()), Value::Word(1), texts(&stage.source), Value::Word(0)],
+            );
             out.push_words(f::glCompileShader, &[part]);
             out.push_words(f::glAttachShader, &[program, part]);
             out.push_words(f::glDeleteShader, &[part]);
@@ -149,6 +157,6 @@ out.push_words(f::reelOnce, &[program]);
         out.push_words(f::glLinkProgram, &[program]);
         on_program(out, &self.after_link);
         out.push_words(f::reelOnce, &[0u32]);
-out.push_words(f::reelLoading, &[false]);
+        out.push_words(f::reelLoading, &[false]);
     }
 }

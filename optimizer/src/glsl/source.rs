@@ -125,7 +125,9 @@ impl<'a> Source<'a> {
     }
 
     pub fn declares_storage(&self) -> bool {
-        self.occurrences(&["buffer"]).iter().any(|&at| self.at(at + 2) == "{" && self.at(at.wrapping_sub(1)) != "readonly")
+        self.occurrences(&["buffer"])
+            .iter()
+            .any(|&at| self.at(at + 2) == "{" && self.at(at.wrapping_sub(1)) != "readonly")
     }
 
     pub fn spell(&self, range: Range<usize>) -> String {
@@ -151,7 +153,8 @@ impl<'a> Source<'a> {
     fn declarators(&mut self, range: Range<usize>, end: usize, block: Option<usize>) {
         let (mut nesting, mut ty, mut names) = (0, None, Vec::new());
         for at in range.clone() {
-            nesting += i32::from(matches!(self.at(at), "(" | "[" | "{")) - i32::from(matches!(self.at(at), ")" | "]" | "}"));
+            nesting +=
+                i32::from(matches!(self.at(at), "(" | "[" | "{")) - i32::from(matches!(self.at(at), ")" | "]" | "}"));
             let follows_type = at > range.start && (ty.is_none() && is_word(self.at(at - 1)) || self.at(at - 1) == ",");
             let is_name = is_word(self.at(at)) && matches!(self.at(at + 1), ";" | "," | "[" | "=");
             if nesting == 0 && is_name && follows_type && !self.tokens[at].in_directive {
@@ -248,7 +251,9 @@ impl<'a> Source<'a> {
         let uses = self.uses(&declarations);
         let is_in_initialiser = |&at: &usize| {
             let before = self.tokens[..at].iter().rev().take_while(|token| !matches!(token.text, ";" | "}"));
-            self.tokens[at].depth == 0 && !self.tokens[at].in_directive && before.map(|token| token.text).any(|text| text == "=")
+            self.tokens[at].depth == 0
+                && !self.tokens[at].in_directive
+                && before.map(|token| token.text).any(|text| text == "=")
         };
         if uses.iter().any(is_in_initialiser) {
             return Err("draws whose shader uses the uniform outside its functions");

@@ -71,7 +71,8 @@ impl Lifter {
         if all.is_same_object(&settings) && *was_fixed == is_fixed {
             return seen.clone();
         }
-        let is_off = |key: Key| context.state.settings.get(key).is_some_and(|setting| setting.call().func == f::glDisable);
+        let is_off =
+            |key: Key| context.state.settings.get(key).is_some_and(|setting| setting.call().func == f::glDisable);
         let [blend, alpha_test, lighting] =
             [gl::BLEND, gl::ALPHA_TEST, gl::LIGHTING].map(|cap| is_off(Key::new(f::glEnable, cap, 0)));
         settings.forget(|key, _| match key.family {

@@ -92,10 +92,7 @@ impl Primitive {
             return Err(ODD);
         }
         let used = Slot::each((1 << Slot::COUNT) - 1).filter(|slot| sizes[slot.index()] > 0);
-        let layout = Layout(
-            used.map(|slot| Attribute::floats(slot, sizes[slot.index()]))
-                .collect(),
-        );
+        let layout = Layout(used.map(|slot| Attribute::floats(slot, sizes[slot.index()])).collect());
         let mut vertices = Vec::new();
         for (call, slot) in self.calls().filter_map(|call| Some((call, slot_of(call)?))) {
             values[slot.index()] = floats(call).ok_or(ODD)?;

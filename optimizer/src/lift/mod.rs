@@ -275,8 +275,8 @@ impl Lifter {
                     (self.start.clone(), self.context.state.clone(), std::mem::take(&mut self.steps));
                 self.runs.push(Run {
                     context: self.context.id,
- version: self.context.version,
- start,
+                    version: self.context.version,
+                    start,
                     end,
                     objects,
                     steps,

@@ -185,7 +185,8 @@ impl Lifter {
 
     fn clobber(&mut self, call: Call, area: Area) {
         let hits = |part: Area| area == part || area == Area::Everything;
-        self.context.has_indexed_state |= area == Area::Settings && call.func.slots.iter().all(|param| param.class.is_none());
+        self.context.has_indexed_state |=
+            area == Area::Settings && call.func.slots.iter().all(|param| param.class.is_none());
         if hits(Area::Settings) {
             self.context.state.settings = Block::default();
         }

@@ -65,7 +65,9 @@ impl Group {
         let source = || Some(String::from_utf8_lossy(&event::texts(call.bytes(2))?.concat()).into());
         match call.func.canonical {
             f::glCreateProgram => _ = self.programs.insert(call.u32(0), Program::default()),
-            f::glCreateShader => _ = self.programs.insert(call.u32(1), Program { kind: call.u32(0), ..Program::default() }),
+            f::glCreateShader => {
+                _ = self.programs.insert(call.u32(1), Program { kind: call.u32(0), ..Program::default() })
+            }
             f::glShaderSource => self.set_source(call.u32(0), source()),
             f::glShaderBinary => names(call, Class::Program).for_each(|name| self.set_source(name, None)),
             f::glCompileShader => self.program(call.u32(0)).compiled = self.program(call.u32(0)).source.clone(),

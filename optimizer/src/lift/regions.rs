@@ -4,8 +4,8 @@ use super::Lifter;
 use crate::form::Span;
 use crate::region;
 use crate::state::Needs;
-use glapi::state::Key;
 use glapi::gl;
+use glapi::state::Key;
 use reel::Call;
 
 /// Every draw carries all regions, and a ring of uploads would bring a new one each time.
@@ -40,14 +40,19 @@ impl Lifter {
         };
         self.uniforms.add(call);
         let (key, mut regions) = (region::key(buffer, bytes.start), self.context.state.regions.clone());
-        let repeats = regions.get(key).is_some_and(|last| last.call().func == call.func && region::span(last.call()) == bytes);
+        let repeats =
+            regions.get(key).is_some_and(|last| last.call().func == call.func && region::span(last.call()) == bytes);
         regions.forget(|other, last| {
             let filled = region::span(last.call());
             let overlaps = region::replaces_all(call) || filled.start < bytes.end && bytes.start < filled.end;
             other.which[0] == buffer && overlaps
         });
         if regions.iter().count() < MOST_REGIONS {
-            regions.assign(call, vec![key], Needs { uniform_buffer: (!is_named).then_some(buffer), ..Needs::default() });
+            regions.assign(
+                call,
+                vec![key],
+                Needs { uniform_buffer: (!is_named).then_some(buffer), ..Needs::default() },
+            );
         }
         self.change(span, !repeats || self.is_stale(key), |lifter| {
             lifter.follow_objects(call);

@@ -59,7 +59,8 @@ impl Lifter {
                     if is_unknown {
                         return context.state.settings.forget(|other, _| other == key);
                     }
-                    context.state.settings.assign(call,
+                    context.state.settings.assign(
+                        call,
                         keys,
                         Needs { texture_unit: key.unit, modelview, ..Needs::default() },
                     );
@@ -114,7 +115,8 @@ impl Lifter {
             let state = &mut lifter.context.state;
             if let Some(color) = color.filter(|_| releases) {
                 let call = floats_call(f::glMaterialfv, &was.tracking, &color);
-                state.settings.assign(call.get(0),
+                state.settings.assign(
+                    call.get(0),
                     tracked_material(was.tracking[0], was.tracking[1]),
                     Needs::default(),
                 );

@@ -29,7 +29,8 @@ fn cull(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
                 let verdict = draw.facts().and_then(|facts| verdict(facts, &see_through, drops_hidden));
                 if let (Err(_), Ok(DrawFacts { setup, footprint, .. })) = (verdict, &draw.facts) {
                     for (sign, tiles) in [1, -1].into_iter().zip(&mut see_through) {
-                        let hides = setup.covers() && setup.color_mask[..3] == [true; 3] && setup.depth_sign() == Some(sign);
+                        let hides =
+                            setup.covers() && setup.color_mask[..3] == [true; 3] && setup.depth_sign() == Some(sign);
                         (setup.writes_depth && !hides || setup.tests_stencil).then(|| footprint.mark(tiles));
                     }
                 }

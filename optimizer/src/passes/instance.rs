@@ -47,7 +47,12 @@ fn copies(draws: &[Draw], version: Version, recipes: &mut Recipes) -> Vec<Result
     let found = Vec::from_iter(draws.iter().map(|draw| identify(draw, version, recipes)));
     let mut counts = FxHashMap::<_, u32>::default();
     found.iter().flatten().for_each(|(recipe, mesh)| *counts.entry((recipe.shader.id, *mesh)).or_default() += 1);
-    found.into_iter().map(|found| found.and_then(|found| if counts[&(found.0.shader.id, found.1)] > 1 { Ok(found) } else { Err(ALONE) })).collect()
+    found
+        .into_iter()
+        .map(|found| {
+            found.and_then(|found| if counts[&(found.0.shader.id, found.1)] > 1 { Ok(found) } else { Err(ALONE) })
+        })
+        .collect()
 }
 
 fn without(draw: &Draw, inputs: &[Input]) -> Draw {
@@ -60,12 +65,19 @@ fn survey(run: &mut Run, recipes: &mut Recipes, surveys: &mut FxHashMap<u64, Sur
     let version = run.version;
     run.stretches(|draws| {
         let mut lasts = FxHashMap::default();
-        for (draw, (recipe, mesh)) in draws.iter().zip(copies(draws, version, recipes)).filter_map(|(draw, copy)| Some((draw, copy.ok()?))) {
+        for (draw, (recipe, mesh)) in
+            draws.iter().zip(copies(draws, version, recipes)).filter_map(|(draw, copy)| Some((draw, copy.ok()?)))
+        {
             let values = Vec::from_iter(recipe.inputs.iter().map(|input| input.read(draw)));
-            let survey = surveys.entry(recipe.shader.id).or_insert_with(|| Survey { recipe: recipe.clone(), differences: vec![0; values.len()], slots: 0 });
+            let survey = surveys.entry(recipe.shader.id).or_insert_with(|| Survey {
+                recipe: recipe.clone(),
+                differences: vec![0; values.len()],
+                slots: 0,
+            });
             survey.slots |= draw.meshes().map_or(0, |(_, meshes)| meshes[0].layout.slots());
             if let Some(last) = lasts.insert((mesh, without(draw, &recipe.inputs).look()), values.clone()) {
-                let differ = last.iter().zip(&values).map(|(last, value)| last.is_some() && value.is_some() && last != value);
+                let differ =
+                    last.iter().zip(&values).map(|(last, value)| last.is_some() && value.is_some() && last != value);
                 survey.differences.iter_mut().zip(differ).for_each(|(count, differs)| *count += u64::from(differs));
             }
         }
@@ -74,7 +86,8 @@ fn survey(run: &mut Run, recipes: &mut Recipes, surveys: &mut FxHashMap<u64, Sur
 
 /// One program serves all of a recipe's copies. What differs most often is first to get attributes.
 fn rewrite(Survey { recipe, differences, slots }: &Survey, job: &Job) -> Result<Instanced, Reason> {
-    let mut wanted = Vec::from_iter(recipe.inputs.iter().zip(differences).filter(|(input, count)| **count > 0 || input.len() == 0));
+    let mut wanted =
+        Vec::from_iter(recipe.inputs.iter().zip(differences).filter(|(input, count)| **count > 0 || input.len() == 0));
     wanted.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
     if differences.iter().all(|&count| count == 0) {
         return Err(ALONE);
@@ -101,7 +114,10 @@ fn join(copies: Vec<Copy>) -> Option<Draw> {
     let (mode, meshes) = draw.meshes().ok().map(|(mode, meshes)| (mode, meshes.to_vec()))?;
     draw.share(mode, meshes);
     draw.use_shader(&instanced.shader);
-    draw.instances = Some(Instances { data: Mesh::new(instanced.layout.clone(), attributes, gl::POINTS, None), enables: recipe.enables.clone() });
+    draw.instances = Some(Instances {
+        data: Mesh::new(instanced.layout.clone(), attributes, gl::POINTS, None),
+        enables: recipe.enables.clone(),
+    });
     Some(draw)
 }
 
@@ -118,10 +134,18 @@ fn instance(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
                 let (attributes, rest) = (instanced.pack(draw)?, without(draw, &instanced.inputs));
                 Ok((digest((recipe.shader.id, mesh, rest.look())), Copy { recipe, instanced, rest, attributes }))
             };
-            let keys = draws.iter().zip(copies(draws, version, &mut recipes)).map(prepare).map(|key| outcome.unless_left(key)).collect();
+            let keys = draws
+                .iter()
+                .zip(copies(draws, version, &mut recipes))
+                .map(prepare)
+                .map(|key| outcome.unless_left(key))
+                .collect();
             for mut same in gather(std::mem::take(draws), keys) {
                 if same.len() == 1 {
-                    same[0].1.is_some().then(|| outcome.tally(Err("copies that other state or other draws keep apart")));
+                    same[0]
+                        .1
+                        .is_some()
+                        .then(|| outcome.tally(Err("copies that other state or other draws keep apart")));
                     draws.extend(same.pop().map(|(draw, _)| draw));
                     continue;
                 }

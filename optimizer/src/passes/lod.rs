@@ -15,7 +15,12 @@ pub const PASS: Pass = Pass {
     name: "lod",
     about: "simplify static meshes that are small on screen",
     class: PictureClass::Lossy,
-    options: &[PassOption { name: "error", about: "how many pixels a surface may move", kind: Kind::Number(0.01..=100.0), default: "1" }],
+    options: &[PassOption {
+        name: "error",
+        about: "how many pixels a surface may move",
+        kind: Kind::Number(0.01..=100.0),
+        default: "1",
+    }],
     wants: Wants::PLACE,
     run: lod,
 };
@@ -29,7 +34,8 @@ fn simplified(mesh: &Mesh, position: Slot, error: f32) -> Result<Rc<Mesh>, Reaso
     let positions = mesh.values(position).ok_or("meshes whose positions are packed")?;
     let positions = Vec::from_iter(positions.iter().map(|position| position.truncate().to_array()));
     // Neighbouring meshes share their borders, and would crack apart.
-    let indices = meshopt::simplify_decoder(&mesh.welded_triangles(), &positions, 3, error, SimplifyOptions::LockBorder, None);
+    let indices =
+        meshopt::simplify_decoder(&mesh.welded_triangles(), &positions, 3, error, SimplifyOptions::LockBorder, None);
     let is_simpler = !indices.is_empty() && 10 * indices.len() < 9 * mesh.list_len(gl::TRIANGLES);
     if is_simpler { Ok(mesh.with_triangles(indices)) } else { Err("meshes that are as simple as their size allows") }
 }
@@ -59,7 +65,10 @@ fn lod(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
         let before = triangles(frame);
         for draw in frame.draws_mut() {
             let simpler = candidate(draw, &repeats, &mut recipes).and_then(|(mesh, slot, level)| {
-                levels.entry((mesh.digest, level)).or_insert_with(|| simplified(&mesh, slot, error / 2f32.powi(level))).clone()
+                levels
+                    .entry((mesh.digest, level))
+                    .or_insert_with(|| simplified(&mesh, slot, error / 2f32.powi(level)))
+                    .clone()
             });
             outcome.tally(simpler.map(|mesh| draw.share(gl::TRIANGLES, vec![mesh])).and(Ok("draws simplified")));
         }

@@ -45,7 +45,8 @@ pub(super) fn absorb(last: &mut Draw, next: &mut Draw) -> Result<(), Reason> {
         return Err("draws with other uniforms");
     }
     let as_list = |mode: u32| last.may_become_list(mode);
-    let as_lists = [&*last, &*next].iter().filter_map(|draw| draw.meshes().ok()).try_for_each(|(mode, _)| as_list(mode));
+    let as_lists =
+        [&*last, &*next].iter().filter_map(|draw| draw.meshes().ok()).try_for_each(|(mode, _)| as_list(mode));
     match (&mut last.geometry, &mut next.geometry) {
         (Geometry::Shared { mode, meshes }, Geometry::Shared { mode: next_mode, meshes: more }) => {
             if meshes[0].layout != more[0].layout {

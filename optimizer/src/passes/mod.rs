@@ -164,6 +164,8 @@ impl Outcome {
 
     /// What the pass measured, before and after itself.
     pub fn figures(&self) -> impl Iterator<Item = (&'static str, [f64; 2])> {
-        self.sums.iter().map(|(name, [before, after, per])| (*name, [before, after].map(|&sum| sum as f64 / (*per).max(1) as f64)))
+        self.sums
+            .iter()
+            .map(|(name, [before, after, per])| (*name, [before, after].map(|&sum| sum as f64 / (*per).max(1) as f64)))
     }
 }

@@ -26,7 +26,11 @@ fn stop_blending(draw: &mut Draw) -> Result<&'static str, Reason> {
     let (facts, key) = (draw.facts.as_mut().map_err(|reason| *reason)?, Key::new(f::glEnable, gl::BLEND, 0));
     let blend = facts.setup.blend.ok_or("draws that do not blend")?;
     if !blend.does_nothing(facts.is_solid) {
-        return Err(if blend.does_nothing(true) { "draws whose material is translucent, or never in view" } else { "draws that blend whatever their alpha" });
+        return Err(if blend.does_nothing(true) {
+            "draws whose material is translucent, or never in view"
+        } else {
+            "draws that blend whatever their alpha"
+        });
     }
     draw.state.settings.get(key).ok_or("draws whose state could not be set back")?;
     draw.state.settings.assign(words_call(f::glDisable, &[gl::BLEND]).get(0), vec![key], Needs::default());

@@ -39,9 +39,15 @@ fn movers(pose: &Pose) -> impl Iterator<Item = (Slot, Motion, &Input)> {
 
 /// An attribute as its matrix multiplies it, from the mesh or else from the current value.
 fn operands(draw: &Draw, mesh: &Mesh, slot: Slot, motion: Motion) -> Result<Vec<Vec4>, Reason> {
-    let current = || Some(vec![Vec4::from(floats(draw.state.current.get(slot_key(CURRENT_VALUE, slot))?.call())?); mesh.vertex_count()]);
+    let current = || {
+        Some(vec![
+            Vec4::from(floats(draw.state.current.get(slot_key(CURRENT_VALUE, slot))?.call())?);
+            mesh.vertex_count()
+        ])
+    };
     let is_in_mesh = mesh.layout.slots() & slot.bit() != 0;
-    let values = if is_in_mesh { mesh.values(slot) } else { current() }.ok_or("draws whose positions or normals are packed or unknown")?;
+    let values = if is_in_mesh { mesh.values(slot) } else { current() }
+        .ok_or("draws whose positions or normals are packed or unknown")?;
     let operand = |value: Vec4| match motion {
         Motion::Homogeneous => value,
         Motion::Point | Motion::CutPoint => value.with_w(1.0),
@@ -60,7 +66,11 @@ fn sighting(draw: &Draw, recipe: &Recipe, known: &mut Corners) -> Result<Sightin
     let pose = recipe.pose.as_ref().map_err(|reason| *reason)?;
     let moving = |(slot, motion, input): (Slot, Motion, &Input)| {
         let value = input.read(draw).ok_or("draws whose matrix is not known")?;
-        let mut matrix = if input.columns == 3 { Mat4::from_mat3(Mat3::from_cols_slice(&value)) } else { Mat4::from_cols_slice(&value) };
+        let mut matrix = if input.columns == 3 {
+            Mat4::from_mat3(Mat3::from_cols_slice(&value))
+        } else {
+            Mat4::from_cols_slice(&value)
+        };
         match motion {
             Motion::Direction => matrix = Mat4::from_mat3(Mat3::from_mat4(matrix)),
             Motion::CutPoint => matrix = Mat4::from_mat3_translation(Mat3::from_mat4(matrix), matrix.w_axis.truncate()),
@@ -68,12 +78,19 @@ fn sighting(draw: &Draw, recipe: &Recipe, known: &mut Corners) -> Result<Sightin
         }
         let corners = known.entry((mesh.digest, slot, motion)).or_insert_with(|| {
             let values = operands(draw, mesh, slot, motion)?;
-            Ok([Vec4::min, Vec4::max].map(|extreme| values.iter().copied().reduce(extreme).unwrap_or_default().as_dvec4()))
+            Ok([Vec4::min, Vec4::max]
+                .map(|extreme| values.iter().copied().reduce(extreme).unwrap_or_default().as_dvec4()))
         });
         Ok(Moving { matrix: matrix.as_dmat4(), corners: (*corners)? })
     };
-    let current = pose.0.iter().map(|(slot, ..)| draw.state.current.get(slot_key(CURRENT_VALUE, *slot)).map(|setting| setting.digest));
-    Ok(Sighting { mesh: digest((mesh.digest, Vec::from_iter(current))), pose: movers(pose).map(moving).collect::<Result<_, Reason>>()? })
+    let current = pose
+        .0
+        .iter()
+        .map(|(slot, ..)| draw.state.current.get(slot_key(CURRENT_VALUE, *slot)).map(|setting| setting.digest));
+    Ok(Sighting {
+        mesh: digest((mesh.digest, Vec::from_iter(current))),
+        pose: movers(pose).map(moving).collect::<Result<_, Reason>>()?,
+    })
 }
 
 /// A draw's place, with the camera of its frame.
@@ -94,10 +111,16 @@ fn find_still(frames: &[Frame], recipes: &mut Recipes) -> FxHashMap<DrawId, Resu
             let seen = recipes.of(draw).and_then(|recipe| {
                 let names = recipe.pose.iter().flat_map(movers).map(|(_, motion, input)| (motion, &input.name));
                 let (sighting, kind) = (sighting(draw, &recipe, &mut corners)?, digest(Vec::from_iter(names)));
-                let (ids, sightings) = &mut kinds.entry(kind).or_insert_with(|| frames.iter().map(|_| Default::default()).collect())[index];
+                let (ids, sightings) = &mut kinds
+                    .entry(kind)
+                    .or_insert_with(|| frames.iter().map(|_| Default::default()).collect())[index];
                 ids.push(id);
                 sightings.push(sighting);
-                Err(if frames.len() < 2 { "draws of a single frame, which does not show what moves" } else { "draws that move or change" })
+                Err(if frames.len() < 2 {
+                    "draws of a single frame, which does not show what moves"
+                } else {
+                    "draws that move or change"
+                })
             });
             verdicts.insert(id, seen);
         }
@@ -109,7 +132,10 @@ fn find_still(frames: &[Frame], recipes: &mut Recipes) -> FxHashMap<DrawId, Resu
             for (((camera, places), ids), sightings) in world.frames.iter().zip(&mut ids).zip(&mut sightings) {
                 for (id, place) in ids.iter().zip(places).filter_map(|(id, place)| Some((id, (*place)?))) {
                     let ids = [digest((kind, round)), digest((kind, round, place))];
-                    verdicts.insert(*id, Ok(Still { ids, world: world.places[place].world.clone(), camera: camera.clone() }));
+                    verdicts.insert(
+                        *id,
+                        Ok(Still { ids, world: world.places[place].world.clone(), camera: camera.clone() }),
+                    );
                     found += 1;
                 }
                 let rest = std::mem::take(ids).into_iter().zip(std::mem::take(sightings)).zip(places);
@@ -136,7 +162,9 @@ fn bake(draw: &Draw, pose: &Pose, world: &[DMat4]) -> Result<Rc<Mesh>, Reason> {
             return Err("draws whose matrices disagree");
         }
         index += searched;
-        let values = Vec::from_iter(operands(draw, &mesh, *slot, *motion)?.iter().map(|value| (matrix * value.as_dvec4()).as_vec4()));
+        let values = Vec::from_iter(
+            operands(draw, &mesh, *slot, *motion)?.iter().map(|value| (matrix * value.as_dvec4()).as_vec4()),
+        );
         let has_four = *motion == Motion::Homogeneous && values.iter().any(|value| value.w != 1.0);
         mesh = mesh.with_values(*slot, if has_four { 4 } else { 3 }, &values);
     }
@@ -144,7 +172,12 @@ fn bake(draw: &Draw, pose: &Pose, world: &[DMat4]) -> Result<Rc<Mesh>, Reason> {
 }
 
 /// The draw with its mesh baked, under the camera's matrices.
-fn baked(draw: &Draw, recipe: &Recipe, still: &Still, meshes: &mut FxHashMap<u64, Result<Rc<Mesh>, Reason>>) -> Result<Draw, Reason> {
+fn baked(
+    draw: &Draw,
+    recipe: &Recipe,
+    still: &Still,
+    meshes: &mut FxHashMap<u64, Result<Rc<Mesh>, Reason>>,
+) -> Result<Draw, Reason> {
     let pose = recipe.pose.as_ref().map_err(|reason| *reason)?;
     let slots = Vec::from_iter(pose.0.iter().map(|(slot, motion, _)| (slot, motion)));
     let mesh = meshes.entry(digest((still.ids[1], slots))).or_insert_with(|| bake(draw, pose, &still.world)).clone()?;
@@ -163,12 +196,20 @@ fn pretransform(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
     let (mut recipes, mut meshes) = (Recipes::default(), FxHashMap::default());
     let verdicts = find_still(frames, &mut recipes);
     let instance_follows = job.pipeline.passes().any(|pass| pass.name == instance::PASS.name);
-    for (index, run) in frames.iter_mut().enumerate().flat_map(|(index, frame)| frame.runs.iter_mut().map(move |run| (index, run))) {
+    for (index, run) in
+        frames.iter_mut().enumerate().flat_map(|(index, frame)| frame.runs.iter_mut().map(move |run| (index, run)))
+    {
         run.stretches(|draws| {
             let mut copies = FxHashMap::<u64, u32>::default();
-            draws.iter().filter_map(|draw| draw.meshes().ok()).for_each(|(_, meshes)| *copies.entry(meshes[0].digest).or_default() += 1);
+            draws
+                .iter()
+                .filter_map(|draw| draw.meshes().ok())
+                .for_each(|(_, meshes)| *copies.entry(meshes[0].digest).or_default() += 1);
             let mut prepare = |draw: &Draw| {
-                let (still, mesh) = (verdicts[&(index, draw.origin, draw.nth)].as_ref().map_err(|reason| *reason)?, &draw.meshes()?.1[0]);
+                let (still, mesh) = (
+                    verdicts[&(index, draw.origin, draw.nth)].as_ref().map_err(|reason| *reason)?,
+                    &draw.meshes()?.1[0],
+                );
                 if instance_follows && copies[&mesh.digest] > 1 && mesh.vertex_count() > MOST_COPIED_VERTICES {
                     return Err("large meshes that repeat, which are left to instance");
                 }
@@ -181,7 +222,9 @@ fn pretransform(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
                 let gains = same.iter().any(|(draw, _)| draw.look() != same[0].0.look());
                 let mut joined = Vec::new();
                 for (draw, baked) in same {
-                    baked.is_some().then(|| outcome.tally(if gains { Ok("draws baked") } else { Err("still draws with no other to join") }));
+                    baked.is_some().then(|| {
+                        outcome.tally(if gains { Ok("draws baked") } else { Err("still draws with no other to join") })
+                    });
                     joined.push(baked.filter(|_| gains).unwrap_or(draw));
                 }
                 joined.dedup_by(|next, last| gains && merge::absorb(last, next).is_ok());

@@ -9,7 +9,12 @@ pub const PASS: Pass = Pass {
     name: "sort-depth",
     about: "order opaque draws by distance, so that hidden fragments fail the depth test",
     class: PictureClass::Near,
-    options: &[PassOption { name: "order", about: "which come first", kind: Kind::OneOf(&["front", "back"]), default: "front" }],
+    options: &[PassOption {
+        name: "order",
+        about: "which come first",
+        kind: Kind::OneOf(&["front", "back"]),
+        default: "front",
+    }],
     wants: Wants::PLACE,
     run: sort_depth,
 };
@@ -24,8 +29,14 @@ fn sort_depth(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
     for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         run.stretches(|draws| {
             // The sortable draws swap ranks among themselves, so that the others stay about where they are.
-            let mut sortable = Vec::from_iter(draws.iter().enumerate().filter_map(|(index, draw)| Some((index, direction * outcome.unless_left(distance(draw))?))));
-            let (places, mut ranks) = (Vec::from_iter(sortable.iter().map(|(index, _)| *index)), Vec::from_iter(0..draws.len()));
+            let mut sortable = Vec::from_iter(
+                draws
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(index, draw)| Some((index, direction * outcome.unless_left(distance(draw))?))),
+            );
+            let (places, mut ranks) =
+                (Vec::from_iter(sortable.iter().map(|(index, _)| *index)), Vec::from_iter(0..draws.len()));
             sortable.sort_by(|a, b| a.1.total_cmp(&b.1));
             sortable.iter().zip(places).for_each(|((index, _), place)| ranks[*index] = place);
             let order = arrange(draws, &vec![[]; draws.len()], |index| ranks[index]);

@@ -31,7 +31,8 @@ fn keys(draw: &Draw) -> [u64; 5] {
     [digest((buffers, draw.look())), digest((buffers, settings.digest(|_| true))), buffers, textures, program]
 }
 
-const FIGURES: [(usize, &str); 3] = [(4, "program changes a frame"), (3, "program or texture changes a frame"), (0, "changes of any state a frame")];
+const FIGURES: [(usize, &str); 3] =
+    [(4, "program changes a frame"), (3, "program or texture changes a frame"), (0, "changes of any state a frame")];
 
 fn sort_state(frames: &mut [Frame], _: &Job, outcome: &mut Outcome) {
     for frame in frames {
@@ -40,7 +41,9 @@ fn sort_state(frames: &mut [Frame], _: &Job, outcome: &mut Outcome) {
             run.stretches(|draws| {
                 let keys = Vec::from_iter(draws.iter().map(keys));
                 let [recorded, sorted] = [(0..draws.len()).collect(), arrange(draws, &keys, |index| index)];
-                let changes = |order: &[usize], level: usize| order.windows(2).filter(|pair| keys[pair[0]][level] != keys[pair[1]][level]).count() as u64;
+                let changes = |order: &[usize], level: usize| {
+                    order.windows(2).filter(|pair| keys[pair[0]][level] != keys[pair[1]][level]).count() as u64
+                };
                 // Where few draws are free to move, the greedy order can be the worse one.
                 let cost = |order: &[usize]| (0..5).map(|level| changes(order, level)).sum::<u64>();
                 let order = if cost(&sorted) < cost(&recorded) { &sorted } else { &recorded };

@@ -54,7 +54,10 @@ impl History {
 
     /// An index into [`RATES`].
     fn rate(&self) -> usize {
-        [self.changes > 0, self.changes_in_frame > 0, 2 * self.changes_in_frame > self.steps_in_frame].into_iter().map(usize::from).sum()
+        [self.changes > 0, self.changes_in_frame > 0, 2 * self.changes_in_frame > self.steps_in_frame]
+            .into_iter()
+            .map(usize::from)
+            .sum()
     }
 }
 
@@ -105,15 +108,21 @@ impl Parts {
         for block in self.blocks.iter().flatten() {
             let Some(bound) = bound(draw, &self.recipe, block.index) else { continue };
             for (index, member) in block.members.iter().enumerate() {
-                histories.entry((block.id, index)).or_default().add(frame, Some(digest(&bound.bytes()[member.bytes.clone()])));
+                histories
+                    .entry((block.id, index))
+                    .or_default()
+                    .add(frame, Some(digest(&bound.bytes()[member.bytes.clone()])));
             }
         }
     }
 
     fn plan(&self, histories: &Histories, job: &Job) -> Result<Plan, Reason> {
-        let rate = |id: u64, index: usize| histories.get(&(id, index)).filter(|history| !history.was_unknown).map(History::rate);
+        let rate = |id: u64, index: usize| {
+            histories.get(&(id, index)).filter(|history| !history.was_unknown).map(History::rate)
+        };
         let (mut shader, interface) = (Shader::clone(&self.recipe.shader), &self.recipe.interface);
-        let (mut arrays, mut blocks, mut why_not) = (Vec::new(), Vec::new(), "draws whose loose uniforms do not change together");
+        let (mut arrays, mut blocks, mut why_not) =
+            (Vec::new(), Vec::new(), "draws whose loose uniforms do not change together");
         for (index, suffix) in RATES.iter().enumerate().skip(1) {
             let is_in = |(at, _): &(usize, &Input)| rate(self.recipe.shader.id, *at) == Some(index);
             let inputs = Vec::from_iter(self.loose.iter().enumerate().filter(is_in).map(|(_, input)| input.clone()));
@@ -123,19 +132,37 @@ impl Parts {
                 arrays.push((location, inputs));
             }
         }
-        let mut bindings = (0..BINDINGS).rev().filter(|binding| interface.blocks.iter().all(|block| block.binding != *binding));
+        let mut bindings =
+            (0..BINDINGS).rev().filter(|binding| interface.blocks.iter().all(|block| block.binding != *binding));
         for block in &self.blocks {
             let Ok(block) = block.as_ref().inspect_err(|reason| why_not = reason) else { continue };
-            let of_rate = |index: usize| Vec::from_iter((0..).zip(&block.members).filter(|(at, _)| rate(block.id, *at) == Some(index)).map(|(_, member)| member.clone()));
-            let groups = Vec::from_iter((0..RATES.len()).map(|index| (RATES[index], of_rate(index))).filter(|(_, members)| !members.is_empty()));
+            let of_rate = |index: usize| {
+                Vec::from_iter(
+                    (0..)
+                        .zip(&block.members)
+                        .filter(|(at, _)| rate(block.id, *at) == Some(index))
+                        .map(|(_, member)| member.clone()),
+                )
+            };
+            let groups = Vec::from_iter(
+                (0..RATES.len()).map(|index| (RATES[index], of_rate(index))).filter(|(_, members)| !members.is_empty()),
+            );
             if groups.len() < 2 {
                 why_not = "draws whose blocks change as a whole, or are not sent whole";
                 continue;
             }
-            let bind = |(suffix, members)| Ok((suffix, bindings.next().ok_or("draws with no binding point to spare")?, members));
+            let bind = |(suffix, members)| {
+                Ok((suffix, bindings.next().ok_or("draws with no binding point to spare")?, members))
+            };
             let groups = groups.into_iter().map(bind).collect::<Result<Vec<_>, Reason>>()?;
             shader = split_block(&shader, &interface.blocks[block.index].name, &groups)?;
-            blocks.push((block.index, groups.into_iter().map(|(suffix, binding, members)| (digest((block.id, suffix)), binding, members)).collect()));
+            blocks.push((
+                block.index,
+                groups
+                    .into_iter()
+                    .map(|(suffix, binding, members)| (digest((block.id, suffix)), binding, members))
+                    .collect(),
+            ));
         }
         if arrays.is_empty() && blocks.is_empty() {
             return Err(why_not);
@@ -146,10 +173,16 @@ impl Parts {
 
 impl Plan {
     fn apply(&self, draw: &mut Draw, recipe: &Recipe) -> Result<&'static str, Reason> {
-        let bind = |binding: u32| draw.state.settings.get(Key::new(f::glBindBufferBase, gl::UNIFORM_BUFFER, binding)).map(|bind| bind.call().u32(2));
+        let bind = |binding: u32| {
+            draw.state
+                .settings
+                .get(Key::new(f::glBindBufferBase, gl::UNIFORM_BUFFER, binding))
+                .map(|bind| bind.call().u32(2))
+        };
         let (mut groups, mut unread) = (Vec::new(), Vec::new());
         for (block, parts) in &self.blocks {
-            let bound = bound(draw, recipe, *block).ok_or("draws whose blocks change as a whole, or are not sent whole")?;
+            let bound =
+                bound(draw, recipe, *block).ok_or("draws whose blocks change as a whole, or are not sent whole")?;
             for (buffer, binding, members) in parts {
                 if bind(*binding).is_some() || draw.state.settings.get(UNIFORM_BUFFER).is_none() {
                     return Err("draws with no binding point to spare");
@@ -162,8 +195,15 @@ impl Plan {
                 bytes.resize(bytes.len().next_multiple_of(16), 0);
                 groups.push(Group { buffer: *buffer, binding: *binding, bytes: bytes.into() });
             }
-            let others = recipe.interface.blocks.iter().enumerate().filter(|(other, _)| self.blocks.iter().all(|(split, _)| split != other));
-            let is_still_read = others.map(|(_, other)| bind(other.binding)).any(|buffer| buffer.is_none_or(|buffer| buffer == bound.key.which[0]));
+            let others = recipe
+                .interface
+                .blocks
+                .iter()
+                .enumerate()
+                .filter(|(other, _)| self.blocks.iter().all(|(split, _)| split != other));
+            let is_still_read = others
+                .map(|(_, other)| bind(other.binding))
+                .any(|buffer| buffer.is_none_or(|buffer| buffer == bound.key.which[0]));
             unread.extend((!is_still_read).then_some(bound.key));
         }
         draw.state.regions.forget(|key, _| unread.contains(&key));
@@ -184,16 +224,26 @@ impl Plan {
 fn split_uniforms(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
     let (mut recipes, mut programs, mut histories) = (Recipes::default(), FxHashMap::default(), Histories::default());
     let mut recipe_of = |draw: &Draw| {
-        draw.facts()?.interface.as_ref().ok_or("fixed-function draws, whose state dedup already sends only when it changes")?;
+        draw.facts()?
+            .interface
+            .as_ref()
+            .ok_or("fixed-function draws, whose state dedup already sends only when it changes")?;
         recipes.of(draw)
     };
     for frame in frames.iter() {
         for (draw, recipe) in frame.draws().filter_map(|(_, draw)| Some((draw, recipe_of(draw).ok()?))) {
-            programs.entry(recipe.shader.id).or_insert_with(|| Parts::new(recipe)).observe(frame.number, draw, &mut histories);
+            programs.entry(recipe.shader.id).or_insert_with(|| Parts::new(recipe)).observe(
+                frame.number,
+                draw,
+                &mut histories,
+            );
         }
     }
     let plans: FxHashMap<_, _> = programs.iter().map(|(id, parts)| (*id, parts.plan(&histories, job))).collect();
     for draw in frames.iter_mut().flat_map(Frame::draws_mut) {
-        outcome.tally(recipe_of(draw).and_then(|recipe| plans[&recipe.shader.id].as_ref().map_err(|reason| *reason)?.apply(draw, &recipe)));
+        outcome.tally(
+            recipe_of(draw)
+                .and_then(|recipe| plans[&recipe.shader.id].as_ref().map_err(|reason| *reason)?.apply(draw, &recipe)),
+        );
     }
 }

@@ -46,7 +46,11 @@ fn vertex_cache(frames: &mut [Frame], _: &Job, outcome: &mut Outcome) {
             let counts = [misses(&mesh.list(gl::TRIANGLES), mesh), misses(&indices, mesh)];
             (mesh.with_triangles(indices), counts)
         });
-        outcome.measure("cache misses per triangle", [*before, *before.min(after)], mesh.list_len(gl::TRIANGLES) as u64 / 3);
+        outcome.measure(
+            "cache misses per triangle",
+            [*before, *before.min(after)],
+            mesh.list_len(gl::TRIANGLES) as u64 / 3,
+        );
         if outcome.tally(if after < before { Ok("draws reordered") } else { Err("meshes that are in a good order") }) {
             draw.share(gl::TRIANGLES, vec![better.clone()]);
         }

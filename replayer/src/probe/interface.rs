@@ -12,7 +12,8 @@ fn text(name: &[u8]) -> String {
 }
 
 pub fn interface(live: &Live) -> Interface {
-    let (program, has_blocks) = (live.integer(gl::CURRENT_PROGRAM), live.offers(31, 30, "GL_ARB_uniform_buffer_object"));
+    let (program, has_blocks) =
+        (live.integer(gl::CURRENT_PROGRAM), live.offers(31, 30, "GL_ARB_uniform_buffer_object"));
     let written = |query: &dyn Fn(*mut i32) -> u64| {
         let mut value = -1;
         query(&raw mut value);
@@ -35,7 +36,15 @@ pub fn interface(live: &Live) -> Interface {
         };
         let uniform = |index: u32| {
             let (name, _, ty) = active(f::glGetActiveUniform, index);
-            let ask = |pname: u32| written(&|to| if has_blocks { gl!(live, glGetActiveUniformsiv(program, 1, &raw const index, pname, to)) } else { 0 });
+            let ask = |pname: u32| {
+                written(&|to| {
+                    if has_blocks {
+                        gl!(live, glGetActiveUniformsiv(program, 1, &raw const index, pname, to))
+                    } else {
+                        0
+                    }
+                })
+            };
             Uniform {
                 name: text(&name),
                 ty,
@@ -48,8 +57,13 @@ pub fn interface(live: &Live) -> Interface {
         let block = |index: u32| {
             let mut name = [0u8; LONGEST_NAME];
             gl!(live, glGetActiveUniformBlockName(program, index, LONGEST_NAME, 0, name.as_mut_ptr()));
-            let ask = |pname: u32| written(&|to| gl!(live, glGetActiveUniformBlockiv(program, index, pname, to))) as u32;
-            UniformBlock { name: text(&name), binding: ask(gl::UNIFORM_BLOCK_BINDING), size: ask(gl::UNIFORM_BLOCK_DATA_SIZE) }
+            let ask =
+                |pname: u32| written(&|to| gl!(live, glGetActiveUniformBlockiv(program, index, pname, to))) as u32;
+            UniformBlock {
+                name: text(&name),
+                binding: ask(gl::UNIFORM_BLOCK_BINDING),
+                size: ask(gl::UNIFORM_BLOCK_DATA_SIZE),
+            }
         };
         Interface {
             attributes: indices(gl::ACTIVE_ATTRIBUTES).filter_map(attribute).collect(),

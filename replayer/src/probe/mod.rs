@@ -116,7 +116,12 @@ impl<'a> Probe<'a> {
         let live = self.live()?;
         let (buffer, size) = known.unwrap_or_else(|| (generate(live, f::glGenBuffers), 0));
         undo.switch(live, gl::RASTERIZER_DISCARD, true);
-        undo.set(live, f::glBindBuffer, &[TARGET, buffer], &[TARGET, live.integer(gl::TRANSFORM_FEEDBACK_BUFFER_BINDING)]);
+        undo.set(
+            live,
+            f::glBindBuffer,
+            &[TARGET, buffer],
+            &[TARGET, live.integer(gl::TRANSFORM_FEEDBACK_BUFFER_BINDING)],
+        );
         undo.set(live, f::glBindBufferBase, &[TARGET, 0, buffer], &[TARGET, 0, 0]);
         // SAFETY: there is no data to read.
         (size < bytes).then(|| unsafe { gl!(live, glBufferData(TARGET, bytes, 0, gl::STREAM_READ)) });
@@ -129,13 +134,15 @@ impl<'a> Probe<'a> {
             unsafe { gl!(probe.live()?, glEndTransformFeedback()) };
             Ok(())
         })?;
-        let (live, corners) = (self.live()?, [gl::POINTS, gl::LINES, gl::TRIANGLES].iter().take_while(|&&kind| kind <= mode).count());
+        let (live, corners) =
+            (self.live()?, [gl::POINTS, gl::LINES, gl::TRIANGLES].iter().take_while(|&&kind| kind <= mode).count());
         let written = query_result(live, query) as usize * corners * size_of::<Vec4>();
         delete(live, f::glDeleteQueries, &[query]);
         let fits = written + corners * size_of::<Vec4>() <= size.max(bytes);
         let captured = live.buffer_bytes(TARGET, 0, written as u64).filter(|_| fits);
         undo.run(live);
-        let position = |bytes: &[u8; 16]| Vec4::from_array(std::array::from_fn(|at| f32::from_le_bytes(bytes.as_chunks().0[at])));
+        let position =
+            |bytes: &[u8; 16]| Vec4::from_array(std::array::from_fn(|at| f32::from_le_bytes(bytes.as_chunks().0[at])));
         Ok(captured.map(|bytes| bytes.as_chunks().0.iter().map(position).collect()))
     }
 
@@ -192,10 +199,14 @@ impl Driver for Probe<'_> {
     fn capture(&mut self, draw: &Calls, mode: u32) -> Result<Option<Vec<Vec4>>> {
         let (is_unlinked, live) = (!self.session.unlinked.is_empty(), self.live()?);
         // Before version 3.2, GLES captures only some draws. The binding of a program that captures is left alone.
-        if is_unlinked || !live.version.at_least(30, 32) || setup::indexed(live, gl::TRANSFORM_FEEDBACK_BUFFER_BINDING, 0) != 0 {
+        if is_unlinked
+            || !live.version.at_least(30, 32)
+            || setup::indexed(live, gl::TRANSFORM_FEEDBACK_BUFFER_BINDING, 0) != 0
+        {
             return Ok(None);
         }
-        self.capture_into(draw, mode, 1 << 20)?.map_or_else(|| self.capture_into(draw, mode, CAPTURE_BYTES), |found| Ok(Some(found)))
+        self.capture_into(draw, mode, 1 << 20)?
+            .map_or_else(|| self.capture_into(draw, mode, CAPTURE_BYTES), |found| Ok(Some(found)))
     }
 
     fn count(&mut self, draw: &Calls, trial: Trial) -> Result<usize> {
@@ -238,6 +249,7 @@ impl Driver for Probe<'_> {
                 undo.switch(live, gl::BLEND, false);
             })
         });
-        Ok(first?.as_chunks::<4>().0.iter().zip(last?.as_chunks::<4>().0).filter(|(first, last)| first != last).count() as u64)
+        Ok(first?.as_chunks::<4>().0.iter().zip(last?.as_chunks::<4>().0).filter(|(first, last)| first != last).count()
+            as u64)
     }
 }

@@ -4,7 +4,8 @@ use super::{Undo, delete, generate};
 use driver::{Live, gl};
 use glapi::{f, gl};
 
-const ATTACHMENTS: [(u32, u32); 2] = [(gl::COLOR_ATTACHMENT0, gl::RGBA8), (gl::DEPTH_ATTACHMENT, gl::DEPTH_COMPONENT24)];
+const ATTACHMENTS: [(u32, u32); 2] =
+    [(gl::COLOR_ATTACHMENT0, gl::RGBA8), (gl::DEPTH_ATTACHMENT, gl::DEPTH_COMPONENT24)];
 const LARGEST_SIDE: i32 = 8192;
 
 pub struct Scratch {
@@ -22,14 +23,22 @@ impl Scratch {
     /// Binds it, with the rectangle white, at the farthest depth, and alone open to drawing. Returns the part of the
     /// rectangle that a framebuffer can have.
     pub fn enter(&mut self, live: &Live, [x, y, width, height]: [i32; 4], undo: &mut Undo) -> [i32; 4] {
-        let [left, bottom, right, top] = [x, y, x.saturating_add(width), y.saturating_add(height)].map(|edge| edge.clamp(0, LARGEST_SIDE));
-        for (target, binding) in [(gl::DRAW_FRAMEBUFFER, gl::DRAW_FRAMEBUFFER_BINDING), (gl::READ_FRAMEBUFFER, gl::READ_FRAMEBUFFER_BINDING)] {
+        let [left, bottom, right, top] =
+            [x, y, x.saturating_add(width), y.saturating_add(height)].map(|edge| edge.clamp(0, LARGEST_SIDE));
+        for (target, binding) in
+            [(gl::DRAW_FRAMEBUFFER, gl::DRAW_FRAMEBUFFER_BINDING), (gl::READ_FRAMEBUFFER, gl::READ_FRAMEBUFFER_BINDING)]
+        {
             undo.set(live, f::glBindFramebuffer, &[target, self.framebuffer], &[target, live.integer(binding)]);
         }
         if right > self.size[0] || top > self.size[1] {
             self.size = [right.max(self.size[0]), top.max(self.size[1])].map(|side| (side / 512 + 1) * 512);
             for (name, (attachment, format)) in self.renderbuffers.into_iter().zip(ATTACHMENTS) {
-                undo.set(live, f::glBindRenderbuffer, &[gl::RENDERBUFFER, name], &[gl::RENDERBUFFER, live.integer(gl::RENDERBUFFER_BINDING)]);
+                undo.set(
+                    live,
+                    f::glBindRenderbuffer,
+                    &[gl::RENDERBUFFER, name],
+                    &[gl::RENDERBUFFER, live.integer(gl::RENDERBUFFER_BINDING)],
+                );
                 // SAFETY: no pointers.
                 unsafe {
                     gl!(live, glRenderbufferStorage(gl::RENDERBUFFER, format, self.size[0], self.size[1]));
@@ -43,7 +52,9 @@ impl Scratch {
         undo.state(live, f::glColorMask, &[1; 4], gl::COLOR_WRITEMASK);
         undo.state(live, f::glDepthMask, &[1], gl::DEPTH_WRITEMASK);
         // SAFETY: a colour is four floats, and a depth one.
-        [gl::COLOR, gl::DEPTH].into_iter().for_each(|buffer| _ = unsafe { gl!(live, glClearBufferfv(buffer, 0, [1f32; 4].as_ptr())) });
+        [gl::COLOR, gl::DEPTH]
+            .into_iter()
+            .for_each(|buffer| _ = unsafe { gl!(live, glClearBufferfv(buffer, 0, [1f32; 4].as_ptr())) });
         rectangle
     }
 

@@ -24,7 +24,9 @@ fn float(live: &Live, pname: u32) -> f32 {
 
 /// Whether the target has a depth buffer and a stencil buffer, and whether it has one colour of numbers from 0 to 1.
 fn target(live: &Live) -> [bool; 3] {
-    let parameter = |attachment, pname| ask::<u32>(live, f::glGetFramebufferAttachmentParameteriv, &[gl::DRAW_FRAMEBUFFER, attachment, pname])[0];
+    let parameter = |attachment, pname| {
+        ask::<u32>(live, f::glGetFramebufferAttachmentParameteriv, &[gl::DRAW_FRAMEBUFFER, attachment, pname])[0]
+    };
     let has = |attachment| parameter(attachment, gl::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) != gl::NONE;
     if live.integer(gl::DRAW_FRAMEBUFFER_BINDING) == 0 {
         return [has(gl::DEPTH), has(gl::STENCIL), true];
@@ -58,7 +60,8 @@ pub fn setup(live: &Live) -> Setup {
         color_mask: std::array::from_fn(|channel| mask[channel] != 0),
         depth_func,
         writes_depth: depth_func.is_some() && live.integer(gl::DEPTH_WRITEMASK) != 0,
-        clamps_depth: (live.offers(32, 0, "GL_ARB_depth_clamp") || live.has("GL_EXT_depth_clamp")) && live.is_enabled(gl::DEPTH_CLAMP),
+        clamps_depth: (live.offers(32, 0, "GL_ARB_depth_clamp") || live.has("GL_EXT_depth_clamp"))
+            && live.is_enabled(gl::DEPTH_CLAMP),
         tests_stencil: has_stencil && live.is_enabled(gl::STENCIL_TEST),
         has_plain_target,
         viewport: std::array::from_fn(|at| viewport[at]),
@@ -70,14 +73,22 @@ pub fn setup(live: &Live) -> Setup {
 
 pub fn matrices(live: &Live) -> Option<Matrices> {
     let matrix = |pname| Mat4::from_cols_array(&ask(live, f::glGetFloatv, &[pname]));
-    live.fixed_function.then(|| Matrices { modelview: matrix(gl::MODELVIEW_MATRIX), projection: matrix(gl::PROJECTION_MATRIX) })
+    live.fixed_function
+        .then(|| Matrices { modelview: matrix(gl::MODELVIEW_MATRIX), projection: matrix(gl::PROJECTION_MATRIX) })
 }
 
 fn texture_units(live: &Live) -> Vec<(u32, [u32; 4])> {
-    const TARGETS: [u32; 5] = [gl::TEXTURE_2D, gl::TEXTURE_1D, gl::TEXTURE_3D, gl::TEXTURE_CUBE_MAP, gl::TEXTURE_RECTANGLE];
+    const TARGETS: [u32; 5] =
+        [gl::TEXTURE_2D, gl::TEXTURE_1D, gl::TEXTURE_3D, gl::TEXTURE_CUBE_MAP, gl::TEXTURE_RECTANGLE];
     // SAFETY: no pointers.
     let (active, select) = (live.integer(gl::ACTIVE_TEXTURE), |unit: u32| unsafe { gl!(live, glActiveTexture(unit)) });
-    let mode = |axis: u32| if live.is_enabled(gl::TEXTURE_GEN_S + axis) { ask(live, f::glGetTexGeniv, &[gl::S + axis, gl::TEXTURE_GEN_MODE])[0] } else { 0 };
+    let mode = |axis: u32| {
+        if live.is_enabled(gl::TEXTURE_GEN_S + axis) {
+            ask(live, f::glGetTexGeniv, &[gl::S + axis, gl::TEXTURE_GEN_MODE])[0]
+        } else {
+            0
+        }
+    };
     let units = (0..live.integer(gl::MAX_TEXTURE_UNITS).min(8)).filter_map(|unit| {
         select(gl::TEXTURE0 + unit);
         TARGETS.iter().any(|&target| live.is_enabled(target)).then(|| (unit, [0, 1, 2, 3].map(mode)))
@@ -88,13 +99,18 @@ fn texture_units(live: &Live) -> Vec<(u32, [u32; 4])> {
 }
 
 pub fn fixed_vertex(live: &Live) -> Option<FixedVertex> {
-    let others = [("GL_ARB_vertex_program", gl::VERTEX_PROGRAM_ARB), ("GL_ARB_fragment_program", gl::FRAGMENT_PROGRAM_ARB)];
-    if !live.fixed_function || live.integer(gl::CURRENT_PROGRAM) != 0 || others.iter().any(|&(extension, cap)| live.has(extension) && live.is_enabled(cap)) {
+    let others =
+        [("GL_ARB_vertex_program", gl::VERTEX_PROGRAM_ARB), ("GL_ARB_fragment_program", gl::FRAGMENT_PROGRAM_ARB)];
+    if !live.fixed_function
+        || live.integer(gl::CURRENT_PROGRAM) != 0
+        || others.iter().any(|&(extension, cap)| live.has(extension) && live.is_enabled(cap))
+    {
         return None;
     }
     let is_lit = live.is_enabled(gl::LIGHTING);
     let light = |index: u32| {
-        let [position, cutoff] = [gl::POSITION, gl::SPOT_CUTOFF].map(|pname| ask::<f32>(live, f::glGetLightfv, &[gl::LIGHT0 + index, pname]));
+        let [position, cutoff] = [gl::POSITION, gl::SPOT_CUTOFF]
+            .map(|pname| ask::<f32>(live, f::glGetLightfv, &[gl::LIGHT0 + index, pname]));
         Light { index, is_local: position[3] != 0.0, is_spot: cutoff[0] != 180.0 }
     };
     Some(FixedVertex {

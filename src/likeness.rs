@@ -1,0 +1,41 @@
+//! Compares a few of a variant's pictures with the recording's, where a transform may change them.
+
+use analyzer::picture::Picture;
+use analyzer::results::Likeness;
+use anyhow::Result;
+use reel::{Calls, FrameRange};
+use replayer::{Player, Shown, Watch};
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+
+const FRAMES: u64 = 8;
+
+/// The pictures of some frames spread evenly over a range.
+pub struct Samples(BTreeMap<u64, Option<Picture>>);
+
+impl Samples {
+    pub fn new(range: FrameRange) -> Samples {
+        Samples((0..FRAMES).map(|no| (range.first + no * (range.count() - 1) / (FRAMES - 1), None)).collect())
+    }
+
+    pub fn offer(&mut self, shown: &Shown) {
+        if let (Some(sample), Some(picture)) = (self.0.get_mut(&shown.number), &shown.picture) {
+            *sample = Some(Picture { width: picture.width, height: picture.height, rgb: picture.rgb() });
+        }
+    }
+
+    /// Plays `frames` in place of the range, and compares what they show with these. `None` if nothing is shown.
+    pub fn compare(
+        &self,
+        player: &mut Player,
+        frames: impl Iterator<Item = Result<impl Borrow<Calls>>>,
+    ) -> Result<Option<Likeness>> {
+        let mut theirs = Samples::new(player.range);
+        player.stream("measuring the difference", frames, Watch { pictures: true, read_backs: false }, |shown| {
+            theirs.offer(&shown);
+            Ok(())
+        })?;
+        let pairs = self.0.iter().zip(theirs.0.values());
+        analyzer::likeness::compare(pairs.filter_map(|((&frame, a), b)| Some((frame, a.as_ref()?, b.as_ref()?))))
+    }
+}
