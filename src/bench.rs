@@ -71,6 +71,7 @@ fn proven_variant(pipeline: &Pipeline, proof: &Proof, frames: u64) -> Variant {
         name: (*name).to_owned(),
         changed: owned(&outcome.changed),
         left: owned(&outcome.left),
+        figures: outcome.figures().map(|(figure, values)| (figure.to_owned(), values)).collect(),
     });
     Variant {
         picture: Some(PictureCheck {
@@ -104,19 +105,15 @@ fn prepare<'a>(mut player: Player<'a>, plan: &Plan) -> Result<(Contender<'a>, Tr
         }],
         ..Trace::default()
     };
-    let (mut expected, mut samples) = (Vec::new(), Samples::new(range));
-    player.stream("replaying as recorded", reel.frames(range), Watch::ALL, |shown| {
-        shown.picture.as_ref().inspect(|picture| (trace.width, trace.height) = (picture.width, picture.height));
-        samples.offer(&shown);
-        expected.push(replayer::Evidence::of(&shown));
-        Ok(())
-    })?;
+    let (samples, expected) = Samples::of(&mut player)?;
+    (trace.width, trace.height) = samples.size();
     if !player.try_looping_in_place(&expected) {
         trace.warnings.push(format!(
             "frames {range} cannot be looped, so each round replays the trace from its start and includes the driver's \
              first-use costs; frames in the middle of a scene measure better"
         ));
     }
+    plan.cases.iter().for_each(|case| player.foresee(&case.pipeline));
     // Every list includes dedup, so its gain is measured once by itself.
     let pipelines = || plan.cases.iter().map(|case| &case.pipeline);
     let lacks_dedup = pipelines().any(|list| !list.is_empty()) && pipelines().all(|list| *list != Pipeline::dedup());

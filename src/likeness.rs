@@ -4,21 +4,38 @@ use analyzer::picture::Picture;
 use analyzer::results::Likeness;
 use anyhow::Result;
 use reel::{Calls, FrameRange};
-use replayer::{Player, Shown, Watch};
+use replayer::{Evidence, Player, Shown, Watch};
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
 const FRAMES: u64 = 8;
 
 /// The pictures of some frames spread evenly over a range.
+#[derive(Default)]
 pub struct Samples(BTreeMap<u64, Option<Picture>>);
 
 impl Samples {
-    pub fn new(range: FrameRange) -> Samples {
+    fn new(range: FrameRange) -> Samples {
         Samples((0..FRAMES).map(|no| (range.first + no * (range.count() - 1) / (FRAMES - 1), None)).collect())
     }
 
-    pub fn offer(&mut self, shown: &Shown) {
+    /// Plays the range as recorded. Also returns what each frame shows.
+    pub fn of(player: &mut Player) -> Result<(Samples, Vec<Evidence>)> {
+        let (mut samples, mut evidence) = (Samples::new(player.range), Vec::new());
+        player.stream("replaying as recorded", player.reel.frames(player.range), Watch::ALL, |shown| {
+            samples.offer(&shown);
+            evidence.push(Evidence::of(&shown));
+            Ok(())
+        })?;
+        Ok((samples, evidence))
+    }
+
+    /// The width and height of the last picture.
+    pub fn size(&self) -> (u32, u32) {
+        self.0.values().flatten().last().map_or((0, 0), |picture| (picture.width, picture.height))
+    }
+
+    fn offer(&mut self, shown: &Shown) {
         if let (Some(sample), Some(picture)) = (self.0.get_mut(&shown.number), &shown.picture) {
             *sample = Some(Picture { width: picture.width, height: picture.height, rgb: picture.rgb() });
         }

@@ -1,5 +1,6 @@
 //! `glreel optimize`
 
+use crate::likeness::Samples;
 use crate::output::Output;
 use crate::terminal::{self, size};
 use crate::transforms;
@@ -29,8 +30,9 @@ pub fn run(args: Args) -> Result<()> {
     let (reel, range) = terminal::open(&args.file, args.frames)?;
     Output::try_out(&args.output)?;
     let (mut player, _) = terminal::player(&reel, range, &Platform::headless()?)?;
-    let expected = player.evidence("replaying as recorded", reel.frames(range))?;
+    let (samples, expected) = Samples::of(&mut player)?;
     let proof = transforms::prove(&mut player, &args.transforms, &expected)?;
+    let likeness = transforms::loss(&mut player, &args.transforms, &proof, &samples)?;
 
     let mut header = reel.header.clone();
     header.history.push(format!("optimize -t {} --frames {range}", args.transforms));
@@ -57,6 +59,7 @@ pub fn run(args: Args) -> Result<()> {
         args.transforms,
         args.transforms.class().promise()
     )?;
+    likeness.iter().try_for_each(|likeness| writeln!(out, "picture: {likeness}"))?;
     writeln!(out, "per frame:\n  calls {:.0} -> {:.0}", mean(&reel.index.calls), mean(&index.calls))?;
     writeln!(out, "  draws {:.0} -> {:.0}", mean(&reel.index.draws), mean(&index.draws))?;
     for (pass, outcome) in &proof.report.outcomes {

@@ -1,5 +1,6 @@
 //! `glreel replay`
 
+use crate::likeness::Samples;
 use crate::output::Output;
 use crate::terminal::{self, counted, say, warn};
 use crate::transforms;
@@ -124,13 +125,13 @@ pub fn run(args: Args) -> Result<()> {
     let (mut player, driver) = terminal::player(&reel, range, &platform(&args, &reel)?)?;
     let pipeline = args.transforms.as_ref().filter(|pipeline| !pipeline.is_empty());
     let loops = args.rounds > 1 && range.first > 0;
-    let expected = if pipeline.is_some() || loops {
-        player.evidence("replaying as recorded", reel.frames(range))?
-    } else {
-        Vec::new()
-    };
+    let (samples, expected) =
+        (pipeline.is_some() || loops).then(|| Samples::of(&mut player)).transpose()?.unwrap_or_default();
     let in_place = loops && player.try_looping_in_place(&expected);
     let proof = pipeline.map(|pipeline| transforms::prove(&mut player, pipeline, &expected)).transpose()?;
+    let loss = |(pipeline, proof)| transforms::loss(&mut player, pipeline, proof, &samples);
+    let likeness = pipeline.zip(proof.as_ref()).map(loss).transpose()?.flatten();
+    likeness.as_ref().inspect(|likeness| say(format!("picture: {likeness}")));
     if args.no_raster {
         player.suppress_raster();
     }
@@ -170,6 +171,7 @@ pub fn run(args: Args) -> Result<()> {
             "frame_ms": ms, "calls_per_frame": calls, "draws_per_frame": draws, "no_raster": args.no_raster,
             "renderer": driver.renderer, "check": check, "transforms": pipeline.map(Pipeline::to_string),
             "fallen_back": proof.as_ref().map(|proof| &proof.spared), "looped_in_place": in_place,
+            "ssim": likeness.map(|likeness| likeness.mean_ssim),
         });
         writeln!(stdout(), "{document}")?;
     } else {

@@ -1,6 +1,8 @@
 //! `glreel transforms`, and what the commands that take `-t` say about one.
 
+use crate::likeness::Samples;
 use crate::terminal::{counted, warn};
+use analyzer::results::Likeness;
 use anyhow::Result;
 use optimizer::{PASSES, PictureClass, Pipeline};
 use replayer::{Evidence, Player, Proof};
@@ -36,4 +38,9 @@ pub fn prove(player: &mut Player, pipeline: &Pipeline, expected: &[Evidence]) ->
         ));
     }
     Ok(proof)
+}
+
+/// How far a lossy pipeline's pictures are from the recorded ones.
+pub fn loss(player: &mut Player, pipeline: &Pipeline, proof: &Proof, samples: &Samples) -> Result<Option<Likeness>> {
+    if pipeline.class() == PictureClass::Lossy { samples.compare(player, proof.frames(player.reel)) } else { Ok(None) }
 }

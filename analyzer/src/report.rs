@@ -144,6 +144,11 @@ pub fn details(trace: &Trace, variant: &Variant) -> Vec<String> {
         });
         lines
             .extend(per_frame(&pass.left, trace.frames()).map(|left| format!("{} left, per frame: {left}", pass.name)));
+        for (figure, values) in &pass.figures {
+            let [before, after] =
+                values.map(|value| if value < 10.0 { format!("{value:.2}") } else { text::count(value) });
+            lines.push(format!("{}: {before} → {after} {figure}", pass.name));
+        }
     }
     if let Some(check) = variant.picture.as_ref().filter(|check| !check.fallen_back.is_empty()) {
         let frames = ranges(&check.fallen_back);

@@ -188,6 +188,8 @@ pub struct PassOutcome {
     pub name: String,
     pub changed: BTreeMap<String, u64>,
     pub left: BTreeMap<String, u64>,
+    /// What it measured, such as uniform bytes a frame: before and after itself.
+    pub figures: BTreeMap<String, [f64; 2]>,
 }
 
 /// What a program would pay to do the same as the passes.

@@ -16,3 +16,4 @@ mod replay;
 mod sandbox;
 mod scenes;
 mod trim;
+mod worlds;

@@ -243,7 +243,9 @@ impl Tracker {
                 }
             }
             f::reelSurface | f::reelDestroySurface | f::reelDriver | f::reelUnrecorded => {}
-            f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark | f::reelLoading => return true,
+            f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark | f::reelLoading | f::reelOnce => {
+                return true;
+            }
             _ => return false,
         }
         let binding = self.binding;
