@@ -34,7 +34,7 @@ pub fn prove(player: &mut Player, pipeline: &Pipeline, expected: &[Evidence]) ->
     if let Some(first) = proof.spared.first() {
         let frames = counted(proof.spared.len() as u64, "frame");
         warn(format!(
-            "{pipeline} could not be shown to keep the picture of {frames} (first: {first}), left as recorded"
+            "{pipeline} could not be shown to keep the picture of {frames} (first: {first}), left wholly or partly as recorded"
         ));
     }
     Ok(proof)

@@ -151,6 +151,8 @@ impl Matrices {
     pub fn replace_modelview(&mut self, top: Option<Rc<Matrix>>) {
         let mut stack = Stack::clone(self.get(StackId::MODELVIEW));
         stack.0.pop();
+        // No draw sees the levels between, and those that are known can be made again.
+        while stack.0.len() > 1 && stack.0.pop_if(|level| level.is_some()).is_some() {}
         stack.0.push(top);
         self.set(StackId::MODELVIEW, Rc::new(stack));
     }

@@ -1,6 +1,6 @@
 //! A driver's answers about its state and its programs. Unlike the model, it also knows what was never set.
 
-use glam::Mat4;
+use glam::{Mat4, Vec3};
 use glapi::gl;
 use std::ops::Range;
 
@@ -73,6 +73,8 @@ impl Setup {
 pub struct Matrices {
     pub modelview: Mat4,
     pub projection: Mat4,
+    /// The current normal. Drivers differ in what they make of one that is given as integers.
+    pub normal: Vec3,
 }
 
 #[derive(Clone, Copy, Hash)]

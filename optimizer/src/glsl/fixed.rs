@@ -34,11 +34,9 @@ fn light_vectors(light: &Light, local_viewer: bool) -> String {
              reach *= away < {source}.spotCosCutoff ? 0.0 : power(away, {source}.spotExponent);\n"
         );
     }
-    text + &match (local_viewer, light.is_local) {
-        (true, _) => "halfway = normalize(to_light - normalize(eye.xyz));\n".to_owned(),
-        (_, true) => "halfway = normalize(to_light + vec3(0.0, 0.0, 1.0));\n".to_owned(),
-        _ => format!("halfway = {source}.halfVector.xyz;\n"),
-    }
+    // Mesa leaves `halfVector` at 0 for a light whose position was never set.
+    let to_eye = if local_viewer { "-normalize(eye.xyz)" } else { "vec3(0.0, 0.0, 1.0)" };
+    text + &format!("halfway = normalize(to_light + {to_eye});\n")
 }
 
 fn lighting(vertex: &FixedVertex, selectors: Selectors) -> String {

@@ -40,10 +40,11 @@ fn movers(pose: &Pose) -> impl Iterator<Item = (Slot, Motion, &Input)> {
 /// An attribute as its matrix multiplies it, from the mesh or else from the current value.
 fn operands(draw: &Draw, mesh: &Mesh, slot: Slot, motion: Motion) -> Result<Vec<Vec4>, Reason> {
     let current = || {
-        Some(vec![
-            Vec4::from(floats(draw.state.current.get(slot_key(CURRENT_VALUE, slot))?.call())?);
-            mesh.vertex_count()
-        ])
+        let value = match slot {
+            Slot::NORMAL => draw.facts().ok()?.matrices.as_ref()?.normal.extend(0.0),
+            _ => floats(draw.state.current.get(slot_key(CURRENT_VALUE, slot))?.call())?.into(),
+        };
+        Some(vec![value; mesh.vertex_count()])
     };
     let is_in_mesh = mesh.layout.slots() & slot.bit() != 0;
     let values = if is_in_mesh { mesh.values(slot) } else { current() }
@@ -64,6 +65,8 @@ fn sighting(draw: &Draw, recipe: &Recipe, known: &mut Corners) -> Result<Sightin
         return Err("draws that are one of several passes over a surface");
     }
     let pose = recipe.pose.as_ref().map_err(|reason| *reason)?;
+    let current = |slot: Slot| draw.state.current.get(slot_key(CURRENT_VALUE, slot)).map(|setting| setting.digest);
+    let content = pose.0.iter().fold(mesh.digest, |id, (slot, ..)| digest((id, current(*slot))));
     let moving = |(slot, motion, input): (Slot, Motion, &Input)| {
         let value = input.read(draw).ok_or("draws whose matrix is not known")?;
         let mut matrix = if input.columns == 3 {
@@ -76,21 +79,14 @@ fn sighting(draw: &Draw, recipe: &Recipe, known: &mut Corners) -> Result<Sightin
             Motion::CutPoint => matrix = Mat4::from_mat3_translation(Mat3::from_mat4(matrix), matrix.w_axis.truncate()),
             _ => {}
         }
-        let corners = known.entry((mesh.digest, slot, motion)).or_insert_with(|| {
+        let corners = known.entry((content, slot, motion)).or_insert_with(|| {
             let values = operands(draw, mesh, slot, motion)?;
             Ok([Vec4::min, Vec4::max]
                 .map(|extreme| values.iter().copied().reduce(extreme).unwrap_or_default().as_dvec4()))
         });
         Ok(Moving { matrix: matrix.as_dmat4(), corners: (*corners)? })
     };
-    let current = pose
-        .0
-        .iter()
-        .map(|(slot, ..)| draw.state.current.get(slot_key(CURRENT_VALUE, *slot)).map(|setting| setting.digest));
-    Ok(Sighting {
-        mesh: digest((mesh.digest, Vec::from_iter(current))),
-        pose: movers(pose).map(moving).collect::<Result<_, Reason>>()?,
-    })
+    Ok(Sighting { mesh: content, pose: movers(pose).map(moving).collect::<Result<_, Reason>>()? })
 }
 
 /// A draw's place, with the camera of its frame.

@@ -1,7 +1,7 @@
 //! Asks the driver for the state that the next draw will meet. The context is GL 3.0 or GLES 3.0, or later.
 
 use driver::{Live, gl};
-use glam::Mat4;
+use glam::{Mat4, Vec3};
 use glapi::{Func, f, gl};
 use optimizer::facts::{Blend, FixedVertex, Light, Matrices, Setup};
 
@@ -73,8 +73,11 @@ pub fn setup(live: &Live) -> Setup {
 
 pub fn matrices(live: &Live) -> Option<Matrices> {
     let matrix = |pname| Mat4::from_cols_array(&ask(live, f::glGetFloatv, &[pname]));
-    live.fixed_function
-        .then(|| Matrices { modelview: matrix(gl::MODELVIEW_MATRIX), projection: matrix(gl::PROJECTION_MATRIX) })
+    live.fixed_function.then(|| Matrices {
+        modelview: matrix(gl::MODELVIEW_MATRIX),
+        projection: matrix(gl::PROJECTION_MATRIX),
+        normal: Vec3::from_slice(&ask(live, f::glGetFloatv, &[gl::CURRENT_NORMAL])),
+    })
 }
 
 fn texture_units(live: &Live) -> Vec<(u32, [u32; 4])> {
