@@ -1,14 +1,16 @@
 //! `glreel bench`
 
 use crate::likeness::Samples;
+use crate::meter::{self, Meter};
 use crate::output::Output;
 use crate::plan::{Case, Plan};
 use crate::terminal::{self, say};
 use crate::transforms;
 use analyzer::results::{Cost, Driver, Mode, Overdraw, PassOutcome, PictureCheck, Results, Trace, Variant};
 use anyhow::Result;
-use optimizer::{PictureClass, Pipeline};
+use optimizer::PictureClass;
 use reel::{FrameRange, Reel};
+use replayer::Transforms;
 use replayer::{Platform, Player, Prepared, Proof, Watch};
 use std::collections::BTreeMap;
 use std::io::{Write, stdout};
@@ -32,7 +34,7 @@ pub struct Args {
     files: Vec<PathBuf>,
     /// One variant: transforms separated by commas, or `none` as a control; the baseline is always added
     #[arg(short, long, value_name = "LIST")]
-    transforms: Vec<Pipeline>,
+    transforms: Vec<Transforms>,
     /// Named variants from a file, measured before those of -t
     #[arg(long, value_name = "FILE.toml")]
     plan: Option<PathBuf>,
@@ -63,9 +65,11 @@ pub struct Job {
 struct Contender<'a> {
     player: Player<'a>,
     variants: Vec<Prepared>,
+    /// Of each variant, in the mode that is being timed.
+    meters: Vec<Meter>,
 }
 
-fn proven_variant(pipeline: &Pipeline, proof: &Proof, frames: u64) -> Variant {
+fn proven_variant(transforms: &Transforms, proof: &Proof, frames: u64) -> Variant {
     let owned = |counts: &BTreeMap<&str, u64>| counts.iter().map(|(&what, &count)| (what.to_owned(), count)).collect();
     let passes = proof.report.outcomes.iter().map(|(name, outcome)| PassOutcome {
         name: (*name).to_owned(),
@@ -75,7 +79,7 @@ fn proven_variant(pipeline: &Pipeline, proof: &Proof, frames: u64) -> Variant {
     });
     Variant {
         picture: Some(PictureCheck {
-            class: pipeline.class().to_string(),
+            class: transforms.class().to_string(),
             frames,
             fallen_back: proof.spared.iter().copied().collect(),
         }),
@@ -113,24 +117,27 @@ fn prepare<'a>(mut player: Player<'a>, plan: &Plan) -> Result<(Contender<'a>, Tr
              first-use costs; frames in the middle of a scene measure better"
         ));
     }
-    plan.cases.iter().for_each(|case| player.foresee(&case.pipeline));
+    plan.cases.iter().for_each(|case| player.foresee(&case.transforms));
     // Every list includes dedup, so its gain is measured once by itself.
-    let pipelines = || plan.cases.iter().map(|case| &case.pipeline);
-    let lacks_dedup = pipelines().any(|list| !list.is_empty()) && pipelines().all(|list| *list != Pipeline::dedup());
-    for Case { name, pipeline } in lacks_dedup.then(|| Pipeline::dedup().into()).iter().chain(&plan.cases) {
-        let proof = (!pipeline.is_empty()).then(|| transforms::prove(&mut player, pipeline, &expected)).transpose()?;
+    let lists = || plan.cases.iter().map(|case| &case.transforms);
+    let lacks_dedup = lists().any(|list| !list.passes.is_empty()) && lists().all(|list| list.to_string() != "dedup");
+    for Case { name, transforms } in lacks_dedup.then(|| Transforms::dedup().into()).iter().chain(&plan.cases) {
+        let transforms = &transforms.clone().for_benchmark();
+        let proof =
+            (!transforms.is_empty()).then(|| transforms::prove(&mut player, transforms, &expected)).transpose()?;
         let prepared =
             proof.as_ref().map_or_else(|| Prepared::new(reel.frames(range)), |proof| proof.prepared(reel))?;
-        let likeness = if pipeline.class() == PictureClass::Exact {
+        let likeness = if transforms.class() == PictureClass::Exact {
             None
         } else {
-            samples.compare(&mut player, prepared.frames().iter().map(Ok))?
+            samples.compare(&mut player, transforms, prepared.frames().iter().map(Ok))?
         };
-        let variant = proof.map(|proof| proven_variant(pipeline, &proof, range.count())).unwrap_or_default();
-        trace.variants.push(Variant { transforms: pipeline.to_string(), name: name.clone(), likeness, ..variant });
+        let variant = proof.map(|proof| proven_variant(transforms, &proof, range.count())).unwrap_or_default();
+        trace.variants.push(Variant { transforms: transforms.to_string(), name: name.clone(), likeness, ..variant });
         variants.push(prepared);
     }
-    Ok((Contender { player, variants }, trace))
+    trace.warnings.extend(player.notes().cloned());
+    Ok((Contender { player, variants, meters: Vec::new() }, trace))
 }
 
 /// Plays every variant of every trace once, in a new order, and adds the times unless `mode` is `None`.
@@ -147,27 +154,33 @@ fn round(
         .collect();
     order.shuffle(&mut turns);
     for (trace, index) in turns {
-        let (Contender { player, variants }, variant) =
+        let (Contender { player, variants, meters }, variant) =
             (&mut contenders[trace], &mut results.traces[trace].variants[index]);
         let mut frames = Vec::new();
         player.play(&mut variants[index], Watch::default(), |shown| {
+            mode.inspect(|_| meters[index].add(&shown));
             frames.push((shown.ms as f32, shown.calls, shown.draws));
             Ok(())
         })?;
         let ms;
         (ms, variant.calls, variant.draws) = frames.into_iter().collect();
-        mode.inspect(|&mode| variant.timing_mut(mode).get_or_insert_default().rounds.push(ms));
+        if let Some(timing) = mode.map(|mode| variant.timing_mut(mode).get_or_insert_default()) {
+            timing.rounds.push(ms);
+            timing.load = meters[index].load();
+        }
     }
     Ok(())
 }
 
 /// The timings stand without it, so a failure is only a warning.
-fn count_overdraw(Contender { player, variants }: Contender, trace: &mut Trace) {
+fn count_overdraw(Contender { player, variants, .. }: Contender, trace: &mut Trace) {
+    // Frames with a schedule's marks can be played only under it.
+    let plain =
+        variants.iter().zip(&mut trace.variants).filter(|(prepared, _)| prepared.transforms.schedules().is_empty());
+    let (variants, results): (Vec<_>, Vec<_>) = plain.unzip();
     match replayer::overdraw(player, &variants, (trace.width, trace.height)) {
         Ok(counts) => {
-            for (variant, replayer::Overdraw { frame, width, height, fragments }) in
-                trace.variants.iter_mut().zip(counts)
-            {
+            for (variant, replayer::Overdraw { frame, width, height, fragments }) in results.into_iter().zip(counts) {
                 variant.overdraw = Some(Overdraw::new(frame, width, height, &fragments));
             }
         }
@@ -213,6 +226,17 @@ pub fn measure(args: &Job) -> Result<Results> {
         // Settled beforehand: stopping once a result looks significant would make luck look like gain.
         let rounds =
             args.rounds.unwrap_or((TIME_PER_MODE.div_duration_f64(last) as u32).clamp(FEWEST_ROUNDS, MOST_ROUNDS));
+        for (Contender { player, variants, meters }, trace) in contenders.iter_mut().zip(&mut results.traces) {
+            *meters = vec![Meter::default(); variants.len()];
+            for (done, (prepared, variant)) in (0..).zip(variants.iter_mut().zip(&mut trace.variants)) {
+                terminal::progress(
+                    &format!("taking parallel frames apart, {}", mode.name()),
+                    done,
+                    meters.len() as u64,
+                );
+                variant.timing_mut(mode).get_or_insert_default().parallel = meter::breakdown(player, prepared, rounds)?;
+            }
+        }
         for done in 0..rounds {
             terminal::progress(&format!("timing, {}", mode.name()), done.into(), rounds.into());
             round(&mut contenders, &mut results, Some(mode), &mut order)?;

@@ -4,8 +4,8 @@ use crate::bench;
 use crate::plan::Plan;
 use crate::terminal::say;
 use anyhow::{Context, Result, ensure};
-use optimizer::Pipeline;
 use reel::FrameRange;
+use replayer::Transforms;
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 
@@ -48,7 +48,7 @@ pub fn run(Args { output: folder }: Args) -> Result<()> {
     say(format!("recording the scene {}: {}", scene.name, scene.about));
     record(scene, "", FRAMES, &trace)?;
 
-    let cases = VARIANTS.iter().map(|list| list.parse::<Pipeline>().map(Into::into).map_err(anyhow::Error::msg));
+    let cases = VARIANTS.iter().map(|list| list.parse::<Transforms>().map(Into::into).map_err(anyhow::Error::msg));
     let results = bench::measure(&bench::Job {
         traces: vec![(trace, Plan { cases: cases.collect::<Result<_>>()?, ..Plan::default() })],
         frames: Some(MEASURED),

@@ -4,7 +4,7 @@ use analyzer::picture::Picture;
 use analyzer::results::Likeness;
 use anyhow::Result;
 use reel::{Calls, FrameRange};
-use replayer::{Evidence, Player, Shown, Watch};
+use replayer::{Evidence, Player, Shown, Transforms, Watch};
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
@@ -45,13 +45,20 @@ impl Samples {
     pub fn compare(
         &self,
         player: &mut Player,
+        transforms: &Transforms,
         frames: impl Iterator<Item = Result<impl Borrow<Calls>>>,
     ) -> Result<Option<Likeness>> {
         let mut theirs = Samples::new(player.range);
-        player.stream("measuring the difference", frames, Watch { pictures: true, read_backs: false }, |shown| {
-            theirs.offer(&shown);
-            Ok(())
-        })?;
+        player.stream_as(
+            transforms,
+            "measuring the difference",
+            frames,
+            Watch { pictures: true, read_backs: false },
+            |shown| {
+                theirs.offer(&shown);
+                Ok(())
+            },
+        )?;
         let pairs = self.0.iter().zip(theirs.0.values());
         analyzer::likeness::compare(pairs.filter_map(|((&frame, a), b)| Some((frame, a.as_ref()?, b.as_ref()?))))
     }

@@ -9,6 +9,7 @@ mod dump;
 mod import;
 mod info;
 mod likeness;
+mod meter;
 mod optimize;
 mod output;
 mod plan;
@@ -23,6 +24,7 @@ mod twins;
 use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
+use replayer::schedules::parallel;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -62,6 +64,9 @@ enum Command {
     },
     #[command(hide = true)]
     Twins(twins::Args),
+    /// Work for the parallel replay that started this process
+    #[command(hide = true, name = parallel::WORKER_COMMAND)]
+    Worker,
 }
 
 fn run(command: Command) -> Result<ExitCode> {
@@ -85,6 +90,7 @@ fn run(command: Command) -> Result<ExitCode> {
         }
         Command::Scene { name, frames, twin } => traces::run(&name, &twin.unwrap_or_default(), frames)?,
         Command::Twins(args) => twins::run(args)?,
+        Command::Worker => parallel::serve()?,
     }
     Ok(ExitCode::SUCCESS)
 }

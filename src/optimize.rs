@@ -5,9 +5,8 @@ use crate::output::Output;
 use crate::terminal::{self, size};
 use crate::transforms;
 use anyhow::Result;
-use optimizer::Pipeline;
 use reel::{FrameRange, Writer};
-use replayer::Platform;
+use replayer::{Platform, Transforms};
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 
@@ -17,13 +16,24 @@ use std::path::PathBuf;
 pub struct Args {
     file: PathBuf,
     /// The passes, separated by commas; `glreel transforms` lists them
-    #[arg(short, long, value_name = "LIST")]
-    transforms: Pipeline,
+    #[arg(short, long, value_name = "LIST", value_parser = passes)]
+    transforms: Transforms,
     /// Change only these frames; the others are copied
     #[arg(long, value_name = "A-B")]
     frames: Option<FrameRange>,
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+}
+
+fn passes(text: &str) -> Result<Transforms, String> {
+    let transforms: Transforms = text.parse()?;
+    match transforms.schedules().first() {
+        Some(schedule) => Err(format!(
+            "{} changes how a trace is played and not the trace; give it to replay or bench",
+            schedule.entry.name
+        )),
+        None => Ok(transforms),
+    }
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -39,7 +49,7 @@ pub fn run(args: Args) -> Result<()> {
     let index = Output::write(&args.output, |file| {
         let mut writer = Writer::new(file, &header)?;
         let before = reel.frames_from(0).take(range.first as usize);
-        for frame in before.chain(proof.frames(&reel)).chain(reel.frames_from(range.last + 1)) {
+        for frame in before.chain(proof.frames(&reel)?).chain(reel.frames_from(range.last + 1)) {
             writer.calls(&frame?)?;
             terminal::progress("writing", writer.frames(), reel.index.frames());
         }

@@ -1,8 +1,8 @@
 //! Benchmark plans: TOML files of named variants. Every later release must open these.
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
-use optimizer::Pipeline;
 use reel::FrameRange;
+use replayer::Transforms;
 use std::io::Read;
 use std::path::Path;
 use toml::{Table, Value};
@@ -16,12 +16,12 @@ const BASELINE: &str = "baseline";
 pub struct Case {
     /// Empty if it goes by its list.
     pub name: String,
-    pub pipeline: Pipeline,
+    pub transforms: Transforms,
 }
 
-impl From<Pipeline> for Case {
-    fn from(pipeline: Pipeline) -> Case {
-        Case { name: String::new(), pipeline }
+impl From<Transforms> for Case {
+    fn from(transforms: Transforms) -> Case {
+        Case { name: String::new(), transforms }
     }
 }
 
@@ -92,7 +92,7 @@ impl Plan {
             );
             self.baseline_name = name;
         } else {
-            self.cases.push(Case { name, pipeline: list.parse().map_err(Error::msg)? });
+            self.cases.push(Case { name, transforms: list.parse().map_err(Error::msg)? });
         }
         Ok(())
     }

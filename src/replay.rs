@@ -1,17 +1,20 @@
 //! `glreel replay`
 
 use crate::likeness::Samples;
+use crate::meter::Meter;
 use crate::output::Output;
 use crate::terminal::{self, counted, say, warn};
 use crate::transforms;
 use analyzer::picture::Picture;
+use analyzer::smoothness::{Load, Smoothness};
 use analyzer::stats::frame_summary;
 use anyhow::{Context, Result, bail, ensure};
 use glapi::f;
-use optimizer::Pipeline;
 use reel::{Calls, FrameRange, Reel};
+use replayer::Transforms;
 use replayer::{Platform, Prepared, Shown, Watch};
 use serde_json::json;
+use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
@@ -26,7 +29,7 @@ pub struct Args {
     file: PathBuf,
     /// Transforms to apply, separated by commas; `glreel transforms` lists them
     #[arg(short, long, value_name = "LIST")]
-    transforms: Option<Pipeline>,
+    transforms: Option<Transforms>,
     /// Only these frames, counted from 0; earlier ones run untimed, for their state
     #[arg(long, value_name = "A-B")]
     frames: Option<FrameRange>,
@@ -63,6 +66,7 @@ struct Tally {
     read_backs: u64,
     /// The frames that differ from the recording, once for each round in which they did.
     differing: Vec<u64>,
+    meter: Meter,
 }
 
 impl Tally {
@@ -84,6 +88,7 @@ impl Tally {
             picture.save_png(&folder.join(format!("{:06}.png", shown.number)))?;
         }
         self.ms.push(shown.ms);
+        self.meter.add(&shown);
         self.calls += u64::from(shown.calls);
         self.draws += u64::from(shown.draws);
         if args.log.is_some() {
@@ -123,34 +128,36 @@ pub fn run(args: Args) -> Result<()> {
     }
 
     let (mut player, driver) = terminal::player(&reel, range, &platform(&args, &reel)?)?;
-    let pipeline = args.transforms.as_ref().filter(|pipeline| !pipeline.is_empty());
+    let list = args.transforms.as_ref().filter(|list| !list.is_empty());
     let loops = args.rounds > 1 && range.first > 0;
     let (samples, expected) =
-        (pipeline.is_some() || loops).then(|| Samples::of(&mut player)).transpose()?.unwrap_or_default();
+        (list.is_some() || loops).then(|| Samples::of(&mut player)).transpose()?.unwrap_or_default();
     let in_place = loops && player.try_looping_in_place(&expected);
-    let proof = pipeline.map(|pipeline| transforms::prove(&mut player, pipeline, &expected)).transpose()?;
-    let loss = |(pipeline, proof)| transforms::loss(&mut player, pipeline, proof, &samples);
-    let likeness = pipeline.zip(proof.as_ref()).map(loss).transpose()?.flatten();
+    let proof = list.map(|list| transforms::prove(&mut player, list, &expected)).transpose()?;
+    let loss = |(list, proof)| transforms::loss(&mut player, list, proof, &samples);
+    let likeness = list.zip(proof.as_ref()).map(loss).transpose()?.flatten();
     likeness.as_ref().inspect(|likeness| say(format!("picture: {likeness}")));
     if args.no_raster {
         player.suppress_raster();
     }
 
     let tail = if args.check && args.frames.is_none() { tail(&reel)? } else { None };
-    let frames = || -> Box<dyn Iterator<Item = Result<Calls>>> {
-        match &proof {
-            Some(proof) => Box::new(proof.frames(&reel)),
+    let frames = || -> Result<Box<dyn Iterator<Item = Result<Calls>>>> {
+        Ok(match &proof {
+            Some(proof) => Box::new(proof.frames(&reel)?),
             None => Box::new(reel.frames(range).chain(tail.clone().map(Ok))),
-        }
+        })
     };
     let watch = Watch { pictures: args.check || args.snapshots.is_some(), read_backs: args.check };
-    let mut prepared = if in_place { Prepared::new(frames()).ok() } else { None };
+    let mut prepared = if in_place { Prepared::new(frames()?).ok() } else { None };
+    let chosen = list.cloned().unwrap_or_default();
+    prepared.iter_mut().for_each(|prepared| prepared.transforms = chosen.clone());
     let mut tally = Tally::default();
     for round in 0..args.rounds {
         let each = |shown| tally.take(&args, range, round, shown);
         match &mut prepared {
             Some(prepared) => player.play(prepared, watch, each)?,
-            None => player.stream("replaying", frames(), watch, each)?,
+            None => player.stream_as(&chosen, "replaying", frames()?, watch, each)?,
         }
     }
     terminal::clear_progress();
@@ -162,16 +169,21 @@ pub fn run(args: Args) -> Result<()> {
     tally.differing.dedup();
     let (count, ms) = (tally.ms.len() as f64, frame_summary(&tally.ms).context("no frame was replayed")?);
     let (calls, draws) = (tally.calls as f64 / count, tally.draws as f64 / count);
+    let (load, is_projected) = (tally.meter.load(), chosen.parallel.is_some_and(|settings| settings.is_projected));
     if args.json {
         let check = args.check.then(
             || json!({ "pictures": tally.pictures, "read_backs": tally.read_backs, "differing": tally.differing }),
         );
+        let outcomes = proof.iter().flat_map(|proof| &proof.report.outcomes);
+        let changed = BTreeMap::from_iter(outcomes.map(|(name, outcome)| (name, &outcome.changed)));
         let document = json!({
             "frames": tally.ms.len(), "first_frame": range.first, "last_frame": range.last, "rounds": args.rounds,
             "frame_ms": ms, "calls_per_frame": calls, "draws_per_frame": draws, "no_raster": args.no_raster,
-            "renderer": driver.renderer, "check": check, "transforms": pipeline.map(Pipeline::to_string),
+            "renderer": driver.renderer, "check": check, "transforms": list.map(Transforms::to_string),
             "fallen_back": proof.as_ref().map(|proof| &proof.spared), "looped_in_place": in_place,
             "ssim": likeness.map(|likeness| likeness.mean_ssim),
+            "smoothness": Smoothness::of(tally.ms.iter().copied()), "load": load, "projected": is_projected,
+            "changed": changed,
         });
         writeln!(stdout(), "{document}")?;
     } else {
@@ -183,6 +195,8 @@ pub fn run(args: Args) -> Result<()> {
             ms.median,
             ms.p99
         )?;
+        let projected = is_projected.then(|| "these times are projected, as if each worker had a core".to_owned());
+        load.iter().flat_map(Load::details).chain(projected).try_for_each(|line| writeln!(stdout(), "{line}"))?;
     }
     if args.check { verdict(&tally, &reel, &driver, nothing_to_compare) } else { Ok(()) }
 }

@@ -4,43 +4,57 @@ use crate::likeness::Samples;
 use crate::terminal::{counted, warn};
 use analyzer::results::Likeness;
 use anyhow::Result;
-use optimizer::{PASSES, PictureClass, Pipeline};
+use optimizer::{PASSES, Pass, PictureClass};
+use replayer::Transforms;
+use replayer::schedules::SCHEDULES;
 use replayer::{Evidence, Player, Proof};
 use std::io::{Write, stdout};
 
 pub fn run() -> Result<()> {
     let mut out = stdout().lock();
-    writeln!(out, "{:<16}{:<9}what it does", "pass", "picture")?;
-    for pass in PASSES {
-        writeln!(out, "{:<16}{:<9}{}", pass.name, pass.class, pass.about)?;
-        for option in pass.options {
-            writeln!(out, "{:<25}:{}={} takes {}: {}", "", option.name, option.default, option.kind, option.about)?;
+    for (heading, entries) in [("pass", PASSES.iter().map(Pass::entry).collect()), ("\nschedule", SCHEDULES.to_vec())] {
+        writeln!(out, "{heading:<0$}{1:<9}what it does", 16 + heading.matches('\n').count(), "picture")?;
+        for entry in entries {
+            writeln!(out, "{:<16}{:<9}{}", entry.name, entry.class, entry.about)?;
+            for option in entry.options {
+                writeln!(out, "{:<25}:{}={} takes {}: {}", "", option.name, option.default, option.kind, option.about)?;
+            }
         }
     }
     writeln!(
         out,
-        "\nGive -t a list such as coalesce,sort-depth:order=back,merge. Passes run in the order above, and every list"
+        "\nGive -t a list such as coalesce,sort-depth:order=back,merge. Passes run in the order above, and any of them"
     )?;
-    writeln!(out, "includes dedup. `-t none` changes nothing. Calls that would break a promise stay as recorded.")?;
+    writeln!(out, "brings dedup. `-t none` changes nothing. Calls that would break a promise stay as recorded.")?;
     for class in [PictureClass::Exact, PictureClass::Near, PictureClass::Lossy] {
         writeln!(out, "  {class:<7}{}", class.promise())?;
     }
     Ok(())
 }
 
-/// Proves the pipeline, and warns of frames that had to stay as they were.
-pub fn prove(player: &mut Player, pipeline: &Pipeline, expected: &[Evidence]) -> Result<Proof> {
-    let proof = replayer::prove(player, pipeline, expected)?;
+/// Proves the transforms, and warns of frames that had to stay as they were.
+pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]) -> Result<Proof> {
+    let proof = replayer::prove(player, transforms, expected)?;
     if let Some(first) = proof.spared.first() {
         let frames = counted(proof.spared.len() as u64, "frame");
         warn(format!(
-            "{pipeline} could not be shown to keep the picture of {frames} (first: {first}), left wholly or partly as recorded"
+"{transforms} could not be shown to keep the picture of {frames} (first: {first}), left wholly or partly as recorded"
         ));
     }
+    player.notes().for_each(warn);
     Ok(proof)
 }
 
-/// How far a lossy pipeline's pictures are from the recorded ones.
-pub fn loss(player: &mut Player, pipeline: &Pipeline, proof: &Proof, samples: &Samples) -> Result<Option<Likeness>> {
-    if pipeline.class() == PictureClass::Lossy { samples.compare(player, proof.frames(player.reel)) } else { Ok(None) }
+/// How far a lossy transforms's pictures are from the recorded ones.
+pub fn loss(
+    player: &mut Player,
+    transforms: &Transforms,
+    proof: &Proof,
+    samples: &Samples,
+) -> Result<Option<Likeness>> {
+    if transforms.class() == PictureClass::Lossy {
+        samples.compare(player, transforms, proof.frames(player.reel)?)
+    } else {
+        Ok(None)
+    }
 }

@@ -5,8 +5,8 @@ use crate::demo;
 use crate::plan::Plan;
 use crate::terminal::say;
 use anyhow::{Error, Result, ensure};
-use optimizer::Pipeline;
 use reel::FrameRange;
+use replayer::Transforms;
 use std::io::{Write, stdout};
 
 /// The first frames load the scene.
@@ -35,7 +35,7 @@ pub fn run(args: Args) -> Result<()> {
             let file = folder.path().join(if twin.is_empty() { scene.name } else { twin });
             demo::record(scene, twin, MEASURED.last + 1, &file).map(|()| (file, plan))
         };
-        let cases = scene.twins.iter().map(|twin| twin.parse::<Pipeline>().map(Into::into).map_err(Error::msg));
+        let cases = scene.twins.iter().map(|twin| twin.parse::<Transforms>().map(Into::into).map_err(Error::msg));
         let mut traces = vec![record("", Plan { cases: cases.collect::<Result<_>>()?, ..Plan::default() })?];
         for twin in scene.twins {
             traces.push(record(twin, Plan::default())?);

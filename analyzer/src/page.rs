@@ -72,7 +72,8 @@ fn verdict(trace: &Trace, mode: Mode) -> String {
     let with = |verdict| measured.iter().filter(move |(_, speedup)| Verdict::of(*speedup) == verdict);
 
     if let Some((best, speedup)) = with(Verdict::Faster).max_by(|a, b| a.1.median.total_cmp(&b.1.median)) {
-        let mut verdict = format!("{} is faster, at {}.", report::full_name(best), text::speedup(*speedup));
+        let caveat = report::caveat(best).map_or(String::new(), |caveat| format!(", {caveat}"));
+        let mut verdict = format!("{} is faster, at {}{caveat}.", report::full_name(best), text::speedup(*speedup));
         if let Some(beyond) = best.timing(mode).and_then(|timing| timing.beyond_dedup) {
             verdict += &format!(" Beyond dedup alone: {}, {}.", text::speedup(beyond), Verdict::of(beyond));
         }

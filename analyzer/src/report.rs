@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::parallel::{self, Parallel};
 use crate::results::{Interval, Mode, PictureCheck, Results, Trace, Variant};
+use crate::smoothness::Load;
 use crate::stats::{self, MIN_ROUNDS, Verdict};
 use crate::text;
 
@@ -46,7 +48,8 @@ pub fn setting(results: &Results) -> Vec<(&'static str, String)> {
 
 /// The timings that were taken, then the work in a frame. `first` is the first trace of the results.
 pub fn grids(trace: &Trace, first: &Trace) -> Vec<Grid> {
-    Mode::ALL.iter().filter_map(|&mode| timing_grid(trace, first, mode)).chain([work_grid(trace)]).collect()
+    let timings = Mode::ALL.into_iter().flat_map(|mode| [timing_grid(trace, first, mode), parallel_grid(trace, mode)]);
+    timings.chain([smoothness_grid(trace), Some(work_grid(trace))]).flatten().collect()
 }
 
 /// The fewest rounds that any timed variant has.
@@ -65,7 +68,7 @@ fn timing_grid(trace: &Trace, first: &Trace, mode: Mode) -> Option<Grid> {
         let timing = variant.timing(mode);
         let ms = timing.and_then(|timing| timing.frame_ms).map_or(ABSENT.to_owned(), |ms| text::ms(ms.median));
         let mut own = row(variant.label().to_owned(), ms, timing.and_then(|timing| timing.speedup));
-        own[3].extend(loss(variant).map(|loss| format!(", {loss}")));
+        own[3].extend(caveat(variant).map(|caveat| format!(", {caveat}")));
         rows.push(own);
         if let Some(speedup) = timing.and_then(|timing| timing.beyond_dedup) {
             rows.push(row("  beyond dedup".to_owned(), String::new(), Some(speedup)));
@@ -83,8 +86,62 @@ fn timing_grid(trace: &Trace, first: &Trace, mode: Mode) -> Option<Grid> {
     Some(Grid { columns, rows })
 }
 
-/// `SSIM 0.9871`, to stand beside the speedup of a variant that is lossy.
-pub fn loss(variant: &Variant) -> Option<String> {
+/// Columns of numbers after one of names. `None` without rows.
+fn numbers(columns: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Option<Grid> {
+    let aligns = [Align::Left].into_iter().chain(std::iter::repeat(Align::Right));
+    let columns = columns.iter().map(|&name| name.to_owned()).zip(aligns).collect();
+    Some(Grid { columns, rows: rows.collect() }).filter(|grid| !grid.rows.is_empty())
+}
+
+fn parallel_grid(trace: &Trace, mode: Mode) -> Option<Grid> {
+    let row = |(variant, parallel): (&Variant, &Parallel)| {
+        let whole = f64::from(parallel.workers) * parallel.frame_ms;
+        let shares = parallel.parts.named().map(|(_, ms)| format!("{:.0}", 100.0 * ms / whole));
+        [variant.label().to_owned()].into_iter().chain(shares).collect()
+    };
+    let columns = [
+        "% of workers × frame time",
+        "use",
+        "serial",
+        "state",
+        "geom",
+        "raster",
+        "bin",
+        "merge",
+        "sync",
+        "idle",
+        "rest",
+    ];
+    numbers(&columns, parallel::variants(trace, mode).into_iter().map(row))
+}
+
+fn smoothness_grid(trace: &Trace) -> Option<Grid> {
+    let row = |variant: &Variant| {
+        let (figures, load) = variant.whole.as_ref().and_then(|timing| timing.smoothness.zip(timing.load))?;
+        Some(vec![
+            variant.label().to_owned(),
+            text::ms(figures.p99_ms),
+            format!("{} / {}", text::count(figures.low_1_fps), text::count(figures.low_01_fps)),
+            figures.stutters.to_string(),
+            format!("{:.0}%", 100.0 * load.cpu_cores),
+            format!("{:.2} / {:.2}", load.upload_ms, load.swap_ms),
+        ])
+    };
+    let columns = ["smoothness", "p99 ms", "1% / 0.1% low fps", "stutters", "CPU", "upload / swap ms"];
+    numbers(&columns, trace.variants.iter().filter_map(row))
+}
+
+/// What has to stand beside a variant's speedup.
+pub fn caveat(variant: &Variant) -> Option<String> {
+    let timings = || Mode::ALL.into_iter().filter_map(|mode| variant.timing(mode));
+    let is_projected = timings().any(|timing| timing.parallel.as_ref().is_some_and(|parallel| parallel.projected));
+    let is_paced = timings().any(|timing| timing.load.is_some_and(|load| load.pacing.is_some()));
+    let words = [(is_projected, "projected"), (is_paced, "paced")].into_iter().filter(|(applies, _)| *applies);
+    words.map(|(_, word)| word.to_owned()).chain(loss(variant)).reduce(|some, more| format!("{some}, {more}"))
+}
+
+/// `SSIM 0.9871`, for a variant that is lossy.
+fn loss(variant: &Variant) -> Option<String> {
     let is_near = variant.picture.as_ref().is_some_and(|check| check.class == "near");
     variant.likeness.as_ref().filter(|_| !is_near).map(|likeness| format!("SSIM {}", text::ssim(likeness.mean_ssim)))
 }
@@ -128,6 +185,27 @@ pub fn picture(check: &PictureCheck) -> String {
 /// A variant's likeness and cost, what each pass changed and left, and the frames that fell back.
 pub fn details(trace: &Trace, variant: &Variant) -> Vec<String> {
     let mut lines = Vec::from_iter(variant.likeness.as_ref().map(|likeness| format!("picture: {likeness}")));
+    for (mode, timing) in Mode::ALL.into_iter().filter_map(|mode| Some((mode, variant.timing(mode)?))) {
+        let parallel = timing.parallel.as_ref().zip(timing.speedup).map(|(parallel, speedup)| {
+            let (efficiency, busy) =
+                (speedup.median / f64::from(parallel.workers), parallel.worker_ms.iter().map(|&ms| text::ms(ms)));
+            let projection = format!(
+                "; projected {} ms against {} measured",
+                text::ms(parallel.projected_ms),
+                text::ms(parallel.frame_ms)
+            );
+            let (busy, projection) =
+                (Vec::from_iter(busy).join(", "), if parallel.projected { "" } else { &projection });
+            format!("efficiency {}; workers busy for {busy} ms{projection}", text::percent(efficiency))
+        });
+        let unlimited = trace.variants.first().and_then(|baseline| baseline.timing(mode)?.load);
+        let polls = timing.load.filter(|load| load.pacing.is_some()).zip(unlimited).map(|(load, unlimited)| {
+            let [limited, unlimited] = [load, unlimited].map(|load| text::count(load.polls_per_second));
+            format!("input is polled {limited} times a second, against {unlimited} with no limit")
+        });
+        let all = parallel.into_iter().chain(timing.load.iter().flat_map(Load::details)).chain(polls);
+        lines.extend(all.map(|line| format!("{}, {line}", mode.name())));
+    }
     if let Some(cost) = variant.cost {
         lines.push(format!(
             "cost: {} ms a frame to optimise (not in the timings); uploads {} once and {} a frame",

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::map::Map;
+use crate::parallel::Parallel;
+use crate::smoothness::{Load, Smoothness};
 
 /// The format that this release writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
@@ -215,6 +217,11 @@ pub struct Timing {
     pub beyond_dedup: Option<Interval>,
     /// Against the first trace's baseline, on the baselines of later traces with the same frame range.
     pub against_first: Option<Interval>,
+    /// Of all frames of all rounds.
+    pub smoothness: Option<Smoothness>,
+    /// These two are measured, like the rounds.
+    pub load: Option<Load>,
+    pub parallel: Option<Parallel>,
 }
 
 /// A median with its 95% interval.

@@ -1,6 +1,7 @@
 //! Decides which timings are compared with which.
 
 use crate::results::{Mode, Results, Timing, Trace, Variant};
+use crate::smoothness::Smoothness;
 use crate::stats;
 
 impl Results {
@@ -12,7 +13,8 @@ impl Results {
                 for variant in 0..self.traces[trace].variants.len() {
                     let figures = figures(&self.traces, trace, variant, dedup, mode);
                     if let Some(timing) = self.traces[trace].variants[variant].timing_mut(mode) {
-                        *timing = Timing { rounds: std::mem::take(&mut timing.rounds), ..figures };
+                        let Timing { rounds, load, parallel, .. } = std::mem::take(timing);
+                        *timing = Timing { rounds, load, parallel, ..figures };
                     }
                 }
             }
@@ -31,10 +33,11 @@ fn figures(traces: &[Trace], trace_no: usize, variant_no: usize, dedup: Option<u
     let extends_dedup = variant.transforms.starts_with("dedup,");
     let matches_first = trace_no > 0 && (trace.first_frame, trace.last_frame) == (first.first_frame, first.last_frame);
     Timing {
-        rounds: Vec::new(),
+        smoothness: Smoothness::of(timing.rounds.iter().flatten().map(|&ms| ms.into())),
         frame_ms: stats::frame_ms(&timing.rounds),
         speedup: against(trace.variants.first().filter(|_| !is_baseline)),
         beyond_dedup: against(dedup.filter(|_| extends_dedup).map(|dedup| &trace.variants[dedup])),
         against_first: against(first.variants.first().filter(|_| is_baseline && matches_first)),
+        ..Timing::default()
     }
 }

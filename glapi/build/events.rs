@@ -22,6 +22,7 @@ const EVENTS: &[(&str, &str)] = &[
     ("reelMapped", "GLuint buffer, GLuint64 offset, GLuint64 length"),
     ("reelMark", ""),
     ("reelOnce", "GLuint program"),
+    ("reelPart", "const void *about, const void *positions, const void *corners"),
     ("reelReadBack", "GLuint64 hash"),
     ("reelSaveBinary", "GLuint program, GLuint binary"),
     (

@@ -67,7 +67,7 @@ impl Lowering {
         }
     }
 
-    fn counted(&mut self, work: impl FnOnce(&mut Emitter)) {
+    pub fn counted(&mut self, work: impl FnOnce(&mut Emitter)) {
         let before = self.emitter.out.len();
         work(&mut self.emitter);
         self.state_calls += (self.emitter.out.len() - before) as u64;

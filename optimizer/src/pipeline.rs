@@ -1,28 +1,36 @@
-//! A list of transforms, as `-t` takes it.
+//! The passes of a list, and what a schedule wants done to the frames after them.
 
-use crate::passes::{Kind, PASSES, Pass, PictureClass, Wants};
-use std::collections::BTreeMap;
+use crate::list::{self, Chosen, Entry};
+use crate::passes::{PASSES, Pass, PictureClass, Wants};
+use crate::split::Split;
 
-/// Passes in the order in which they run, each with the options that were given. Any list but the empty one
-/// includes `dedup`.
-#[derive(Clone, PartialEq, Eq, Debug)]
-pub struct Pipeline(BTreeMap<usize, Options>);
-
-type Options = BTreeMap<&'static str, String>;
-
-const NONE: &str = "none";
+/// Passes in the order in which they run. Any list but the empty one includes `dedup`.
+#[derive(Clone, Default)]
+pub struct Pipeline {
+    passes: Vec<(&'static Pass, Chosen)>,
+    pub(crate) split: Option<Split>,
+}
 
 impl Pipeline {
-    pub fn dedup() -> Pipeline {
-        Pipeline([(0, Options::new())].into())
+    /// Takes the passes among `list`. Frames are split only once their geometry is in the shared buffers.
+    pub fn new(list: &[Chosen], split: Option<Split>) -> Pipeline {
+        let given = |pass: &Pass| list.iter().find(|chosen| chosen.entry.name == pass.name).cloned();
+        let has_passes = split.is_some() || PASSES.iter().any(|pass| given(pass).is_some());
+        let is_implied = |pass: &Pass| pass.name == "dedup" && has_passes || pass.name == "coalesce" && split.is_some();
+        let chosen = |pass: &'static Pass| Some((pass, given(pass).or(is_implied(pass).then(|| pass.entry().into()))?));
+        Pipeline { passes: PASSES.iter().filter_map(chosen).collect(), split }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.passes.is_empty()
     }
 
     pub fn passes(&self) -> impl Iterator<Item = &'static Pass> {
-        self.0.keys().map(|&index| &PASSES[index])
+        self.passes.iter().map(|(pass, _)| *pass)
+    }
+
+    pub fn list(&self) -> impl Iterator<Item = &Chosen> {
+        self.passes.iter().map(|(_, chosen)| chosen)
     }
 
     /// The weakest promise among its passes.
@@ -30,109 +38,27 @@ impl Pipeline {
         self.passes().map(|pass| pass.class).max().unwrap_or(PictureClass::Exact)
     }
 
-    /// The passes that promise anything.
-    pub fn without_lossy(&self) -> Pipeline {
-        let kept = self.0.iter().filter(|(index, _)| PASSES[**index].class != PictureClass::Lossy);
-        Pipeline(kept.map(|(index, options)| (*index, options.clone())).collect())
-    }
-
     pub fn wants(&self) -> Wants {
-        self.passes().fold(Wants::NOTHING, |wants, pass| wants.and(pass.wants))
+        self.passes().fold(self.split.map_or(Wants::NOTHING, Split::wants), |wants, pass| wants.and(pass.wants))
     }
 
     /// The value that a pass's option was given, or its default.
     pub(crate) fn option(&self, pass: &Pass, name: &str) -> &str {
-        let given = self
-            .0
-            .iter()
-            .find(|(index, _)| PASSES[**index].name == pass.name)
-            .and_then(|(_, options)| options.get(name));
-        given.map_or_else(
-            || pass.options.iter().find(|option| option.name == name).map_or("", |option| option.default),
-            |value| value,
-        )
+        self.list().find(|chosen| chosen.entry.name == pass.name).map_or("", |chosen| chosen.word(name))
     }
-}
-
-fn nearest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> &'a str {
-    known.min_by_key(|known| strsim::damerau_levenshtein(word, known)).unwrap_or_default()
-}
-
-fn option(pass: &Pass, text: &str) -> Result<(&'static str, String), String> {
-    let (name, (key, value)) =
-        (pass.name, text.split_once('=').map_or((text, ""), |(key, value)| (key.trim(), value.trim())));
-    let Some(option) = pass.options.iter().find(|option| option.name == key) else {
-        return Err(match nearest(key, pass.options.iter().map(|option| option.name)) {
-            "" => format!("{name} has no options, so not {text:?}; write just {name}"),
-            known => format!("{name} has no option {key:?}; did you mean {name}:{known}=VALUE?"),
-        });
-    };
-    let checked = match &option.kind {
-        Kind::OneOf(choices) => choices.contains(&value).then(|| value.to_owned()),
-        Kind::Number(range) => {
-            value.parse().ok().filter(|number| range.contains(number)).map(|number: f32| number.to_string())
-        }
-    };
-    Ok((option.name, checked.ok_or_else(|| format!("{name}:{key} takes {}, not {value:?}", option.kind))?))
-}
-
-fn item(text: &str) -> Result<(usize, Options), String> {
-    let mut parts = text.split(':').map(str::trim);
-    let name = parts.next().unwrap_or_default();
-    let Some(index) = PASSES.iter().position(|pass| pass.name == name) else {
-        return Err(
-            match PASSES
-                .iter()
-                .find(|pass| pass.options.iter().any(|option| name.split('=').next() == Some(option.name)))
-            {
-                Some(pass) => format!("an option follows its transform after a colon: {}:{name}", pass.name),
-                None => {
-                    let nearest = nearest(name, PASSES.iter().map(|pass| pass.name));
-                    format!("there is no transform {name:?}; did you mean {nearest}? `glreel transforms` lists them")
-                }
-            },
-        );
-    };
-    let mut options = Options::new();
-    for text in parts {
-        let (key, value) = option(&PASSES[index], text)?;
-        if options.insert(key, value.clone()).is_some_and(|earlier| earlier != value) {
-            return Err(format!("{name}:{key} has two values; keep one"));
-        }
-    }
-    Ok((index, options))
 }
 
 impl std::str::FromStr for Pipeline {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Pipeline, String> {
-        let text = text.to_lowercase();
-        let items: Vec<_> = text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect();
-        if items.is_empty() {
-            return Err(format!("the list is empty; name a transform such as dedup, or {NONE}"));
-        }
-        let mut passes = BTreeMap::new();
-        for text in items.into_iter().filter(|&item| item != NONE) {
-            let (index, options) = item(text)?;
-            if passes.insert(index, options.clone()).is_some_and(|earlier| earlier != options) {
-                return Err(format!("{} is in the list twice, with different options; keep one", PASSES[index].name));
-            }
-            passes.entry(0).or_default();
-        }
-        Ok(Pipeline(passes))
+        let known: Vec<Entry> = PASSES.iter().map(Pass::entry).collect();
+        Ok(Pipeline::new(&list::parse(text, &known)?, None))
     }
 }
 
 impl std::fmt::Display for Pipeline {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let spell = |(&index, options): (&usize, &Options)| {
-            options.iter().fold(PASSES[index].name.to_owned(), |text, (key, value)| format!("{text}:{key}={value}"))
-        };
-        out.write_str(&if self.is_empty() {
-            NONE.to_owned()
-        } else {
-            Vec::from_iter(self.0.iter().map(spell)).join(",")
-        })
+        out.write_str(&list::spell(self.list()))
     }
 }

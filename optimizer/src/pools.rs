@@ -287,9 +287,21 @@ impl Pools {
         self.contexts.iter_mut().for_each(|(&context, pools)| pools.plan(frames, context));
     }
 
-    /// Uploads all that the frame draws in this context.
+    /// Makes what is emitted from here on fit to be run twice: nothing of the buffers' state is taken as known.
+    pub fn settle(&mut self, emitter: &mut Emitter, frame: &Frame, context: u32) {
+        self.upload(emitter, frame, context);
+        let pools = self.contexts.entry(context).or_default();
+        pools.bindings.clear();
+        pools.groups.values_mut().for_each(|(_, held)| held.clear());
+        pools.arrays.iter_mut().for_each(|(.., first)| *first = usize::MAX);
+    }
+
+    /// Uploads all that the frame draws in this context, unless that is done.
     fn upload(&mut self, emitter: &mut Emitter, frame: &Frame, context: u32) {
         let pools = self.contexts.entry(context).or_default();
+        if pools.uploaded_for.replace(frame.number) == Some(frame.number) || shared(frame, context).next().is_none() {
+            return;
+        }
         let loading = |emitter: &mut Emitter, starts: bool| {
             (frame.number == self.first_frame).then(|| emitter.out.push_words(f::reelLoading, &[starts]))
         };
@@ -315,9 +327,7 @@ impl Pools {
 
     /// Binds what the draw reads, and returns the calls that make it.
     pub fn draw(&mut self, emitter: &mut Emitter, frame: &Frame, run: &Run, draw: Shared) -> Calls {
-        if self.contexts.entry(run.context).or_default().uploaded_for.replace(frame.number) != Some(frame.number) {
-            self.upload(emitter, frame, run.context);
-        }
+        self.upload(emitter, frame, run.context);
         let (pools, (mode, meshes, instances)) = (self.contexts.entry(run.context).or_default(), draw);
         let arrays = pools.find_arrays(draw).expect("uploading makes every draw's arrays");
         emitter.vertex_array(pools.arrays[arrays].2);

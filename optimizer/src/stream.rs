@@ -7,9 +7,10 @@ use crate::lower::Lowering;
 use crate::passes::{Job, Outcome, Wants, report_traffic};
 use crate::pipeline::Pipeline;
 use crate::pools::Pools;
+use crate::split::Splitter;
 use crate::suspects::Suspects;
 use anyhow::{Context, Result};
-
+use glapi::f;
 use reel::{Calls, FrameRange, Frames, Reel};
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -80,6 +81,7 @@ pub struct Optimizer<'a> {
     spared: Spared,
     facts: Rc<Facts>,
     lowering: Lowering,
+    splitter: Option<Splitter>,
     ready: VecDeque<Calls>,
     report: Report,
 }
@@ -93,6 +95,7 @@ impl<'a> Optimizer<'a> {
             spared,
             facts: Rc::default(),
             lowering: Lowering::new(reel, range),
+            splitter: pipeline.split.map(Splitter::new),
             ready: VecDeque::new(),
             report: Report { outcomes, ..Report::default() },
         }
@@ -110,13 +113,17 @@ impl<'a> Optimizer<'a> {
         self
     }
 
-    pub fn into_report(self) -> Report {
+    pub fn into_report(mut self) -> Report {
+        self.report.outcomes.extend(self.splitter.map(|splitter| (splitter.split.name, splitter.outcome)));
         let Pools { uploaded_once, uploaded_per_use, .. } = self.lowering.pools;
         Report { time: self.report.time + self.lifting.time, uploaded_once, uploaded_per_use, ..self.report }
     }
 
     fn lower(&mut self, frame: &Frame) -> Calls {
-        let calls = self.lowering.frame(frame);
+        let calls = match &mut self.splitter {
+            Some(splitter) => splitter.lower(&mut self.lowering, frame),
+            None => self.lowering.frame(frame),
+        };
         let (state_calls, dedup) = (std::mem::take(&mut self.lowering.state_calls), &mut self.report.outcomes[0].1);
         *dedup.changed.entry("state calls dropped").or_default() += frame.state_calls.saturating_sub(state_calls);
         *dedup.left.entry("state calls that a draw or barrier needs").or_default() += state_calls;
@@ -152,12 +159,17 @@ impl<'a> Optimizer<'a> {
         for (pass, (_, outcome)) in self.pipeline.passes().zip(&mut self.report.outcomes) {
             (pass.run)(&mut frames, &job, outcome);
         }
+        if let Some(splitter) = &mut self.splitter {
+            splitter.split.prepare(&mut frames);
+            splitter.forget_shapes();
+        }
         self.lowering.pools.plan(&frames);
         let mut frames = frames.into_iter().peekable();
         for (number, context, calls) in recorded {
-            let mut calls = frames
-                .next_if(|frame| frame.number == number)
-                .map_or_else(|| Rc::unwrap_or_clone(calls), |frame| self.lower(&frame));
+            let mut calls = frames.next_if(|frame| frame.number == number).map_or_else(
+                || calls.iter().filter(|call| call.func != f::reelPart).collect(),
+                |frame| self.lower(&frame),
+            );
             if number == self.lifting.range.last {
                 calls = self.lowering.release(calls, context);
             }

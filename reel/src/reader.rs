@@ -99,6 +99,10 @@ impl Reel {
         Ok(Reel { path: path.to_owned(), version, bytes: metadata.len(), header, index, flaw, file })
     }
 
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
     pub fn is_complete(&self) -> bool {
         self.flaw.is_none()
     }

@@ -5,16 +5,21 @@ use crate::execute::Session;
 use crate::front::{SideTracker, selects_back};
 use crate::names::{NameSlot, Space};
 use crate::platform::GL;
-use crate::program::{Check, CheckKind, Event, Frame, Op, Program};
+use crate::program::{Check, CheckKind, Event, Frame, Marked, Meaning, Op, Program};
+use crate::schedules::upload;
 use anyhow::{Context, Result, ensure};
 use driver::Live;
 use glapi::{Class, Effect, Func, Slot, f, gl};
+use optimizer::split::Part;
 use reel::event::{ContextSpec, SurfaceSpec};
 use reel::{Call, Calls, DrawCounter};
 use rustc_hash::FxHashMap;
 
 /// How long a replay waits for a fence that the program saw pass.
 const FENCE_NANOSECONDS: u64 = 10_000_000_000;
+
+/// Reading the clock around a smaller one would cost too much.
+const LARGE_UPLOAD_BYTES: usize = 16 << 10;
 
 /// What names in a context's later calls depend on.
 #[derive(Clone, Default)]
@@ -56,7 +61,16 @@ impl Session {
     /// Appends the next frame to `program`.
     pub fn compile(&mut self, program: &mut Program, calls: &Calls) -> Result<()> {
         let (number, binding, start) = (self.cursor.frame, self.cursor.binding, program.ops.len());
-        let mut frame = Frame { number, ops: start..start, binding, surface: 0, checksum: None, calls: 0, draws: 0 };
+        let mut frame = Frame {
+            number,
+            ops: start..start,
+            binding,
+            surface: 0,
+            checksum: None,
+            calls: 0,
+            draws: 0,
+            parts: Vec::new(),
+        };
         let mut compiler = Compiler { session: self, program, call: 0, last_read: None };
         for (index, call) in calls.iter().enumerate() {
             compiler.call = index as u32;
@@ -66,6 +80,10 @@ impl Session {
         }
         (frame.calls, frame.draws) = self.cursor.counter.take();
         frame.ops.end = program.ops.len();
+        frame.parts.iter_mut().rfold(frame.ops.end, |end, marked| {
+            marked.ops.end = end;
+            marked.ops.start
+        });
         program.frames.push(frame);
         self.cursor.frame += 1;
         Ok(())
@@ -164,6 +182,13 @@ impl Compiler<'_> {
     fn memory_or_frame(&mut self, call: Call, frame: &mut Frame) -> Result<()> {
         match call.func {
             f::reelSwap => frame.surface = call.u32(0),
+            f::reelPart => {
+                let meaning = match upload::Mark::read(call) {
+                    Some(mark) => Meaning::Upload(self.slot(Class::Texture, None, mark.texture.into()), mark.step),
+                    None => Meaning::Split(Part::read(call)?),
+                };
+                frame.parts.push(Marked { meaning, ops: self.program.ops.len()..0 });
+            }
             f::reelChecksum => frame.checksum = Some(call.words[2]),
             f::reelClientMemory => {
                 let (address, data) = (call.words[0], call.data(1).context("it has no data")?);
@@ -250,6 +275,12 @@ impl Compiler<'_> {
         }
         if matches!(func.effect, Effect::Draw(_)) || matches!(func.canonical, f::glBegin | f::glArrayElement) {
             self.check(func, args, CheckKind::Vertices { in_primitive });
+        }
+        let is_large = |slot: usize| call.bytes(slot).len() >= LARGE_UPLOAD_BYTES;
+        if func.effect == Effect::Inert
+            && (func.name.contains("Image") || func.name.contains("Mipmap") || (0..call.words.len()).any(is_large))
+        {
+            self.op(Op::Upload);
         }
         self.invoke(func, args)?;
         self.results(call, args);

@@ -67,6 +67,30 @@ impl Contexts {
         if exists { self.bind(binding) } else { Ok(()) }
     }
 
+    /// The number of the current context.
+    pub fn current(&self) -> u32 {
+        self.binding.context
+    }
+
+    /// A new context like the current one, which shares its objects.
+    pub fn sibling(&self) -> Result<Context> {
+        let (current, _) = self.contexts.get(&self.binding.context).context("no context is current")?;
+        self.platform.context(current.spec, Some(current))
+    }
+
+    /// The surface's format, if its back is what is being drawn to.
+    pub fn shown(&self, id: u32) -> Option<SurfaceSpec> {
+        let is_it = self.binding.draw == id && self.binding.sides.draw == Side::Back;
+        self.surfaces.get(&id).filter(|_| is_it).map(|surface| surface.spec)
+    }
+
+    /// Makes another context current on the surface that is being drawn to. Returns what to resume afterwards.
+    pub fn hand_to(&mut self, context: &Context) -> Result<(Binding, SurfaceSpec)> {
+        let surface = self.surfaces.get(&self.binding.draw).context("no surface is current")?;
+        self.platform.make_current(context, Some(surface), Some(surface))?;
+        Ok((self.binding, surface.spec))
+    }
+
     fn release(&mut self) {
         if std::mem::take(&mut self.binding) != Binding::default() {
             self.platform.release();

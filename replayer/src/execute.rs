@@ -1,16 +1,21 @@
 //! The timed loop.
 
 use crate::arena::Reserve;
+use crate::clock::{cpu_ms, ms};
 use crate::compile::Cursor;
 use crate::contexts::Contexts;
 use crate::mirror::Mirror;
 use crate::names::{NameSlot, Names};
 use crate::platform::Platform;
 use crate::program::{Event, Frame, Op, Program};
+use crate::schedules::Schedule;
+use crate::schedules::limit::Pace;
+use crate::schedules::parallel::{Porter, Shares};
 use anyhow::{Context, Result, ensure};
 use reel::event::{picture_hash, read_back_hash};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -45,9 +50,15 @@ impl Picture {
 }
 
 /// A frame that has been replayed.
+#[derive(Default)]
 pub struct Shown {
     pub number: u64,
     pub ms: f64,
+    /// The parts of that in which it was blocked in uploads, and in the swap.
+    pub upload_ms: f64,
+    pub swap_ms: f64,
+    /// On all cores.
+    pub cpu_ms: f64,
     pub calls: u32,
     pub draws: u32,
     /// `None` also for a frame that ends on no surface.
@@ -56,6 +67,10 @@ pub struct Shown {
     pub checksum: Option<u64>,
     /// For each `glReadPixels`, the recorded hash and ours.
     pub read_backs: Vec<(u64, u64)>,
+    pub shares: Option<Shares>,
+    pub pace: Option<Pace>,
+    /// By how many frames each texture that began to show was late.
+    pub lateness: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -69,6 +84,7 @@ pub struct Mapping {
 pub struct Session {
     /// First, so that the driver has gone before the memory that it points to.
     pub contexts: Contexts,
+    porter: Option<Porter>,
     pub cursor: Cursor,
     pub names: Names,
     pub mirror: Mirror,
@@ -83,13 +99,42 @@ pub struct Session {
     pub linking: Option<(NameSlot, u32)>,
     pub linked_once: FxHashSet<NameSlot>,
     pub unlinked: BTreeSet<u32>,
+    /// What the user should know of how schedules were carried out.
+    pub notes: BTreeSet<String>,
 }
 
-fn untimed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
-    let start = Instant::now();
-    let result = work();
-    *total += start.elapsed();
-    result
+/// A frame to be played.
+#[derive(Clone, Copy)]
+pub struct Turn<'a> {
+    pub program: &'a Program,
+    pub frame: &'a Frame,
+    pub checked: bool,
+    pub watch: Watch,
+    /// Whether its time includes waiting until the driver has drawn it.
+    pub finishes: bool,
+}
+
+/// What a frame has come to so far.
+#[derive(Default)]
+pub struct Spent {
+    /// The time that does not count.
+    pub aside: Duration,
+    pub uploads: Duration,
+    read_backs: Vec<(u64, u64)>,
+    loading: Option<Instant>,
+}
+
+impl Spent {
+    pub fn leave_out(&mut self, time: Duration) {
+        self.aside += if self.loading.is_some() { Duration::ZERO } else { time };
+    }
+
+    fn untimed<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        self.leave_out(start.elapsed());
+        result
+    }
 }
 
 impl Session {
@@ -106,6 +151,8 @@ impl Session {
             linking: None,
             linked_once: FxHashSet::default(),
             unlinked: BTreeSet::new(),
+            notes: BTreeSet::new(),
+            porter: None,
         })
     }
 
@@ -120,37 +167,39 @@ impl Session {
     pub fn run(
         &mut self,
         program: &Program,
-        checked: bool,
-        watch: Watch,
+        (checked, watch): (bool, Watch),
+        schedule: &mut dyn Schedule,
         mut each: impl FnMut(Shown) -> Result<()>,
     ) -> Result<()> {
         if let Some(first) = program.frames.first() {
             self.contexts.resume(first.binding)?;
         }
         for frame in &program.frames {
-            each(self.frame(program, frame, checked, watch).with_context(|| format!("frame {}", frame.number))?)?;
+            let turn = Turn { program, frame, checked, watch, finishes: true };
+            each(schedule.frame(self, turn).with_context(|| format!("frame {}", frame.number))?)?;
             self.contexts.platform.poll()?;
         }
         Ok(())
     }
 
-    /// Runs a frame's operations. Returns the time that does not count, and the hashes of what was read back.
-    pub fn execute(
-        &mut self,
-        program: &Program,
-        frame: &Frame,
-        checked: bool,
-        watch: Watch,
-    ) -> Result<(Duration, Vec<(u64, u64)>)> {
+    /// Runs some of a frame's operations.
+    pub fn execute(&mut self, turn: Turn, ops: Range<usize>, spent: &mut Spent) -> Result<()> {
         self.mappings.resize(self.names.len(), Mapping::default());
-        let (mut aside, mut read_backs, mut result) = (Duration::ZERO, Vec::new(), 0);
-        let (mut ops, mut loading) = (program.ops[frame.ops.clone()].iter(), None);
+        let (Turn { program, checked, watch, .. }, mut result) = (turn, 0);
+        let mut ops = program.ops[ops].iter();
         while let Some(op) = ops.next() {
             // SAFETY: compiling made every pointer, and measured every blob. What depends on the driver's
             // state is checked on this run, or was on the last.
             unsafe {
                 match *op {
                     Op::Call { thunk, address, args } => result = thunk(address, args),
+                    Op::Upload => {
+                        let (start, Some(&Op::Call { thunk, address, args })) = (Instant::now(), ops.next()) else {
+                            continue;
+                        };
+                        result = thunk(address, args);
+                        spent.uploads += if spent.loading.is_some() { Duration::ZERO } else { start.elapsed() };
+                    }
                     Op::Name { slot, to } => *to = self.names.get(slot),
                     Op::NameElement { slot, to } => *to = self.names.get(slot) as u32,
                     Op::KeepResult { slot, mask } => self.names.set(slot, result & mask),
@@ -169,9 +218,8 @@ impl Session {
                     }
                     Op::Check(index) if checked => {
                         let check = &program.checks[index as usize];
-                        let mut counted_already = Duration::ZERO;
-                        let aside = if loading.is_some() { &mut counted_already } else { &mut aside };
-                        untimed(aside, || self.check(check))
+                        spent
+                            .untimed(|| self.check(check))
                             .with_context(|| format!("call {} ({:?}) cannot be replayed", check.call, check.func))?;
                     }
                     Op::Check(_) => {}
@@ -179,14 +227,13 @@ impl Session {
                         Event::ReadBack { func, args, hash } if watch.read_backs => {
                             let (live, words) =
                                 (self.contexts.live()?, std::slice::from_raw_parts(args, func.params().len()));
-                            untimed(&mut aside, || {
-                                read_backs
-                                    .push((hash, read_back_hash(&live.read_again(func, words).unwrap_or_default())))
-                            });
+                            let ours =
+                                spent.untimed(|| read_back_hash(&live.read_again(func, words).unwrap_or_default()));
+                            spent.read_backs.push((hash, ours));
                         }
-                        Event::Loading(true) => loading = Some(Instant::now()),
+                        Event::Loading(true) => spent.loading = Some(Instant::now()),
                         Event::Loading(false) => {
-                            aside += loading.take().map_or(Duration::ZERO, |since| since.elapsed())
+                            spent.aside += spent.loading.take().map_or(Duration::ZERO, |since| since.elapsed())
                         }
                         Event::Once(slot, _) if self.linked_once.contains(&slot) => {
                             ops.find(|op| matches!(op, Op::Event(index) if matches!(program.events[*index as usize], Event::EndOnce)));
@@ -196,25 +243,50 @@ impl Session {
                 }
             }
         }
-        Ok((aside, read_backs))
+        Ok(())
     }
 
-    fn frame(&mut self, program: &Program, frame: &Frame, checked: bool, watch: Watch) -> Result<Shown> {
-        let start = Instant::now();
-        let (mut aside, read_backs) = self.execute(program, frame, checked, watch)?;
-        self.contexts.finish();
-        let picture = if watch.pictures { untimed(&mut aside, || self.contexts.picture(frame.surface))? } else { None };
-        let picture = picture.map(|(spec, rgba)| Picture { width: spec.width, height: spec.height, rgba });
+    /// Times a frame whose calls `work` makes, and shows it.
+    pub fn timed(&mut self, turn: Turn, work: impl FnOnce(&mut Session, &mut Spent) -> Result<()>) -> Result<Shown> {
+        let (Turn { frame, watch, .. }, mut spent) = (turn, Spent::default());
+        let (cpu, start) = (cpu_ms(), Instant::now());
+        work(self, &mut spent)?;
+        turn.finishes.then(|| self.contexts.finish());
+        let picture = if watch.pictures { spent.untimed(|| self.contexts.picture(frame.surface))? } else { None };
+        let swap = Instant::now();
         self.contexts.swap(frame.surface)?;
-        let ms = start.elapsed().saturating_sub(aside).as_secs_f64() * 1e3;
+        let end = Instant::now();
         Ok(Shown {
             number: frame.number,
-            ms,
+            ms: ms((end - start).saturating_sub(spent.aside)),
+            upload_ms: ms(spent.uploads),
+            swap_ms: ms(end - swap),
+            cpu_ms: (cpu_ms() - cpu - ms(spent.aside)).max(0.0),
             calls: frame.calls,
             draws: frame.draws,
-            picture,
+            picture: picture.map(|(spec, rgba)| Picture { width: spec.width, height: spec.height, rgba }),
             checksum: frame.checksum,
-            read_backs,
+            read_backs: spent.read_backs,
+            ..Shown::default()
         })
+    }
+
+    /// Makes the context that [`Session::with_porter`] needs, which takes a while.
+    pub fn hire_porter(&mut self) -> Result<()> {
+        if self.porter.is_none() {
+            self.porter = Some(Porter::new(&self.contexts.platform)?);
+        }
+        Ok(())
+    }
+
+    /// Runs `work` in a context of our own, on the surface that is being drawn to.
+    pub fn with_porter(&mut self, work: impl FnOnce(&Porter) -> Result<()>) -> Result<()> {
+        let mut porter = self.porter.take().context("there is no context for moving pixels")?;
+        let (binding, spec) = self.contexts.hand_to(&porter.context)?;
+        porter.attend([spec.width as i32, spec.height as i32]);
+        let result = work(&porter);
+        porter.finish();
+        self.porter = Some(porter);
+        self.contexts.resume(binding).and(result)
     }
 }

@@ -3,6 +3,7 @@
 mod arena;
 mod arguments;
 mod checks;
+mod clock;
 mod compile;
 mod contexts;
 mod events;
@@ -18,7 +19,9 @@ mod program;
 mod proof;
 mod reference;
 mod rewind;
+pub mod schedules;
 mod support;
+mod transforms;
 mod window;
 
 pub use execute::{Picture, Shown, Watch};
@@ -27,3 +30,4 @@ pub use platform::Platform;
 pub use player::{Evidence, Player, Prepared, Progress};
 pub use proof::{Proof, prove};
 pub use support::{describe, require};
+pub use transforms::Transforms;

@@ -54,7 +54,40 @@ pub struct Platform {
 pub(crate) struct Context {
     platform: Rc<Platform>,
     handle: Handle,
-    es: bool,
+    pub spec: ContextSpec,
+}
+
+/// A context for another thread to use, with no surface.
+pub(crate) struct Loan {
+    display: Display,
+    handle: usize,
+    api: u32,
+}
+
+impl Context {
+    fn api(&self) -> u32 {
+        if self.spec.es { OPENGL_ES_API } else { OPENGL_API }
+    }
+
+    pub fn lend(&self) -> Loan {
+        Loan { display: self.platform.display.clone(), handle: self.handle as usize, api: self.api() }
+    }
+}
+
+impl Loan {
+    fn bind(&self, context: Handle) -> bool {
+        let (egl, RawDisplay::Egl(display)) = (self.display.egl(), self.display.raw_display());
+        // SAFETY: EGL checks its handles, and keeps a context until it is no longer current.
+        unsafe { egl.BindAPI(self.api) != 0 && egl.MakeCurrent(display, null(), null(), context) != 0 }
+    }
+
+    pub fn make_current(&self) -> bool {
+        self.bind(self.handle as Handle)
+    }
+
+    pub fn release(&self) {
+        self.bind(null());
+    }
 }
 
 pub(crate) struct Surface {
@@ -150,7 +183,7 @@ impl Platform {
             egl.CreateContext(self.raw(), null(), share.map_or(null(), |share| share.handle), attributes.as_ptr())
         };
         ensure!(!handle.is_null(), "this driver has no {spec} context ({})", self.error());
-        Ok(Context { platform: self.clone(), handle, es: spec.es })
+        Ok(Context { platform: self.clone(), handle, spec })
     }
 
     /// `old` is the same surface before it was resized. It must not be current.
@@ -184,7 +217,7 @@ impl Platform {
         let egl = self.display.egl();
         // SAFETY: the handles are this display's, and alive.
         unsafe {
-            egl.BindAPI(if context.es { OPENGL_ES_API } else { OPENGL_API });
+            egl.BindAPI(context.api());
             if egl.MakeCurrent(self.raw(), handle(draw), handle(read), context.handle) == 0 {
                 bail!("cannot make a context current ({})", self.error());
             }

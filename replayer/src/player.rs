@@ -6,6 +6,11 @@ use crate::platform::Platform;
 use crate::program::Program;
 use crate::proof::Findings;
 use crate::rewind;
+use crate::schedules::limit::Limiter;
+use crate::schedules::parallel::{Crew, Script, Trial};
+use crate::schedules::upload::Rings;
+use crate::schedules::{Plain, Schedule};
+use crate::transforms::Transforms;
 use anyhow::{Result, ensure};
 use reel::{Calls, FrameRange, Reel};
 use std::borrow::Borrow;
@@ -51,6 +56,9 @@ pub struct Prepared {
     program: Program,
     /// The [`Player::generation`] that `program` is for, and how often it has run.
     compiled: Option<(u64, u32)>,
+    /// What the frames were made for, and their copy for its workers.
+    pub transforms: Transforms,
+    script: Option<Rc<Script>>,
 }
 
 impl Prepared {
@@ -68,6 +76,8 @@ impl Prepared {
             frames: frames.map(within_limit).collect::<Result<_>>()?,
             program: Program::default(),
             compiled: None,
+            transforms: Transforms::default(),
+            script: None,
         })
     }
 
@@ -84,7 +94,7 @@ pub struct Player<'a> {
     /// A session that has played the frames before the range, and its cursor then.
     session: Option<(Session, Cursor)>,
     /// The calls that make the session fit to play the range again. Without them, each round gets a new session.
-    rewind: Option<Calls>,
+    pub(crate) rewind: Option<Calls>,
     /// The session's cursor at the range's end, once frames have been compiled that far.
     end: Option<Cursor>,
     /// Whether the last play got to the range's end, which is where the rewind starts.
@@ -95,10 +105,12 @@ pub struct Player<'a> {
     pub(crate) findings: Findings,
     /// Changes each frame before the range.
     alter: Option<fn(&Calls) -> Calls>,
+    crew: Option<Rc<Crew>>,
 }
 
 fn stream<Frame: Borrow<Calls>>(
     session: &mut Session,
+    schedule: &mut dyn Schedule,
     frames: impl Iterator<Item = Result<Frame>>,
     watch: Watch,
     mut each: impl FnMut(Shown) -> Result<()>,
@@ -112,7 +124,7 @@ fn stream<Frame: Borrow<Calls>>(
         {
             fault = frame.and_then(|frame| session.compile(&mut program, frame.borrow()));
         }
-        session.run(&program, true, watch, &mut each)?;
+        session.run(&program, (true, watch), schedule, &mut each)?;
         fault?;
     }
     Ok(())
@@ -133,18 +145,23 @@ impl<'a> Player<'a> {
             generation: 0,
             findings: Findings::default(),
             alter: None,
+            crew: None,
         }
     }
 
     /// From now on, frames are replayed without filling pixels.
     pub fn suppress_raster(&mut self) {
-        self.no_raster = true;
-        self.generation += 1;
+        self.generation += u64::from(!std::mem::replace(&mut self.no_raster, true));
     }
 
     /// The programs of passes that the driver has refused.
     pub(crate) fn unlinked(&self) -> impl Iterator<Item = u32> {
         self.session.iter().flat_map(|(session, ..)| &session.unlinked).copied()
+    }
+
+    /// What the user should know of how schedules were carried out.
+    pub fn notes(&self) -> impl Iterator<Item = &String> {
+        self.session.iter().flat_map(|(session, _)| &session.notes)
     }
 
     /// Starts over in a new session, with raster, where `alter` changes each frame before the range.
@@ -173,6 +190,7 @@ impl<'a> Player<'a> {
             self.generation += 1;
             stream(
                 &mut session,
+                &mut Plain,
                 (self.reel.frames_from(0).take(self.range.first as usize))
                     .map(|frame| frame.map(|calls| self.alter.map(|alter| alter(&calls)).unwrap_or(calls))),
                 Watch::default(),
@@ -184,7 +202,7 @@ impl<'a> Player<'a> {
             cursor = session.cursor.clone();
         } else if let (Some(calls), Some(end)) = (&self.rewind, &self.end) {
             session.cursor = end.clone();
-            stream(&mut session, [Ok(calls)].into_iter(), Watch::default(), |_| Ok(()))?;
+            stream(&mut session, &mut Plain, [Ok(calls)].into_iter(), Watch::default(), |_| Ok(()))?;
         }
         session.cursor = cursor.clone();
         Ok(&mut self.session.insert((session, cursor)).0)
@@ -196,10 +214,61 @@ impl<'a> Player<'a> {
         task: &str,
         frames: impl Iterator<Item = Result<Frame>>,
         watch: Watch,
+        each: impl FnMut(Shown) -> Result<()>,
+    ) -> Result<()> {
+        self.stream_through(&mut Plain, task, frames, watch, each)
+    }
+
+    /// The same, for frames that were made for `transforms`.
+    pub fn stream_as<Frame: Borrow<Calls>>(
+        &mut self,
+        transforms: &Transforms,
+        task: &str,
+        frames: impl Iterator<Item = Result<Frame>>,
+        watch: Watch,
+        each: impl FnMut(Shown) -> Result<()>,
+    ) -> Result<()> {
+        if transforms.parallel.is_none() {
+            let mut schedule = self.schedule(transforms, None, None)?;
+            return self.stream_through(&mut *schedule, task, frames, watch, each);
+        }
+        let script = Script::new(frames, self.rewind.as_ref())?;
+        let (reel, mut schedule) = (script.open()?, self.schedule(transforms, Some((&script, false)), None)?);
+        let frames = reel.frames_from(0).take(self.range.count() as usize);
+        self.stream_through(&mut *schedule, task, frames, watch, each).inspect_err(|_| self.crew = None)
+    }
+
+    /// A parallel schedule needs the script, and whether its frames will be played again.
+    fn schedule(
+        &mut self,
+        transforms: &Transforms,
+        script: Option<(&Rc<Script>, bool)>,
+        trial: Option<Trial>,
+    ) -> Result<Box<dyn Schedule>> {
+        let inner: Box<dyn Schedule> = match (transforms.parallel.zip(script), transforms.uploads) {
+            (Some((settings, (script, is_kept))), _) => {
+                let crew = self.crew.take().map_or_else(|| Crew::new(self.reel, self.range), Ok)?;
+                Box::new(self.crew.insert(crew).start(script, settings, (is_kept, self.no_raster), trial)?)
+            }
+            (_, Some(settings)) => Box::new(Rings::new(settings)),
+            _ => Box::new(Plain),
+        };
+        Ok(match transforms.limit.filter(|_| trial.is_none()) {
+            Some(settings) => Box::new(Limiter::new(inner, settings, self.reel, self.range)),
+            None => inner,
+        })
+    }
+
+    pub(crate) fn stream_through<Frame: Borrow<Calls>>(
+        &mut self,
+        schedule: &mut dyn Schedule,
+        task: &str,
+        frames: impl Iterator<Item = Result<Frame>>,
+        watch: Watch,
         mut each: impl FnMut(Shown) -> Result<()>,
     ) -> Result<()> {
         let (progress, range) = (self.progress.clone(), self.range);
-        stream(self.rewind()?, frames, watch, |shown| {
+        stream(self.rewind()?, schedule, frames, watch, |shown| {
             progress(task, shown.number + 1 - range.first, range.count());
             each(shown)
         })?;
@@ -218,6 +287,31 @@ impl<'a> Player<'a> {
     /// Plays prepared frames in place of the range. Once they have run twice from the same state, nothing
     /// is left to do between their operations.
     pub fn play(&mut self, prepared: &mut Prepared, watch: Watch, each: impl FnMut(Shown) -> Result<()>) -> Result<()> {
+        self.try_out(prepared, None, watch, each)
+    }
+
+    pub(crate) fn try_out(
+        &mut self,
+        prepared: &mut Prepared,
+        trial: Option<Trial>,
+        watch: Watch,
+        each: impl FnMut(Shown) -> Result<()>,
+    ) -> Result<()> {
+        if prepared.transforms.parallel.is_some() && prepared.script.is_none() {
+            prepared.script = Some(Script::new(prepared.frames.iter().map(Ok), self.rewind.as_ref())?);
+        }
+        let mut schedule =
+            self.schedule(&prepared.transforms, prepared.script.as_ref().map(|script| (script, true)), trial)?;
+        self.play_through(&mut *schedule, prepared, watch, each).inspect_err(|_| self.crew = None)
+    }
+
+    pub(crate) fn play_through(
+        &mut self,
+        schedule: &mut dyn Schedule,
+        prepared: &mut Prepared,
+        watch: Watch,
+        each: impl FnMut(Shown) -> Result<()>,
+    ) -> Result<()> {
         self.rewind()?;
         let (session, _) = self.session.as_mut().expect("rewinding leaves a session");
         let runs = match prepared.compiled.take() {
@@ -229,7 +323,7 @@ impl<'a> Player<'a> {
             }
         };
         prepared.compiled = Some((self.generation, runs + 1));
-        session.run(&prepared.program, runs < Prepared::CHECKED_RUNS, watch, each)?;
+        session.run(&prepared.program, (runs < Prepared::CHECKED_RUNS, watch), schedule, each)?;
         if runs == 0 {
             self.note_end();
         }

@@ -3,8 +3,10 @@
 use crate::arena::Arena;
 use crate::contexts::Binding;
 use crate::names::NameSlot;
+use crate::schedules::upload;
 use driver::Thunk;
 use glapi::Func;
+use optimizer::split::Part;
 use reel::event::{ContextSpec, SurfaceSpec};
 use std::ops::Range;
 
@@ -52,6 +54,8 @@ pub enum Op {
         from: *const u8,
         length: u32,
     },
+    /// The next call is a large upload, whose time is also counted apart.
+    Upload,
     /// These two index the program's lists.
     Check(u32),
     Event(u32),
@@ -122,6 +126,25 @@ pub enum Event {
     },
 }
 
+/// What a schedule's mark says.
+pub enum Meaning {
+    Split(Part),
+    /// For the texture in a slot.
+    Upload(NameSlot, upload::Step),
+}
+
+/// A mark, and the operations up to the next.
+pub struct Marked {
+    pub meaning: Meaning,
+    pub ops: Range<usize>,
+}
+
+impl Marked {
+    pub fn split(&self) -> Option<&Part> {
+        if let Meaning::Split(part) = &self.meaning { Some(part) } else { None }
+    }
+}
+
 pub struct Frame {
     pub number: u64,
     pub ops: Range<usize>,
@@ -133,6 +156,14 @@ pub struct Frame {
     pub checksum: Option<u64>,
     pub calls: u32,
     pub draws: u32,
+    pub parts: Vec<Marked>,
+}
+
+impl Frame {
+    /// The operations before the first mark.
+    pub fn unmarked(&self) -> Range<usize> {
+        self.ops.start..self.parts.first().map_or(self.ops.end, |marked| marked.ops.start)
+    }
 }
 
 /// Valid for the session that compiled it, and only when run in order from its first frame.

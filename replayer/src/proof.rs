@@ -8,10 +8,12 @@ use crate::execute::Watch;
 use crate::player::{Evidence, Player, Prepared};
 use crate::probe::Probe;
 use crate::reference::Reference;
+use crate::schedules::upload::Rewriter;
+use crate::transforms::Transforms;
 use anyhow::{Result, bail};
 use optimizer::facts::Facts;
-use optimizer::{Optimizer, PictureClass, Pipeline, Report, Spared, Suspects, Wants};
-use reel::{FrameRange, Reel};
+use optimizer::{Optimizer, PictureClass, Report, Spared, Suspects, Wants};
+use reel::{Calls, FrameRange, Reel};
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
@@ -29,16 +31,16 @@ pub struct Findings {
 }
 
 impl Player<'_> {
-    /// Saves probing the range again for each of several pipelines.
-    pub fn foresee(&mut self, pipeline: &Pipeline) {
-        let findings = &mut self.findings;
+    /// Saves probing the range again for each of several lists.
+    pub fn foresee(&mut self, transforms: &Transforms) {
+        let (findings, pipeline) = (&mut self.findings, &transforms.passes);
         findings.facts.take_if(|_| pipeline.wants().has(Wants::PROBE) && !findings.wants.has(pipeline.wants()));
         findings.wants = findings.wants.and(pipeline.wants());
     }
 
-    fn facts(&mut self, pipeline: &Pipeline) -> Result<Rc<Facts>> {
-        self.foresee(pipeline);
-        if pipeline.wants().has(Wants::PROBE) && self.findings.facts.is_none() {
+    fn facts(&mut self, transforms: &Transforms) -> Result<Rc<Facts>> {
+        self.foresee(transforms);
+        if transforms.passes.wants().has(Wants::PROBE) && self.findings.facts.is_none() {
             let (reel, range, wants, progress) = (self.reel, self.range, self.findings.wants, self.progress.clone());
             let on_frame = |frame: u64| progress("probing each draw", frame + 1 - range.first, range.count());
             let session = self.rewind()?;
@@ -61,9 +63,9 @@ impl Player<'_> {
     }
 }
 
-/// Passes, and what they must leave alone to keep every picture.
+/// Transforms, and what they must leave alone to keep every picture.
 pub struct Proof {
-    pipeline: Pipeline,
+    pub transforms: Transforms,
     range: FrameRange,
     /// Frames with nothing to look at, which cannot be vouched for.
     unseen: Spared,
@@ -74,20 +76,47 @@ pub struct Proof {
     pub report: Report,
 }
 
+/// A range's frames, after the passes and with a schedule's marks.
+pub struct Transformed<'a> {
+    optimizer: Optimizer<'a>,
+    uploads: Option<Rewriter>,
+}
+
+impl Transformed<'_> {
+    fn into_report(self) -> Report {
+        let mut report = self.optimizer.into_report();
+        report.outcomes.extend(self.uploads.map(Rewriter::into_outcome));
+        report
+    }
+}
+
+impl Iterator for Transformed<'_> {
+    type Item = Result<Calls>;
+
+    fn next(&mut self) -> Option<Result<Calls>> {
+        let Some(uploads) = &mut self.uploads else { return self.optimizer.next() };
+        let ready = self.optimizer.find_map(|frame| frame.map(|frame| uploads.push(Some(frame))).transpose());
+        ready.or_else(|| uploads.push(None).map(Ok))
+    }
+}
+
 impl Proof {
     /// The range's frames, as they were proven.
-    pub fn frames<'a>(&self, reel: &'a Reel) -> Optimizer<'a> {
+    pub fn frames<'a>(&self, reel: &'a Reel) -> Result<Transformed<'a>> {
         self.avoiding(reel, self.suspects.clone())
     }
 
-    fn avoiding<'a>(&self, reel: &'a Reel, suspects: Suspects) -> Optimizer<'a> {
-        Optimizer::new(reel, self.range, &self.pipeline, self.unseen.clone())
-            .knowing(self.facts.clone())
-            .avoiding(suspects)
+    fn avoiding<'a>(&self, reel: &'a Reel, suspects: Suspects) -> Result<Transformed<'a>> {
+        let rewriter = |settings| Rewriter::new(reel, self.range, settings, &self.unseen | &suspects.frames);
+        let uploads = self.transforms.uploads.map(rewriter).transpose()?;
+        let optimizer = Optimizer::new(reel, self.range, &self.transforms.passes, self.unseen.clone());
+        Ok(Transformed { optimizer: optimizer.knowing(self.facts.clone()).avoiding(suspects), uploads })
     }
 
     pub fn prepared(&self, reel: &Reel) -> Result<Prepared> {
-        Prepared::new(self.frames(reel))
+        let mut prepared = Prepared::new(self.frames(reel)?)?;
+        prepared.transforms = self.transforms.clone();
+        Ok(prepared)
     }
 }
 
@@ -101,23 +130,29 @@ struct Search<'a, 'reel> {
 impl Search<'_, '_> {
     /// The frames that differ if `suspects` are left alone. If none does, that becomes the proof.
     fn attempt(&mut self, mut suspects: Suspects) -> Result<BTreeSet<u64>> {
-        let Proof { pipeline, range, unseen, .. } = &self.proof;
-        let reference = (pipeline.class() == PictureClass::Near).then(|| self.player.reference()).transpose()?;
+        let Proof { transforms, range, unseen, .. } = &self.proof;
+        let reference = (transforms.class() == PictureClass::Near).then(|| self.player.reference()).transpose()?;
         suspects.unlinked.extend(self.player.unlinked());
-        let (mut frames, mut differing) = (self.proof.avoiding(self.player.reel, suspects.clone()), BTreeSet::new());
-        self.player.stream(&format!("checking the pictures of {pipeline}"), &mut frames, Watch::ALL, |shown| {
-            let index = (shown.number - range.first) as usize;
-            let (seen, expected) = (Evidence::of(&shown), &self.expected[index]);
-            let holds = match (&reference, &shown.picture) {
-                _ if seen == *expected || pipeline.class() == PictureClass::Lossy => true,
-                (Some(reference), Some(picture)) => {
-                    seen.has_same_read_backs(expected) && reference.is_near(index, picture)?
-                }
-                _ => false,
-            };
-            differing.extend((!holds).then_some(shown.number));
-            Ok(())
-        })?;
+        let (mut frames, mut differing) = (self.proof.avoiding(self.player.reel, suspects.clone())?, BTreeSet::new());
+        self.player.stream_as(
+            &transforms.unpaced(),
+            &format!("checking the pictures of {transforms}"),
+            &mut frames,
+            Watch::ALL,
+            |shown| {
+                let index = (shown.number - range.first) as usize;
+                let (seen, expected) = (Evidence::of(&shown), &self.expected[index]);
+                let holds = match (&reference, &shown.picture) {
+                    _ if seen == *expected || transforms.class() == PictureClass::Lossy => true,
+                    (Some(reference), Some(picture)) => {
+                        seen.has_same_read_backs(expected) && reference.is_near(index, picture)?
+                    }
+                    _ => false,
+                };
+                differing.extend((!holds).then_some(shown.number));
+                Ok(())
+            },
+        )?;
         if self.player.unlinked().any(|program| !suspects.unlinked.contains(&program)) {
             return self.attempt(suspects);
         }
@@ -180,12 +215,12 @@ impl Search<'_, '_> {
 }
 
 /// `expected` is what the range's own frames show.
-pub fn prove(player: &mut Player, pipeline: &Pipeline, expected: &[Evidence]) -> Result<Proof> {
+pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]) -> Result<Proof> {
     let range = player.range;
     let unseen = (range.first..).zip(expected).filter(|(_, evidence)| evidence.is_empty()).map(|(frame, _)| frame);
     let proof = Proof {
-        pipeline: pipeline.without_lossy(),
-        facts: player.facts(pipeline)?,
+        transforms: transforms.without_lossy(),
+        facts: player.facts(transforms)?,
         range,
         unseen: unseen.collect(),
         suspects: Suspects::default(),
@@ -198,8 +233,8 @@ pub fn prove(player: &mut Player, pipeline: &Pipeline, expected: &[Evidence]) ->
         search.find_culprits(differing)?;
     }
     // A lossy pass promises nothing, but those around it have been held to their own class.
-    if pipeline.class() == PictureClass::Lossy {
-        search.proof.pipeline = pipeline.clone();
+    if transforms.class() == PictureClass::Lossy {
+        search.proof.transforms = transforms.clone();
         search.attempt(search.proof.suspects.clone())?;
     }
     Ok(search.proof)

@@ -1,21 +1,15 @@
 //! The charts over frames: one line for each variant.
 
-use std::f64::consts::TAU;
-
-use plotters::style::{RGBColor, WHITE};
-
 use super::Subject;
-use super::axis::Axis;
-use super::figure::{Anchor, Figure, GRID, INK, LABEL, MARGIN, MUTED, NOTE, PALETTE, Point, WIDTH};
+use super::figure::{Figure, NOTE};
+use super::series::{Series, axes, legend, point_at};
 use crate::results::{Mode, Variant};
 use crate::{stats, text};
 
 const PLOT_HEIGHT: f64 = 300.0;
-const LINE_WIDTH: f64 = 2.0;
 const MARKERS_A_LINE: usize = 4;
 /// About as many strokes as fit side by side in the plot.
 const MAX_BUCKETS: usize = 400;
-const DASH: f64 = 7.0;
 
 #[derive(Clone, Copy)]
 pub enum Quantity {
@@ -60,74 +54,33 @@ impl Quantity {
     }
 }
 
-struct Series {
-    /// The variant's place in its trace, which gives it the same look in every chart.
-    variant: usize,
-    label: String,
-    values: Vec<f64>,
-    /// How many earlier lines this one would hide.
-    covers: usize,
-}
-
-impl Series {
-    fn colour(&self) -> RGBColor {
-        self.variant.checked_sub(1).map_or(INK, |no| PALETTE[no % PALETTE.len()])
-    }
-
-    /// Five shapes against six colours: no pair comes twice in thirty variants.
-    fn marker(&self, figure: &mut Figure, (x, y): Point) {
-        let shapes = [(20, 0.0, 4.5), (4, 0.125, 5.5), (3, 0.0, 6.2), (4, 0.0, 5.8), (3, 0.5, 6.2)];
-        let (corners, turn, radius) = shapes[self.variant % shapes.len()];
-        for (radius, colour) in [(radius * 1.3, WHITE), (radius, self.colour())] {
-            let angles = (0..corners).map(|corner| (f64::from(corner) / f64::from(corners) + turn) * TAU);
-            let corners = angles.map(|angle| (x + radius * angle.sin(), y - radius * angle.cos()));
-            figure.polygon(corners.collect::<Vec<_>>(), colour);
-        }
-    }
-
-    /// A line that lies on others is dashed, ever more sparsely, so that they show through it.
-    fn stroke(&self, figure: &mut Figure, points: &[Point]) {
-        if self.covers == 0 {
-            return figure.line(points, self.colour(), LINE_WIDTH);
-        }
-        let (start, end) = (points[0].0, points[points.len() - 1].0);
-        let period = DASH * (self.covers + 1) as f64;
-        for from in (0..).map(|no| start + f64::from(no) * period).take_while(|&from| from < end) {
-            let to = (from + DASH).min(end);
-            let inside = points.iter().copied().filter(|&(x, _)| from < x && x < to);
-            let dash = [point_at(points, from)].into_iter().chain(inside).chain([point_at(points, to)]);
-            figure.line(dash.collect::<Vec<_>>(), self.colour(), LINE_WIDTH);
-        }
-    }
-}
-
 /// `None` if no variant has this quantity.
 pub fn figure(subject: &Subject, quantity: Quantity) -> Option<Figure> {
-    let mut series = Vec::new();
+    let (mut series, mut all) = (Vec::new(), Vec::new());
     for (no, variant) in subject.trace.variants.iter().enumerate() {
         let values = quantity.per_frame(variant);
         if let Some(overall) = quantity.overall(variant, &values).filter(|_| !values.is_empty()) {
-            series.push(Series { variant: no, label: format!("{}: {overall}", variant.label()), values, covers: 0 });
+            series.push(Series { look: no, label: format!("{}: {overall}", variant.label()), covers: 0 });
+            all.push(values);
         }
     }
-    let frames = series.iter().map(|series| series.values.len()).max()?;
-    let max = series.iter().flat_map(|series| &series.values).copied().fold(0.0, f64::max);
-    for no in 0..series.len() {
-        let close =
-            |other: &&Series| other.values.iter().zip(&series[no].values).all(|(a, b)| (a - b).abs() <= max / 100.0);
-        series[no].covers = series[..no].iter().filter(close).count();
+    let frames = all.iter().map(Vec::len).max()?;
+    let max = all.iter().flatten().copied().fold(0.0, f64::max);
+    for (no, series) in series.iter_mut().enumerate() {
+        let close = |other: &&Vec<f64>| other.iter().zip(&all[no]).all(|(a, b)| (a - b).abs() <= max / 100.0);
+        series.covers = all[..no].iter().filter(close).count();
     }
 
     let (title, unit) = quantity.names();
-    let subtitle = format!("{} · {}", subject.driver(), subject.frames());
-    let mut figure = Figure::new(&format!("{title}: {}", subject.name), &subtitle);
+    let mut figure = subject.figure(title);
     figure.paragraph(unit, NOTE);
     let first = subject.trace.first_frame as f64;
     let least_step = if matches!(quantity, Quantity::Time(_)) { 0.001 } else { 1.0 };
-    let (x, y) = axes(&mut figure, (first, first + (frames - 1) as f64), max, least_step);
+    let (x, y) =
+        axes(&mut figure, ((first, first + (frames - 1) as f64), "frame number"), (max, least_step), PLOT_HEIGHT);
 
     let place = |(frame, value): (usize, f64)| (x.at(first + frame as f64), y.at(value));
-    let lines: Vec<Vec<_>> = series.iter().map(|series| outline(&series.values).map(place).collect()).collect();
+    let lines: Vec<Vec<_>> = all.iter().map(|values| outline(values).map(place).collect()).collect();
     for (series, points) in series.iter().zip(&lines) {
         series.stroke(&mut figure, points);
     }
@@ -138,32 +91,11 @@ pub fn figure(subject: &Subject, quantity: Quantity) -> Option<Figure> {
             let share = ((marker * series.len() + no) as f64 + 0.5) / (MARKERS_A_LINE * series.len()) as f64;
             let aside = if frames == 1 { (no as f64 - (series.len() - 1) as f64 / 2.0) * 4.0 } else { 0.0 };
             let (x, y) = point_at(points, start + share * (end - start));
-            one.marker(&mut figure, (x + aside, y));
+            one.marker(&mut figure, (x + aside, y), false);
         }
     }
     legend(&mut figure, &series);
     Some(figure)
-}
-
-fn axes(figure: &mut Figure, (first, last): (f64, f64), max: f64, least_step: f64) -> (Axis, Axis) {
-    let top = figure.bottom + 16.0;
-    let bottom = top + PLOT_HEIGHT;
-    let y = Axis::from_zero(max, least_step, bottom..top);
-    let left = MARGIN + y.ticks().map(|(_, label)| NOTE.width(&label)).fold(0.0, f64::max) + 10.0;
-    let right = WIDTH - MARGIN.max(NOTE.width(&last.to_string()) / 2.0 + 8.0);
-    let x = Axis::frames(first, last, left..right);
-    for (at, label) in y.ticks() {
-        figure.line([(left, at), (right, at)], GRID, 1.0);
-        figure.text((left - 10.0, at), &label, NOTE, Anchor::End);
-    }
-    figure.line([(left, bottom), (right, bottom)], MUTED, 1.0);
-    for (at, label) in x.ticks() {
-        figure.line([(at, bottom), (at, bottom + 5.0)], MUTED, 1.0);
-        figure.text((at, bottom + 17.0), &label, NOTE, Anchor::Middle);
-    }
-    figure.text(((left + right) / 2.0, bottom + 38.0), "frame number", NOTE, Anchor::Middle);
-    figure.bottom = bottom + 58.0;
-    (x, y)
 }
 
 /// Frames and their values. Where frames outnumber pixels only each bucket's extremes stay, so no spike is lost.
@@ -177,37 +109,6 @@ fn outline(values: &[f64]) -> impl Iterator<Item = (usize, f64)> {
         frames.dedup();
         frames.into_iter().map(|frame| (frame, values[frame]))
     })
-}
-
-/// The point of a line at `x`.
-fn point_at(points: &[Point], x: f64) -> Point {
-    let next = points.partition_point(|point| point.0 < x).min(points.len() - 1);
-    let ((x0, y0), (x1, y1)) = (points[next.saturating_sub(1)], points[next]);
-    if x1 > x0 { (x, y0 + (y1 - y0) * (x - x0) / (x1 - x0)) } else { (x1, y1) }
-}
-
-/// One row if that fits, or else as many columns as the longest label allows.
-fn legend(figure: &mut Figure, series: &[Series]) {
-    const SAMPLE: f64 = 35.0;
-    const AROUND_LABEL: f64 = SAMPLE + 8.0 + 16.0;
-    let room = WIDTH - 2.0 * MARGIN;
-    let mut pitches: Vec<_> = series.iter().map(|series| LABEL.width(&series.label) + AROUND_LABEL).collect();
-    if pitches.iter().sum::<f64>() > room {
-        let columns = (room / pitches.iter().copied().fold(0.0, f64::max)).floor().max(2.0);
-        pitches = vec![room / columns; columns as usize];
-    }
-    for row in series.chunks(pitches.len()) {
-        let (mut x, top, mut height) = (MARGIN, figure.bottom, 0f64);
-        for (series, pitch) in row.iter().zip(&pitches) {
-            let y = top + LABEL.line_height() / 2.0;
-            series.stroke(figure, &[(x, y), (x + SAMPLE, y)]);
-            series.marker(figure, (x + SAMPLE / 2.0, y));
-            let label = LABEL.wrap(&series.label, pitch - AROUND_LABEL);
-            height = height.max(figure.lines((x + SAMPLE + 8.0, top), &label, LABEL, Anchor::Start));
-            x += pitch;
-        }
-        figure.bottom += height + 4.0;
-    }
 }
 
 #[cfg(test)]

@@ -1,11 +1,16 @@
 //! Draws results as SVG and PNG. Each chart is laid out once, as a [`Figure`], and painted twice.
 
 mod axis;
+mod distribution;
 mod figure;
 mod lines;
 mod maps;
 mod paint;
+mod scaling;
+mod series;
 mod speedup;
+mod stacks;
+mod workers;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -27,9 +32,8 @@ pub struct Chart {
     pub png: PathBuf,
 }
 
-/// Writes `speedup`, `frame-time`, `frame-time-no-raster`, `calls`, `draws`, `overdraw` and `difference` into `dir`,
-/// each where there is data for it. With several traces, one speedup chart compares them and the others end in `-1`,
-/// `-2`, … by trace.
+/// Writes each chart that there is data for into `dir`. With several traces, one speedup chart compares them and the
+/// names of the others end in `-1`, `-2`, … by trace.
 pub fn plot(results: &[Results], dir: &Path) -> Result<Vec<Chart>> {
     let figures = figures(results)?;
     fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
@@ -53,6 +57,10 @@ struct Subject<'a> {
 impl Subject<'_> {
     fn driver(&self) -> String {
         format!("{}, {}", self.results.driver.renderer, self.results.driver.version)
+    }
+
+    fn figure(&self, title: &str) -> Figure {
+        Figure::new(&format!("{title}: {}", self.name), &format!("{} · {}", self.driver(), self.frames()))
     }
 
     fn frames(&self) -> String {
@@ -84,6 +92,14 @@ fn figures(results: &[Results]) -> Result<Vec<(String, Figure)>> {
         for (name, figure) in [
             ("frame-time", lines::figure(subject, Quantity::Time(Mode::Whole))),
             ("frame-time-no-raster", lines::figure(subject, Quantity::Time(Mode::NoRaster))),
+            ("distribution", distribution::figure(subject)),
+            ("load", stacks::load(subject)),
+            ("scaling", scaling::figure(subject, Mode::Whole)),
+            ("scaling-no-raster", scaling::figure(subject, Mode::NoRaster)),
+            ("breakdown", stacks::breakdown(subject, Mode::Whole)),
+            ("breakdown-no-raster", stacks::breakdown(subject, Mode::NoRaster)),
+            ("workers", workers::figure(subject, Mode::Whole)),
+            ("workers-no-raster", workers::figure(subject, Mode::NoRaster)),
             ("calls", lines::figure(subject, Quantity::Calls)),
             ("draws", lines::figure(subject, Quantity::Draws)),
             ("overdraw", maps::figure(subject, &subjects, maps::Quantity::Overdraw)),
@@ -102,7 +118,9 @@ mod tests {
     use super::figure::{Anchor, Shape, WIDTH};
     use super::*;
     use crate::map::Map;
+    use crate::parallel::{Parallel, Tile};
     use crate::results::{Likeness, Overdraw, Variant};
+    use crate::smoothness::Load;
 
     fn crowded() -> Results {
         let mut results = Results::load(Path::new("tests/format-1.json")).unwrap();
@@ -110,11 +128,17 @@ mod tests {
         let trace = &mut results.traces[0];
         (trace.first_frame, trace.last_frame) = (4_000_000_000, 4_000_000_002);
         trace.file = "W".repeat(300);
-        let model = Variant {
+        let mut model = Variant {
             overdraw: Some(Overdraw::new(4_000_000_001, 2, 1, &[1, 255])),
             likeness: Some(Likeness { difference: Some(Map::peaks(1, 3, |_| 37)), ..Likeness::default() }),
             ..trace.variants[2].clone()
         };
+        let tiles = vec![Tile { borders: [0.0, 0.0, 1.0, 1.0], ms: 1e9 }];
+        let sweep = "sort-last:assign=round-robin:workers=processes,".repeat(9);
+        let parallel =
+            Parallel { sweep, workers: 16, frame_ms: 1e9, worker_ms: vec![1.0; 16], tiles, ..Parallel::default() };
+        let timing = model.whole.as_mut().unwrap();
+        (timing.parallel, timing.load) = (Some(parallel), Some(Load::default()));
         let named = |n| Variant { transforms: format!("dedup{}", ",sort-last:threads=2".repeat(n)), ..model.clone() };
         trace.variants.extend((1..12).map(named));
         trace.variants[3].calls = vec![u32::MAX; 3];

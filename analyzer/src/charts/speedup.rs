@@ -36,7 +36,7 @@ pub fn figure(subjects: &[Subject]) -> Option<Figure> {
     let first = subjects.first().filter(|_| !modes.is_empty())?;
     let one_driver = subjects.iter().all(|subject| subject.driver() == first.driver());
     let mut figure = match subjects {
-        [only] => Figure::new(&format!("Speedup: {}", only.name), &format!("{} · {}", only.driver(), only.frames())),
+        [only] => only.figure("Speedup"),
         _ if one_driver => Figure::new("Speedup", &first.driver()),
         _ => Figure::new("Speedup", "Each trace against its own baseline, on the driver named with it"),
     };
@@ -77,7 +77,7 @@ fn rows(subject: &Subject) -> Vec<Row> {
             0 => (variant.transforms == "none").then(|| "an unchanged copy".to_owned()),
             fallen => Some(format!("{} fell back", text::plural(fallen as u64, "frame"))),
         };
-        let note = report::loss(variant).into_iter().chain(caveat).reduce(|loss, caveat| format!("{loss}, {caveat}"));
+        let note = report::caveat(variant).into_iter().chain(caveat).reduce(|loss, caveat| format!("{loss}, {caveat}"));
         rows.push(Row { label, note, bars: bars(variant, |timing| timing.speedup) });
     }
     rows.retain(|row| !row.bars.is_empty());

@@ -1,6 +1,7 @@
 //! What only a driver knows about each draw. A probe replay finds it out, and the passes get it as data.
 
 mod footprint;
+mod placement;
 mod probe;
 mod setup;
 
@@ -9,6 +10,8 @@ pub use probe::{Driver, Trial, probe};
 pub use setup::{Blend, FixedVertex, Interface, Light, Matrices, Setup, Uniform, UniformBlock, VertexInput};
 
 use crate::form::{Frame, Reason};
+use glam::Mat4;
+use glapi::Slot;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
@@ -23,8 +26,10 @@ pub struct DrawFacts {
     pub fixed: Option<Rc<FixedVertex>>,
     pub interface: Option<Rc<Interface>>,
     pub footprint: Footprint,
-    /// Whether any fragment passed the tests, and whether any would after the rest of its stretch.
-    pub passes: bool,
+    /// The attribute with its positions, and the matrix that its shader applies to them, if it does no more.
+    pub placement: Option<(Slot, Mat4)>,
+    /// How many samples passed the tests, and whether any would after the rest of its stretch.
+    pub samples: u64,
     pub shows_at_last: bool,
     /// Many of its fragments have the depth of earlier ones, so order decides between them.
     pub ties: bool,
@@ -41,6 +46,8 @@ impl DrawFacts {
     /// For two draws with equal state that become one.
     pub fn absorb(&mut self, other: &DrawFacts) {
         self.footprint.add(&other.footprint);
+        self.samples += other.samples;
+        self.placement = None;
         self.ties |= other.ties;
         self.is_multipass |= other.is_multipass;
     }

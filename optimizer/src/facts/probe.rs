@@ -160,7 +160,8 @@ impl Probe<'_> {
             fixed: fixed.map(|fixed| self.fixed.entry(digest(&fixed)).or_insert_with(|| Rc::new(fixed)).clone()),
             interface: draw.shader.as_ref().map(|shader| self.interfaces[&shader.id].clone()),
             footprint: Footprint::unknown(),
-            passes: true,
+            placement: None,
+            samples: 0,
             shows_at_last: true,
             ties: setup.depth_func == Some(gl::EQUAL),
             is_multipass: false,
@@ -173,6 +174,9 @@ impl Probe<'_> {
             && let Some(corners) = self.corners(frame, run, draw, &facts, mode)?
         {
             facts.footprint = Footprint::of(&corners, primitive_size(mode).unwrap_or(1), &setup);
+            if let (Ok((_, [mesh])), true) = (draw.meshes(), wants.has(Wants::PLACEMENT) && facts.fixed.is_none()) {
+                facts.placement = super::placement::placement(mesh, &corners);
+            }
         }
         let (is_in_view, rectangle) = (!facts.footprint.is_empty(), facts.footprint.rectangle(setup.viewport));
         let may_be_solid = setup.blend.is_some_and(|blend| blend.does_nothing(true))
@@ -219,7 +223,7 @@ impl Probe<'_> {
         let finish = |((mut facts, tickets), again): ((DrawFacts, [Option<usize>; 2]), Option<usize>)| {
             let [ties, passed] = tickets.map(|ticket| ticket.map_or(0, |ticket| counts[ticket]));
             facts.ties |= ties > CHANCE_TIES || ties * 8 > passed;
-            facts.passes = passed > 0;
+            facts.samples = passed;
             facts.shows_at_last = again.is_none_or(|ticket| counts[ticket] > 0);
             facts
         };

@@ -24,6 +24,8 @@ pub struct Setup {
     pub tests_stencil: bool,
     /// There is one colour target, and it holds numbers from 0 to 1.
     pub has_plain_target: bool,
+    /// The target is the surface, and not a framebuffer object.
+    pub is_window: bool,
     pub viewport: [i32; 4],
     pub line_width: f32,
     /// Infinite if it differs from point to point.

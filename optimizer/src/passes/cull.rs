@@ -8,7 +8,7 @@ pub const PASS: Pass = Pass {
     name: "cull",
     about: "drop draws that are off screen or hidden: the most that culling could give",
     class: PictureClass::Exact,
-    options: &[super::PassOption {
+    options: &[super::Choice {
         name: "drop",
         about: "off-screen leaves the hidden draws, as frustum culling does",
         kind: super::Kind::OneOf(&["all", "off-screen"]),
@@ -47,7 +47,7 @@ fn verdict(facts: &DrawFacts, see_through: &[[u64; GRID]; 2], drops_hidden: bool
         _ if facts.footprint.is_empty() => Ok("draws off screen"),
         _ if !drops_hidden => Err("draws on screen"),
         _ if facts.setup.tests_stencil => Err("draws with a stencil test"),
-        _ if !facts.passes => Ok("draws hidden"),
+        _ if facts.samples == 0 => Ok("draws hidden"),
         Some(sign) if is_covered(sign) => Ok("draws hidden"),
         _ if !facts.shows_at_last => Err("draws behind others that blend"),
         _ => Err("draws that show"),

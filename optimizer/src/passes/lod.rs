@@ -1,7 +1,7 @@
 //! Simplifies static meshes as far as their size on screen allows. A mesh has one level for each doubling of that
 //! size, so that its levels repeat as a game's would.
 
-use super::{Job, Kind, Outcome, Pass, PassOption, PictureClass, Wants};
+use super::{Choice, Job, Kind, Outcome, Pass, PictureClass, Wants};
 use crate::form::{Draw, Frame, Reason};
 use crate::glsl::Recipes;
 use crate::mesh::Mesh;
@@ -15,7 +15,7 @@ pub const PASS: Pass = Pass {
     name: "lod",
     about: "simplify static meshes that are small on screen",
     class: PictureClass::Lossy,
-    options: &[PassOption {
+    options: &[Choice {
         name: "error",
         about: "how many pixels a surface may move",
         kind: Kind::Number(0.01..=100.0),

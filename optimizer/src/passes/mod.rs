@@ -18,9 +18,9 @@ pub(crate) use vertex_cache::FEWEST_TO_REORDER;
 
 use crate::form::{Frame, Reason};
 use crate::glsl::Shader;
+use crate::list::{Choice, Entry, Kind};
 use crate::pipeline::Pipeline;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
 
 pub const PASSES: &[Pass] = &[
     dedup::PASS,
@@ -41,30 +41,15 @@ pub struct Pass {
     pub name: &'static str,
     pub about: &'static str,
     pub class: PictureClass,
-    pub options: &'static [PassOption],
+    pub options: &'static [Choice],
     pub(crate) wants: Wants,
     /// Gets a window of neighbouring frames, so that it can tell what repeats.
     pub(crate) run: fn(&mut [Frame], &Job, &mut Outcome),
 }
 
-pub struct PassOption {
-    pub name: &'static str,
-    pub about: &'static str,
-    pub kind: Kind,
-    pub default: &'static str,
-}
-
-pub enum Kind {
-    OneOf(&'static [&'static str]),
-    Number(RangeInclusive<f32>),
-}
-
-impl std::fmt::Display for Kind {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Kind::OneOf(choices) => out.write_str(&choices.join(" or ")),
-            Kind::Number(range) => write!(out, "a number from {} to {}", range.start(), range.end()),
-        }
+impl Pass {
+    pub fn entry(&self) -> Entry {
+        Entry { name: self.name, about: self.about, class: self.class, options: self.options }
     }
 }
 
@@ -81,7 +66,7 @@ impl Job<'_> {
 
 /// What a pass needs to know. Each part costs time.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Wants(u8);
+pub struct Wants(u16);
 
 impl Wants {
     pub const NOTHING: Wants = Wants(0);
@@ -95,6 +80,8 @@ impl Wants {
     pub(crate) const ALPHA: Wants = Wants(16).and(Wants::PLACE);
     pub(crate) const HIDDEN: Wants = Wants(32).and(Wants::PLACE);
     pub(crate) const OWN_TIES: Wants = Wants(64).and(Wants::PLACE);
+    /// The matrix that each shader's draw comes to.
+    pub(crate) const PLACEMENT: Wants = Wants(128).and(Wants::PLACE);
 
     pub const fn and(self, other: Wants) -> Wants {
         Wants(self.0 | other.0)
@@ -144,7 +131,7 @@ pub struct Outcome {
 
 impl Outcome {
     /// Counts the result of one attempt, and says whether it succeeded.
-    pub(crate) fn tally(&mut self, attempt: Result<&'static str, Reason>) -> bool {
+    pub fn tally(&mut self, attempt: Result<&'static str, Reason>) -> bool {
         match attempt {
             Ok(what) => *self.changed.entry(what).or_default() += 1,
             Err(reason) => *self.left.entry(reason).or_default() += 1,
@@ -157,7 +144,7 @@ impl Outcome {
         attempt.inspect_err(|reason| _ = self.tally(Err(reason))).ok()
     }
 
-    pub(crate) fn measure(&mut self, figure: &'static str, [before, after]: [u64; 2], per: u64) {
+    pub fn measure(&mut self, figure: &'static str, [before, after]: [u64; 2], per: u64) {
         let sums = self.sums.entry(figure).or_default();
         *sums = [sums[0] + before, sums[1] + after, sums[2] + per];
     }

@@ -179,6 +179,7 @@ fn baked(
     let mesh = meshes.entry(digest((still.ids[1], slots))).or_insert_with(|| bake(draw, pose, &still.world)).clone()?;
     let mut baked = draw.clone();
     baked.share(mesh.mode, vec![mesh]);
+    baked.facts.iter_mut().for_each(|facts| facts.placement = None);
     // A matrix that moves both positions and directions is written last with its translation.
     for ((.., input), camera) in Vec::from_iter(movers(pose).zip(&still.camera)).into_iter().rev() {
         let camera = camera.as_mat4();

@@ -1,7 +1,7 @@
 //! Orders the draws that cover what is behind them by their distance. `instance` keeps that order among the
 //! instances of a draw.
 
-use super::{Job, Kind, Outcome, Pass, PassOption, PictureClass, Wants};
+use super::{Choice, Job, Kind, Outcome, Pass, PictureClass, Wants};
 use crate::form::{Draw, Frame, Reason};
 use crate::order::{Class, arrange, class, permuted};
 
@@ -9,7 +9,7 @@ pub const PASS: Pass = Pass {
     name: "sort-depth",
     about: "order opaque draws by distance, so that hidden fragments fail the depth test",
     class: PictureClass::Near,
-    options: &[PassOption {
+    options: &[Choice {
         name: "order",
         about: "which come first",
         kind: Kind::OneOf(&["front", "back"]),

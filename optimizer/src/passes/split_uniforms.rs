@@ -80,8 +80,10 @@ struct Parts {
 struct Plan {
     shader: Rc<Shader>,
     arrays: Vec<(u32, Vec<Input>)>,
-    blocks: Vec<(usize, Vec<(u64, u32, Vec<Member>)>)>,
+    blocks: Vec<(usize, Vec<BlockGroup>)>,
 }
+
+type BlockGroup = (u64, u32, Vec<Member>);
 
 type Histories = FxHashMap<(u64, usize), History>;
 

@@ -9,6 +9,7 @@ mod tally;
 use crate::execute::{Session, Watch};
 use crate::player::{Player, Prepared};
 use crate::program::Program;
+use crate::schedules::Plain;
 use anyhow::Result;
 use glapi::{Effect, f, gl};
 use reel::{Call, Calls};
@@ -27,7 +28,7 @@ pub struct Overdraw {
 
 /// Counts the middle frame of each variant, for the window and for framebuffers drawn with a viewport of its size.
 /// It uses the player up: the pictures are ruined.
-pub fn overdraw(mut player: Player, variants: &[Prepared], (width, height): (u32, u32)) -> Result<Vec<Overdraw>> {
+pub fn overdraw(mut player: Player, variants: &[&Prepared], (width, height): (u32, u32)) -> Result<Vec<Overdraw>> {
     player.restart(colourless::state_only);
     let (range, mut counted) = (player.range, Vec::new());
     let frame = range.first.midpoint(range.last);
@@ -55,7 +56,7 @@ fn play(session: &mut Session, calls: &Calls) -> Result<()> {
     let (mut program, frame) = (Program::default(), session.cursor.frame);
     session.compile(&mut program, calls)?;
     session.cursor.frame = frame;
-    session.run(&program, true, Watch::default(), |_| Ok(()))
+    session.run(&program, (true, Watch::default()), &mut Plain, |_| Ok(()))
 }
 
 fn makes_fragments(call: Call) -> bool {

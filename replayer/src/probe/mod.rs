@@ -4,8 +4,8 @@ mod interface;
 mod scratch;
 mod setup;
 
-use crate::execute::{Session, Watch};
-use crate::program::Program;
+use crate::execute::{Session, Spent, Turn, Watch};
+use crate::program::{Frame, Program};
 use anyhow::Result;
 use driver::{Live, gl};
 use glam::Vec4;
@@ -165,15 +165,19 @@ impl Driver for Probe<'_> {
         if !calls.is_empty() {
             self.session.compile(&mut program, calls)?;
         }
+        let execute = |session: &mut Session, frame: &Frame| {
+            let turn = Turn { program: &program, frame, checked: true, watch: Watch::default(), finishes: false };
+            session.execute(turn, frame.ops.clone(), &mut Spent::default())
+        };
         match program.frames.first() {
             Some(frame) if calls.is_frame() => {
-                self.session.execute(&program, frame, true, Watch::default())?;
+                execute(self.session, frame)?;
                 self.session.contexts.swap(frame.surface)?;
                 (self.on_frame)(frame.number);
             }
             Some(part) => {
                 self.session.cursor.frame = part.number;
-                self.session.execute(&program, part, true, Watch::default())?;
+                execute(self.session, part)?;
             }
             None => {}
         }

@@ -51,10 +51,10 @@ impl Scratch {
         undo.state(live, f::glScissor, &rectangle.map(|number| number as u32), gl::SCISSOR_BOX);
         undo.state(live, f::glColorMask, &[1; 4], gl::COLOR_WRITEMASK);
         undo.state(live, f::glDepthMask, &[1], gl::DEPTH_WRITEMASK);
-        // SAFETY: a colour is four floats, and a depth one.
-        [gl::COLOR, gl::DEPTH]
-            .into_iter()
-            .for_each(|buffer| _ = unsafe { gl!(live, glClearBufferfv(buffer, 0, [1f32; 4].as_ptr())) });
+        for buffer in [gl::COLOR, gl::DEPTH] {
+            // SAFETY: a colour is four floats, and a depth one.
+            unsafe { gl!(live, glClearBufferfv(buffer, 0, [1f32; 4].as_ptr())) };
+        }
         rectangle
     }
 

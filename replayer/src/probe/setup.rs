@@ -64,6 +64,7 @@ pub fn setup(live: &Live) -> Setup {
             && live.is_enabled(gl::DEPTH_CLAMP),
         tests_stencil: has_stencil && live.is_enabled(gl::STENCIL_TEST),
         has_plain_target,
+        is_window: live.integer(gl::DRAW_FRAMEBUFFER_BINDING) == 0,
         viewport: std::array::from_fn(|at| viewport[at]),
         line_width: float(live, gl::LINE_WIDTH),
         point_size: point_size(live),

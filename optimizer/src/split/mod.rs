@@ -1,0 +1,161 @@
+//! Lowers a frame for several workers. Each has a context of its own and makes every call that sets state, so
+//! they differ only in what they draw to the window. Whatever draws elsewhere, and all that comes before the last
+//! call that reads the window, every worker does in full.
+
+mod hazards;
+mod part;
+mod piece;
+mod plan;
+
+pub use part::{Part, Piece, Rectangle, Triangles};
+
+use crate::emit::Emitter;
+use crate::form::{Draw, Frame, Geometry, Run, Span, Step};
+use crate::lower::Lowering;
+use crate::mesh::list_mode;
+use crate::order::gather;
+use crate::passes::{Outcome, Wants};
+use glapi::{f, gl};
+use piece::{FEWEST_TO_BIN, Shapes};
+use plan::{Plan, dealable, divisible};
+use reel::Calls;
+
+/// What a parallel schedule does with the parts.
+#[derive(Clone, Copy)]
+pub struct Split {
+    pub name: &'static str,
+    /// It sorts triangles into tiles.
+    pub bins: bool,
+    /// It draws one tile after another.
+    pub repeats: bool,
+    /// It deals draws out, and merges by depth.
+    pub deals: bool,
+}
+
+impl Split {
+    pub(crate) fn wants(self) -> Wants {
+        if self.bins { Wants::PLACEMENT } else { Wants::PLACE }
+    }
+
+    /// Comes after the passes. It makes lists of long strips and fans, and brings together what can be dealt out.
+    pub(crate) fn prepare(self, frames: &mut [Frame]) {
+        for draw in frames.iter_mut().flat_map(Frame::draws_mut).filter(|_| self.bins || self.deals) {
+            let Geometry::Shared { mode, meshes } = &draw.geometry else { continue };
+            let is_long = meshes.iter().map(|mesh| mesh.list_len(gl::TRIANGLES)).sum::<usize>() >= 3 * FEWEST_TO_BIN;
+            if list_mode(*mode) == Some(gl::TRIANGLES) && is_long && draw.may_become_list(*mode).is_ok() {
+                draw.share(gl::TRIANGLES, meshes.clone());
+            }
+        }
+        for run in frames.iter_mut().flat_map(|frame| &mut frame.runs).filter(|_| self.deals) {
+            run.stretches(|draws| {
+                let keys = draws.iter().map(|draw| dealable(draw).map(|_| (u64::MAX, ()))).collect();
+                *draws = gather(std::mem::take(draws), keys).into_iter().flatten().map(|(draw, _)| draw).collect();
+            });
+        }
+    }
+}
+
+pub(crate) struct Splitter {
+    pub split: Split,
+    pub outcome: Outcome,
+    shapes: Shapes,
+    out: Calls,
+}
+
+impl Splitter {
+    pub fn new(split: Split) -> Splitter {
+        Splitter { split, outcome: Outcome::default(), shapes: Shapes::default(), out: Calls::default() }
+    }
+
+    pub fn forget_shapes(&mut self) {
+        self.shapes.clear();
+    }
+
+    fn add<'a>(&mut self, part: Part, calls: impl Iterator<Item = reel::Call<'a>>) {
+        part.write(&mut self.out);
+        // Workers act on these marks unchecked, so none may come from a file.
+        self.out.extend(calls.filter(|call| call.func != f::reelPart));
+    }
+
+    /// Takes what has been emitted since the last time.
+    fn add_state(&mut self, emitter: &mut Emitter) {
+        let calls = std::mem::take(&mut emitter.out);
+        if !calls.is_empty() {
+            self.add(Part::State { scissors: calls.iter().any(hazards::scissors) }, calls.iter());
+        }
+    }
+
+    /// The calls that lead from the end of `runs` to their start. The emitter stays where it is.
+    fn add_restore(&mut self, emitter: &Emitter, runs: &[Run], before: &Emitter) {
+        let mut back = Emitter { real: emitter.real.clone(), objects: emitter.objects.clone(), ..Emitter::default() };
+        let objects = || runs.iter().flat_map(|run| &run.objects);
+        back.objects.extend(objects().map(|(owner, _, end)| (*owner, end.clone())));
+        let mut starts = before.objects.clone();
+        objects().for_each(|(owner, start, _)| _ = starts.entry(*owner).or_insert_with(|| start.clone()));
+        starts.iter().for_each(|(owner, start)| back.object(*owner, start));
+        back.everything(&before.real);
+        self.add(Part::Restore, back.out.iter());
+    }
+
+    fn add_draw(&mut self, emitter: &mut Emitter, draw: &Draw, calls: &Calls, plan: Option<&Plan>, place: plan::Place) {
+        let is_split = plan.is_some_and(|plan| plan.start <= place.0);
+        let serial = if self.split.repeats {
+            "draws before a call that reads the window, or that cannot be made twice"
+        } else {
+            "draws before a call that reads the window"
+        };
+        let Some(facts) = self.outcome.unless_left(
+            divisible(draw).and(draw.facts().and_then(|facts| if is_split { Ok(facts) } else { Err(serial) })),
+        ) else {
+            self.add_state(emitter);
+            return self.add(Part::Serial, calls.iter());
+        };
+        emitter.out.extend(calls.iter().filter(|call| call.func == f::reelClientMemory));
+        self.add_state(emitter);
+        let dealt =
+            plan.and_then(|plan| plan.dealt.as_ref()).filter(|dealt| (dealt.first..=dealt.last).contains(&place));
+        let piece = piece::piece(draw, facts, calls, self.split.bins.then_some(&mut self.shapes));
+        let piece = Piece { is_dealt: dealt.is_some() && !facts.footprint.is_empty(), ..piece };
+        self.outcome.tally(Ok(match &piece.triangles {
+            _ if facts.footprint.is_empty() => "draws off screen",
+            _ if piece.is_dealt => "draws dealt out",
+            Some(Triangles { to_window: Some(_), .. }) => "draws whose triangles can be binned",
+            _ => "draws that go whole to the tiles that they touch",
+        }));
+        self.add(Part::Draw(piece), calls.iter().filter(|call| call.func != f::reelClientMemory));
+        if let Some(dealt) = dealt.filter(|dealt| dealt.last == place) {
+            Part::Merge { sign: dealt.sign, is_last: dealt.is_last }.write(&mut self.out);
+        }
+    }
+
+    pub fn lower(&mut self, lowering: &mut Lowering, frame: &Frame) -> Calls {
+        let (plan, mut before) = (plan::plan(frame, self.split), Emitter::default());
+        for (index, run) in frame.runs.iter().enumerate() {
+            lowering.emitter.start(run);
+            if let Some(plan) = plan.as_ref().filter(|plan| plan.start == index) {
+                if self.split.repeats {
+                    lowering.pools.settle(&mut lowering.emitter, frame, run.context);
+                    (before.real, before.objects) = (lowering.emitter.real.clone(), lowering.emitter.objects.clone());
+                }
+                self.add_state(&mut lowering.emitter);
+                Part::Split { keeps: plan.keeps }.write(&mut self.out);
+            }
+            for (at, step) in run.steps.iter().enumerate() {
+                let Step::Draw(draw) = step else {
+                    lowering.step(frame, run, step);
+                    continue;
+                };
+                let calls = lowering.stage(frame, run, draw);
+                self.add_draw(&mut lowering.emitter, draw, &calls, plan.as_ref(), (index, at));
+            }
+            lowering.counted(|emitter| emitter.finish(run));
+            self.add_state(&mut lowering.emitter);
+            if let Some(plan) = plan.as_ref().filter(|plan| plan.repeats_until == Some(index)) {
+                self.add_restore(&lowering.emitter, &frame.runs[plan.start..=index], &before);
+            }
+            let part = if hazards::repeatable(run).is_some() { Part::State { scissors: true } } else { Part::Serial };
+            self.add(part, run.barrier.iter().flat_map(Span::iter));
+        }
+        std::mem::take(&mut self.out)
+    }
+}

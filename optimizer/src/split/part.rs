@@ -1,0 +1,73 @@
+//! The marks in a split frame. Each says what the calls up to the next one are.
+
+use anyhow::{Context, Result};
+use glapi::f;
+use reel::{Bytes, Call, Calls, Value};
+use serde::{Deserialize, Serialize};
+
+/// Pixels from the window's bottom left: left, bottom, and the right and top that are just outside.
+pub type Rectangle = [i32; 4];
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Part {
+    /// Every worker makes these calls. They draw nothing, and `scissors` if they change the program's scissor.
+    State { scissors: bool },
+    /// Every worker makes these calls, and draws all that they draw.
+    Serial,
+    /// From here on, nothing reads the window. With `keeps`, the next frame may build on this one's picture.
+    Split { keeps: bool },
+    /// One draw to the window, which a worker may leave out, repeat or confine.
+    Draw(Piece),
+    /// These calls lead back to the state at [`Part::Split`], and are made only to draw from there again.
+    Restore,
+    /// The dealt draws are over. `sign` is 1 if the least depth wins, and -1 if the greatest.
+    Merge { sign: i8, is_last: bool },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Piece {
+    pub bounds: Rectangle,
+    /// An estimate of its cost.
+    pub weight: u64,
+    /// Any one worker may draw it, into its own colour and depth.
+    pub is_dealt: bool,
+    pub triangles: Option<Triangles>,
+}
+
+/// A draw that is a plain list of triangles, so that any of them can be drawn by itself.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Triangles {
+    pub count: u32,
+    /// The first vertex or, if `is_indexed`, the offset of the first 32-bit index.
+    pub start: u64,
+    pub is_indexed: bool,
+    /// From `positions` to homogeneous window pixels, column by column. `None` if they cannot be binned.
+    pub to_window: Option<[f32; 16]>,
+    /// Four floats for each vertex, and three 32-bit indices for each triangle.
+    #[serde(skip)]
+    pub positions: Bytes,
+    #[serde(skip)]
+    pub corners: Bytes,
+}
+
+impl Part {
+    pub(super) fn write(&self, out: &mut Calls) {
+        let about = serde_json::to_vec(self).expect("a part is plain data").into();
+        let [positions, corners] = match self {
+            Part::Draw(Piece { triangles: Some(triangles), .. }) => {
+                [triangles.positions.clone(), triangles.corners.clone()]
+            }
+            _ => Default::default(),
+        };
+        out.push(f::reelPart, [about, positions, corners].map(Value::Data));
+    }
+
+    /// From a `reelPart`.
+    pub fn read(call: Call) -> Result<Part> {
+        let mut part = serde_json::from_slice(call.bytes(0)).context("it is malformed")?;
+        if let Part::Draw(Piece { triangles: Some(triangles), .. }) = &mut part {
+            [triangles.positions, triangles.corners] = [1, 2].map(|slot| call.data(slot).cloned().unwrap_or_default());
+        }
+        Ok(part)
+    }
+}

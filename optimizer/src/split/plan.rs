@@ -1,0 +1,143 @@
+//! Decides where a frame is split, which runs can be drawn again, and which draws are dealt out.
+
+use super::{Split, hazards};
+use crate::form::{Draw, Frame, Geometry, Reason, Recorded, Run, Source, Span, Step};
+use crate::order::{Class, class};
+use glapi::{f, gl};
+use std::ops::Range;
+
+/// About as many fragments as cost what one triangle does.
+const FRAGMENTS_A_TRIANGLE: u64 = 16;
+/// A merge by depth has to be paid for by this part of the frame's weight, at least.
+const LEAST_DEALT: f64 = 0.2;
+
+/// A step, by its run's place in the frame and its own in the run.
+pub type Place = (usize, usize);
+
+pub struct Plan {
+    /// The first run that is split.
+    pub start: usize,
+    /// The last of the runs from `start` on that can be drawn again.
+    pub repeats_until: Option<usize>,
+    pub dealt: Option<Dealt>,
+    pub keeps: bool,
+}
+
+pub struct Dealt {
+    pub first: Place,
+    pub last: Place,
+    pub sign: i8,
+    /// Nothing is drawn after them.
+    pub is_last: bool,
+}
+
+/// Whether a worker can leave the draw out, with no effect but on the window's pixels.
+pub fn divisible(draw: &Draw) -> Result<(), Reason> {
+    match &draw.geometry {
+        _ if !draw.facts()?.setup.is_window => Err("draws to textures"),
+        Geometry::Recorded(Recorded { source: Source::Immediate { .. }, .. }) => {
+            Err("glBegin draws that stay as they are")
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn weight(draw: &Draw) -> u64 {
+    let triangles = |(_, meshes): (u32, &[std::rc::Rc<crate::mesh::Mesh>])| {
+        meshes.iter().map(|mesh| mesh.list_len(gl::TRIANGLES) as u64 / 3).sum::<u64>()
+    };
+    let instances = draw.instances.as_ref().map_or(1, |instances| instances.data.vertex_count() as u64);
+    let fragments = draw.facts().map_or(0, |facts| facts.samples);
+    1 + draw.meshes().map_or(0, triangles) * instances + fragments / FRAGMENTS_A_TRIANGLE
+}
+
+/// The direction of its depth test, if its pixels are the same whoever draws it and when.
+pub fn dealable(draw: &Draw) -> Option<i8> {
+    let facts = divisible(draw).and(draw.facts()).ok().filter(|facts| !facts.is_multipass)?;
+    let Class::Covers { depth_sign, color_mask: [true, true, true, _] } = class(facts).ok()? else { return None };
+    Some(depth_sign)
+}
+
+fn can_repeat(run: &Run) -> bool {
+    let reads_memory = |draw: &Draw| match &draw.geometry {
+        Geometry::Recorded(recorded) => {
+            recorded.calls.iter().flat_map(Span::iter).any(|call| call.func == f::reelClientMemory)
+        }
+        Geometry::Shared { .. } => false,
+    };
+    // An upload after the last draw from the program's own buffers is only wasted when it is made again.
+    let reads_buffers =
+        run.steps.iter().filter_map(Step::draw).any(|draw| matches!(draw.geometry, Geometry::Recorded(_)));
+    run.steps.iter().all(|step| match step {
+        Step::Draw(draw) => divisible(draw).is_ok() && !reads_memory(draw),
+        Step::Upload(_) => !reads_buffers,
+        Step::Idle { .. } => true,
+    })
+}
+
+/// The heaviest runs that can be drawn again: nothing between them draws or lasts, and attribute stacks balance.
+fn repeatable(runs: &[Run], from: usize) -> Option<Range<usize>> {
+    // For each level of the stacks: the run that it starts at, and the weight before that.
+    let (mut starts, mut total, mut best) = (vec![(from, 0)], 0, (0, None));
+    for (index, run) in runs.iter().enumerate().skip(from) {
+        total += run.steps.iter().filter_map(Step::draw).map(weight).sum::<u64>();
+        let (next, (first, before)) = ((index + 1, total), starts[starts.len() - 1]);
+        if can_repeat(run) && total - before > best.0 {
+            best = (total - before, Some(first..index + 1));
+        }
+        let Some(steps) = hazards::repeatable(run).filter(|_| can_repeat(run)) else {
+            starts = vec![next];
+            continue;
+        };
+        for step in steps {
+            match step {
+                1 => starts.push(next),
+                _ if starts.len() > 1 => _ = starts.pop(),
+                _ => starts[0] = next,
+            }
+        }
+    }
+    best.1
+}
+
+/// The heaviest sequence of draws that can be dealt out, with nothing else drawn between them.
+fn dealt(runs: &[Run], from: usize) -> Option<Dealt> {
+    let (mut sequences, mut is_open, mut total) = (Vec::<(u64, Dealt)>::new(), false, 0);
+    for (index, run) in runs.iter().enumerate().skip(from) {
+        let draws = run.steps.iter().enumerate().filter_map(|(at, step)| Some(((index, at), step.draw()?)));
+        let is_seen =
+            |draw: &Draw| divisible(draw).is_err() || draw.facts().is_ok_and(|facts| !facts.footprint.is_empty());
+        for (place, draw) in draws.filter(|(_, draw)| is_seen(draw)) {
+            total += weight(draw);
+            match (dealable(draw), sequences.last_mut()) {
+                (Some(sign), Some((sum, open))) if is_open && open.sign == sign => {
+                    (*sum, open.last) = (*sum + weight(draw), place)
+                }
+                (Some(sign), _) => {
+                    sequences.push((weight(draw), Dealt { first: place, last: place, sign, is_last: false }))
+                }
+                (None, _) => {}
+            }
+            is_open = dealable(draw).is_some();
+        }
+        is_open &= !hazards::may_draw(run);
+    }
+    sequences.last_mut().into_iter().for_each(|(_, last)| last.is_last = is_open);
+    let (sum, best) = sequences.into_iter().max_by_key(|(sum, _)| *sum)?;
+    (sum as f64 >= LEAST_DEALT * total as f64).then_some(best)
+}
+
+/// `None` if all of the frame is serial.
+pub fn plan(frame: &Frame, split: Split) -> Option<Plan> {
+    let runs = &frame.runs;
+    let from = runs.iter().rposition(hazards::needs_window).map_or(0, |last| last + 1);
+    let has_work = |run: &Run| run.steps.iter().filter_map(Step::draw).any(|draw| divisible(draw).is_ok());
+    let first = from + runs[from..].iter().position(has_work)?;
+    let span = if split.repeats { Some(repeatable(runs, first)?) } else { None };
+    Some(Plan {
+        start: span.as_ref().map_or(first, |span| span.start),
+        repeats_until: span.map(|span| span.end - 1),
+        dealt: dealt(runs, first).filter(|_| split.deals),
+        keeps: from > 0 || !runs[..first].iter().any(hazards::clears_colour),
+    })
+}

@@ -1,0 +1,223 @@
+//! Holds frames to a rate. Deadlines are absolute, so errors do not add up, and a slow frame moves them all, so that
+//! no burst follows it.
+
+use super::Schedule;
+use crate::clock::{cpu_ms, ms};
+use crate::execute::{Session, Shown, Turn};
+use anyhow::Result;
+use driver::gl;
+use glapi::gl;
+use optimizer::PictureClass;
+use optimizer::list::{Choice, Chosen, Entry, Kind};
+use reel::{FrameRange, Reel};
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+pub const ENTRY: Entry = Entry {
+    name: "limit",
+    about: "hold a frame rate",
+    class: PictureClass::Exact,
+    options: &[
+        Choice {
+            name: "fps",
+            about: "recorded is the program's own pacing",
+            kind: Kind::Or("recorded", &Kind::Number(0.1..=100_000.0)),
+            default: "60",
+        },
+        Choice {
+            name: "wait",
+            about: "after presenting, or just before the frame so that it is ready on time and no earlier",
+            kind: Kind::OneOf(&["after", "before"]),
+            default: "after",
+        },
+        Choice {
+            name: "in-flight",
+            about: "how many frames the driver may have queued; with none, each is finished",
+            kind: Kind::Or("none", &Kind::Whole(1..=16)),
+            default: "none",
+        },
+        Choice {
+            name: "timer",
+            about: "sleep and then spin; poll input without sleeping; or one plain sleep for the rest of the frame",
+            kind: Kind::OneOf(&["hybrid", "poll", "sleep"]),
+            default: "hybrid",
+        },
+    ],
+};
+
+/// Sleeps end this late, as a rule, so the last of a wait is spun.
+const SPIN: Duration = Duration::from_micros(250);
+/// Input is polled this often while asleep.
+const NAP: Duration = Duration::from_millis(2);
+/// The next frame's work is taken to be the most that one of so many had, and a tenth more.
+const REMEMBERED_FRAMES: usize = 8;
+const FENCE_NANOSECONDS: u64 = 10_000_000_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Timer {
+    Hybrid,
+    Poll,
+    Sleep,
+}
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// `None` for the recorded pacing.
+    fps: Option<f64>,
+    waits_before: bool,
+    in_flight: Option<usize>,
+    timer: Timer,
+}
+
+impl Settings {
+    pub fn of(chosen: &Chosen) -> Settings {
+        let timer = match chosen.word("timer") {
+            "poll" => Timer::Poll,
+            "sleep" => Timer::Sleep,
+            _ => Timer::Hybrid,
+        };
+        let waits_before = chosen.word("wait") == "before";
+        Settings { fps: chosen.number("fps"), waits_before, in_flight: chosen.number("in-flight"), timer }
+    }
+}
+
+/// What the limiter knows of a frame.
+#[derive(Clone, Default)]
+pub struct Pace {
+    pub target_ms: f64,
+    /// Without the waiting.
+    pub work_ms: f64,
+    pub waiting_cpu_ms: f64,
+    /// From its start until its deadline, when a display of this rate would show it.
+    pub age_ms: f64,
+    /// From start to completion, for each frame that was seen to complete during this one.
+    pub latencies_ms: Vec<f64>,
+    /// How often the loop looked for input.
+    pub polls: u64,
+}
+
+pub struct Limiter {
+    inner: Box<dyn Schedule>,
+    settings: Settings,
+    range: FrameRange,
+    periods: Vec<Duration>,
+    /// The last frame's deadline, and when its time ended.
+    last: Option<(Instant, Instant)>,
+    works: VecDeque<Duration>,
+    /// Each queued frame's context, fence and start.
+    queued: VecDeque<(u32, u64, Instant)>,
+    pace: Pace,
+}
+
+impl Limiter {
+    pub(crate) fn new(inner: Box<dyn Schedule>, settings: Settings, reel: &Reel, range: FrameRange) -> Limiter {
+        let end = |frame: Option<u64>| frame.map_or(0, |frame| reel.index.nanoseconds[frame as usize]);
+        // A program that was paused is not waited for.
+        let recorded = |frame: u64| Duration::from_nanos(end(Some(frame)).saturating_sub(end(frame.checked_sub(1))));
+        let period = |frame| {
+            settings.fps.map_or(recorded(frame).min(Duration::from_secs(10)), |fps| Duration::from_secs_f64(1.0 / fps))
+        };
+        let periods = (range.first..=range.last).map(period).collect();
+        Limiter {
+            inner,
+            settings,
+            range,
+            periods,
+            last: None,
+            works: VecDeque::new(),
+            queued: VecDeque::new(),
+            pace: Pace::default(),
+        }
+    }
+
+    /// Notes the frames that are complete, and waits until at most `most` are not.
+    fn retire(&mut self, session: &mut Session, most: usize) {
+        while let Some(&(context, fence, start)) = self.queued.front() {
+            let patience = if self.queued.len() > most { FENCE_NANOSECONDS } else { 0 };
+            // A fence is of no use in another context, and goes with its own.
+            if let (true, Ok(live)) = (context == session.contexts.current(), session.contexts.live()) {
+                // SAFETY: the fence is this context's.
+                unsafe {
+                    let answer = gl!(live, glClientWaitSync(fence, gl::SYNC_FLUSH_COMMANDS_BIT, patience));
+                    if answer as u32 == gl::TIMEOUT_EXPIRED && patience == 0 {
+                        return;
+                    }
+                    gl!(live, glDeleteSync(fence));
+                }
+                self.pace.latencies_ms.push(ms(start.elapsed()));
+            }
+            self.queued.pop_front();
+        }
+    }
+
+    fn wait_until(&mut self, session: &mut Session, moment: Instant) -> Result<()> {
+        let cpu = cpu_ms();
+        while let Some(left) = moment.checked_duration_since(Instant::now()).filter(|left| !left.is_zero()) {
+            let nap = if self.queued.is_empty() { NAP } else { SPIN };
+            match self.settings.timer {
+                Timer::Sleep => std::thread::sleep(left),
+                Timer::Hybrid if left <= SPIN => continue,
+                Timer::Hybrid => std::thread::sleep((left - SPIN).min(nap)),
+                Timer::Poll => {}
+            }
+            self.retire(session, usize::MAX);
+            if self.settings.timer != Timer::Sleep {
+                self.pace.polls += 1;
+                session.contexts.platform.poll()?;
+            }
+        }
+        self.pace.waiting_cpu_ms += cpu_ms() - cpu;
+        Ok(())
+    }
+
+    fn work(&mut self, session: &mut Session, turn: Turn) -> Result<Shown> {
+        let has_fences = session.contexts.live().is_ok_and(|live| live.offers(32, 30, "GL_ARB_sync"));
+        let Some(most) = self.settings.in_flight.filter(|_| has_fences) else {
+            let shown = self.inner.frame(session, turn)?;
+            self.pace.latencies_ms.push(shown.ms);
+            return Ok(shown);
+        };
+        let start = Instant::now();
+        let mut shown = self.inner.frame(session, Turn { finishes: false, ..turn })?;
+        let (submitted, cpu, context) = (Instant::now(), cpu_ms(), session.contexts.current());
+        if let Ok(live) = session.contexts.live() {
+            // SAFETY: no pointers.
+            let fence = unsafe { gl!(live, glFenceSync(gl::SYNC_GPU_COMMANDS_COMPLETE, 0)) };
+            self.queued.push_back((context, fence, start.max(submitted - Duration::from_secs_f64(shown.ms / 1e3))));
+        }
+        self.retire(session, if turn.frame.number >= self.range.last { 0 } else { most - 1 });
+        let blocked = ms(submitted.elapsed());
+        (shown.ms, shown.swap_ms, shown.cpu_ms) =
+            (shown.ms + blocked, shown.swap_ms + blocked, shown.cpu_ms + cpu_ms() - cpu);
+        Ok(shown)
+    }
+}
+
+impl Schedule for Limiter {
+    fn frame(&mut self, session: &mut Session, turn: Turn) -> Result<Shown> {
+        let period = self.periods.get((turn.frame.number - self.range.first) as usize).copied().unwrap_or_default();
+        // What the replay does between frames, such as writing a picture, is not part of any.
+        let (now, is_plain) = (Instant::now(), self.settings.timer == Timer::Sleep);
+        let (tick, since) = self.last.filter(|(_, ended)| now - *ended < period / 2).unwrap_or((now, now));
+        let deadline = if is_plain { now } else { tick } + period;
+        self.pace = Pace { target_ms: ms(period), polls: 1, ..Pace::default() };
+        if self.settings.waits_before {
+            let expected = self.works.iter().max().map_or(period, |work| work.mul_f32(1.1) + SPIN);
+            self.wait_until(session, deadline - expected.min(period))?;
+        }
+        let start = Instant::now();
+        let mut shown = self.work(session, turn)?;
+        let (work, done) = (Duration::from_secs_f64(shown.ms / 1e3), Instant::now());
+        self.works.truncate(REMEMBERED_FRAMES - 1);
+        self.works.push_front(work);
+        self.wait_until(session, deadline)?;
+        let ended = Instant::now();
+        // Untimed work that made the frame late does not count.
+        let untimed = done.saturating_duration_since(deadline).min((done - start).saturating_sub(work));
+        (self.pace.work_ms, self.pace.age_ms) = (shown.ms, ms(ended - start - untimed));
+        self.last = Some((deadline.max(done), ended));
+        (shown.ms, shown.cpu_ms) = (ms(ended - since - untimed), shown.cpu_ms + self.pace.waiting_cpu_ms);
+        shown.pace = Some(std::mem::take(&mut self.pace));
+        Ok(shown)
+    }
+}

@@ -1,0 +1,26 @@
+//! Schedules change how frames are executed. A new one is a file here and a row in [`SCHEDULES`].
+
+pub mod limit;
+pub mod parallel;
+pub mod upload;
+
+use crate::execute::{Session, Shown, Turn};
+use anyhow::Result;
+use optimizer::list::Entry;
+
+pub const SCHEDULES: &[Entry] =
+    &[parallel::SORT_FIRST, parallel::SORT_MIDDLE, parallel::SORT_LAST, upload::ENTRY, limit::ENTRY];
+
+/// Stands between the player and the executor, for one play of a range.
+pub(crate) trait Schedule {
+    fn frame(&mut self, session: &mut Session, turn: Turn) -> Result<Shown>;
+}
+
+/// Every call in its order, on this thread, as fast as it goes.
+pub(crate) struct Plain;
+
+impl Schedule for Plain {
+    fn frame(&mut self, session: &mut Session, turn: Turn) -> Result<Shown> {
+        session.timed(turn, |session, spent| session.execute(turn, turn.frame.ops.clone(), spent))
+    }
+}

@@ -1,0 +1,119 @@
+//! The memory that workers share. It has no name, so it goes with the last of them.
+
+use super::{MOST_TILES, MOST_WORKERS};
+use anyhow::{Context, Result};
+use std::fs::File;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+
+/// Further triangles of a frame are not binned.
+pub const MOST_TRIANGLES: usize = 1 << 24;
+/// The layer that the finished picture is gathered in. Each worker has two after it, for colour and depth.
+pub const PICTURE: usize = 0;
+const NOTICE_BYTES: usize = size_of::<Notices>().next_multiple_of(4096);
+
+/// All 0 at first.
+#[repr(C)]
+pub struct Notices {
+    pub is_abandoned: AtomicBool,
+    /// Changes whenever any worker gets on.
+    pub pulse: AtomicU32,
+    /// How many have come to the barrier, how often it has opened, and when it last did.
+    pub arrived: AtomicU32,
+    pub openings: AtomicU32,
+    pub opened_at: AtomicU64,
+    /// While workers take turns: whose it is, how many wait for the others, and the clock of the latest.
+    pub turn: AtomicU32,
+    pub met: AtomicU32,
+    pub latest: AtomicU64,
+    pub tickets: AtomicU32,
+    pub desks: [Desk; MOST_WORKERS],
+    /// The bits of each tile's borders, and the nanoseconds that it took.
+    pub tiles: [([AtomicU32; 4], AtomicU64); MOST_TILES],
+}
+
+#[repr(C, align(64))]
+pub struct Desk {
+    pub is_waiting: AtomicBool,
+    pub clock: AtomicU64,
+    pub nanoseconds: [AtomicU64; 6],
+}
+
+pub struct Board {
+    file: File,
+    start: *mut u8,
+    pixels: usize,
+}
+
+/// A path by which other processes can open the file.
+pub fn path_of(file: &File) -> PathBuf {
+    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into()
+}
+
+fn bytes(pixels: usize) -> usize {
+    NOTICE_BYTES + 8 * MOST_TRIANGLES + 4 * pixels * (1 + 2 * MOST_WORKERS)
+}
+
+impl Board {
+    /// For pictures of up to `pixels`. Only the parts that are used take memory.
+    pub fn new(pixels: usize) -> Result<Board> {
+        // SAFETY: the name is a C string, and the descriptor is new.
+        let file = unsafe {
+            let descriptor = libc::memfd_create(c"glreel workers".as_ptr(), libc::MFD_CLOEXEC);
+            (descriptor >= 0).then(|| File::from_raw_fd(descriptor)).ok_or_else(std::io::Error::last_os_error)
+        };
+        let sized = file.and_then(|file| file.set_len(bytes(pixels) as u64).map(|()| file));
+        Board::map(sized.context("cannot make the workers' shared memory")?, pixels)
+    }
+
+    pub fn open(path: &Path, pixels: usize) -> Result<Board> {
+        Board::map(File::options().read(true).write(true).open(path).context("cannot open the shared memory")?, pixels)
+    }
+
+    fn map(file: File, pixels: usize) -> Result<Board> {
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_NORESERVE);
+        // SAFETY: a new mapping, as long as the file.
+        match unsafe { libc::mmap(std::ptr::null_mut(), bytes(pixels), access, flags, file.as_raw_fd(), 0) } {
+            libc::MAP_FAILED => Err(std::io::Error::last_os_error()).context("cannot map the workers' shared memory"),
+            start => Ok(Board { file, start: start.cast(), pixels }),
+        }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        path_of(&self.file)
+    }
+
+    pub fn pixels(&self) -> usize {
+        self.pixels
+    }
+
+    pub fn notices(&self) -> &Notices {
+        // SAFETY: they are all atomic, and any bits will do.
+        unsafe { &*self.start.cast() }
+    }
+
+    /// The tiles of each binned triangle.
+    pub fn bins(&self) -> &[AtomicU64] {
+        // SAFETY: as above.
+        unsafe { std::slice::from_raw_parts(self.start.add(NOTICE_BYTES).cast(), MOST_TRIANGLES) }
+    }
+
+    /// Room for [`Board::pixels`] words. Between two barriers, a pixel that one worker writes no other touches.
+    pub fn layer(&self, layer: usize) -> *mut u32 {
+        assert!(layer <= 2 * MOST_WORKERS);
+        self.start.wrapping_add(NOTICE_BYTES + 8 * MOST_TRIANGLES + 4 * self.pixels * layer).cast()
+    }
+
+    /// A worker's colour and depth.
+    pub fn layers_of(&self, worker: usize) -> [*mut u32; 2] {
+        [1, 2].map(|layer| self.layer(2 * worker + layer))
+    }
+}
+
+impl Drop for Board {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours.
+        unsafe { libc::munmap(self.start.cast(), bytes(self.pixels)) };
+    }
+}

@@ -1,0 +1,84 @@
+//! A further worker's side, as a thread or as a process: it plays what it is told to.
+
+use super::Settings;
+use super::board::Board;
+use super::team::Team;
+use super::worker::{Level, Worker};
+use crate::execute::Watch;
+use crate::platform::Platform;
+use crate::player::{Player, Prepared};
+use anyhow::{Context, Result};
+use reel::{FrameRange, Reel};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use std::collections::hash_map::Entry;
+use std::io::{BufRead, BufReader, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::atomic::Ordering;
+
+/// With this argument, the program has to call [`serve`].
+pub const WORKER_COMMAND: &str = "worker";
+
+#[derive(Serialize, Deserialize)]
+pub struct Hiring {
+    pub trace: PathBuf,
+    pub frames: [u64; 2],
+    pub board: PathBuf,
+    pub pixels: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub id: u64,
+    pub script: PathBuf,
+    pub index: usize,
+    pub settings: Settings,
+    pub level: Level,
+    pub is_kept: bool,
+    pub no_raster: bool,
+}
+
+fn obey(line: &UnixStream) -> Result<()> {
+    let mut lines = BufReader::new(line).lines();
+    let hiring: Hiring = serde_json::from_str(&lines.next().context("only a parallel replay starts a worker")??)?;
+    let (reel, board) = (Reel::open(&hiring.trace)?, Rc::new(Board::open(&hiring.board, hiring.pixels)?));
+    let (range, pulse) = (FrameRange { first: hiring.frames[0], last: hiring.frames[1] }, board.clone());
+    let progress = Rc::new(move |_: &str, _, _| _ = pulse.notices().pulse.fetch_add(1, Ordering::SeqCst));
+    let (mut player, mut kept) = (Player::new(&reel, range, Platform::headless()?, progress), FxHashMap::default());
+    for order in lines {
+        let Order { id, script, index, settings, level, is_kept, no_raster } = serde_json::from_str(&order?)?;
+        let team = Team::new(board.clone(), index, settings.workers, settings.is_projected, None);
+        let mut worker = Worker::new(team, settings, level, None);
+        no_raster.then(|| player.suppress_raster());
+        let prepared = match kept.entry(id) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let script = Reel::open(&script)?;
+                player.rewind = script.frames_from(range.count()).next().transpose()?;
+                let frames = script.frames_from(0).take(range.count() as usize);
+                if !is_kept {
+                    player.stream_through(&mut worker, "", frames, Watch::default(), |_| Ok(()))?;
+                    continue;
+                }
+                new.insert(Prepared::new(frames)?)
+            }
+        };
+        player.play_through(&mut worker, prepared, Watch::default(), |_| Ok(()))?;
+    }
+    Ok(())
+}
+
+pub(super) fn attend(line: UnixStream) {
+    if let Err(cause) = obey(&line) {
+        _ = write!(&line, "{cause:#}");
+    }
+}
+
+/// Works for the process that started this one, whose line is the standard input.
+pub fn serve() -> Result<()> {
+    attend(std::io::stdin().as_fd().try_clone_to_owned()?.into());
+    Ok(())
+}

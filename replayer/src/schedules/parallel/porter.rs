@@ -1,0 +1,114 @@
+//! Carries pixels between a surface and memory, in a context of our own so that no state of the program's matters.
+
+use crate::platform::{Context, GL, Platform};
+use anyhow::Result;
+use driver::{Live, gl};
+use glapi::gl;
+use optimizer::split::Rectangle;
+use reel::event::ContextSpec;
+use std::rc::Rc;
+
+#[derive(Clone, Copy)]
+pub enum Plane {
+    Colour,
+    Depth,
+}
+
+impl Plane {
+    /// Either takes one word a pixel.
+    fn format(self) -> (u32, u32) {
+        match self {
+            Plane::Colour => (gl::BGRA, gl::UNSIGNED_BYTE),
+            Plane::Depth => (gl::DEPTH_COMPONENT, gl::UNSIGNED_INT),
+        }
+    }
+}
+
+pub struct Porter {
+    pub context: Context,
+    live: Option<Live>,
+    /// The framebuffer that colours pass through, and its size.
+    stage: u32,
+    size: [i32; 2],
+}
+
+impl Porter {
+    pub fn new(platform: &Rc<Platform>) -> Result<Porter> {
+        let context = platform.context(ContextSpec { es: false, major: 3, minor: 0, profile: 2, flags: 0 }, None)?;
+        Ok(Porter { context, live: None, stage: 0, size: [0; 2] })
+    }
+
+    /// Its context has to be current, on a surface of `size`, for as long as it is used after this.
+    pub fn attend(&mut self, size: [i32; 2]) {
+        // SAFETY: the context is current, and each pointer is to one name.
+        unsafe {
+            let live = self.live.get_or_insert_with(|| {
+                let (live, mut texture) = (Live::new(&GL), 0u32);
+                gl!(live, glGenTextures(1, &raw mut texture));
+                gl!(live, glBindTexture(gl::TEXTURE_2D, texture));
+                gl!(live, glGenFramebuffers(1, &raw mut self.stage));
+                gl!(live, glBindFramebuffer(gl::READ_FRAMEBUFFER, self.stage));
+                gl!(
+                    live,
+                    glFramebufferTexture2D(gl::READ_FRAMEBUFFER, gl::COLOR_ATTACHMENT0, gl::TEXTURE_2D, texture, 0)
+                );
+                gl!(live, glBindFramebuffer(gl::READ_FRAMEBUFFER, 0));
+                gl!(live, glDepthFunc(gl::ALWAYS));
+                gl!(live, glDisable(gl::DITHER));
+                live
+            });
+            if std::mem::replace(&mut self.size, size) != size {
+                let (format, ty) = Plane::Colour.format();
+                gl!(live, glTexImage2D(gl::TEXTURE_2D, 0, gl::RGBA8, size[0], size[1], 0, format, ty, 0));
+                gl!(live, glPixelStorei(gl::PACK_ROW_LENGTH, size[0]));
+                gl!(live, glPixelStorei(gl::UNPACK_ROW_LENGTH, size[0]));
+            }
+        }
+    }
+
+    fn corner(&self, layer: *mut u32, [left, bottom, ..]: Rectangle) -> *mut u32 {
+        layer.wrapping_add((bottom * self.size[0] + left) as usize)
+    }
+
+    /// # Safety
+    /// `layer` has a word for each pixel of the surface, and the area lies within that.
+    pub unsafe fn read(&self, plane: Plane, area @ [left, bottom, right, top]: Rectangle, layer: *mut u32) {
+        let (Some(live), (format, ty)) = (&self.live, plane.format()) else { return };
+        // SAFETY: the caller's.
+        unsafe {
+            gl!(live, glReadPixels(left, bottom, right - left, top - bottom, format, ty, self.corner(layer, area)))
+        };
+    }
+
+    /// # Safety
+    /// As for [`Porter::read`].
+    pub unsafe fn write(&self, plane: Plane, area @ [left, bottom, right, top]: Rectangle, layer: *mut u32) {
+        let (Some(live), (format, ty)) = (&self.live, plane.format()) else { return };
+        let (width, height, pixels) = (right - left, top - bottom, self.corner(layer, area));
+        // SAFETY: the caller's.
+        unsafe {
+            match plane {
+                Plane::Colour => {
+                    gl!(live, glTexSubImage2D(gl::TEXTURE_2D, 0, left, bottom, width, height, format, ty, pixels));
+                    gl!(live, glBindFramebuffer(gl::READ_FRAMEBUFFER, self.stage));
+                    let (mask, filter) = (gl::COLOR_BUFFER_BIT, gl::NEAREST);
+                    gl!(live, glBlitFramebuffer(left, bottom, right, top, left, bottom, right, top, mask, filter));
+                    gl!(live, glBindFramebuffer(gl::READ_FRAMEBUFFER, 0));
+                }
+                // Unlike a blit, this suits every depth format.
+                Plane::Depth => {
+                    gl!(live, glEnable(gl::DEPTH_TEST));
+                    gl!(live, glColorMask(0, 0, 0, 0));
+                    gl!(live, glWindowPos2i(left, bottom));
+                    gl!(live, glDrawPixels(width, height, format, ty, pixels));
+                    gl!(live, glColorMask(1, 1, 1, 1));
+                }
+            }
+        }
+    }
+
+    pub fn finish(&self) {
+        // SAFETY: no pointers.
+        self.live.as_ref().inspect(|live| _ = unsafe { gl!(live, glFinish()) });
+    }
+}

@@ -1,0 +1,59 @@
+//! The plays that tell where a parallel frame's time goes.
+
+use super::team::Times;
+use super::tiles::Borders;
+use super::worker::{Level, Trial};
+use crate::execute::Watch;
+use crate::player::{Player, Prepared};
+use anyhow::Result;
+
+/// Means over the frames of one play.
+#[derive(Clone, Default)]
+pub struct Run {
+    pub frame_ms: f64,
+    pub workers: Vec<Times>,
+    /// Those of the middle frame, each with its milliseconds.
+    pub tiles: Vec<(Borders, f64)>,
+}
+
+/// The plays in the arrays leave the split draws out, make them without pixels, and make them whole.
+pub struct Study {
+    pub as_timed: Run,
+    /// Each worker has the machine to itself.
+    pub in_turns: [Run; 3],
+    /// One worker does all of it.
+    pub solo: [Run; 3],
+}
+
+fn run(player: &mut Player, prepared: &mut Prepared, trial: Option<Trial>) -> Result<Run> {
+    let (mut run, range) = (Run::default(), player.range);
+    let part = 1.0 / range.count() as f64;
+    player.try_out(prepared, trial, Watch::default(), |shown| {
+        let shares = shown.shares.unwrap_or_default();
+        run.frame_ms += part * shown.ms;
+        run.workers.resize(shares.workers.len(), Times::default());
+        for (sum, times) in run.workers.iter_mut().zip(shares.workers) {
+            sum.state += part * times.state;
+            sum.serial += part * times.serial;
+            sum.drawing += part * times.drawing;
+            sum.binning += part * times.binning;
+            sum.merging += part * times.merging;
+            sum.sync += part * times.sync;
+        }
+        if shown.number == range.first.midpoint(range.last) {
+            run.tiles = shares.tiles;
+        }
+        Ok(())
+    })?;
+    Ok(run)
+}
+
+/// For frames with a parallel schedule.
+pub fn study(player: &mut Player, prepared: &mut Prepared) -> Result<Study> {
+    let as_timed = run(player, prepared, None)?;
+    let mut levels = |is_solo: bool| -> Result<[Run; 3]> {
+        let mut at = |level| run(player, prepared, Some(Trial { level, is_solo }));
+        Ok([at(Level::Calls)?, at(Level::Geometry)?, at(Level::Whole)?])
+    };
+    Ok(Study { as_timed, in_turns: levels(false)?, solo: levels(true)? })
+}

@@ -1,0 +1,207 @@
+//! How workers wait for each other, and where their time goes.
+//!
+//! To project a frame they take turns. Each has a clock that runs only during its own, and the turn always goes to
+//! the one whose clock is furthest behind. So queues are served in the order that a core for each would give.
+
+use super::Crew;
+use super::board::{Board, Notices};
+use crate::clock::monotonic;
+use anyhow::{Result, ensure};
+use std::rc::Rc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+const POLLS_A_SECOND: u32 = 10;
+/// The clock of a worker that cannot take the turn.
+const BLOCKED: u64 = u64::MAX;
+
+#[derive(Clone, Copy)]
+pub enum Work {
+    State,
+    Serial,
+    Drawing,
+    Binning,
+    Merging,
+    Sync,
+}
+
+/// A worker's milliseconds in one frame. For the rest of it, the worker was idle.
+#[derive(Clone, Copy, Default)]
+pub struct Times {
+    pub state: f64,
+    pub serial: f64,
+    pub drawing: f64,
+    pub binning: f64,
+    pub merging: f64,
+    /// From the last worker's arrival at a barrier until this one went on.
+    pub sync: f64,
+}
+
+pub struct Team {
+    pub board: Rc<Board>,
+    pub index: usize,
+    pub size: usize,
+    takes_turns: bool,
+    /// The first worker watches over the others, for so many seconds.
+    watch: Option<(Rc<Crew>, u32)>,
+    /// When this worker's clock was 0, and what it showed at the last lap.
+    origin: u64,
+    lapped: u64,
+    nanoseconds: [u64; 6],
+}
+
+fn futex(word: &AtomicU32, operation: i32, value: u32) {
+    let timeout = libc::timespec { tv_sec: 0, tv_nsec: (1_000_000_000 / POLLS_A_SECOND).into() };
+    // SAFETY: the word and the timeout outlive the call.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), operation, value, &raw const timeout) };
+}
+
+fn announce(word: &AtomicU32, value: u32) {
+    word.store(value, SeqCst);
+    futex(word, libc::FUTEX_WAKE, i32::MAX as u32);
+}
+
+impl Team {
+    pub fn new(board: Rc<Board>, index: usize, size: usize, takes_turns: bool, watch: Option<(Rc<Crew>, u32)>) -> Team {
+        Team { board, index, size, takes_turns, watch, origin: 0, lapped: 0, nanoseconds: [0; 6] }
+    }
+
+    fn notices(&self) -> &Notices {
+        self.board.notices()
+    }
+
+    /// Nanoseconds into the frame.
+    pub fn clock(&self) -> u64 {
+        monotonic().saturating_sub(self.origin)
+    }
+
+    pub fn spent(&self, work: Work) -> u64 {
+        self.nanoseconds[work as usize]
+    }
+
+    /// Books the time since the last lap.
+    pub fn lap(&mut self, work: Work) {
+        let now = self.clock();
+        self.nanoseconds[work as usize] += now.saturating_sub(std::mem::replace(&mut self.lapped, now));
+    }
+
+    pub fn leave_out(&mut self, untimed: Duration) {
+        self.origin += untimed.as_nanos() as u64;
+    }
+
+    fn wait(&self, word: &AtomicU32, is_over: impl Fn(u32) -> bool) -> Result<()> {
+        let (notices, mut pulse, mut silent_polls) = (self.notices(), 0, 0);
+        notices.pulse.fetch_add(1, SeqCst);
+        notices.desks[self.index].is_waiting.store(true, SeqCst);
+        while let Some(value) = Some(word.load(SeqCst)).filter(|&value| !is_over(value)) {
+            futex(word, libc::FUTEX_WAIT, value);
+            if word.load(SeqCst) != value {
+                continue;
+            }
+            ensure!(!notices.is_abandoned.load(SeqCst), "the replay has ended");
+            let Some((crew, patience)) = &self.watch else { continue };
+            crew.check()?;
+            // Polls are counted and not seconds, so that being suspended does not look like a hang.
+            let now = notices.pulse.load(SeqCst);
+            silent_polls = if std::mem::replace(&mut pulse, now) == now { silent_polls + 1 } else { 0 };
+            let busy = (0..self.size).find(|&worker| !notices.desks[worker].is_waiting.load(SeqCst));
+            ensure!(
+                silent_polls < patience * POLLS_A_SECOND,
+                "{} has been silent for {patience} s and is taken to hang; the option patience= allows more",
+                busy.map_or("a worker".to_owned(), |worker| format!("worker {}", worker + 1))
+            );
+        }
+        notices.desks[self.index].is_waiting.store(false, SeqCst);
+        Ok(())
+    }
+
+    /// Returns the moment at which the last worker arrived.
+    fn barrier(&self) -> Result<u64> {
+        let notices = self.notices();
+        let openings = notices.openings.load(SeqCst);
+        if notices.arrived.fetch_add(1, SeqCst) as usize + 1 == self.size {
+            notices.arrived.store(0, SeqCst);
+            notices.opened_at.store(monotonic(), SeqCst);
+            announce(&notices.openings, openings.wrapping_add(1));
+        }
+        self.wait(&notices.openings, |now| now != openings)?;
+        Ok(notices.opened_at.load(SeqCst))
+    }
+
+    fn hand_over(&self) {
+        let notices = self.notices();
+        let next = (0..self.size).min_by_key(|&worker| notices.desks[worker].clock.load(SeqCst));
+        announce(&notices.turn, next.unwrap_or(0) as u32);
+    }
+
+    fn await_turn(&mut self) -> Result<()> {
+        self.wait(&self.notices().turn, |turn| turn as usize == self.index)?;
+        self.lapped = self.notices().desks[self.index].clock.load(SeqCst);
+        self.origin = monotonic() - self.lapped;
+        Ok(())
+    }
+
+    /// Starts the frame's clock once all are ready.
+    pub fn start(&mut self) -> Result<()> {
+        if self.index == 0 {
+            self.notices().turn.store(0, SeqCst);
+            self.notices().tickets.store(0, SeqCst);
+            self.notices().desks.iter().for_each(|desk| desk.clock.store(0, SeqCst));
+        }
+        (self.origin, self.lapped, self.nanoseconds) = (self.barrier()?, 0, [0; 6]);
+        self.lap(Work::Sync);
+        if self.takes_turns {
+            self.nanoseconds = [0; 6];
+            self.await_turn()?;
+        }
+        Ok(())
+    }
+
+    /// Waits for all the others. What came before must have been booked.
+    pub fn meet(&mut self) -> Result<()> {
+        if !self.takes_turns {
+            self.lapped = self.barrier()?.saturating_sub(self.origin);
+            self.lap(Work::Sync);
+            return Ok(());
+        }
+        let notices = self.notices();
+        notices.latest.fetch_max(self.clock(), SeqCst);
+        notices.desks[self.index].clock.store(BLOCKED, SeqCst);
+        if notices.met.fetch_add(1, SeqCst) as usize + 1 == self.size {
+            let latest = notices.latest.swap(0, SeqCst);
+            notices.met.store(0, SeqCst);
+            notices.desks[..self.size].iter().for_each(|desk| desk.clock.store(latest, SeqCst));
+        }
+        self.hand_over();
+        self.await_turn()
+    }
+
+    /// The next number of the frame's queue. What came before must have been booked.
+    pub fn ticket(&mut self) -> Result<usize> {
+        if self.takes_turns {
+            self.notices().desks[self.index].clock.store(self.clock(), SeqCst);
+            self.hand_over();
+            self.await_turn()?;
+        }
+        self.notices().pulse.fetch_add(1, SeqCst);
+        Ok(self.notices().tickets.fetch_add(1, SeqCst) as usize)
+    }
+
+    /// Ends the frame, and returns every worker's times.
+    pub fn end(&mut self) -> Result<Vec<Times>> {
+        let desks = &self.notices().desks[..self.size];
+        desks[self.index].nanoseconds.iter().zip(self.nanoseconds).for_each(|(slot, spent)| slot.store(spent, SeqCst));
+        if self.takes_turns {
+            desks[self.index].clock.store(BLOCKED, SeqCst);
+            self.hand_over();
+        }
+        self.barrier()?;
+        let times = desks.iter().map(|desk| {
+            let [state, serial, drawing, binning, merging, sync] =
+                desk.nanoseconds.each_ref().map(|spent| spent.load(SeqCst) as f64 / 1e6);
+            Times { state, serial, drawing, binning, merging, sync }
+        });
+        Ok(times.collect())
+    }
+}

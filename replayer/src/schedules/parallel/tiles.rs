@@ -1,0 +1,73 @@
+//! How the screen is cut, and how the cuts follow the cost.
+
+use optimizer::split::Rectangle;
+
+/// Left, bottom, right and top, as parts of the screen.
+pub type Borders = [f32; 4];
+
+/// How much of the way to the balanced place a border moves in one frame. Less than all keeps noise out.
+const STEP: f32 = 0.7;
+
+/// Row by row.
+pub fn even([across, down]: [usize; 2]) -> Vec<Borders> {
+    let tile = |index: usize| {
+        let (x, y) = ((index % across) as f32, (index / across) as f32);
+        [x / across as f32, y / down as f32, (x + 1.0) / across as f32, (y + 1.0) / down as f32]
+    };
+    (0..across * down).map(tile).collect()
+}
+
+pub fn pixels(borders: Borders, [width, height]: [i32; 2]) -> Rectangle {
+    std::array::from_fn(|side| (borders[side] * [width, height][side % 2] as f32).round() as i32)
+}
+
+pub fn overlap(a: Rectangle, b: Rectangle) -> Option<Rectangle> {
+    let both = [a[0].max(b[0]), a[1].max(b[1]), a[2].min(b[2]), a[3].min(b[3])];
+    (both[0] < both[2] && both[1] < both[3]).then_some(both)
+}
+
+/// `spans` are the start, end and cost of neighbours that fill 0 to 1. Returns their new borders, taking each one's
+/// cost as evenly spread.
+fn shift(spans: &[(f32, f32, f32)]) -> Vec<f32> {
+    let each = spans.iter().map(|span| span.2).sum::<f32>() / spans.len() as f32;
+    let inner = (1..spans.len()).map(|border| {
+        let mut missing = each * border as f32;
+        let balanced = spans.iter().find_map(|&(start, end, cost)| {
+            missing -= cost;
+            (missing < 0.0).then(|| end + (end - start) * missing / cost)
+        });
+        spans[border].0 + STEP * (balanced.unwrap_or(spans[border].0) - spans[border].0)
+    });
+    [0.0].into_iter().chain(inner).chain([1.0]).collect()
+}
+
+/// Moves the rows, and within each row the columns, toward equal cost.
+pub fn adapt(tiles: &[(Borders, f64)], across: usize) -> Vec<Borders> {
+    let cost = |row: &[(Borders, f64)]| row.iter().map(|(_, cost)| *cost as f32).sum();
+    let rows = shift(&Vec::from_iter(tiles.chunks(across).map(|row| (row[0].0[1], row[0].0[3], cost(row)))));
+    let row = |(row, y): (&[(Borders, f64)], &[f32])| {
+        let columns = shift(&Vec::from_iter(row.iter().map(|(tile, cost)| (tile[0], tile[2], *cost as f32))));
+        Vec::from_iter(columns.windows(2).map(|x| [x[0], y[0], x[1], y[1]]))
+    };
+    tiles.chunks(across).zip(rows.windows(2)).flat_map(row).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn borders_settle_where_costs_are_equal_and_leave_no_gap() {
+        // The cost of a pixel grows to the right and upwards.
+        let cost = |[left, bottom, right, top]: Borders| {
+            f64::from((right * right - left * left) * (top.powi(3) - bottom.powi(3)))
+        };
+        let mut tiles = even([3, 2]);
+        for _ in 0..20 {
+            tiles = adapt(&Vec::from_iter(tiles.iter().map(|&tile| (tile, cost(tile)))), 3);
+            let area = |[left, bottom, right, top]: Rectangle| (right - left) * (top - bottom);
+            assert_eq!(tiles.iter().map(|&tile| area(pixels(tile, [801, 599]))).sum::<i32>(), 801 * 599);
+        }
+        assert!(tiles.iter().all(|&tile| (cost(tile) - 1.0 / 6.0).abs() < 0.002), "{tiles:?}");
+    }
+}

@@ -1,0 +1,128 @@
+//! A job for one texture, and the thread that does jobs.
+
+use super::history::{Change, UNPACK};
+use crate::platform::{GL, Loan};
+use anyhow::{Context, Result};
+use glapi::{f, gl};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+/// A pixel buffer that stays mapped. All 0 for none.
+#[derive(Clone, Copy, Default)]
+pub struct Buffer {
+    pub name: u32,
+    pub address: usize,
+    pub bytes: usize,
+}
+
+pub struct Job {
+    pub target: u32,
+    pub texture: u32,
+    pub buffer: Buffer,
+    /// Each with its place in the buffer, once it is there.
+    pub changes: Vec<(Change, Option<usize>)>,
+    /// Passes when the second context's upload is complete.
+    pub fence: Option<u64>,
+}
+
+impl Job {
+    /// What does not fit is later uploaded from where it is.
+    ///
+    /// # Safety
+    /// The buffer is mapped, and nothing else uses it.
+    unsafe fn fill(&mut self) {
+        let mut end = 0;
+        for (change, place) in self.changes.iter_mut().filter(|(change, _)| change.has_pixels()) {
+            if end + change.data.len() <= self.buffer.bytes {
+                // SAFETY: the caller's.
+                unsafe { ((self.buffer.address + end) as *mut u8).copy_from(change.data.as_ptr(), change.data.len()) };
+                *place = Some(end);
+                end = (end + change.data.len()).next_multiple_of(64);
+            }
+        }
+    }
+
+    /// Leaves the texture bound. `between` runs before each change.
+    ///
+    /// # Safety
+    /// A context that has the texture and the buffer is current, with GL's initial unpack state.
+    pub unsafe fn upload(&self, mut between: impl FnMut()) {
+        // SAFETY: the caller's. Each change's data was measured against its own unpack state.
+        let call =
+            |func, words: &[u32]| unsafe { GL.call(func, &Vec::from_iter(words.iter().map(|&word| word.into()))) };
+        call(f::glBindTexture, &[self.target, self.texture]);
+        for (change, place) in &self.changes {
+            between();
+            let unpack = |sets: bool| {
+                for ((name, initial), value) in
+                    UNPACK.into_iter().zip(change.unpack).filter(|(pair, value)| pair.1 != *value)
+                {
+                    call(f::glPixelStorei, &[name, if sets { value } else { initial }]);
+                }
+                place.map(|_| {
+                    call(f::glBindBuffer, &[gl::PIXEL_UNPACK_BUFFER, if sets { self.buffer.name } else { 0 }])
+                });
+            };
+            let mut words = change.words.clone();
+            if let Some(pointer) = words.last_mut().filter(|_| !change.data.is_empty()) {
+                *pointer = place.unwrap_or(change.data.as_ptr() as usize) as u64;
+            }
+            unpack(true);
+            // SAFETY: as above.
+            unsafe { GL.call(change.func(), &words) };
+            unpack(false);
+        }
+    }
+}
+
+pub struct Background {
+    jobs: Option<Sender<Job>>,
+    pub done: Receiver<Job>,
+    thread: Option<JoinHandle<()>>,
+}
+
+fn work(jobs: Receiver<Job>, done: Sender<Job>, uploads: bool, jitter_ms: u64) {
+    let dawdle =
+        || (jitter_ms > 0).then(|| std::thread::sleep(Duration::from_micros(fastrand::u64(..1000 * jitter_ms))));
+    for mut job in jobs {
+        dawdle();
+        // SAFETY: a job's texture and buffer are its own until it is handed back, and the context is current.
+        unsafe {
+            job.fill();
+            if uploads {
+                job.upload(|| _ = dawdle());
+                GL.call(f::glBindTexture, &[job.target.into(), 0]);
+                job.fence = Some(GL.call(f::glFenceSync, &[gl::SYNC_GPU_COMMANDS_COMPLETE.into(), 0]));
+                GL.call(f::glFlush, &[]);
+            }
+        }
+        _ = done.send(job);
+    }
+}
+
+impl Background {
+    /// With a context, which has to outlive this, the thread also uploads.
+    pub fn start(context: Option<Loan>, jitter_ms: u64) -> Result<Background> {
+        let ((jobs, incoming), (outgoing, done), (report, started)) = (channel(), channel(), channel());
+        let thread = std::thread::Builder::new().spawn(move || {
+            let is_current = context.as_ref().is_none_or(Loan::make_current);
+            _ = report.send(is_current);
+            is_current.then(|| work(incoming, outgoing, context.is_some(), jitter_ms));
+            context.inspect(Loan::release);
+        })?;
+        let background = Background { jobs: Some(jobs), done, thread: Some(thread) };
+        started.recv()?.then_some(background).context("a context cannot be current without a surface")
+    }
+
+    pub fn send(&self, job: Job) {
+        self.jobs.as_ref().map(|jobs| jobs.send(job));
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.jobs = None;
+        self.thread.take().map(JoinHandle::join);
+    }
+}

@@ -1,0 +1,161 @@
+//! The calls that made a texture what it is, so that another can be made the same.
+
+use glapi::pixels::{Layout, Store};
+use glapi::{Func, f, gl};
+use reel::{Bytes, Call, Value};
+use serde::{Deserialize, Serialize};
+
+/// The unpack parameters of two-dimensional images, and their initial values.
+pub const UNPACK: [(u32, u32); 5] = [
+    (gl::UNPACK_ALIGNMENT, 4),
+    (gl::UNPACK_ROW_LENGTH, 0),
+    (gl::UNPACK_SKIP_PIXELS, 0),
+    (gl::UNPACK_SKIP_ROWS, 0),
+    (gl::UNPACK_SWAP_BYTES, 0),
+];
+
+/// Each acts on the bound texture, and a pointer is its last argument.
+const FUNCS: [Func; 8] = [
+    f::glTexImage2D,
+    f::glTexSubImage2D,
+    f::glTexStorage2D,
+    f::glGenerateMipmap,
+    f::glTexParameteri,
+    f::glTexParameterf,
+    f::glTexParameteriv,
+    f::glTexParameterfv,
+];
+/// How many later updates each is compared with.
+const LOOK_AHEAD: usize = 32;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    func: usize,
+    pub words: Vec<u64>,
+    pub unpack: [u32; 5],
+    #[serde(skip)]
+    pub data: Bytes,
+}
+
+impl Change {
+    /// `None` for a call of another kind, and for one whose data is not all there.
+    pub fn of(call: Call, unpack: [u32; 5]) -> Option<Change> {
+        let (func, last) = (FUNCS.iter().position(|&func| func == call.func.canonical)?, call.words.len() - 1);
+        let mut change =
+            Change { func, words: call.words.to_vec(), unpack: UNPACK.map(|(_, initial)| initial), data: Bytes::new() };
+        let param = &call.func.slots[last];
+        let Some(pointer) =
+            param.pointer.filter(|_| call.func.canonical != f::glTexImage2D || call.arg(last) != Value::Word(0))
+        else {
+            return Some(change);
+        };
+        (change.data, change.words[last]) = (call.data(last)?.clone(), 0);
+        let [alignment, row_length, x, y, _] = unpack;
+        let store = Store { alignment, row_length, skip: [x, y, 0], ..Store::default() };
+        let needed =
+            Layout::of(pointer.extent, call.words, &store).map(|layout| layout.end()).or(param.bytes(call.words))?;
+        change.unpack = if change.area().is_some() { unpack } else { change.unpack };
+        // A driver that has no row length would read further than one that is too short lets it.
+        let is_sound = change
+            .area()
+            .is_none_or(|(_, [left, _, right, _])| row_length == 0 || i64::from(row_length) >= right - left);
+        (is_sound && 0 < needed && needed <= change.data.len() as u64).then_some(change)
+    }
+
+    pub fn func(&self) -> Func {
+        FUNCS[self.func]
+    }
+
+    /// The level and the rectangle that it fills.
+    fn area(&self) -> Option<(u64, [i64; 4])> {
+        let number = |at: usize| i64::from(self.words[at] as i32);
+        match self.func() {
+            f::glTexImage2D => Some((self.words[1], [0, 0, number(3), number(4)])),
+            f::glTexSubImage2D => {
+                Some((self.words[1], [number(2), number(3), number(2) + number(4), number(3) + number(5)]))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn has_pixels(&self) -> bool {
+        self.area().is_some() && !self.data.is_empty()
+    }
+
+    pub fn parameter(&self) -> Option<u32> {
+        self.func().name.starts_with("glTexParameter").then(|| self.words[1] as u32)
+    }
+
+    /// About what the driver keeps for a level that this defines, and the smaller ones that it may make from it.
+    fn storage(&self) -> u64 {
+        let defines = self.func() == f::glTexStorage2D || self.func() == f::glTexImage2D && self.words[1] == 0;
+        let side = |at: usize| (self.words[at] as i32).clamp(0, 1 << 16) as u64;
+        if defines { (4 * side(3) * side(4)).max(self.data.len() as u64) } else { 0 }
+    }
+
+    /// Whether nothing of an earlier change is left after this one.
+    fn undoes(&self, earlier: &Change) -> bool {
+        match (self.area(), earlier.area()) {
+            (Some((level, _)), Some((other, _))) if level != other => false,
+            (Some(_), Some(_)) if self.func() == f::glTexImage2D => true,
+            (Some((_, outer)), Some((_, inner))) => {
+                earlier.func() == f::glTexSubImage2D
+                    && (0..2).all(|axis| outer[axis] <= inner[axis] && inner[axis + 2] <= outer[axis + 2])
+            }
+            // These three decide what a later upload does.
+            _ => self.parameter().is_some_and(|name| {
+                earlier.parameter() == Some(name)
+                    && !matches!(name, gl::GENERATE_MIPMAP | gl::TEXTURE_BASE_LEVEL | gl::TEXTURE_MAX_LEVEL)
+            }),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct History {
+    /// Each with its number, from 1 on.
+    changes: Vec<(u64, Change)>,
+    pub latest: u64,
+    pruned_to: usize,
+}
+
+impl History {
+    /// Returns whether it changes anything.
+    pub fn add(&mut self, change: Change) -> bool {
+        let last = |name: u32| self.changes.iter().rfind(|(_, other)| other.parameter() == Some(name));
+        if change.parameter().and_then(last).is_some_and(|(_, last)| *last == change) {
+            return false;
+        }
+        self.latest += 1;
+        self.changes.push((self.latest, change));
+        if self.changes.len() > 2 * self.pruned_to {
+            self.prune();
+        }
+        true
+    }
+
+    fn prune(&mut self) {
+        // From the latest back. The mipmaps show what there was when they were last made.
+        let (mut kept, mut mipmaps) = (Vec::<(u64, Change)>::new(), None);
+        for (number, change) in self.changes.drain(..).rev() {
+            let later = &kept[mipmaps.filter(|_| change.area().is_some()).unwrap_or(0)..];
+            let is_undone = later.iter().rev().take(LOOK_AHEAD).any(|(_, later)| later.undoes(&change));
+            if change.func() == f::glGenerateMipmap && *mipmaps.get_or_insert(kept.len()) < kept.len() || is_undone {
+                continue;
+            }
+            kept.push((number, change));
+        }
+        kept.reverse();
+        (self.pruned_to, self.changes) = (kept.len(), kept);
+    }
+
+    /// What a texture needs that has had the changes up to a number.
+    pub fn since(&mut self, number: u64) -> impl Iterator<Item = Change> {
+        self.prune();
+        self.changes.iter().filter(move |(other, _)| *other > number).map(|(_, change)| change.clone())
+    }
+
+    pub fn storage(&self) -> u64 {
+        self.changes.iter().map(|(_, change)| change.storage()).max().unwrap_or(0)
+    }
+}

@@ -1,0 +1,88 @@
+//! Sums up what replayed frames tell besides their time.
+
+use analyzer::parallel::{Booked, Parallel, Play, Round, Tile};
+use analyzer::smoothness::{Lateness, Load, Pacing};
+use analyzer::stats::frame_summary;
+use anyhow::Result;
+use replayer::schedules::limit::Pace;
+use replayer::schedules::parallel::{Run, Study, Times, study};
+use replayer::{Player, Prepared, Shown};
+
+const STUDY_ROUNDS: usize = 5;
+
+#[derive(Clone, Default)]
+pub struct Meter {
+    frames: f64,
+    ms: f64,
+    cpu_ms: f64,
+    upload_ms: f64,
+    swap_ms: f64,
+    /// Each with its frame's time.
+    paces: Vec<(Pace, f64)>,
+    lateness: Vec<u32>,
+}
+
+impl Meter {
+    pub fn add(&mut self, shown: &Shown) {
+        self.frames += 1.0;
+        self.ms += shown.ms;
+        self.cpu_ms += shown.cpu_ms;
+        self.upload_ms += shown.upload_ms;
+        self.swap_ms += shown.swap_ms;
+        self.paces.extend(shown.pace.clone().map(|pace| (pace, shown.ms)));
+        self.lateness.extend(&shown.lateness);
+    }
+
+    fn pacing(&self) -> Option<Pacing> {
+        let sum = |figure: fn(&Pace) -> f64| self.paces.iter().map(|(pace, _)| figure(pace)).sum::<f64>();
+        let errors = Vec::from_iter(self.paces.iter().map(|(pace, ms)| (ms - pace.target_ms).abs()));
+        Some(Pacing {
+            median_error_ms: frame_summary(&errors)?.median,
+            target_fps: 1e3 * self.frames / sum(|pace| pace.target_ms).max(1e-6),
+            fps: 1e3 * self.frames / self.ms,
+            work_ms: sum(|pace| pace.work_ms) / self.frames,
+            waiting_cores: sum(|pace| pace.waiting_cpu_ms) / self.ms,
+            latency_ms: sum(|pace| pace.latencies_ms.iter().sum())
+                / sum(|pace| pace.latencies_ms.len() as f64).max(1.0),
+            age_ms: sum(|pace| pace.age_ms) / self.frames,
+        })
+    }
+
+    pub fn load(&self) -> Option<Load> {
+        let polls = self.paces.iter().map(|(pace, _)| pace.polls as f64).sum::<f64>().max(self.frames);
+        let mean_frames =
+            self.lateness.iter().map(|&frames| f64::from(frames)).sum::<f64>() / self.lateness.len() as f64;
+        (self.ms > 0.0).then(|| Load {
+            cpu_cores: self.cpu_ms / self.ms,
+            upload_ms: self.upload_ms / self.frames,
+            swap_ms: self.swap_ms / self.frames,
+            polls_per_second: 1e3 * polls / self.ms,
+            pacing: self.pacing(),
+            lateness: self.lateness.iter().max().map(|&most_frames| Lateness { mean_frames, most_frames }),
+        })
+    }
+}
+
+fn play(Run { frame_ms, workers, tiles }: Run) -> Play {
+    let booked = |Times { state, serial, drawing, binning, merging, sync }| Booked {
+        state,
+        serial,
+        drawing,
+        binning,
+        merging,
+        sync,
+    };
+    let tiles = tiles.into_iter().map(|(borders, ms)| Tile { borders, ms }).collect();
+    Play { frame_ms, workers: workers.into_iter().map(booked).collect(), tiles }
+}
+
+/// Measures where the workers' time goes. `None` for frames with no parallel schedule.
+pub fn breakdown(player: &mut Player, prepared: &mut Prepared, rounds: u32) -> Result<Option<Parallel>> {
+    let Some(settings) = prepared.transforms.parallel else { return Ok(None) };
+    let mut round = || {
+        let Study { as_timed, in_turns, solo } = study(player, prepared)?;
+        Ok(Round { as_timed: play(as_timed), in_turns: in_turns.map(play), solo: solo.map(play) })
+    };
+    let rounds = (0..STUDY_ROUNDS.min(rounds as usize)).map(|_| round()).collect::<Result<Vec<_>>>()?;
+    Ok(Parallel::of(prepared.transforms.sweep(), settings.is_projected, &rounds))
+}
