@@ -38,7 +38,7 @@ pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]
     if let Some(first) = proof.spared.first() {
         let frames = counted(proof.spared.len() as u64, "frame");
         warn(format!(
-"{transforms} could not be shown to keep the picture of {frames} (first: {first}), left wholly or partly as recorded"
+            "{transforms} could not be shown to keep the picture of {frames} (first: {first}), left wholly or partly as recorded"
         ));
     }
     player.notes().for_each(warn);

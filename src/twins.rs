@@ -3,12 +3,17 @@
 use crate::bench::{self, Job};
 use crate::demo;
 use crate::plan::Plan;
-use crate::terminal::say;
+use crate::likeness::Samples;
+use crate::terminal::{self, say};
+use crate::transforms;
+use analyzer::smoothness::Smoothness;
+use std::path::Path;
 use anyhow::{Error, Result, ensure};
 use reel::FrameRange;
-use replayer::Transforms;
+use replayer::{Platform, Prepared, Transforms, Watch};
 use std::io::{Write, stdout};
 
+const UPLOADS: &str = "async-upload";
 /// The first frames load the scene.
 const MEASURED: FrameRange = FrameRange { first: 2, last: 5 };
 
@@ -22,6 +27,41 @@ pub struct Args {
     rounds: u32,
 }
 
+/// A recording has one thread, so this twin is timed as it runs, in turns with the replays.
+fn smoothness(scene: &traces::Scene, file: &Path, rounds: u32) -> Result<()> {
+    const FRAMES: FrameRange = FrameRange { first: 9, last: 48 };
+    demo::record(scene, "", FRAMES.last + 1, file)?;
+    let (reel, range) = terminal::open(file, Some(FRAMES))?;
+    let (mut player, _) = terminal::player(&reel, range, &Platform::headless()?)?;
+    let (_, expected) = Samples::of(&mut player)?;
+    player.try_looping_in_place(&expected);
+    let lists = ["none", "async-upload:mode=multibuffer", "async-upload:mode=pbo", UPLOADS];
+    let mut variants = Vec::new();
+    for list in lists {
+        let proof = transforms::prove(&mut player, &list.parse().map_err(Error::msg)?, &expected)?;
+        variants.push((proof.prepared(&reel)?, Vec::new()));
+    }
+    let mut twin = Vec::new();
+    for round in 0..rounds + Prepared::CHECKED_RUNS {
+        for (prepared, ms) in &mut variants {
+            player.play(prepared, Watch::default(), |shown| {
+                ms.extend((round >= Prepared::CHECKED_RUNS).then_some(shown.ms));
+                Ok(())
+            })?;
+        }
+        if round >= Prepared::CHECKED_RUNS {
+            twin.extend(&traces::time(scene.name, UPLOADS, FRAMES.last as u32)?[FRAMES.first as usize - 1..]);
+        }
+    }
+    terminal::clear_progress();
+    writeln!(stdout(), "  {:<32}median ms  p99 ms  p99 / median", scene.name)?;
+    for (name, ms) in lists.into_iter().zip(variants.into_iter().map(|(_, ms)| ms)).chain([("twin", twin)]) {
+        let Smoothness { median_ms, p99_ms, .. } = Smoothness::of(ms).unwrap_or_default();
+        writeln!(stdout(), "  {name:<32}{median_ms:>9.2}{p99_ms:>8.2}{:>14.2}", p99_ms / median_ms)?;
+    }
+    Ok(())
+}
+
 pub fn run(args: Args) -> Result<()> {
     let scenes: Vec<_> = match &args.scenes[..] {
         [] => traces::SCENES.iter().filter(|scene| !scene.twins.is_empty()).collect(),
@@ -31,6 +71,10 @@ pub fn run(args: Args) -> Result<()> {
         ensure!(!scene.twins.is_empty(), "the scene {} has no twins", scene.name);
         say(format!("{}: {}", scene.name, scene.about));
         let folder = tempfile::tempdir()?;
+        if scene.twins == [UPLOADS] {
+            smoothness(scene, &folder.path().join(scene.name), args.rounds)?;
+            continue;
+        }
         let record = |twin: &str, plan: Plan| {
             let file = folder.path().join(if twin.is_empty() { scene.name } else { twin });
             demo::record(scene, twin, MEASURED.last + 1, &file).map(|()| (file, plan))

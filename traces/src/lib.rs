@@ -4,6 +4,7 @@
 mod assets;
 mod engine;
 mod gouraud;
+mod hud;
 mod mesh;
 mod overdraw;
 mod pbuffer;
@@ -35,7 +36,7 @@ pub struct Scene {
     load: fn(&Pbuffer, Twin) -> Result<DrawFrame<'_>>,
 }
 
-pub const SCENES: &[Scene] = &[town::SCENE, study::SCENE, swarm::SCENE, overdraw::SCENE, thrash::SCENE];
+pub const SCENES: &[Scene] = &[town::SCENE, study::SCENE, swarm::SCENE, overdraw::SCENE, thrash::SCENE, hud::SCENE];
 
 pub fn find(name: &str) -> Result<&'static Scene> {
     SCENES.iter().find(|scene| scene.name == name).with_context(|| {
@@ -47,11 +48,26 @@ pub fn find(name: &str) -> Result<&'static Scene> {
 /// Draws the first `frames` frames of a scene into a 640×480 pbuffer, with `eglSwapBuffers` after each.
 /// `twin` lists the optimisations to make, and is empty for the scene as written.
 pub fn run(name: &str, twin: &str, frames: u32) -> Result<()> {
+    play(name, twin, frames, |_| {})
+}
+
+/// The same, with each frame finished. Returns their milliseconds.
+pub fn time(name: &str, twin: &str, frames: u32) -> Result<Vec<f64>> {
+    let mut ends = Vec::new();
+    play(name, twin, frames + 1, |pbuffer| {
+        pbuffer.finish();
+        ends.push(std::time::Instant::now());
+    })?;
+    Ok(ends.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64() * 1e3).collect())
+}
+
+fn play(name: &str, twin: &str, frames: u32, mut after_frame: impl FnMut(&Pbuffer)) -> Result<()> {
     let scene = find(name)?;
     let (twin, pbuffer) = (Twin::of(scene, twin)?, Pbuffer::open()?);
     let mut draw = (scene.load)(&pbuffer, twin).with_context(|| format!("cannot load the scene {name}"))?;
     for frame in 0..frames {
         draw(frame).and_then(|()| pbuffer.swap()).with_context(|| format!("cannot draw frame {frame} of {name}"))?;
+        after_frame(&pbuffer);
     }
     Ok(())
 }
@@ -106,7 +122,7 @@ mod tests {
                 let is_off = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 2);
                 let off = picture.chunks(4).zip(expected.chunks(4)).filter(is_off).count() as u32;
                 assert!(off <= WIDTH * HEIGHT / 1000, "{off} pixels of {} differ with {twin}", scene.name);
-                let is_exact = ["coalesce", "split-uniforms", "cull"].contains(&twin);
+                let is_exact = ["coalesce", "split-uniforms", "cull", "async-upload"].contains(&twin);
                 assert!(!is_exact || picture == expected, "{} is not exact with {twin}", scene.name);
             }
         }

@@ -2,6 +2,11 @@
 
 use std::num::NonZeroU32;
 
+use std::thread::JoinHandle;
+
+use glow::HasContext;
+use glutin::config::GetGlConfig;
+use glutin::display::GetGlDisplay;
 use anyhow::{Context, Result, anyhow};
 use glutin::api::egl::context::PossiblyCurrentContext;
 use glutin::api::egl::device::Device;
@@ -20,6 +25,20 @@ pub struct Pbuffer {
     gl: glow::Context,
     surface: Surface<PbufferSurface>,
     context: PossiblyCurrentContext,
+}
+
+/// A thread that is waited for when this is dropped.
+pub struct Beside(Option<JoinHandle<Result<()>>>);
+
+impl Drop for Beside {
+    fn drop(&mut self) {
+        self.0.take().map(JoinHandle::join);
+    }
+}
+
+fn core() -> ContextAttributesBuilder {
+    let version = ContextApi::OpenGl(Some(Version::new(3, 3)));
+    ContextAttributesBuilder::new().with_context_api(version).with_profile(GlProfile::Core)
 }
 
 impl Pbuffer {
@@ -56,11 +75,8 @@ impl Pbuffer {
         let size = SurfaceAttributesBuilder::<PbufferSurface>::new().build(width, height);
         // SAFETY: the config is this display's, and a pbuffer refers to no native object.
         let surface = unsafe { display.create_pbuffer_surface(&config, &size) }?;
-        let core = ContextAttributesBuilder::new()
-            .with_context_api(ContextApi::OpenGl(Some(Version::new(3, 3))))
-            .with_profile(GlProfile::Core);
         // SAFETY: the config is this display's, and the attributes name no native window.
-        let context = unsafe { display.create_context(&config, &core.build(None)) }?.make_current(&surface)?;
+        let context = unsafe { display.create_context(&config, &core().build(None)) }?.make_current(&surface)?;
         // SAFETY: the context is current, and the addresses come from its display.
         let gl = unsafe { glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name)) };
         Ok(Self { gl, surface, context })
@@ -68,6 +84,24 @@ impl Pbuffer {
 
     pub fn gl(&self) -> &glow::Context {
         &self.gl
+    }
+
+    /// Runs `work` on another thread, in a context that shares this one's objects.
+    pub fn beside(&self, work: impl FnOnce(&glow::Context) -> Result<()> + Send + 'static) -> Result<Beside> {
+        let (display, attributes) = (self.context.display(), core().with_sharing(&self.context).build(None));
+        // SAFETY: the config is this display's, and the attributes name no native window.
+        let context = unsafe { display.create_context(&self.context.config(), &attributes) }?;
+        Ok(Beside(Some(std::thread::spawn(move || {
+            let context = context.make_current_surfaceless()?;
+            // SAFETY: the context is current, and the addresses come from its display.
+            work(&unsafe { glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name)) })?;
+            Ok(context.make_not_current().map(drop)?)
+        }))))
+    }
+
+    pub fn finish(&self) {
+        // SAFETY: the context is current.
+        unsafe { self.gl.finish() };
     }
 
     /// Shows nothing, but marks the end of a frame for the recorder.

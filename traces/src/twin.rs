@@ -13,6 +13,7 @@ pub enum Order {
 /// The default is the scene as it was written.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Twin {
+    pub async_upload: bool,
     pub coalesce: bool,
     pub cull: bool,
     pub instance: bool,
@@ -36,7 +37,8 @@ impl Twin {
             let item = item.strip_suffix(":order=front").filter(|&name| name == "sort-depth").unwrap_or(&item);
             ensure!(!offered.is_empty(), "the scene {} has no twins", scene.name);
             match Some(item).filter(|item| offered.contains(item)) {
-                Some("coalesce") => twin.coalesce = true,
+                Some("async-upload") => twin.async_upload = true,
+Some("coalesce") => twin.coalesce = true,
                 Some("cull") => twin.cull = true,
                 Some("instance") => twin.instance = true,
                 Some("opaque") => twin.opaque = true,

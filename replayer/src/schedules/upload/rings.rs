@@ -144,7 +144,14 @@ impl Rings {
         }
     }
 
-    fn switch(&mut self, session: &mut Session, slot: NameSlot, is_due: bool, frame: u64) -> Result<()> {
+/// Whether the render thread would have to wait for the ring's next texture.
+    fn would_wait(&mut self, slot: NameSlot) -> bool {
+        let Some(((background, _), ring)) = self.background.as_ref().zip(self.rings.get(&slot)) else { return false };
+        self.ready.extend(background.done.try_iter().map(|job| (job.texture, job)));
+        ring.started.front().is_some_and(|&(member, _)| !self.ready.contains_key(&ring.members[member].texture))
+    }
+
+    fn switch(&mut self, session: &mut Session, slot: NameSlot, frame: u64) -> Result<()> {
         let Some((&(member, started), ring)) =
             self.rings.get(&slot).and_then(|ring| Some((ring.started.front()?, ring)))
         else {
@@ -152,13 +159,7 @@ impl Rings {
         };
         let texture = ring.members[member].texture;
         while let Some((background, _)) = self.background.as_ref().filter(|_| !self.ready.contains_key(&texture)) {
-            let job = match is_due {
-                true => background.done.recv().context("the upload thread has ended")?,
-                false => {
-                    let Ok(job) = background.done.try_recv() else { return Ok(()) };
-                    job
-                }
-            };
+let job = background.done.recv().context("the upload thread has ended")?;
             self.ready.insert(job.texture, job);
         }
         let (Some(job), Some(ring)) = (self.ready.remove(&texture), self.rings.get_mut(&slot)) else { return Ok(()) };
@@ -211,12 +212,19 @@ impl Rings {
         session.execute(turn, turn.frame.unmarked(), spent)?;
         for marked in &turn.frame.parts {
             if let Meaning::Upload(slot, step) = &marked.meaning {
+let waits = matches!(step, Step::Switch { .. }) && self.would_wait(*slot);
+                if waits && matches!(step, Step::Switch { is_due: true }) {
+                    // The driver can draw what there is meanwhile.
+                    // SAFETY: no pointers.
+                    unsafe { gl!(session.contexts.live()?, glFlush()) };
+                }
                 let (start, slot, frame) = (Instant::now(), *slot, turn.frame.number);
                 match *step {
                     Step::Change(ref change) => self.changes.push(change.clone()),
                     Step::Open { target, bytes } => self.open(session, slot, target, bytes)?,
                     Step::Start { member } => self.start(session.contexts.live()?, slot, member, frame),
-                    Step::Switch { is_due } => self.switch(session, slot, is_due, frame)?,
+                    Step::Switch { is_due: false } if waits => {}
+Step::Switch { .. } => self.switch(session, slot, frame)?,
                     Step::Close => self.close(session, slot)?,
                 }
                 match step {
