@@ -2,16 +2,16 @@
 
 use crate::bench::{self, Job};
 use crate::demo;
-use crate::plan::Plan;
 use crate::likeness::Samples;
+use crate::plan::Plan;
 use crate::terminal::{self, say};
 use crate::transforms;
 use analyzer::smoothness::Smoothness;
-use std::path::Path;
 use anyhow::{Error, Result, ensure};
 use reel::FrameRange;
 use replayer::{Platform, Prepared, Transforms, Watch};
 use std::io::{Write, stdout};
+use std::path::Path;
 
 const UPLOADS: &str = "async-upload";
 /// The first frames load the scene.

@@ -11,8 +11,11 @@ const TILED: [&str; 4] = [
     "sort-middle:tiles=2x2:balance=static:workers=threads",
     "sort-middle:threads=3:balance=queue:timing=projected",
 ];
-const DEALT: [&str; 3] =
-    ["opaque,sort-last:threads=2", "sort-last:threads=3:assign=runs", "sort-last:threads=2:assign=queue:timing=projected"];
+const DEALT: [&str; 3] = [
+    "opaque,sort-last:threads=2",
+    "sort-last:threads=3:assign=runs",
+    "sort-last:threads=2:assign=queue:timing=projected",
+];
 
 fn recorded(sandbox: Sandbox, program: &str, args: &str) -> Sandbox {
     sandbox.compile(program, "-lEGL -lGL -lm");
@@ -85,7 +88,7 @@ fn the_finished_picture_is_in_the_window() {
 #[test]
 fn the_parts_add_up_and_more_workers_than_cores_are_projected() {
     let sandbox = recorded(Sandbox::new(), "targets", "copy 3");
-    let bench = "bench t.reel --frames 1-2 --rounds 1 -t sort-first:threads=1 -t sort-first:threads=3 -o r.json";
+    let bench = "bench t.reel --frames 1-2 --rounds 1 -t sort-first:tiles=1x1:threads=1:balance=queue -t sort-first:threads=3 -o r.json";
     let mut command = sandbox.command("taskset");
     let table = Finished::from(command.args(["-c", "0", GLREEL]).args(bench.split(' ')).output().unwrap()).ok().out;
     assert!(table.contains("projected"), "{table}");
@@ -95,7 +98,10 @@ fn the_parts_add_up_and_more_workers_than_cores_are_projected() {
         let sum: f64 = parallel["parts"].as_object().unwrap().values().map(|ms| ms.as_f64().unwrap()).sum();
         assert!((sum - workers as f64 * parallel["frame_ms"].as_f64().unwrap()).abs() < 1e-9);
         assert!(parallel["parts"]["serial"].as_f64() > Some(0.0));
-        assert_eq!((parallel["tiles"].as_array().unwrap().len(), &parallel["projected"]), (workers, &json!(workers > 1)));
+        assert_eq!(
+            (parallel["tiles"].as_array().unwrap().len(), &parallel["projected"]),
+            (workers, &json!(workers > 1))
+        );
     }
     sandbox.glreel("plot r.json -o charts").ok();
     for chart in ["scaling", "breakdown", "workers", "scaling-no-raster", "distribution", "load"] {

@@ -36,7 +36,10 @@ fn every_mode_follows_partial_updates_mipmaps_and_bindings() {
 fn random_delays_never_show_a_half_written_texture() {
     let sandbox = streams(5);
     for mode in ["pbo", "thread"] {
-        exact(&sandbox, &format!("async-upload:mode={mode}:jitter=3,limit:fps=5000:in-flight=3 --frames 2-23 --loop 3"));
+        exact(
+            &sandbox,
+            &format!("async-upload:mode={mode}:jitter=3,limit:fps=5000:in-flight=3 --frames 2-23 --loop 3"),
+        );
     }
 }
 
@@ -45,7 +48,8 @@ fn a_late_texture_is_an_older_whole_one_and_no_later_than_allowed() {
     let sandbox = Sandbox::new();
     sandbox.command(GLREEL).args(["record", "-o", "t.reel", "--", GLREEL, "scene", "hud", "12"]).output().unwrap();
     sandbox.glreel("replay t.reel --snapshots recorded").ok();
-    let replay = sandbox.glreel("replay t.reel -t async-upload:late=2:jitter=100 --frames 1-11 --snapshots late --json").json();
+    let replay =
+        sandbox.glreel("replay t.reel -t async-upload:late=2:jitter=100 --frames 1-11 --snapshots late --json").json();
     assert_eq!(replay["load"]["lateness"]["most_frames"], 2);
     assert!(replay["ssim"].as_f64() < Some(1.0));
     let panel = |folder: &str, frame: u32| {
@@ -86,6 +90,7 @@ fn recorded_pacing_is_the_programs_own() {
     let sandbox = streams(1);
     let ends = reel::Reel::open(&sandbox.path("t.reel")).unwrap().index.nanoseconds;
     let replay = exact(&sandbox, "limit:fps=recorded --frames 4-13");
-    let (target, recorded) = (replay["load"]["pacing"]["target_fps"].as_f64().unwrap(), 1e10 / (ends[13] - ends[3]) as f64);
+    let (target, recorded) =
+        (replay["load"]["pacing"]["target_fps"].as_f64().unwrap(), 1e10 / (ends[13] - ends[3]) as f64);
     assert!((target / recorded - 1.0).abs() < 1e-6, "{target} against {recorded}");
 }

@@ -78,7 +78,17 @@ unsafe fn upload<'a>(gl: &glow::Context, panels: Panels, pixels: impl Fn(usize) 
         // SAFETY: the caller's.
         unsafe {
             gl.bind_texture(target, Some(panel));
-            gl.tex_sub_image_2d(target, 0, 0, 0, width, height, glow::RGB, glow::UNSIGNED_BYTE, pixels(no * PANEL_BYTES));
+            gl.tex_sub_image_2d(
+                target,
+                0,
+                0,
+                0,
+                width,
+                height,
+                glow::RGB,
+                glow::UNSIGNED_BYTE,
+                pixels(no * PANEL_BYTES),
+            );
         }
     }
 }
@@ -89,7 +99,17 @@ fn panels(pbuffer: &Pbuffer) -> Result<Panels> {
     let panel = || unsafe {
         let panel = gl.create_texture().map_err(Error::msg)?;
         gl.bind_texture(target, Some(panel));
-        gl.tex_image_2d(target, 0, glow::RGB8 as i32, WIDTH as i32, HEIGHT as i32, 0, glow::RGB, glow::UNSIGNED_BYTE, none());
+        gl.tex_image_2d(
+            target,
+            0,
+            glow::RGB8 as i32,
+            WIDTH as i32,
+            HEIGHT as i32,
+            0,
+            glow::RGB,
+            glow::UNSIGNED_BYTE,
+            none(),
+        );
         gl.tex_parameter_i32(target, glow::TEXTURE_MIN_FILTER, glow::LINEAR as i32);
         anyhow::Ok(panel)
     };
@@ -107,7 +127,9 @@ impl Fence {
     /// A context is current.
     unsafe fn new(gl: &glow::Context) -> Result<Fence> {
         // SAFETY: the caller's.
-        unsafe { gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0).inspect(|_| gl.flush()).map(Fence).map_err(Error::msg) }
+        unsafe {
+            gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0).inspect(|_| gl.flush()).map(Fence).map_err(Error::msg)
+        }
     }
 
     /// # Safety
@@ -154,7 +176,9 @@ fn in_place(pbuffer: &Pbuffer) -> Result<Source<'_>> {
         if shown.replace(edition) != Some(edition) {
             paint(&mut canvas, edition);
             // SAFETY: the context is current, and the canvas has all panels.
-            unsafe { upload(pbuffer.gl(), panels, |at| glow::PixelUnpackData::Slice(Some(&canvas[at..][..PANEL_BYTES]))) };
+            unsafe {
+                upload(pbuffer.gl(), panels, |at| glow::PixelUnpackData::Slice(Some(&canvas[at..][..PANEL_BYTES])))
+            };
         }
         Ok(panels)
     }))
@@ -196,7 +220,8 @@ fn load(pbuffer: &Pbuffer, twin: Twin) -> Result<DrawFrame<'_>> {
     let (gl, mut view) = (pbuffer.gl(), renderer::load(pbuffer, world(), twin)?);
     let program = assets::program(pbuffer, VERTEX_SHADER, FRAGMENT_SHADER)?;
     // SAFETY: the context is current.
-    let (left, no_arrays) = unsafe { (gl.get_uniform_location(program, "left"), gl.create_vertex_array().map_err(Error::msg)?) };
+    let (left, no_arrays) =
+        unsafe { (gl.get_uniform_location(program, "left"), gl.create_vertex_array().map_err(Error::msg)?) };
     let mut source = if twin.async_upload { in_background(pbuffer) } else { in_place(pbuffer) }?;
     Ok(Box::new(move |frame| {
         view(frame)?;

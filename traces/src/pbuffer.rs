@@ -4,16 +4,16 @@ use std::num::NonZeroU32;
 
 use std::thread::JoinHandle;
 
-use glow::HasContext;
-use glutin::config::GetGlConfig;
-use glutin::display::GetGlDisplay;
 use anyhow::{Context, Result, anyhow};
+use glow::HasContext;
 use glutin::api::egl::context::PossiblyCurrentContext;
 use glutin::api::egl::device::Device;
 use glutin::api::egl::display::Display;
 use glutin::api::egl::surface::Surface;
+use glutin::config::GetGlConfig;
 use glutin::config::{Api, ColorBufferType, ConfigSurfaceTypes, ConfigTemplateBuilder};
 use glutin::context::{ContextApi, ContextAttributesBuilder, GlProfile, Version};
+use glutin::display::GetGlDisplay;
 use glutin::prelude::*;
 use glutin::surface::{PbufferSurface, SurfaceAttributesBuilder};
 

@@ -38,7 +38,7 @@ impl Twin {
             ensure!(!offered.is_empty(), "the scene {} has no twins", scene.name);
             match Some(item).filter(|item| offered.contains(item)) {
                 Some("async-upload") => twin.async_upload = true,
-Some("coalesce") => twin.coalesce = true,
+                Some("coalesce") => twin.coalesce = true,
                 Some("cull") => twin.cull = true,
                 Some("instance") => twin.instance = true,
                 Some("opaque") => twin.opaque = true,

@@ -1,11 +1,11 @@
 //! The first worker's side: it starts the helpers, tells them what to play, and ends them.
 
+use super::Settings;
 use super::board::{Board, path_of};
 use super::helper::{self, Hiring, Order, WORKER_COMMAND};
 use super::team::Team;
 use super::tiles::{self, Borders};
 use super::worker::{Level, Trial, Worker};
-use super::{Balance, Settings};
 use anyhow::{Context, Result, bail};
 use reel::{Calls, FrameRange, Header, Reel, Writer};
 use rustc_hash::FxHashMap;
@@ -146,7 +146,7 @@ impl Crew {
     ) -> Result<Worker> {
         settings.is_projected |= trial.is_some();
         if trial.is_some_and(|trial| trial.is_solo) {
-            (settings.workers, settings.grid, settings.balance) = (1, [1, 1], Balance::Static);
+            (settings.workers, settings.grid) = (1, [1, 1]);
         }
         let level = trial.map_or(Level::Whole, |trial| trial.level);
         let mut helpers = self.helpers[usize::from(settings.in_processes)].borrow_mut();

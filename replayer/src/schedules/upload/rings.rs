@@ -144,7 +144,7 @@ impl Rings {
         }
     }
 
-/// Whether the render thread would have to wait for the ring's next texture.
+    /// Whether the render thread would have to wait for the ring's next texture.
     fn would_wait(&mut self, slot: NameSlot) -> bool {
         let Some(((background, _), ring)) = self.background.as_ref().zip(self.rings.get(&slot)) else { return false };
         self.ready.extend(background.done.try_iter().map(|job| (job.texture, job)));
@@ -159,7 +159,7 @@ impl Rings {
         };
         let texture = ring.members[member].texture;
         while let Some((background, _)) = self.background.as_ref().filter(|_| !self.ready.contains_key(&texture)) {
-let job = background.done.recv().context("the upload thread has ended")?;
+            let job = background.done.recv().context("the upload thread has ended")?;
             self.ready.insert(job.texture, job);
         }
         let (Some(job), Some(ring)) = (self.ready.remove(&texture), self.rings.get_mut(&slot)) else { return Ok(()) };
@@ -212,7 +212,7 @@ let job = background.done.recv().context("the upload thread has ended")?;
         session.execute(turn, turn.frame.unmarked(), spent)?;
         for marked in &turn.frame.parts {
             if let Meaning::Upload(slot, step) = &marked.meaning {
-let waits = matches!(step, Step::Switch { .. }) && self.would_wait(*slot);
+                let waits = matches!(step, Step::Switch { .. }) && self.would_wait(*slot);
                 if waits && matches!(step, Step::Switch { is_due: true }) {
                     // The driver can draw what there is meanwhile.
                     // SAFETY: no pointers.
@@ -224,7 +224,7 @@ let waits = matches!(step, Step::Switch { .. }) && self.would_wait(*slot);
                     Step::Open { target, bytes } => self.open(session, slot, target, bytes)?,
                     Step::Start { member } => self.start(session.contexts.live()?, slot, member, frame),
                     Step::Switch { is_due: false } if waits => {}
-Step::Switch { .. } => self.switch(session, slot, frame)?,
+                    Step::Switch { .. } => self.switch(session, slot, frame)?,
                     Step::Close => self.close(session, slot)?,
                 }
                 match step {
