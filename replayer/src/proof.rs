@@ -233,8 +233,8 @@ pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]
         search.find_culprits(differing)?;
     }
     // A lossy pass promises nothing, but those around it have been held to their own class.
+    search.proof.transforms = transforms.clone();
     if transforms.class() == PictureClass::Lossy {
-        search.proof.transforms = transforms.clone();
         search.attempt(search.proof.suspects.clone())?;
     }
     Ok(search.proof)

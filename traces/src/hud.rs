@@ -7,6 +7,7 @@ use glam::{Vec3, vec3};
 use glow::HasContext;
 
 use crate::assets::{self, Image};
+use crate::overdraw::MARBLE;
 use crate::pbuffer::Pbuffer;
 use crate::shape::{Shape, around};
 use crate::twin::Twin;
@@ -21,8 +22,8 @@ pub const SCENE: Scene = Scene {
 };
 
 const PANELS: usize = 2;
-const WIDTH: usize = 1536;
-const HEIGHT: usize = 768;
+const WIDTH: usize = 2048;
+const HEIGHT: usize = 1024;
 /// Three bytes a pixel, as a software painter without alpha has them.
 const PANEL_BYTES: usize = 3 * WIDTH * HEIGHT;
 const FRAMES_AN_EDITION: u32 = 4;
@@ -49,12 +50,13 @@ type Panels = [glow::Texture; PANELS];
 
 fn world() -> World {
     let sphere = |no: u8| {
-        let place = placed(around(f32::from(no) * 0.7, 4.0, 1.0), 0.0, 1.2);
+        let place = placed(around(f32::from(no) * 0.7, 4.0, 1.0), 0.0, 1.7);
         Object { tint: gouraud::colour(no.into()).extend(1.0), orbit: 0.6, ..Object::new(0, place) }
     };
     World {
         shapes: vec![(Shape::blob(300, |_| 1.0), 0)],
         textures: vec![Image::new(64, |u, v| Vec3::splat(1.0 - 0.3 * (8.0 * u).fract() * v))],
+        fragment_shaders: vec![gouraud::fragment_shader(MARBLE)],
         objects: (0..9).map(sphere).collect(),
         ..gouraud::world(|_| Camera::new(vec3(0.0, 6.0, 12.0), Vec3::NEG_Y))
     }
@@ -70,24 +72,31 @@ fn paint(canvas: &mut [u8], edition: u32) {
     }
 }
 
+/// Uploads `rows` at a time.
+///
 /// # Safety
-/// The context is current, and `pixels` gives each panel's bytes.
-unsafe fn upload<'a>(gl: &glow::Context, panels: Panels, pixels: impl Fn(usize) -> glow::PixelUnpackData<'a>) {
-    for (no, panel) in panels.into_iter().enumerate() {
-        let (target, [width, height]) = (glow::TEXTURE_2D, [WIDTH as i32, HEIGHT as i32]);
+/// The context is current, and `pixels` gives the canvas from an offset on.
+unsafe fn upload<'a>(
+    gl: &glow::Context,
+    panels: Panels,
+    rows: usize,
+    pixels: impl Fn(usize) -> glow::PixelUnpackData<'a>,
+) {
+    for (no, first) in (0..PANELS).flat_map(|no| (0..HEIGHT).step_by(rows).map(move |first| (no, first))) {
+        let (target, pixels) = (glow::TEXTURE_2D, pixels(no * PANEL_BYTES + 3 * WIDTH * first));
         // SAFETY: the caller's.
         unsafe {
-            gl.bind_texture(target, Some(panel));
+            gl.bind_texture(target, Some(panels[no]));
             gl.tex_sub_image_2d(
                 target,
                 0,
                 0,
-                0,
-                width,
-                height,
+                first as i32,
+                WIDTH as i32,
+                rows as i32,
                 glow::RGB,
                 glow::UNSIGNED_BYTE,
-                pixels(no * PANEL_BYTES),
+                pixels,
             );
         }
     }
@@ -159,7 +168,11 @@ fn painter(gl: &glow::Context, commands: Receiver<Command>, done: Sender<Command
             paint(std::ptr::slice_from_raw_parts_mut(canvas, BYTES).as_mut().context("cannot map a buffer")?, edition);
             gl.unmap_buffer(TARGET);
             fence.wait(gl);
-            upload(gl, panels, |offset| glow::PixelUnpackData::BufferOffset(offset as u32));
+            // Mesa makes draws wait during an upload, so they are let in between bands.
+            upload(gl, panels, 64, |offset| {
+                std::thread::sleep(std::time::Duration::from_micros(10));
+                glow::PixelUnpackData::BufferOffset(offset as u32)
+            });
             _ = done.send((edition, panels, Fence::new(gl)?));
         }
     }
@@ -177,7 +190,9 @@ fn in_place(pbuffer: &Pbuffer) -> Result<Source<'_>> {
             paint(&mut canvas, edition);
             // SAFETY: the context is current, and the canvas has all panels.
             unsafe {
-                upload(pbuffer.gl(), panels, |at| glow::PixelUnpackData::Slice(Some(&canvas[at..][..PANEL_BYTES])))
+                upload(pbuffer.gl(), panels, HEIGHT, |at| {
+                    glow::PixelUnpackData::Slice(Some(&canvas[at..][..PANEL_BYTES]))
+                })
             };
         }
         Ok(panels)

@@ -18,7 +18,7 @@ pub const SCENE: Scene = Scene {
 const SPHERES: u8 = 56;
 const EYE_DISTANCE: f32 = 30.0;
 
-const MARBLE: &str = "vec2 p = texel * 18.0;
+pub const MARBLE: &str = "vec2 p = texel * 18.0;
     p += sin(p.yx + 1.7);
     p += 0.5 * sin(2.0 * p.yx);
     colour *= 0.8 + 0.2 * sin(p.x + p.y);";

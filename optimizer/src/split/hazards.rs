@@ -36,6 +36,11 @@ pub fn clears_colour(run: &Run) -> bool {
     })
 }
 
+pub fn only_clears_window(run: &Run) -> bool {
+    let bound = run.end.settings.get(Key::new(f::glBindFramebuffer, gl::DRAW_FRAMEBUFFER, 0));
+    calls(run).all(|call| call.func == f::glClear) && bound.is_none_or(|bind| bind.call().u32(1) == 0)
+}
+
 /// Whether the call changes only state that the model can set back.
 fn only_sets_state(call: Call) -> bool {
     match call.func.effect {

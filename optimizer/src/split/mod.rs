@@ -153,7 +153,11 @@ impl Splitter {
             if let Some(plan) = plan.as_ref().filter(|plan| plan.repeats_until == Some(index)) {
                 self.add_restore(&lowering.emitter, &frame.runs[plan.start..=index], &before);
             }
-            let part = if hazards::repeatable(run).is_some() { Part::State { scissors: true } } else { Part::Serial };
+            let part = match hazards::repeatable(run) {
+                Some(_) => Part::State { scissors: true },
+                None if hazards::only_clears_window(run) => Part::Clear,
+                None => Part::Serial,
+            };
             self.add(part, run.barrier.iter().flat_map(Span::iter));
         }
         std::mem::take(&mut self.out)

@@ -14,6 +14,8 @@ pub enum Part {
     State { scissors: bool },
     /// Every worker makes these calls, and draws all that they draw.
     Serial,
+    /// Clears the window, which a worker may confine to its tile.
+    Clear,
     /// From here on, nothing reads the window. With `keeps`, the next frame may build on this one's picture.
     Split { keeps: bool },
     /// One draw to the window, which a worker may leave out, repeat or confine.

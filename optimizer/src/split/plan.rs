@@ -135,7 +135,7 @@ pub fn plan(frame: &Frame, split: Split) -> Option<Plan> {
     let first = from + runs[from..].iter().position(has_work)?;
     let span = if split.repeats { Some(repeatable(runs, first)?) } else { None };
     Some(Plan {
-        start: span.as_ref().map_or(first, |span| span.start),
+        start: span.as_ref().map_or(from, |span| span.start),
         repeats_until: span.map(|span| span.end - 1),
         dealt: dealt(runs, first).filter(|_| split.deals),
         keeps: from > 0 || !runs[..first].iter().any(hazards::clears_colour),

@@ -59,7 +59,7 @@ impl Porter {
             });
             if std::mem::replace(&mut self.size, size) != size {
                 let (format, ty) = Plane::Colour.format();
-                gl!(live, glTexImage2D(gl::TEXTURE_2D, 0, gl::RGBA8, size[0], size[1], 0, format, ty, 0));
+                gl!(live, glTexImage2D(gl::TEXTURE_2D, 0, gl::RGBA, size[0], size[1], 0, format, ty, 0));
                 gl!(live, glPixelStorei(gl::PACK_ROW_LENGTH, size[0]));
                 gl!(live, glPixelStorei(gl::UNPACK_ROW_LENGTH, size[0]));
             }
@@ -80,6 +80,20 @@ impl Porter {
         };
     }
 
+    /// Turns the area upside down. A window's rows lie top first, and a blit from rows in that order is a plain copy.
+    ///
+    /// # Safety
+    /// As for [`Porter::read`].
+    pub unsafe fn flip(&self, [left, bottom, right, top]: Rectangle, layer: *mut u32) {
+        for step in 0..(top - bottom) / 2 {
+            let [low, high] = [bottom + step, top - 1 - step].map(|row| self.corner(layer, [left, row, 0, 0]));
+            // SAFETY: the caller's.
+            unsafe { std::ptr::swap_nonoverlapping(low, high, (right - left) as usize) };
+        }
+    }
+
+    /// Colours have to be flipped first.
+    ///
     /// # Safety
     /// As for [`Porter::read`].
     pub unsafe fn write(&self, plane: Plane, area @ [left, bottom, right, top]: Rectangle, layer: *mut u32) {
@@ -92,7 +106,7 @@ impl Porter {
                     gl!(live, glTexSubImage2D(gl::TEXTURE_2D, 0, left, bottom, width, height, format, ty, pixels));
                     gl!(live, glBindFramebuffer(gl::READ_FRAMEBUFFER, self.stage));
                     let (mask, filter) = (gl::COLOR_BUFFER_BIT, gl::NEAREST);
-                    gl!(live, glBlitFramebuffer(left, bottom, right, top, left, bottom, right, top, mask, filter));
+                    gl!(live, glBlitFramebuffer(left, top, right, bottom, left, bottom, right, top, mask, filter));
                     gl!(live, glBindFramebuffer(gl::READ_FRAMEBUFFER, 0));
                 }
                 // Unlike a blit, this suits every depth format.

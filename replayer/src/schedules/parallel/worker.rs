@@ -17,6 +17,8 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 
+/// Clearing a whole surface has a fast path, which only a small tile beats.
+const TILES_TO_CLEAR_APART: usize = 4;
 const ONE_PIXEL: Rectangle = [0, 0, 1, 1];
 
 /// How much of the split draws is done. What each step adds is its cost.
@@ -233,6 +235,7 @@ impl Worker {
             team.lap(Work::Merging);
             team.meet()?;
             dealing::merge(&team.board, (team.index, team.size), strip, sign);
+            porter.flip(strip, team.board.layers_of(team.index)[0]);
             if is_last {
                 let (start, length) = ((strip[1] * width) as usize, ((strip[3] - strip[1]) * width) as usize);
                 team.board.layer(PICTURE).add(start).copy_from(team.board.layers_of(team.index)[0].add(start), length);
@@ -255,9 +258,10 @@ impl Worker {
         let tiles = |mask: u64| bits(mask).filter_map(|tile| screen.tiles.get(tile).copied());
         // SAFETY: the surface fits the layer. Before the barrier a worker writes only its own tiles, and then none does.
         job.session.with_porter(|porter| unsafe {
-            tiles(held)
-                .filter(|_| !is_first || screen.keeps)
-                .for_each(|tile| porter.read(Plane::Colour, tile, picture));
+            for tile in tiles(held).filter(|_| !is_first || screen.keeps) {
+                porter.read(Plane::Colour, tile, picture);
+                porter.flip(tile, picture);
+            }
             team.lap(Work::Merging);
             team.meet()?;
             tiles(!held)
@@ -279,7 +283,16 @@ impl Worker {
                 (&Part::Split { keeps }, _) => screen = self.split(job, keeps, next)?,
                 (Part::State { scissors: false }, _) => self.execute(job, ops, Work::State)?,
                 (Part::State { .. }, _) => self.release(job).and_then(|()| self.execute(job, ops, Work::State))?,
-                (Part::Serial, _) | (Part::Draw(_), None) => {
+                (Part::Clear, Some(screen))
+                    if screen.dealer.is_none()
+                        && screen.drawing.count_ones() == 1
+                        && screen.tiles.len() >= TILES_TO_CLEAR_APART
+                        && !job.session.no_raster =>
+                {
+                    self.scissor.confine(job.session.contexts.live()?, screen.tiles[screen.drawing.ilog2() as usize]);
+                    self.execute(job, ops, Work::Serial)?;
+                }
+                (Part::Serial | Part::Clear, _) | (Part::Draw(_), None) => {
                     self.release(job).and_then(|()| self.execute(job, ops, Work::Serial))?
                 }
                 (Part::Draw(_), _) if self.level == Level::Calls => {}

@@ -8,6 +8,11 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+/// Mesa holds a lock on all of a share group's textures during an upload, and a draw waits for it. So the second
+/// context uploads in bands, with a pause in which the render thread can take the lock.
+const BAND_BYTES: u64 = 384 << 10;
+const PAUSE: Duration = Duration::from_micros(10);
+
 /// A pixel buffer that stays mapped. All 0 for none.
 #[derive(Clone, Copy, Default)]
 pub struct Buffer {
@@ -43,17 +48,16 @@ impl Job {
         }
     }
 
-    /// Leaves the texture bound. `between` runs before each change.
+    /// Leaves the texture bound. `between` runs before each band of `band_bytes`.
     ///
     /// # Safety
     /// A context that has the texture and the buffer is current, with GL's initial unpack state.
-    pub unsafe fn upload(&self, mut between: impl FnMut()) {
+    pub unsafe fn upload_in_bands(&self, band_bytes: u64, mut between: impl FnMut()) {
         // SAFETY: the caller's. Each change's data was measured against its own unpack state.
         let call =
             |func, words: &[u32]| unsafe { GL.call(func, &Vec::from_iter(words.iter().map(|&word| word.into()))) };
         call(f::glBindTexture, &[self.target, self.texture]);
         for (change, place) in &self.changes {
-            between();
             let unpack = |sets: bool| {
                 for ((name, initial), value) in
                     UNPACK.into_iter().zip(change.unpack).filter(|(pair, value)| pair.1 != *value)
@@ -64,15 +68,24 @@ impl Job {
                     call(f::glBindBuffer, &[gl::PIXEL_UNPACK_BUFFER, if sets { self.buffer.name } else { 0 }])
                 });
             };
-            let mut words = change.words.clone();
-            if let Some(pointer) = words.last_mut().filter(|_| !change.data.is_empty()) {
-                *pointer = place.unwrap_or(change.data.as_ptr() as usize) as u64;
-            }
             unpack(true);
-            // SAFETY: as above.
-            unsafe { GL.call(change.func(), &words) };
+            for (mut words, offset) in change.bands(band_bytes) {
+                if let Some(pointer) = words.last_mut().filter(|_| !change.data.is_empty()) {
+                    *pointer = place.unwrap_or(change.data.as_ptr() as usize) as u64 + offset;
+                }
+                between();
+                // SAFETY: as above.
+                unsafe { GL.call(change.func(), &words) };
+            }
             unpack(false);
         }
+    }
+
+    /// # Safety
+    /// As for [`Job::upload_in_bands`].
+    pub unsafe fn upload(&self) {
+        // SAFETY: the caller's.
+        unsafe { self.upload_in_bands(u64::MAX, || {}) }
     }
 }
 
@@ -91,7 +104,7 @@ fn work(jobs: Receiver<Job>, done: Sender<Job>, uploads: bool, jitter_ms: u64) {
         unsafe {
             job.fill();
             if uploads {
-                job.upload(|| _ = dawdle());
+                job.upload_in_bands(BAND_BYTES, || dawdle().unwrap_or_else(|| std::thread::sleep(PAUSE)));
                 GL.call(f::glBindTexture, &[job.target.into(), 0]);
                 job.fence = Some(GL.call(f::glFenceSync, &[gl::SYNC_GPU_COMMANDS_COMPLETE.into(), 0]));
                 GL.call(f::glFlush, &[]);

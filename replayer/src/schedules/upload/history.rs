@@ -37,6 +37,10 @@ pub struct Change {
     pub data: Bytes,
 }
 
+fn store([alignment, row_length, x, y, _]: [u32; 5]) -> Store {
+    Store { alignment, row_length, skip: [x, y, 0], ..Store::default() }
+}
+
 impl Change {
     /// `None` for a call of another kind, and for one whose data is not all there.
     pub fn of(call: Call, unpack: [u32; 5]) -> Option<Change> {
@@ -50,8 +54,7 @@ impl Change {
             return Some(change);
         };
         (change.data, change.words[last]) = (call.data(last)?.clone(), 0);
-        let [alignment, row_length, x, y, _] = unpack;
-        let store = Store { alignment, row_length, skip: [x, y, 0], ..Store::default() };
+        let (store, row_length) = (store(unpack), unpack[1]);
         let needed =
             Layout::of(pointer.extent, call.words, &store).map(|layout| layout.end()).or(param.bytes(call.words))?;
         change.unpack = if change.area().is_some() { unpack } else { change.unpack };
@@ -76,6 +79,25 @@ impl Change {
             }
             _ => None,
         }
+    }
+
+    /// The arguments of calls that together do the same, each with about `bytes` or fewer, and where its data starts.
+    pub fn bands(&self, bytes: u64) -> Vec<(Vec<u64>, u64)> {
+        let end = |rows: u64| {
+            let (mut words, extent) = (self.words.clone(), self.func().slots.last()?.pointer?.extent);
+            words[5] = rows;
+            Layout::of(extent, &words, &store(self.unpack)).map(|layout| layout.end())
+        };
+        let is_large = self.func() == f::glTexSubImage2D && self.data.len() as u64 > bytes;
+        let stride = is_large.then(|| end(2)?.checked_sub(end(1)?)).flatten().filter(|&stride| stride > 0);
+        let Some(stride) = stride else { return vec![(self.words.clone(), 0)] };
+        let (rows, step) = (u64::from(self.words[5] as u32), (bytes / stride).max(1));
+        let band = |first: u64| {
+            let mut words = self.words.clone();
+            (words[3], words[5]) = (words[3].wrapping_add(first), step.min(rows - first));
+            (words, first * stride)
+        };
+        (0..rows).step_by(step as usize).map(band).collect()
     }
 
     pub fn has_pixels(&self) -> bool {

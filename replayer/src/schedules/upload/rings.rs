@@ -116,7 +116,7 @@ impl Rings {
                 // SAFETY: there is room for one name, and a step has the state that a job needs.
                 unsafe {
                     gl!(live, glGenTextures(1, &raw mut member.texture));
-                    self.job(target, member).upload(|| {});
+                    self.job(target, member).upload();
                 }
             }
             member
@@ -168,7 +168,7 @@ impl Rings {
         unsafe {
             match job.fence {
                 Some(fence) => _ = (gl!(live, glWaitSync(fence, 0, TIMEOUT_IGNORED)), gl!(live, glDeleteSync(fence))),
-                None => job.upload(|| {}),
+                None => job.upload(),
             }
         }
         ring.started.pop_front();
@@ -184,7 +184,7 @@ impl Rings {
         };
         // SAFETY: a step has the state that a job needs, each pointer is to one name, and the fences are ours.
         unsafe {
-            self.job(target, members[0]).upload(|| {});
+            self.job(target, members[0]).upload();
             for (index, Member { texture, buffer, fence }) in members.into_iter().enumerate() {
                 (index > 0).then(|| gl!(live, glDeleteTextures(1, &raw const texture)));
                 (buffer.name != 0).then(|| gl!(live, glDeleteBuffers(1, &raw const buffer.name)));
