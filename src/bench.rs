@@ -121,19 +121,30 @@ fn prepare<'a>(mut player: Player<'a>, plan: &Plan) -> Result<(Contender<'a>, Tr
     // Every list includes dedup, so its gain is measured once by itself.
     let lists = || plan.cases.iter().map(|case| &case.transforms);
     let lacks_dedup = lists().any(|list| !list.passes.is_empty()) && lists().all(|list| list.to_string() != "dedup");
-    for Case { name, transforms } in lacks_dedup.then(|| Transforms::dedup().into()).iter().chain(&plan.cases) {
+    let mut cases =
+        Vec::from_iter(lacks_dedup.then(|| Transforms::dedup().into()).into_iter().chain(plan.cases.clone()));
+    for reference in lists().filter_map(Transforms::reference) {
+        let is_there = cases.iter().any(|case: &Case| case.transforms.to_string() == reference.to_string());
+        cases.extend((!is_there).then(|| reference.into()));
+    }
+    for Case { name, transforms } in &cases {
         let transforms = &transforms.clone().for_benchmark();
         let proof =
             (!transforms.is_empty()).then(|| transforms::prove(&mut player, transforms, &expected)).transpose()?;
         let prepared =
             proof.as_ref().map_or_else(|| Prepared::new(reel.frames(range)), |proof| proof.prepared(reel))?;
-        let likeness = if transforms.class() == PictureClass::Exact {
-            None
-        } else {
-            samples.compare(&mut player, transforms, prepared.frames().iter().map(Ok))?
-        };
+        let inexact = proof.as_ref().filter(|_| transforms.class() != PictureClass::Exact);
+        let likeness =
+            inexact.map(|proof| transforms::likeness(&mut player, proof, &samples, &expected)).transpose()?.flatten();
+        let reference = transforms.reference().map(|views| views.to_string());
         let variant = proof.map(|proof| proven_variant(transforms, &proof, range.count())).unwrap_or_default();
-        trace.variants.push(Variant { transforms: transforms.to_string(), name: name.clone(), likeness, ..variant });
+        trace.variants.push(Variant {
+            transforms: transforms.to_string(),
+            name: name.clone(),
+            likeness,
+            reference,
+            ..variant
+        });
         variants.push(prepared);
     }
     trace.warnings.extend(player.notes().cloned());

@@ -1,9 +1,11 @@
 //! `glreel dump`
 
 use crate::terminal;
-use anyhow::Result;
+use anyhow::{Error, Result};
 use reel::{Call, FrameRange};
 use regex::Regex;
+use replayer::Platform;
+use replayer::schedules::lens::SCALE;
 use serde_json::{Value, json};
 use std::io::{BufWriter, Write, stdout};
 use std::path::PathBuf;
@@ -22,6 +24,9 @@ pub struct Args {
     /// Draws and barriers with the state that changes between them, as the optimizer sees them
     #[arg(long)]
     draws: bool,
+    /// With --draws: do not replay to tell the scene from the HUD
+    #[arg(long, requires = "draws")]
+    no_layers: bool,
     /// Print one JSON array
     #[arg(long)]
     json: bool,
@@ -53,9 +58,19 @@ pub fn run(args: Args) -> Result<()> {
         Ok(write!(out, "{}\n{entry}", if printed == 1 { "[" } else { "," })?)
     };
     if args.draws {
-        for lines in optimizer::print(&reel, range) {
+        let probe = || {
+            let (mut player, _) = terminal::player(&reel, range, &Platform::headless()?)?;
+            player.suppress_raster();
+            player.facts(&SCALE.name.parse().map_err(Error::msg)?)
+        };
+        let facts = (!args.no_layers).then(probe).transpose().unwrap_or_else(|cause| {
+            terminal::warn(format!("the scene is not told from the HUD: {cause:#}"));
+            None
+        });
+        terminal::clear_progress();
+        for lines in optimizer::print(&reel, range, facts.as_deref()) {
             for line in lines? {
-                print(line.frame, line.call, &line.text, &|| json!({ "kind": line.kind }))?;
+                print(line.frame, line.call, &line.text, &|| json!({ "kind": line.kind, "layer": line.layer }))?;
             }
         }
     } else {

@@ -41,24 +41,22 @@ impl Samples {
         }
     }
 
-    /// Plays `frames` in place of the range, and compares what they show with these. `None` if nothing is shown.
-    pub fn compare(
-        &self,
+    /// Plays `frames`, which were made for `transforms`, in place of the range.
+    pub fn of_variant(
         player: &mut Player,
         transforms: &Transforms,
         frames: impl Iterator<Item = Result<impl Borrow<Calls>>>,
-    ) -> Result<Option<Likeness>> {
-        let mut theirs = Samples::new(player.range);
-        player.stream_as(
-            transforms,
-            "measuring the difference",
-            frames,
-            Watch { pictures: true, read_backs: false },
-            |shown| {
-                theirs.offer(&shown);
-                Ok(())
-            },
-        )?;
+    ) -> Result<Samples> {
+        let (mut samples, watch) = (Samples::new(player.range), Watch { pictures: true, read_backs: false });
+        player.stream_as(transforms, "measuring the difference", frames, watch, |shown| {
+            samples.offer(&shown);
+            Ok(())
+        })?;
+        Ok(samples)
+    }
+
+    /// `None` if nothing is shown.
+    pub fn compare(&self, theirs: &Samples) -> Result<Option<Likeness>> {
         let pairs = self.0.iter().zip(theirs.0.values());
         analyzer::likeness::compare(pairs.filter_map(|((&frame, a), b)| Some((frame, a.as_ref()?, b.as_ref()?))))
     }

@@ -1,9 +1,10 @@
 //! Sums up what replayed frames tell besides their time.
 
 use analyzer::parallel::{Booked, Parallel, Play, Round, Tile};
-use analyzer::smoothness::{Lateness, Load, Pacing};
+use analyzer::smoothness::{Interval, Lateness, Load, Pacing, Resolution};
 use analyzer::stats::frame_summary;
 use anyhow::Result;
+use replayer::schedules::lens::Adjustment;
 use replayer::schedules::limit::Pace;
 use replayer::schedules::parallel::{Run, Study, Times, study};
 use replayer::{Player, Prepared, Shown};
@@ -20,6 +21,7 @@ pub struct Meter {
     /// Each with its frame's time.
     paces: Vec<(Pace, f64)>,
     lateness: Vec<u32>,
+    adjustments: Vec<Adjustment>,
 }
 
 impl Meter {
@@ -31,6 +33,7 @@ impl Meter {
         self.swap_ms += shown.swap_ms;
         self.paces.extend(shown.pace.clone().map(|pace| (pace, shown.ms)));
         self.lateness.extend(&shown.lateness);
+        self.adjustments.extend(shown.adjustment);
     }
 
     fn pacing(&self) -> Option<Pacing> {
@@ -48,6 +51,21 @@ impl Meter {
         })
     }
 
+    fn resolution(&self) -> Option<Resolution> {
+        let count = |test: fn(&Adjustment) -> bool| self.adjustments.iter().filter(|step| test(step)).count();
+        let intervals = self.adjustments.iter().scan(0.0, |seconds, step| {
+            *seconds += step.ms / 1e3;
+            Some(Interval { seconds: *seconds, fps: step.fps, factor: step.factor })
+        });
+        Some(Resolution {
+            target_fps: self.adjustments.first()?.target_fps,
+            fps: 1e3 * self.frames / self.ms,
+            changes: count(|step| step.next != step.factor) as u64,
+            unreachable: 2 * count(|step| step.is_at_limit) > self.adjustments.len(),
+            intervals: intervals.collect(),
+        })
+    }
+
     pub fn load(&self) -> Option<Load> {
         let polls = self.paces.iter().map(|(pace, _)| pace.polls as f64).sum::<f64>().max(self.frames);
         let mean_frames =
@@ -58,6 +76,7 @@ impl Meter {
             swap_ms: self.swap_ms / self.frames,
             polls_per_second: 1e3 * polls / self.ms,
             pacing: self.pacing(),
+            resolution: self.resolution(),
             lateness: self.lateness.iter().max().map(|&most_frames| Lateness { mean_frames, most_frames }),
         })
     }

@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<()> {
     let (mut player, _) = terminal::player(&reel, range, &Platform::headless()?)?;
     let (samples, expected) = Samples::of(&mut player)?;
     let proof = transforms::prove(&mut player, &args.transforms, &expected)?;
-    let likeness = transforms::loss(&mut player, &args.transforms, &proof, &samples)?;
+    let likeness = transforms::loss(&mut player, &proof, &samples, &expected)?;
 
     let mut header = reel.header.clone();
     header.history.push(format!("optimize -t {} --frames {range}", args.transforms));

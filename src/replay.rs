@@ -134,8 +134,8 @@ pub fn run(args: Args) -> Result<()> {
         (list.is_some() || loops).then(|| Samples::of(&mut player)).transpose()?.unwrap_or_default();
     let in_place = loops && player.try_looping_in_place(&expected);
     let proof = list.map(|list| transforms::prove(&mut player, list, &expected)).transpose()?;
-    let loss = |(list, proof)| transforms::loss(&mut player, list, proof, &samples);
-    let likeness = list.zip(proof.as_ref()).map(loss).transpose()?.flatten();
+    let loss = |proof| transforms::loss(&mut player, proof, &samples, &expected);
+    let likeness = proof.as_ref().map(loss).transpose()?.flatten();
     likeness.as_ref().inspect(|likeness| say(format!("picture: {likeness}")));
     if args.no_raster {
         player.suppress_raster();

@@ -45,16 +45,21 @@ pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]
     Ok(proof)
 }
 
-/// How far a lossy transforms's pictures are from the recorded ones.
-pub fn loss(
+/// How far the proof's pictures are from the recorded ones, or from those of its reference.
+pub fn likeness(
     player: &mut Player,
-    transforms: &Transforms,
     proof: &Proof,
     samples: &Samples,
+    expected: &[Evidence],
 ) -> Result<Option<Likeness>> {
-    if transforms.class() == PictureClass::Lossy {
-        samples.compare(player, transforms, proof.frames(player.reel)?)
-    } else {
-        Ok(None)
-    }
+    let shown =
+        |player: &mut Player, proof: &Proof| Samples::of_variant(player, &proof.transforms, proof.frames(player.reel)?);
+    let reference = proof.transforms.reference().map(|views| replayer::prove(player, &views, expected)).transpose()?;
+    let reference = reference.map(|proof| shown(player, &proof)).transpose()?;
+    reference.as_ref().unwrap_or(samples).compare(&shown(player, proof)?)
+}
+
+/// The same, only for a lossy list.
+pub fn loss(player: &mut Player, proof: &Proof, samples: &Samples, expected: &[Evidence]) -> Result<Option<Likeness>> {
+    if proof.transforms.class() == PictureClass::Lossy { likeness(player, proof, samples, expected) } else { Ok(None) }
 }

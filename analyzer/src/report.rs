@@ -73,6 +73,9 @@ fn timing_grid(trace: &Trace, first: &Trace, mode: Mode) -> Option<Grid> {
         if let Some(speedup) = timing.and_then(|timing| timing.beyond_dedup) {
             rows.push(row("  beyond dedup".to_owned(), String::new(), Some(speedup)));
         }
+        if let Some(speedup) = timing.and_then(|timing| timing.against_reference) {
+            rows.push(row("  against its views alone".to_owned(), String::new(), Some(speedup)));
+        }
         if let Some(speedup) = timing.and_then(|timing| timing.against_first) {
             rows.push(row(format!("  against {}", text::file_name(first)), String::new(), Some(speedup)));
         }
@@ -117,7 +120,7 @@ fn parallel_grid(trace: &Trace, mode: Mode) -> Option<Grid> {
 
 fn smoothness_grid(trace: &Trace) -> Option<Grid> {
     let row = |variant: &Variant| {
-        let (figures, load) = variant.whole.as_ref().and_then(|timing| timing.smoothness.zip(timing.load))?;
+        let (figures, load) = variant.whole.as_ref().and_then(|timing| timing.smoothness.zip(timing.load.as_ref()))?;
         Some(vec![
             variant.label().to_owned(),
             text::ms(figures.p99_ms),
@@ -135,7 +138,7 @@ fn smoothness_grid(trace: &Trace) -> Option<Grid> {
 pub fn caveat(variant: &Variant) -> Option<String> {
     let timings = || Mode::ALL.into_iter().filter_map(|mode| variant.timing(mode));
     let is_projected = timings().any(|timing| timing.parallel.as_ref().is_some_and(|parallel| parallel.projected));
-    let is_paced = timings().any(|timing| timing.load.is_some_and(|load| load.pacing.is_some()));
+    let is_paced = timings().any(|timing| timing.load.as_ref().is_some_and(|load| load.pacing.is_some()));
     let words = [(is_projected, "projected"), (is_paced, "paced")].into_iter().filter(|(applies, _)| *applies);
     words.map(|(_, word)| word.to_owned()).chain(loss(variant)).reduce(|some, more| format!("{some}, {more}"))
 }
@@ -184,7 +187,9 @@ pub fn picture(check: &PictureCheck) -> String {
 
 /// A variant's likeness and cost, what each pass changed and left, and the frames that fell back.
 pub fn details(trace: &Trace, variant: &Variant) -> Vec<String> {
-    let mut lines = Vec::from_iter(variant.likeness.as_ref().map(|likeness| format!("picture: {likeness}")));
+    let mut lines = Vec::from_iter(variant.likeness.as_ref().map(|likeness| {
+        format!("picture{}: {likeness}", variant.reference.as_ref().map_or("", |_| " against its views alone"))
+    }));
     for (mode, timing) in Mode::ALL.into_iter().filter_map(|mode| Some((mode, variant.timing(mode)?))) {
         let parallel = timing.parallel.as_ref().zip(timing.speedup).map(|(parallel, speedup)| {
             let (efficiency, busy) =
@@ -198,11 +203,12 @@ pub fn details(trace: &Trace, variant: &Variant) -> Vec<String> {
                 (Vec::from_iter(busy).join(", "), if parallel.projected { "" } else { &projection });
             format!("efficiency {}; workers busy for {busy} ms{projection}", text::percent(efficiency))
         });
-        let unlimited = trace.variants.first().and_then(|baseline| baseline.timing(mode)?.load);
-        let polls = timing.load.filter(|load| load.pacing.is_some()).zip(unlimited).map(|(load, unlimited)| {
-            let [limited, unlimited] = [load, unlimited].map(|load| text::count(load.polls_per_second));
-            format!("input is polled {limited} times a second, against {unlimited} with no limit")
-        });
+        let unlimited = trace.variants.first().and_then(|baseline| baseline.timing(mode)?.load.as_ref());
+        let polls =
+            timing.load.as_ref().filter(|load| load.pacing.is_some()).zip(unlimited).map(|(load, unlimited)| {
+                let [limited, unlimited] = [load, unlimited].map(|load| text::count(load.polls_per_second));
+                format!("input is polled {limited} times a second, against {unlimited} with no limit")
+            });
         let all = parallel.into_iter().chain(timing.load.iter().flat_map(Load::details)).chain(polls);
         lines.extend(all.map(|line| format!("{}, {line}", mode.name())));
     }

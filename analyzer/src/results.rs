@@ -93,6 +93,8 @@ pub struct Variant {
     pub picture: Option<PictureCheck>,
     /// Only where the transforms may change the picture.
     pub likeness: Option<Likeness>,
+    /// The `transforms` of the variant that the likeness is to, unless that is the baseline.
+    pub reference: Option<String>,
     pub overdraw: Option<Overdraw>,
     pub passes: Vec<PassOutcome>,
     pub cost: Option<Cost>,
@@ -217,6 +219,8 @@ pub struct Timing {
     pub beyond_dedup: Option<Interval>,
     /// Against the first trace's baseline, on the baselines of later traces with the same frame range.
     pub against_first: Option<Interval>,
+    /// Against the variant's `reference`.
+    pub against_reference: Option<Interval>,
     /// Of all frames of all rounds.
     pub smoothness: Option<Smoothness>,
     /// These two are measured, like the rounds.

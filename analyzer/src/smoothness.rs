@@ -40,7 +40,7 @@ impl Smoothness {
 }
 
 /// Means over all timed frames.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Load {
     /// CPU time over wall time; 1 is one core.
@@ -52,6 +52,27 @@ pub struct Load {
     pub polls_per_second: f64,
     pub pacing: Option<Pacing>,
     pub lateness: Option<Lateness>,
+    pub resolution: Option<Resolution>,
+}
+
+/// Under `dynamic-res`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Resolution {
+    pub target_fps: f64,
+    pub fps: f64,
+    pub changes: u64,
+    /// For most of the time, the target asked for a factor beyond the range.
+    pub unreachable: bool,
+    pub intervals: Vec<Interval>,
+}
+
+/// From one correction to the next, by its end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Interval {
+    pub seconds: f64,
+    pub fps: f64,
+    pub factor: f64,
 }
 
 /// Under `limit`.
@@ -91,7 +112,12 @@ impl Load {
         let late = |Lateness { mean_frames, most_frames }| {
             format!("textures were {mean_frames:.2} frames late, and {most_frames} at most")
         };
-        pacing.into_iter().chain(self.lateness.map(late)).collect()
+        let resolution = self.resolution.as_ref().map(|Resolution { target_fps, fps, changes, unreachable, intervals }| {
+            let factor = intervals.last().map_or(1.0, |last| last.factor);
+            let verdict = if *unreachable { "; the target is out of reach between min and max" } else { "" };
+            format!("dynamic-res: {fps:.2} of {target_fps:.2} fps; {changes} changes of the factor, which ends at {factor:.2}{verdict}")
+        });
+        pacing.into_iter().chain(self.lateness.map(late)).chain(resolution).collect()
     }
 }
 

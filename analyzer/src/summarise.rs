@@ -37,6 +37,9 @@ fn figures(traces: &[Trace], trace_no: usize, variant_no: usize, dedup: Option<u
         frame_ms: stats::frame_ms(&timing.rounds),
         speedup: against(trace.variants.first().filter(|_| !is_baseline)),
         beyond_dedup: against(dedup.filter(|_| extends_dedup).map(|dedup| &trace.variants[dedup])),
+        against_reference: against(
+            trace.variants.iter().find(|other| Some(&other.transforms) == variant.reference.as_ref()),
+        ),
         against_first: against(first.variants.first().filter(|_| is_baseline && matches_first)),
         ..Timing::default()
     }

@@ -76,7 +76,7 @@ fn a_control_that_shows_a_change_is_a_warning_and_never_the_verdict() {
 fn markup_from_the_file_stays_text_in_the_charts_and_the_page() {
     let (results, dir) = (with_every_text("<script>\"&\0"), tempfile::tempdir().unwrap());
     let charts = plot(std::slice::from_ref(&results), dir.path()).unwrap();
-    assert_eq!(names(&charts), ["speedup", "frame-time", "frame-time-no-raster", "calls", "draws"]);
+    assert_eq!(names(&charts), ["speedup", "frame-time", "frame-time-no-raster", "distribution", "calls", "draws"]);
     let page = page(&results, &charts);
     assert_eq!(page.matches("<svg width=\"960\"").count(), charts.len());
     assert!(page.contains("&lt;script&gt;&quot;&amp;") && !page.contains("<script") && !page.contains('\0'));

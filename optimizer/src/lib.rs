@@ -11,6 +11,7 @@ mod emit;
 pub mod facts;
 mod form;
 mod glsl;
+pub mod lens;
 mod lift;
 pub mod list;
 mod lower;
@@ -33,7 +34,7 @@ mod tests;
 pub mod trim;
 
 pub use passes::{Outcome, PASSES, Pass, PictureClass, Wants};
-pub use pipeline::Pipeline;
+pub use pipeline::{Pipeline, Staging};
 pub use print::{Line, print};
 pub use stream::{Optimizer, Report, Spared};
 pub use suspects::Suspects;

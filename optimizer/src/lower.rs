@@ -43,6 +43,24 @@ impl Emitter {
         }
     }
 
+    pub fn snapshot(&self) -> Emitter {
+        Emitter { real: self.real.clone(), objects: self.objects.clone(), ..Emitter::default() }
+    }
+
+    /// The calls that lead from here back to an earlier snapshot. `ended` are the runs that have ended since.
+    pub fn calls_back_to(&self, before: &Emitter, ended: &[Run]) -> Calls {
+        let (mut back, mut starts) = (self.snapshot(), before.objects.clone());
+        for (owner, start, _) in ended.iter().flat_map(|run| &run.objects) {
+            starts.entry(*owner).or_insert_with(|| start.clone());
+        }
+        for (owner, _, end) in ended.iter().rev().flat_map(|run| &run.objects) {
+            back.objects.entry(*owner).or_insert_with(|| end.clone());
+        }
+        starts.iter().for_each(|(owner, start)| back.object(*owner, start));
+        back.everything(&before.real);
+        back.out
+    }
+
     /// Sets the state that the run's barrier, and all that follows it, counts on.
     pub fn finish(&mut self, run: &Run) {
         run.objects.iter().for_each(|(owner, _, end)| self.object(*owner, end));

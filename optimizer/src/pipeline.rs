@@ -1,24 +1,49 @@
 //! The passes of a list, and what a schedule wants done to the frames after them.
 
+use crate::lens::Lens;
 use crate::list::{self, Chosen, Entry};
 use crate::passes::{PASSES, Pass, PictureClass, Wants};
 use crate::split::Split;
+
+/// How frames are marked for a schedule.
+#[derive(Clone, Copy)]
+pub enum Staging {
+    Split(Split),
+    Lens(Lens),
+}
+
+impl Staging {
+    fn wants(self) -> Wants {
+        match self {
+            Staging::Split(split) => split.wants(),
+            Staging::Lens(_) => Wants::PLACE,
+        }
+    }
+
+    /// Only a draw from the shared buffers can be left out, or made again later.
+    fn needs_coalesce(self) -> bool {
+        !matches!(self, Staging::Lens(Lens { repeats: false, .. }))
+    }
+}
 
 /// Passes in the order in which they run. Any list but the empty one includes `dedup`.
 #[derive(Clone, Default)]
 pub struct Pipeline {
     passes: Vec<(&'static Pass, Chosen)>,
-    pub(crate) split: Option<Split>,
+    pub(crate) staging: Option<Staging>,
 }
 
 impl Pipeline {
-    /// Takes the passes among `list`. Frames are split only once their geometry is in the shared buffers.
-    pub fn new(list: &[Chosen], split: Option<Split>) -> Pipeline {
+    /// Takes the passes among `list`.
+    pub fn new(list: &[Chosen], staging: Option<Staging>) -> Pipeline {
         let given = |pass: &Pass| list.iter().find(|chosen| chosen.entry.name == pass.name).cloned();
-        let has_passes = split.is_some() || PASSES.iter().any(|pass| given(pass).is_some());
-        let is_implied = |pass: &Pass| pass.name == "dedup" && has_passes || pass.name == "coalesce" && split.is_some();
+        let has_passes = staging.is_some() || PASSES.iter().any(|pass| given(pass).is_some());
+        let is_implied = |pass: &Pass| {
+            pass.name == "dedup" && has_passes
+                || pass.name == "coalesce" && staging.is_some_and(Staging::needs_coalesce)
+        };
         let chosen = |pass: &'static Pass| Some((pass, given(pass).or(is_implied(pass).then(|| pass.entry().into()))?));
-        Pipeline { passes: PASSES.iter().filter_map(chosen).collect(), split }
+        Pipeline { passes: PASSES.iter().filter_map(chosen).collect(), staging }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -39,7 +64,7 @@ impl Pipeline {
     }
 
     pub fn wants(&self) -> Wants {
-        self.passes().fold(self.split.map_or(Wants::NOTHING, Split::wants), |wants, pass| wants.and(pass.wants))
+        self.passes().fold(self.staging.map_or(Wants::NOTHING, Staging::wants), |wants, pass| wants.and(pass.wants))
     }
 
     /// The value that a pass's option was given, or its default.

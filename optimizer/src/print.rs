@@ -1,7 +1,9 @@
 //! Frames of draws as text: `dump --draws`, and what the passes' tests compare.
 
 use crate::emit::Emitter;
+use crate::facts::Facts;
 use crate::form::{Frame, Geometry, Span, Step};
+use crate::lens::{Hud, layers};
 use crate::mesh::Mesh;
 use crate::passes::Wants;
 use crate::stream::Lifting;
@@ -16,6 +18,8 @@ pub struct Line {
     /// `set`, `draw`, `upload`, `idle` or `barrier`, which is also the first word of the text.
     pub kind: &'static str,
     pub text: String,
+    /// For a draw of a probed frame: what the schedules that change the resolution take it for.
+    pub layer: Option<&'static str>,
 }
 
 fn shape(mode: u32, meshes: &[&Mesh]) -> String {
@@ -58,6 +62,7 @@ pub(crate) fn lines(frame: &Frame) -> Vec<Line> {
             call,
             kind,
             text: format!("{kind} {text}"),
+            layer: None,
         }));
     };
     for run in &frame.runs {
@@ -80,11 +85,21 @@ pub(crate) fn lines(frame: &Frame) -> Vec<Line> {
     lines
 }
 
-/// The lines of each frame of the range.
-pub fn print(reel: &Reel, range: FrameRange) -> impl Iterator<Item = Result<Vec<Line>>> {
+/// The lines of each frame of the range. With facts, each draw's layer ends its line.
+pub fn print(reel: &Reel, range: FrameRange, facts: Option<&Facts>) -> impl Iterator<Item = Result<Vec<Line>>> {
     let mut lifting = Lifting::new(reel, range, Wants::OPEN_LISTS);
     std::iter::from_fn(move || {
         lifting.lifter.forget_meshes();
-        Some(lifting.next()?.map(|(_, frame)| lines(&frame)))
+        Some(lifting.next()?.map(|(_, mut frame)| {
+            let mut lines = lines(&frame);
+            let Some(facts) = facts else { return lines };
+            facts.attach(&mut frame);
+            for (line, role) in
+                lines.iter_mut().filter(|line| line.kind == "draw").zip(layers(&frame, Hud::Auto).roles.values())
+            {
+                line.text += &format!(" <{}>", line.layer.insert(role.name()));
+            }
+            lines
+        }))
     })
 }

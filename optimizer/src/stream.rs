@@ -2,10 +2,11 @@
 
 use crate::facts::Facts;
 use crate::form::Frame;
+use crate::lens::Director;
 use crate::lift::Lifter;
 use crate::lower::Lowering;
 use crate::passes::{Job, Outcome, Wants, report_traffic};
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, Staging};
 use crate::pools::Pools;
 use crate::split::Splitter;
 use crate::suspects::Suspects;
@@ -74,6 +75,11 @@ impl Iterator for Lifting<'_> {
     }
 }
 
+enum Stager {
+    Split(Splitter),
+    Lens(Director),
+}
+
 /// Yields the range's frames, optimised.
 pub struct Optimizer<'a> {
     lifting: Lifting<'a>,
@@ -81,7 +87,7 @@ pub struct Optimizer<'a> {
     spared: Spared,
     facts: Rc<Facts>,
     lowering: Lowering,
-    splitter: Option<Splitter>,
+    stager: Option<Stager>,
     ready: VecDeque<Calls>,
     report: Report,
 }
@@ -95,7 +101,10 @@ impl<'a> Optimizer<'a> {
             spared,
             facts: Rc::default(),
             lowering: Lowering::new(reel, range),
-            splitter: pipeline.split.map(Splitter::new),
+            stager: pipeline.staging.map(|staging| match staging {
+                Staging::Split(split) => Stager::Split(Splitter::new(split)),
+                Staging::Lens(lens) => Stager::Lens(Director::new(lens)),
+            }),
             ready: VecDeque::new(),
             report: Report { outcomes, ..Report::default() },
         }
@@ -114,14 +123,18 @@ impl<'a> Optimizer<'a> {
     }
 
     pub fn into_report(mut self) -> Report {
-        self.report.outcomes.extend(self.splitter.map(|splitter| (splitter.split.name, splitter.outcome)));
+        self.report.outcomes.extend(self.stager.map(|stager| match stager {
+            Stager::Split(splitter) => (splitter.split.name, splitter.outcome),
+            Stager::Lens(director) => (director.lens.name, director.outcome),
+        }));
         let Pools { uploaded_once, uploaded_per_use, .. } = self.lowering.pools;
         Report { time: self.report.time + self.lifting.time, uploaded_once, uploaded_per_use, ..self.report }
     }
 
     fn lower(&mut self, frame: &Frame) -> Calls {
-        let calls = match &mut self.splitter {
-            Some(splitter) => splitter.lower(&mut self.lowering, frame),
+        let calls = match &mut self.stager {
+            Some(Stager::Split(splitter)) => splitter.lower(&mut self.lowering, frame),
+            Some(Stager::Lens(director)) => director.lower(&mut self.lowering, frame),
             None => self.lowering.frame(frame),
         };
         let (state_calls, dedup) = (std::mem::take(&mut self.lowering.state_calls), &mut self.report.outcomes[0].1);
@@ -159,9 +172,13 @@ impl<'a> Optimizer<'a> {
         for (pass, (_, outcome)) in self.pipeline.passes().zip(&mut self.report.outcomes) {
             (pass.run)(&mut frames, &job, outcome);
         }
-        if let Some(splitter) = &mut self.splitter {
-            splitter.split.prepare(&mut frames);
-            splitter.forget_shapes();
+        match &mut self.stager {
+            Some(Stager::Split(splitter)) => {
+                splitter.split.prepare(&mut frames);
+                splitter.forget_shapes();
+            }
+            Some(Stager::Lens(director)) => director.prepare(&mut frames, &job),
+            None => {}
         }
         self.lowering.pools.plan(&frames);
         let mut frames = frames.into_iter().peekable();

@@ -185,7 +185,9 @@ impl Compiler<'_> {
             f::reelPart => {
                 let meaning = match upload::Mark::read(call) {
                     Some(mark) => Meaning::Upload(self.slot(Class::Texture, None, mark.texture.into()), mark.step),
-                    None => Meaning::Split(Part::read(call)?),
+                    None => serde_json::from_slice(call.bytes(0))
+                        .map(Meaning::Lens)
+                        .or_else(|_| Part::read(call).map(Meaning::Split))?,
                 };
                 frame.parts.push(Marked { meaning, ops: self.program.ops.len()..0 });
             }

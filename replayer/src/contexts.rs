@@ -78,6 +78,10 @@ impl Contexts {
         self.platform.context(current.spec, Some(current))
     }
 
+    pub fn drawn_to(&self) -> Option<SurfaceSpec> {
+        self.surfaces.get(&self.binding.draw).map(|surface| surface.spec)
+    }
+
     /// The surface's format, if its back is what is being drawn to.
     pub fn shown(&self, id: u32) -> Option<SurfaceSpec> {
         let is_it = self.binding.draw == id && self.binding.sides.draw == Side::Back;

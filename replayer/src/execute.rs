@@ -9,6 +9,7 @@ use crate::names::{NameSlot, Names};
 use crate::platform::Platform;
 use crate::program::{Event, Frame, Op, Program};
 use crate::schedules::Schedule;
+use crate::schedules::lens::{Adjustment, Kit};
 use crate::schedules::limit::Pace;
 use crate::schedules::parallel::{Porter, Shares};
 use anyhow::{Context, Result, ensure};
@@ -69,6 +70,8 @@ pub struct Shown {
     pub read_backs: Vec<(u64, u64)>,
     pub shares: Option<Shares>,
     pub pace: Option<Pace>,
+    /// If an interval of `dynamic-res` ended with this frame.
+    pub adjustment: Option<Adjustment>,
     /// By how many frames each texture that began to show was late.
     pub lateness: Vec<u32>,
 }
@@ -101,6 +104,7 @@ pub struct Session {
     pub unlinked: BTreeSet<u32>,
     /// What the user should know of how schedules were carried out.
     pub notes: BTreeSet<String>,
+    pub lens: Kit,
 }
 
 /// A frame to be played.
@@ -153,6 +157,7 @@ impl Session {
             unlinked: BTreeSet::new(),
             notes: BTreeSet::new(),
             porter: None,
+            lens: Kit::default(),
         })
     }
 

@@ -22,6 +22,7 @@ mod rewind;
 pub mod schedules;
 mod support;
 mod transforms;
+mod undo;
 mod window;
 
 pub use execute::{Picture, Shown, Watch};

@@ -233,6 +233,11 @@ impl Platform {
         unsafe { self.display.egl().MakeCurrent(self.raw(), null(), null(), null()) };
     }
 
+    /// In pixels from a window's top left, once it has been over one.
+    pub(crate) fn mouse(&self) -> Option<[f64; 2]> {
+        self.windows.as_ref()?.borrow().mouse()
+    }
+
     /// Fails once the user has closed the window.
     pub(crate) fn poll(&self) -> Result<()> {
         self.windows.as_ref().map_or(Ok(()), |windows| windows.borrow_mut().poll())

@@ -6,6 +6,7 @@ use crate::platform::Platform;
 use crate::program::Program;
 use crate::proof::Findings;
 use crate::rewind;
+use crate::schedules::lens::Camera;
 use crate::schedules::limit::Limiter;
 use crate::schedules::parallel::{Crew, Script, Trial};
 use crate::schedules::upload::Rings;
@@ -251,7 +252,12 @@ impl<'a> Player<'a> {
                 Box::new(self.crew.insert(crew).start(script, settings, (is_kept, self.no_raster), trial)?)
             }
             (_, Some(settings)) => Box::new(Rings::new(settings)),
-            _ => Box::new(Plain),
+            _ => match &transforms.lens {
+                Some(settings) => {
+                    Box::new(Camera::new(settings.clone(), transforms.to_string(), self.reel, self.range))
+                }
+                None => Box::new(Plain),
+            },
         };
         Ok(match transforms.limit.filter(|_| trial.is_none()) {
             Some(settings) => Box::new(Limiter::new(inner, settings, self.reel, self.range)),

@@ -6,6 +6,7 @@ use crate::names::NameSlot;
 use crate::schedules::upload;
 use driver::Thunk;
 use glapi::Func;
+use optimizer::lens::Cue;
 use optimizer::split::Part;
 use reel::event::{ContextSpec, SurfaceSpec};
 use std::ops::Range;
@@ -129,6 +130,7 @@ pub enum Event {
 /// What a schedule's mark says.
 pub enum Meaning {
     Split(Part),
+    Lens(Cue),
     /// For the texture in a slot.
     Upload(NameSlot, upload::Step),
 }

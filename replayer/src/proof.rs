@@ -38,7 +38,7 @@ impl Player<'_> {
         findings.wants = findings.wants.and(pipeline.wants());
     }
 
-    fn facts(&mut self, transforms: &Transforms) -> Result<Rc<Facts>> {
+    pub fn facts(&mut self, transforms: &Transforms) -> Result<Rc<Facts>> {
         self.foresee(transforms);
         if transforms.passes.wants().has(Wants::PROBE) && self.findings.facts.is_none() {
             let (reel, range, wants, progress) = (self.reel, self.range, self.findings.wants, self.progress.clone());

@@ -1,8 +1,8 @@
 //! A list of passes and schedules, as `-t` takes it.
 
-use crate::schedules::{SCHEDULES, limit, parallel, upload};
+use crate::schedules::{SCHEDULES, lens, limit, parallel, upload};
 use optimizer::list::{self, Chosen, Entry};
-use optimizer::{PASSES, Pass, PictureClass, Pipeline};
+use optimizer::{PASSES, Pass, PictureClass, Pipeline, Staging};
 
 #[derive(Clone, Default)]
 pub struct Transforms {
@@ -10,6 +10,7 @@ pub struct Transforms {
     schedules: Vec<Chosen>,
     pub parallel: Option<parallel::Settings>,
     pub(crate) uploads: Option<upload::Settings>,
+    pub(crate) lens: Option<lens::Settings>,
     pub(crate) limit: Option<limit::Settings>,
 }
 
@@ -25,6 +26,14 @@ impl Transforms {
         let parallel = schedules.iter().filter_map(parallel::Settings::of).collect::<Result<Vec<_>, _>>()?;
         let (uploads, limit) =
             (find(upload::ENTRY).map(upload::Settings::of), find(limit::ENTRY).map(limit::Settings::of));
+        let (lens, cues) = lens::Settings::of(&schedules)?.unzip();
+        let other = parallel.first().map(|(_, split)| split.name).or(uploads.map(|_| upload::ENTRY.name));
+        if let Some((cues, other)) = cues.zip(other) {
+            return Err(format!(
+                "{} draws to a target of its own, which {other} knows nothing of; measure them apart",
+                cues.name
+            ));
+        }
         match parallel[..] {
             [(_, first), (_, second), ..] => {
                 return Err(format!("{} and {} are two ways to share one frame; keep one", first.name, second.name));
@@ -41,7 +50,8 @@ impl Transforms {
             _ => {}
         }
         let (parallel, split) = parallel.first().copied().unzip();
-        Ok(Transforms { passes: Pipeline::new(&list, split), schedules, parallel, uploads, limit })
+        let staging = split.map(Staging::Split).or(cues.map(Staging::Lens));
+        Ok(Transforms { passes: Pipeline::new(&list, staging), schedules, parallel, uploads, lens, limit })
     }
 
     pub fn dedup() -> Transforms {
@@ -70,6 +80,14 @@ impl Transforms {
         let kept = self.list().filter(|chosen| chosen.entry.class != PictureClass::Lossy);
         let list = kept.map(|chosen| chosen.without("late")).collect();
         Transforms::new(list).expect("a part of a list that makes sense makes sense")
+    }
+
+    /// Several views are meant to differ from the recorded picture. So where a list loses more than that, it is compared
+    /// with these: its views alone.
+    pub fn reference(&self) -> Option<Transforms> {
+        let is_views = |chosen: &&Chosen| chosen.entry.name == lens::VIEWS.name;
+        self.list().find(|chosen| !is_views(chosen) && class(chosen) == PictureClass::Lossy)?;
+        Transforms::new(vec![self.list().find(is_views)?.clone()]).ok()
     }
 
     /// For a play that is not timed. Waiting changes no pixel.

@@ -19,6 +19,7 @@ struct Inbox {
     wanted: Option<WindowAttributes>,
     made: Option<Result<Window, winit::error::OsError>>,
     closed: bool,
+    mouse: Option<[f64; 2]>,
 }
 
 impl ApplicationHandler for Inbox {
@@ -26,6 +27,9 @@ impl ApplicationHandler for Inbox {
 
     fn window_event(&mut self, _: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         self.closed |= event == WindowEvent::CloseRequested;
+        if let WindowEvent::CursorMoved { position, .. } = event {
+            self.mouse = Some(position.into());
+        }
     }
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
@@ -60,6 +64,10 @@ impl Windows {
         self.event_loop.pump_app_events(Some(wait), &mut self.inbox);
         ensure!(!self.inbox.closed, "the window was closed before the replay ended");
         Ok(())
+    }
+
+    pub fn mouse(&self) -> Option<[f64; 2]> {
+        self.inbox.mouse
     }
 
     pub fn poll(&mut self) -> Result<()> {

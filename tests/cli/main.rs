@@ -4,6 +4,7 @@ mod bench;
 mod cases;
 mod contexts;
 mod files;
+mod lens;
 mod loading;
 mod loops;
 mod memory;

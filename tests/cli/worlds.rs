@@ -56,7 +56,7 @@ fn worlds_keep_their_class(seeds: &[&str], idle_pass: &str) {
 
 #[test]
 fn fixed_function_worlds_need_no_fall_back() {
-    worlds_keep_their_class(&["3", "6", "9"], "split-uniforms");
+    worlds_keep_their_class(&["3", "6", "12"], "split-uniforms");
 }
 
 #[test]

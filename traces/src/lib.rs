@@ -5,6 +5,7 @@ mod assets;
 mod engine;
 mod gouraud;
 mod hud;
+mod landscape;
 mod mesh;
 mod overdraw;
 mod pbuffer;
@@ -36,7 +37,16 @@ pub struct Scene {
     load: fn(&Pbuffer, Twin) -> Result<DrawFrame<'_>>,
 }
 
-pub const SCENES: &[Scene] = &[town::SCENE, study::SCENE, swarm::SCENE, overdraw::SCENE, thrash::SCENE, hud::SCENE];
+pub const SCENES: &[Scene] = &[
+    town::SCENE,
+    study::SCENE,
+    swarm::SCENE,
+    overdraw::SCENE,
+    thrash::SCENE,
+    hud::SCENE,
+    landscape::SCENE,
+    landscape::SURGE,
+];
 
 pub fn find(name: &str) -> Result<&'static Scene> {
     SCENES.iter().find(|scene| scene.name == name).with_context(|| {

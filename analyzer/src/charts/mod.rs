@@ -6,6 +6,7 @@ mod figure;
 mod lines;
 mod maps;
 mod paint;
+mod quality;
 mod scaling;
 mod series;
 mod speedup;
@@ -94,6 +95,8 @@ fn figures(results: &[Results]) -> Result<Vec<(String, Figure)>> {
             ("frame-time-no-raster", lines::figure(subject, Quantity::Time(Mode::NoRaster))),
             ("distribution", distribution::figure(subject)),
             ("load", stacks::load(subject)),
+            ("quality", quality::speedup_against_quality(subject)),
+            ("resolution", quality::resolution(subject)),
             ("scaling", scaling::figure(subject, Mode::Whole)),
             ("scaling-no-raster", scaling::figure(subject, Mode::NoRaster)),
             ("breakdown", stacks::breakdown(subject, Mode::Whole)),

@@ -79,7 +79,7 @@ pub fn breakdown(subject: &Subject, mode: Mode) -> Option<Figure> {
 pub fn load(subject: &Subject) -> Option<Figure> {
     let stack = |variant: &Variant| {
         let timing = variant.whole.as_ref()?;
-        let (load, whole) = (timing.load?, timing.frame_ms?.median);
+        let (load, whole) = (timing.load.as_ref()?, timing.frame_ms?.median);
         let work = load.pacing.map_or(whole, |pacing| pacing.work_ms.min(whole));
         Some(Stack {
             label: variant.label().to_owned(),

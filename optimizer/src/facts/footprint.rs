@@ -19,6 +19,9 @@ pub struct Footprint {
     pub distance: Option<f32>,
     /// Its larger side in pixels, on screen or off.
     pub pixels: f32,
+    /// Its least and greatest w, and the `a` and `b` for which z = a × w + b, if those are far enough apart to tell.
+    pub reach: Option<[f32; 2]>,
+    pub depth_line: Option<[f32; 2]>,
 }
 
 fn row_bits(first: usize, last: usize) -> u64 {
@@ -49,6 +52,8 @@ impl Footprint {
             bounds: [Vec3::NEG_ONE, Vec3::ONE],
             distance: None,
             pixels: f32::INFINITY,
+            reach: None,
+            depth_line: None,
         }
     }
 
@@ -81,7 +86,15 @@ impl Footprint {
         let depths = corners
             .iter()
             .fold([f32::INFINITY, f32::NEG_INFINITY], |[low, high], corner| [low.min(corner.z), high.max(corner.z)]);
+        let by_w = |a: &&Vec4, b: &&Vec4| a.w.total_cmp(&b.w);
+        let ends = corners.iter().min_by(by_w).zip(corners.iter().max_by(by_w));
+        let line = |(near, far): (&Vec4, &Vec4)| {
+            let slope = (far.z - near.z) / (far.w - near.w);
+            (far.w - near.w > 1e-2 * far.w.abs()).then_some([slope, near.z - slope * near.w])
+        };
         let mut footprint = Footprint {
+            reach: ends.map(|(near, far)| [near.w, far.w]),
+            depth_line: ends.and_then(line),
             first_row: 0,
             rows: Vec::new(),
             bounds,
@@ -99,6 +112,12 @@ impl Footprint {
 
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
+    }
+
+    pub fn fills_view(&self) -> bool {
+        self.reach.is_some()
+            && self.bounds[0].truncate().max_element() < -0.99
+            && self.bounds[1].truncate().min_element() > 0.99
     }
 
     fn rows(&self) -> impl Iterator<Item = (usize, u64)> {
@@ -125,6 +144,8 @@ impl Footprint {
         self.mark(&mut rows);
         other.mark(&mut rows);
         self.set_rows(&rows);
+        self.reach = self.reach.zip(other.reach).map(|(a, b)| [a[0].min(b[0]), a[1].max(b[1])]);
+        self.depth_line = self.depth_line.or(other.depth_line);
         self.bounds = [self.bounds[0].min(other.bounds[0]), self.bounds[1].max(other.bounds[1])];
     }
 

@@ -26,6 +26,9 @@ pub struct Setup {
     pub has_plain_target: bool,
     /// The target is the surface, and not a framebuffer object.
     pub is_window: bool,
+    pub has_color: bool,
+    /// The size of the surface, whatever the target is.
+    pub window: [i32; 2],
     pub viewport: [i32; 4],
     pub line_width: f32,
     /// Infinite if it differs from point to point.

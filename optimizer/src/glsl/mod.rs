@@ -4,6 +4,7 @@ mod fixed;
 pub mod grouping;
 mod inputs;
 pub mod instancing;
+pub mod lens;
 mod pose;
 mod shader;
 mod source;

@@ -42,6 +42,7 @@ pub struct Source<'a> {
     edits: Vec<(Range<usize>, String)>,
     /// The statements that are added to the start of `main`, and what they need declared.
     prologue: String,
+    epilogue: String,
     globals: String,
 }
 
@@ -86,6 +87,7 @@ impl<'a> Source<'a> {
             blocks: Vec::new(),
             edits: Vec::new(),
             prologue: String::new(),
+            epilogue: String::new(),
             globals: String::new(),
         };
         let mut start = 0;
@@ -223,6 +225,10 @@ impl<'a> Source<'a> {
         self.prologue += &format!("{statement}\n");
     }
 
+    pub fn run_last(&mut self, statement: &str) {
+        self.epilogue += &format!("{statement}\n");
+    }
+
     /// The declarations of a uniform; several if they are in the branches of an `#if`.
     pub fn declarations(&self, block: Option<&str>, name: &str) -> Vec<Declared> {
         let is_it = |declared: &&Declared| {
@@ -278,10 +284,10 @@ impl<'a> Source<'a> {
     /// The text with all changes.
     pub fn finish(mut self) -> Result<String, Reason> {
         let mut ending = String::new();
-        if !self.prologue.is_empty() {
+        if !self.prologue.is_empty() || !self.epilogue.is_empty() {
             let inner = format!("glreel_main{}", self.text.len());
             self.replace_all(&["main"], &inner);
-            ending = format!("\n{}void main() {{\n{}{inner}();\n}}\n", self.globals, self.prologue);
+            ending = format!("\n{}void main() {{\n{}{inner}();\n{}}}\n", self.globals, self.prologue, self.epilogue);
         }
         self.edits.sort_by_key(|(span, _)| (span.start, span.end));
         let (mut text, mut done) = (String::new(), 0);

@@ -14,6 +14,8 @@ pub struct Batch {
     primitive: Option<(u32, usize)>,
     has_vertices: bool,
     slots: u64,
+    /// The slots that the list has set outside `glBegin`. Mesa knows what the earlier vertices had of those.
+    known: u64,
 }
 
 fn is_whole(mode: u32, count: usize) -> bool {
@@ -35,7 +37,10 @@ impl Batch {
             (f::glEnd, _) => return self.primitive.take().is_some_and(|(mode, count)| is_whole(mode, count)),
             // These end no batch when they repeat.
             (_, Effect::Set { family: f::glMaterialf | f::glShadeModel, .. }) => {}
-            _ if self.primitive.is_none() => *self = Batch::default(),
+            (f::glCallList, _) if self.primitive.is_none() => *self = Batch::default(),
+            _ if self.primitive.is_none() => {
+                *self = Batch { known: self.known | slot_of(call).map_or(0, |slot| slot.bit()), ..Batch::default() }
+            }
             _ => {}
         }
         true
@@ -43,7 +48,7 @@ impl Batch {
 
     /// Whether none of the slots starts late.
     fn add(&mut self, slots: u64, has_vertices: bool) -> bool {
-        let is_late = self.has_vertices && slots & !self.slots != 0;
+        let is_late = self.has_vertices && slots & !(self.slots | self.known) != 0;
         self.slots |= slots;
         self.has_vertices |= has_vertices;
         !is_late

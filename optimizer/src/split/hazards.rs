@@ -13,7 +13,15 @@ fn calls(run: &Run) -> impl Iterator<Item = Call<'_>> {
 pub fn needs_window(run: &Run) -> bool {
     let rebinds = calls(run).any(|call| matches!(call.func.canonical, f::glBindFramebuffer | f::glPopAttrib));
     let bound = run.end.settings.get(Key::new(f::glBindFramebuffer, gl::READ_FRAMEBUFFER, 0));
-    let reads_window = rebinds || bound.is_none_or(|bind| bind.call().u32(1) == 0);
+    reads(run, rebinds || bound.is_none_or(|bind| bind.call().u32(1) == 0))
+}
+
+/// The same for a framebuffer object too.
+pub fn reads_any_target(run: &Run) -> bool {
+    reads(run, true)
+}
+
+fn reads(run: &Run, reads_window: bool) -> bool {
     calls(run).any(|call| match call.func.canonical {
         f::reelMakeCurrent | f::reelSurface | f::reelDestroySurface | f::reelDestroyContext => true,
         // The result of a query shows only where the GPU itself uses it.
@@ -28,12 +36,22 @@ pub fn needs_window(run: &Run) -> bool {
     })
 }
 
-pub fn clears_colour(run: &Run) -> bool {
-    calls(run).any(|call| match call.func.canonical {
-        f::glClear => call.u32(0) & gl::COLOR_BUFFER_BIT != 0,
-        f::glClearBufferfv => call.u32(0) == gl::COLOR,
-        _ => false,
-    })
+/// The buffers that the barrier clears, as bits for `glClear`.
+pub fn cleared(run: &Run) -> u32 {
+    let bits = |call: Call| match (call.func.canonical, call.words.first().map(|&word| word as u32)) {
+        (f::glClear, Some(bits)) => bits,
+        (f::glClearBufferfv, Some(gl::COLOR)) => gl::COLOR_BUFFER_BIT,
+        (f::glClearBufferfv | f::glClearBufferfi, _) => gl::DEPTH_BUFFER_BIT,
+        _ => 0,
+    };
+    calls(run).fold(0, |all, call| all | bits(call))
+}
+
+/// Whether a scissor is on that is other than the viewport.
+pub fn is_scissored(run: &Run) -> bool {
+    let call = |family, which| run.end.settings.get(Key::new(family, which, 0)).map(|setting| setting.call());
+    let [scissor, viewport] = [f::glScissor, f::glViewport].map(|family| call(family, 0).map(|call| call.words));
+    call(f::glEnable, gl::SCISSOR_TEST).is_some_and(|call| call.func == f::glEnable) && scissor != viewport
 }
 
 pub fn only_clears_window(run: &Run) -> bool {
@@ -66,6 +84,10 @@ pub fn repeatable(run: &Run) -> Option<impl Iterator<Item = i32>> {
 
 /// Whether the barrier may change pixels.
 pub fn may_draw(run: &Run) -> bool {
+    calls(run).any(draws)
+}
+
+pub fn draws(call: Call) -> bool {
     const STEMS: [&str; 10] = [
         "glClear",
         "glDraw",
@@ -78,8 +100,7 @@ pub fn may_draw(run: &Run) -> bool {
         "glBlit",
         "glInvalidate",
     ];
-    let draws = |call: Call| call.func == f::glEnd || STEMS.iter().any(|stem| call.func.name.starts_with(stem));
-    calls(run).any(|call| draws(call) && !only_sets_state(call))
+    (call.func == f::glEnd || STEMS.iter().any(|stem| call.func.name.starts_with(stem))) && !only_sets_state(call)
 }
 
 pub fn scissors(call: Call) -> bool {

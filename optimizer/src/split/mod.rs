@@ -2,15 +2,17 @@
 //! they differ only in what they draw to the window. Whatever draws elsewhere, and all that comes before the last
 //! call that reads the window, every worker does in full.
 
-mod hazards;
+pub(crate) mod hazards;
 mod part;
 mod piece;
 mod plan;
 
 pub use part::{Part, Piece, Rectangle, Triangles};
+pub(crate) use piece::bounds;
+pub(crate) use plan::{Place, can_repeat_all, weight};
 
 use crate::emit::Emitter;
-use crate::form::{Draw, Frame, Geometry, Run, Span, Step};
+use crate::form::{Draw, Frame, Geometry, Span, Step};
 use crate::lower::Lowering;
 use crate::mesh::list_mode;
 use crate::order::gather;
@@ -85,18 +87,6 @@ impl Splitter {
         }
     }
 
-    /// The calls that lead from the end of `runs` to their start. The emitter stays where it is.
-    fn add_restore(&mut self, emitter: &Emitter, runs: &[Run], before: &Emitter) {
-        let mut back = Emitter { real: emitter.real.clone(), objects: emitter.objects.clone(), ..Emitter::default() };
-        let objects = || runs.iter().flat_map(|run| &run.objects);
-        back.objects.extend(objects().map(|(owner, _, end)| (*owner, end.clone())));
-        let mut starts = before.objects.clone();
-        objects().for_each(|(owner, start, _)| _ = starts.entry(*owner).or_insert_with(|| start.clone()));
-        starts.iter().for_each(|(owner, start)| back.object(*owner, start));
-        back.everything(&before.real);
-        self.add(Part::Restore, back.out.iter());
-    }
-
     fn add_draw(&mut self, emitter: &mut Emitter, draw: &Draw, calls: &Calls, plan: Option<&Plan>, place: plan::Place) {
         let is_split = plan.is_some_and(|plan| plan.start <= place.0);
         let serial = if self.split.repeats {
@@ -135,7 +125,7 @@ impl Splitter {
             if let Some(plan) = plan.as_ref().filter(|plan| plan.start == index) {
                 if self.split.repeats {
                     lowering.pools.settle(&mut lowering.emitter, frame, run.context);
-                    (before.real, before.objects) = (lowering.emitter.real.clone(), lowering.emitter.objects.clone());
+                    before = lowering.emitter.snapshot();
                 }
                 self.add_state(&mut lowering.emitter);
                 Part::Split { keeps: plan.keeps }.write(&mut self.out);
@@ -151,7 +141,10 @@ impl Splitter {
             lowering.counted(|emitter| emitter.finish(run));
             self.add_state(&mut lowering.emitter);
             if let Some(plan) = plan.as_ref().filter(|plan| plan.repeats_until == Some(index)) {
-                self.add_restore(&lowering.emitter, &frame.runs[plan.start..=index], &before);
+                self.add(
+                    Part::Restore,
+                    lowering.emitter.calls_back_to(&before, &frame.runs[plan.start..=index]).iter(),
+                );
             }
             let part = match hazards::repeatable(run) {
                 Some(_) => Part::State { scissors: true },

@@ -18,7 +18,7 @@ pub const FEWEST_TO_BIN: usize = 48;
 /// The positions and corners of the geometry that has been met.
 pub type Shapes = FxHashMap<u64, Option<[Bytes; 2]>>;
 
-fn bounds(facts: &DrawFacts) -> Rectangle {
+pub fn bounds(facts: &DrawFacts) -> Rectangle {
     if facts.footprint.is_empty() {
         return [0; 4];
     }

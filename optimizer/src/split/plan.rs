@@ -58,7 +58,27 @@ pub fn dealable(draw: &Draw) -> Option<i8> {
     Some(depth_sign)
 }
 
+/// Whether all that lies between the first run's start and the last one's barrier can be made again.
+pub fn can_repeat_all(runs: &[Run]) -> bool {
+    let mut depth = 0;
+    let mut is_harmless = |run| {
+        hazards::repeatable(run).is_some_and(|mut steps| {
+            steps.all(|step| {
+                depth += step;
+                depth >= 0
+            })
+        })
+    };
+    runs.iter().all(|run| steps_repeat(run, |_| true))
+        && runs[..runs.len() - 1].iter().all(&mut is_harmless)
+        && depth == 0
+}
+
 fn can_repeat(run: &Run) -> bool {
+    steps_repeat(run, |draw| divisible(draw).is_ok())
+}
+
+fn steps_repeat(run: &Run, is_wanted: fn(&Draw) -> bool) -> bool {
     let reads_memory = |draw: &Draw| match &draw.geometry {
         Geometry::Recorded(recorded) => {
             recorded.calls.iter().flat_map(Span::iter).any(|call| call.func == f::reelClientMemory)
@@ -69,7 +89,7 @@ fn can_repeat(run: &Run) -> bool {
     let reads_buffers =
         run.steps.iter().filter_map(Step::draw).any(|draw| matches!(draw.geometry, Geometry::Recorded(_)));
     run.steps.iter().all(|step| match step {
-        Step::Draw(draw) => divisible(draw).is_ok() && !reads_memory(draw),
+        Step::Draw(draw) => is_wanted(draw) && !reads_memory(draw),
         Step::Upload(_) => !reads_buffers,
         Step::Idle { .. } => true,
     })
@@ -138,6 +158,6 @@ pub fn plan(frame: &Frame, split: Split) -> Option<Plan> {
         start: span.as_ref().map_or(from, |span| span.start),
         repeats_until: span.map(|span| span.end - 1),
         dealt: dealt(runs, first).filter(|_| split.deals),
-        keeps: from > 0 || !runs[..first].iter().any(hazards::clears_colour),
+        keeps: from > 0 || !runs[..first].iter().any(|run| hazards::cleared(run) & gl::COLOR_BUFFER_BIT != 0),
     })
 }

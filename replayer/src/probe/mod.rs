@@ -6,10 +6,11 @@ mod setup;
 
 use crate::execute::{Session, Spent, Turn, Watch};
 use crate::program::{Frame, Program};
+use crate::undo::{Undo, delete, generate};
 use anyhow::Result;
 use driver::{Live, gl};
 use glam::Vec4;
-use glapi::{Func, f, gl};
+use glapi::{f, gl};
 use optimizer::facts::{Driver, FixedVertex, Interface, Matrices, Setup, Trial};
 use reel::Calls;
 use scratch::Scratch;
@@ -24,55 +25,6 @@ pub struct Probe<'a> {
     queries: Vec<u32>,
     scratch: Option<Scratch>,
     capture: Option<(u32, usize)>,
-}
-
-/// Calls that put back what a trial changed.
-#[derive(Default)]
-struct Undo(Vec<(Func, Vec<u64>)>);
-
-impl Undo {
-    /// Calls `func`, and later again with the values that `before` has. It must take no pointers.
-    fn set(&mut self, live: &Live, func: Func, words: &[u32], before: &[u32]) {
-        let wide = |words: &[u32]| Vec::from_iter(words.iter().map(|&word| u64::from(word)));
-        if words != before {
-            // SAFETY: no pointers.
-            unsafe { live.gl.call(func, &wide(words)) };
-            self.0.push((func, wide(before)));
-        }
-    }
-
-    /// For state that the query `pname` gives as the call takes it.
-    fn state(&mut self, live: &Live, func: Func, words: &[u32], pname: u32) {
-        self.set(live, func, words, &live.integers(pname).map(|value| value as u32)[..words.len()]);
-    }
-
-    fn switch(&mut self, live: &Live, cap: u32, on: bool) {
-        if live.is_enabled(cap) != on {
-            let [func, opposite] = if on { [f::glEnable, f::glDisable] } else { [f::glDisable, f::glEnable] };
-            // SAFETY: no pointers.
-            unsafe { live.gl.call(func, &[cap.into()]) };
-            self.0.push((opposite, vec![cap.into()]));
-        }
-    }
-
-    fn run(self, live: &Live) {
-        // SAFETY: no pointers.
-        self.0.into_iter().rev().for_each(|(func, words)| _ = unsafe { live.gl.call(func, &words) });
-    }
-}
-
-/// `func` is a `glGen` function.
-fn generate(live: &Live, func: Func) -> u32 {
-    let mut name = 0u32;
-    // SAFETY: there is room for one name.
-    unsafe { live.gl.call(func, &[1, &raw mut name as u64]) };
-    name
-}
-
-/// `func` is a `glDelete` function.
-fn delete(live: &Live, func: Func, names: &[u32]) {
-    // SAFETY: the count is the slice's.
-    unsafe { live.gl.call(func, &[names.len() as u64, names.as_ptr() as u64]) };
 }
 
 fn query_result(live: &Live, query: u32) -> u64 {
@@ -185,7 +137,8 @@ impl Driver for Probe<'_> {
     }
 
     fn setup(&mut self) -> Result<Setup> {
-        self.live().map(setup::setup)
+        let window = self.session.contexts.drawn_to().map_or([0; 2], |spec| [spec.width as i32, spec.height as i32]);
+        Ok(setup::setup(self.live()?, window))
     }
 
     fn matrices(&mut self) -> Result<Option<Matrices>> {

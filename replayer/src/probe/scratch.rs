@@ -1,6 +1,6 @@
 //! A framebuffer for trying draws out in.
 
-use super::{Undo, delete, generate};
+use crate::undo::{Undo, delete, generate};
 use driver::{Live, gl};
 use glapi::{f, gl};
 

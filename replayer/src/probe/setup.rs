@@ -45,7 +45,7 @@ fn point_size(live: &Live) -> f32 {
     if varies { f32::INFINITY } else { float(live, gl::POINT_SIZE) }
 }
 
-pub fn setup(live: &Live) -> Setup {
+pub fn setup(live: &Live, window: [i32; 2]) -> Setup {
     let ([has_depth, has_stencil, has_plain_target], is_desktop) = (target(live), !live.version.es);
     let depth_func = (has_depth && live.is_enabled(gl::DEPTH_TEST)).then(|| live.integer(gl::DEPTH_FUNC));
     let (mask, viewport) = (live.integers(gl::COLOR_WRITEMASK), live.integers(gl::VIEWPORT));
@@ -64,6 +64,8 @@ pub fn setup(live: &Live) -> Setup {
             && live.is_enabled(gl::DEPTH_CLAMP),
         tests_stencil: has_stencil && live.is_enabled(gl::STENCIL_TEST),
         has_plain_target,
+        window,
+        has_color: live.integer(gl::DRAW_BUFFER0) != gl::NONE,
         is_window: live.integer(gl::DRAW_FRAMEBUFFER_BINDING) == 0,
         viewport: std::array::from_fn(|at| viewport[at]),
         line_width: float(live, gl::LINE_WIDTH),

@@ -1,5 +1,6 @@
 //! Schedules change how frames are executed. A new one is a file here and a row in [`SCHEDULES`].
 
+pub mod lens;
 pub mod limit;
 pub mod parallel;
 pub mod upload;
@@ -8,8 +9,18 @@ use crate::execute::{Session, Shown, Turn};
 use anyhow::Result;
 use optimizer::list::Entry;
 
-pub const SCHEDULES: &[Entry] =
-    &[parallel::SORT_FIRST, parallel::SORT_MIDDLE, parallel::SORT_LAST, upload::ENTRY, limit::ENTRY];
+pub const SCHEDULES: &[Entry] = &[
+    parallel::SORT_FIRST,
+    parallel::SORT_MIDDLE,
+    parallel::SORT_LAST,
+    upload::ENTRY,
+    lens::SCALE,
+    lens::DYNAMIC_RES,
+    lens::FOVEATE,
+    lens::VIEWS,
+    lens::DEPTH_REUSE,
+    limit::ENTRY,
+];
 
 /// Stands between the player and the executor, for one play of a range.
 pub(crate) trait Schedule {

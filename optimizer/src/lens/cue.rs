@@ -1,0 +1,50 @@
+//! The marks in a frame whose scene is drawn through a lens. Each says what the calls up to the next one are.
+
+use super::Role;
+use crate::split::Rectangle;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Cue {
+    /// These calls need the program's own target, viewport, scissor and widths.
+    Native,
+    /// These set other state.
+    Setting,
+    /// The scene starts, on the target that is bound.
+    Open(Opening),
+    Clear,
+    Look(Look),
+    /// These may draw, and cannot be made twice.
+    Once,
+    /// The scene's draws start, and these calls lead from their end back to there.
+    Again,
+    Back,
+    /// The scene ends. `keeps_depth` if later draws may use its depth.
+    Close {
+        keeps_depth: bool,
+    },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Opening {
+    /// The buffers that are not cleared first, as bits for `glClear`.
+    pub inherits: u32,
+    /// Half the screen's width is 1 in clip space, and so much of that is one unit at a distance of one.
+    pub zoom: f32,
+    /// Whether there is an [`Cue::Again`].
+    pub repeats: bool,
+}
+
+/// One draw, which can be made any number of times.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Look {
+    pub role: Role,
+    /// `None` if it may not be left out.
+    pub bounds: Option<Rectangle>,
+    /// An estimate of its cost.
+    pub weight: u64,
+    /// Its least and greatest distance, and the `a` and `b` for which its clip-space depth is a × distance + b.
+    pub reach: Option<[f32; 2]>,
+    pub depth_line: Option<[f32; 2]>,
+    pub has_width: bool,
+}

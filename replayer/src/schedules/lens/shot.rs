@@ -1,0 +1,166 @@
+//! One scene on its way through the atlas: which cells each draw goes to, and how they are put together.
+
+use super::aim::Warp;
+use super::cells::{Cell, Sheet};
+use super::painter::{Stroke, Style};
+use super::{Layout, Reuse, Settings};
+use glam::{IVec2, Vec2};
+use optimizer::lens::{Look, Role};
+
+/// With `split=auto`, this part of the scene's weight has to be saved.
+const LEAST_SAVING: f32 = 0.1;
+const PLAIN: Style = Style { layout: Layout::SideBySide, is_round: false, fades: false, blurs: false };
+
+/// Cells, and the atlas that has them.
+pub struct Plane {
+    pub sheet: Sheet,
+    pub atlas: usize,
+}
+
+/// What is beyond the split, from the middle view.
+pub struct Far {
+    pub plane: Plane,
+    pub split: f32,
+    pub overlap: f32,
+    /// It is drawn in this frame, and is being drawn now.
+    pub is_due: bool,
+    pub is_drawing: bool,
+}
+
+pub struct Shot {
+    pub target: u32,
+    pub size: IVec2,
+    pub zoom: f32,
+    pub views: Plane,
+    pub far: Option<Far>,
+}
+
+fn is_far(look: &Look, split: f32) -> bool {
+    look.role == Role::Backdrop || look.role == Role::Scene && look.reach.is_some_and(|[near, _]| near >= split)
+}
+
+/// The distance from which things are drawn once, or `None` if that would not pay.
+pub fn split<'a>(
+    settings: &Settings,
+    reuse: Reuse,
+    pixels_a_unit: f32,
+    looks: impl Iterator<Item = &'a Look>,
+) -> Option<f32> {
+    if reuse.split.is_some() {
+        return reuse.split;
+    }
+    let looks = Vec::from_iter(looks.filter(|look| look.role.is_in_scene()));
+    // The far part is shifted as if it were at twice the split, so it is off by no more than that distance's parallax.
+    let mut nearest = Vec::from_iter(looks.iter().filter_map(|look| Some(look.reach?[0])));
+    nearest.sort_by(f32::total_cmp);
+    let by_parallax = pixels_a_unit * settings.views.eye(0).abs() / (2.0 * reuse.parallax);
+    let split = if by_parallax > 0.0 { by_parallax } else { *nearest.get(nearest.len() / 2)? };
+    let weight = |test: &dyn Fn(&Look) -> bool| {
+        looks.iter().filter(|look| test(look)).map(|look| look.weight as f32).sum::<f32>()
+    };
+    let cost = reuse.scale.powi(2) / (reuse.every * settings.views.count as u64) as f32;
+    (split > 0.0 && weight(&|look| is_far(look, split)) * (1.0 - cost) >= LEAST_SAVING * weight(&|_| true))
+        .then_some(split)
+}
+
+impl Far {
+    /// The depths of a draw that belong to the part being drawn. `None` if none do.
+    fn depths(&self, look: &Look) -> Option<[f32; 2]> {
+        let border = self.split * if self.is_drawing { 1.0 - self.overlap } else { 1.0 + self.overlap };
+        let crossing = look
+            .reach
+            .zip(look.depth_line)
+            .filter(|([near, far], _)| look.role == Role::Scene && (*near..*far).contains(&border));
+        let Some((_, [a, b])) = crossing else {
+            return (is_far(look, border) == self.is_drawing).then_some(Warp::NONE.depths);
+        };
+        let depth = (a + b / border).clamp(-1.0, 1.0);
+        Some(if self.is_drawing == (b < 0.0) { [depth, 1.0] } else { [-1.0, depth] }).filter(|[low, high]| low < high)
+    }
+}
+
+impl Shot {
+    /// The plane that draws go to now.
+    pub fn plane(&self) -> &Plane {
+        self.far.as_ref().filter(|far| far.is_drawing).map_or(&self.views, |far| &far.plane)
+    }
+
+    /// Moves x so that the views agree at the focus. What is infinitely far has no part that falls with distance.
+    fn shift(&self, settings: &Settings, view: usize, role: Role) -> [f32; 2] {
+        let is_middle = role == Role::Flat || self.far.as_ref().is_some_and(|far| far.is_drawing);
+        let offset = if is_middle { 0.0 } else { self.zoom * settings.views.eye(view) };
+        [offset / settings.views.focus, if role == Role::Backdrop { 0.0 } else { -offset }]
+    }
+
+    /// How a draw is made in a cell. `None` if it is not.
+    pub fn warp(&self, settings: &Settings, cell: &Cell, look: &Look) -> Option<Warp> {
+        let depths = self.far.as_ref().map_or(Some(Warp::NONE.depths), |far| far.depths(look))?;
+        let (shift, [low, high]) =
+            (self.shift(settings, cell.view, look.role), cell.bounds().map(|part| part * self.size.as_vec2()));
+        let nearest = look.reach.map_or(0.0, |[near, _]| near).max(1e-6);
+        let slack = Vec2::new((shift[0].abs() + shift[1].abs() / nearest) * self.size.x as f32 / 2.0, 0.0);
+        // A draw that is off the screen may be on that of another view.
+        let touches = |bounds: [i32; 4]| {
+            let [from, to] = [&bounds[..2], &bounds[2..]].map(|corner| IVec2::from_slice(corner).as_vec2());
+            if from == to { slack.x > 0.0 } else { (from - slack).cmplt(high).all() && (to + slack).cmpgt(low).all() }
+        };
+        look.bounds.is_none_or(touches).then_some(Warp { shift, depths })
+    }
+
+    /// Those that put the far part behind each view.
+    pub fn far_strokes<'a>(&'a self, settings: &'a Settings, far: &'a Far) -> impl Iterator<Item = Stroke> + 'a {
+        self.views.sheet.cells.iter().map(move |cell| {
+            let parallax = self.zoom * settings.views.eye(cell.view) * (1.0 / settings.views.focus - 0.5 / far.split);
+            let low = (cell.at - cell.corner).as_vec2() + Vec2::new(parallax * cell.whole.x as f32 / 2.0, 0.0);
+            Stroke {
+                style: PLAIN,
+                cell: far.plane.sheet.cells[cell.ring],
+                view: [low, low + cell.whole.as_vec2()],
+                area: [cell.at, cell.at + cell.size],
+                edge: 0.0,
+                blur: 0.0,
+                views: (IVec2::ZERO, 1, 1),
+                slant_and_phase: [0.0; 2],
+            }
+        })
+    }
+
+    /// Those that put the views on the target.
+    pub fn strokes<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = Stroke> + 'a {
+        let (views, sheet) = (&settings.views, &self.views.sheet);
+        sheet.cells.iter().filter(|cell| cell.view == 0 || views.layout == Layout::SideBySide).map(move |&cell| {
+            let part = if views.layout == Layout::SideBySide {
+                column(self.size, cell.view, views.count)
+            } else {
+                column(self.size, 0, 1)
+            };
+            let view @ [low, high] = [part.at, part.at + part.size].map(|corner| corner.as_vec2());
+            let (fovea, density) = (settings.fovea.as_ref(), (cell.whole.as_vec2() / (high - low)).min_element());
+            let (inner, blurs) =
+                (fovea.filter(|_| cell.ring > 0), cell.ring == 0 && fovea.is_some_and(|fovea| fovea.blurs));
+            let edge = inner.map_or(0.0, |fovea| fovea.edge);
+            Stroke {
+                style: Style {
+                    layout: views.layout,
+                    is_round: inner.is_some_and(|fovea| fovea.is_round),
+                    fades: edge > 0.0,
+                    blurs: blurs || density > 2.0,
+                },
+                cell,
+                view,
+                area: cell.bounds().map(|part| (low + part * (high - low)).round().as_ivec2()),
+                edge,
+                blur: if blurs { 0.6 } else { density / 4.0 },
+                views: (sheet.block, sheet.columns, views.count),
+                slant_and_phase: [views.slant, views.phase],
+            }
+        })
+    }
+}
+
+/// The part of a target that one of several views has, side by side.
+pub fn column(size: IVec2, view: usize, count: usize) -> Cell {
+    let [left, right] = [view, view + 1].map(|edge| size.x * edge as i32 / count as i32);
+    let whole = IVec2::new((right - left).max(1), size.y);
+    Cell { view, ring: 0, whole, corner: IVec2::ZERO, size: whole, at: IVec2::new(left, 0) }
+}
