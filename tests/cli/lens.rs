@@ -40,8 +40,7 @@ fn middle_of_bar(picture: &RgbImage, columns: std::ops::Range<u32>, row: u32) ->
 #[test]
 fn parallax_is_as_the_geometry_predicts_at_before_and_behind_the_focus() {
     for (kind, sandbox) in KINDS.map(|kind| (kind, depths(kind))) {
-        // A far part that is at about twice the split is shifted by the right amount.
-        for more in ["", ",instance", ",depth-reuse:split=10.3"] {
+        for more in ["", ",instance", ",depth-reuse:split=15"] {
             let picture = picture(&sandbox, &format!("views:separation=4{more}"));
             for (view, eye) in [(0, -2.0), (1, 2.0)] {
                 for (distance, row) in BARS {

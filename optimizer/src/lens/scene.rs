@@ -19,7 +19,7 @@ pub enum Hud {
 pub enum Role {
     /// To a target of another size, such as a shadow map. Left alone.
     Offscreen,
-    /// Drawn before any depth is written, and so taken to be infinitely far.
+    /// Drawn before any depth is written or at the far plane, and so taken to be infinitely far.
     Backdrop,
     Scene,
     /// Amid the scene, but not in perspective.
@@ -84,6 +84,11 @@ fn is_in_perspective(draw: &Draw) -> bool {
         .map_or(true, |facts| facts.footprint.reach.map_or(facts.setup.depth_func.is_some(), |reach| !is_flat(reach)))
 }
 
+/// As a sky is that comes after the scene.
+fn is_at_far_plane(draw: &Draw) -> bool {
+    draw.facts().is_ok_and(|facts| !facts.footprint.is_empty() && facts.footprint.bounds[0].z > 1.0 - 1e-6)
+}
+
 fn is_plainly_scene(draw: &Draw) -> bool {
     let area = |[width, height]: [i32; 2]| i64::from(width) * i64::from(height);
     let is_large = |setup: &crate::facts::Setup| 4 * area([setup.viewport[2], setup.viewport[3]]) >= area(setup.window);
@@ -140,7 +145,10 @@ pub fn layers(frame: &Frame, hud: Hud) -> Layers {
             let role = if is_in_perspective(draw) { Role::Scene } else { Role::Flat };
             let has_later_depth =
                 || all[first..=last].iter().any(|(_, draw)| draw.facts().is_ok_and(|facts| facts.setup.writes_depth));
-            layers.roles.insert(*place, if !has_depth && has_later_depth() { Role::Backdrop } else { role });
+            layers.roles.insert(
+                *place,
+                if is_at_far_plane(draw) || !has_depth && has_later_depth() { Role::Backdrop } else { role },
+            );
         }
         let since = first.checked_sub(1).map_or(0, |before| all[before].0.0);
         let runs = (since..all[first].0.0).rev().take_while(|&run| !hazards::reads_any_target(&frame.runs[run]));

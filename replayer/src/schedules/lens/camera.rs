@@ -139,7 +139,7 @@ impl Camera {
         let split = settings
             .reuse
             .filter(|_| opening.repeats)
-            .and_then(|reuse| shot::split(settings, reuse, pixels_a_unit, looks));
+            .and_then(|reuse| shot::split(settings, reuse, pixels_a_unit, looks.clone()));
         let mut shot = Shot { target, size, zoom: opening.zoom, views, far: None };
         if let Some((reuse, split)) = settings.reuse.zip(split) {
             // A far part that is kept has to fit the cells of later frames.
@@ -152,7 +152,14 @@ impl Camera {
             let is_due =
                 !is_steady || self.far_drawn_in.is_none_or(|drawn| drawn == number || number - drawn >= reuse.every);
             self.far_drawn_in = if is_due { Some(number) } else { self.far_drawn_in };
-            shot.far = Some(Far { plane, split, overlap: reuse.overlap, is_due, is_drawing: false });
+            shot.far = Some(Far {
+                plane,
+                split,
+                overlap: reuse.overlap,
+                nearness: shot::nearness(split, looks),
+                is_due,
+                is_drawing: false,
+            });
         } else if settings.reuse.is_some() {
             let cause = if opening.repeats { "it would not pay" } else { "the scene's calls cannot be made twice" };
             job.session.notes.insert(format!("depth-reuse was off in some frames, since {cause}"));

@@ -22,6 +22,8 @@ pub struct Far {
     pub plane: Plane,
     pub split: f32,
     pub overlap: f32,
+    /// One over the distance that it is shifted for.
+    pub nearness: f32,
     /// It is drawn in this frame, and is being drawn now.
     pub is_due: bool,
     pub is_drawing: bool,
@@ -50,7 +52,7 @@ pub fn split<'a>(
         return reuse.split;
     }
     let looks = Vec::from_iter(looks.filter(|look| look.role.is_in_scene()));
-    // The far part is shifted as if it were at twice the split, so it is off by no more than that distance's parallax.
+    // Shifted as if it were at twice the split, nothing beyond that is off by more than that distance's parallax.
     let mut nearest = Vec::from_iter(looks.iter().filter_map(|look| Some(look.reach?[0])));
     nearest.sort_by(f32::total_cmp);
     let by_parallax = pixels_a_unit * settings.views.eye(0).abs() / (2.0 * reuse.parallax);
@@ -61,6 +63,16 @@ pub fn split<'a>(
     let cost = reuse.scale.powi(2) / (reuse.every * settings.views.count as u64) as f32;
     (split > 0.0 && weight(&|look| is_far(look, split)) * (1.0 - cost) >= LEAST_SAVING * weight(&|_| true))
         .then_some(split)
+}
+
+/// One over the distance of what is beyond the split, in the mean by weight.
+pub fn nearness<'a>(split: f32, looks: impl Iterator<Item = &'a Look>) -> f32 {
+    let weighed = looks.filter(|look| look.role.is_in_scene() && is_far(look, split)).map(|look| {
+        let reach = look.reach.filter(|_| look.role == Role::Scene);
+        Vec2::new(reach.map_or(0.0, |[near, far]| near.midpoint(far).recip()), 1.0) * look.weight as f32
+    });
+    let sums = weighed.sum::<Vec2>();
+    if sums.y > 0.0 { sums.x / sums.y } else { 0.5 / split }
 }
 
 impl Far {
@@ -110,7 +122,7 @@ impl Shot {
     /// Those that put the far part behind each view.
     pub fn far_strokes<'a>(&'a self, settings: &'a Settings, far: &'a Far) -> impl Iterator<Item = Stroke> + 'a {
         self.views.sheet.cells.iter().map(move |cell| {
-            let parallax = self.zoom * settings.views.eye(cell.view) * (1.0 / settings.views.focus - 0.5 / far.split);
+            let parallax = self.zoom * settings.views.eye(cell.view) * (1.0 / settings.views.focus - far.nearness);
             let low = (cell.at - cell.corner).as_vec2() + Vec2::new(parallax * cell.whole.x as f32 / 2.0, 0.0);
             Stroke {
                 style: PLAIN,
