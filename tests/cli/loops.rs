@@ -26,6 +26,7 @@ loops! {
     settings_are_put_back
     settings_that_the_range_is_first_to_change_are_reset
     stacks_get_their_depth_and_contents_back
+    arrays_that_were_set_above_a_push_outlive_its_pop
     uniforms_are_put_back_or_zeroed
     buffer_contents_are_put_back
     a_buffer_is_written_through_the_mapping_that_it_still_has

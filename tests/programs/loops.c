@@ -83,6 +83,19 @@ CASE(stacks_get_their_depth_and_contents_back) {
     }
 }
 
+CASE(arrays_that_were_set_above_a_push_outlive_its_pop) {
+    static const float corners[] = {-1, -1, 1, -1, 0, 1};
+    open_gl();
+    glPushClientAttrib(GL_CLIENT_ALL_ATTRIB_BITS);
+    glEnableClientState(GL_VERTEX_ARRAY);
+    EACH_FRAME {
+        clear_to(new_color());
+        glVertexPointer(2, GL_FLOAT, 0, corners);
+        glDrawArrays(GL_TRIANGLES, 0, 3);
+        swap();
+    }
+}
+
 CASE(uniforms_are_put_back_or_zeroed) {
     open_gl();
     GLuint program = use_tinted_program();

@@ -243,9 +243,8 @@ impl Tracker {
                 }
             }
             f::reelSurface | f::reelDestroySurface | f::reelDriver | f::reelUnrecorded => {}
-            f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark | f::reelLoading | f::reelOnce => {
-                return true;
-            }
+            f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark => return true,
+            f::reelLoading | f::reelOnce | f::reelCaller | f::reelOwnTime => return true,
             _ => return false,
         }
         let binding = self.binding;

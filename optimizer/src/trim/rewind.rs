@@ -125,6 +125,11 @@ impl Rewind<'_> {
         self.delete_new_objects();
 
         let mut wanted: Vec<_> = used.keys().filter_map(|id| start.contexts.get(id)).flatten().cloned().collect();
+        // The reset's pops have taken these vertex arrays back to when they were pushed.
+        let popped =
+            used.values().flat_map(|context| context.pushed.iter().flatten().flat_map(|pushed| &pushed.arrays));
+        let popped = popped.filter_map(|(arrays, _)| self.lasting.get(&Rc::as_ptr(arrays)));
+        wanted.extend(popped.flat_map(|then| then.cells.values().cloned()));
         for (address, then) in &start.objects {
             if self.lasting.contains_key(address) {
                 wanted.extend(self.changed_in(then));

@@ -14,7 +14,7 @@ pub type MatrixStack = Vec<[Option<Rc<Node>>; 2]>;
 pub struct Pushed {
     pub push: Rc<Node>,
     cells: Cells,
-    arrays: Option<(Rc<Object>, Cells)>,
+    pub arrays: Option<(Rc<Object>, Cells)>,
 }
 
 /// Whether a pop certainly restores the place.
