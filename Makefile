@@ -1,6 +1,6 @@
 GLREEL = $(or $(CARGO_TARGET_DIR),target)/release/glreel
 
-.PHONY: help build demo test check twins piglit
+.PHONY: help build demo test check twins advice piglit
 
 help: ## list the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -9,7 +9,7 @@ build: ## build target/release/glreel
 	@scripts/packages.sh demo
 	cargo build --release --locked
 
-demo: build ## record a bundled scene, benchmark it, and write glreel-demo/index.html
+demo: build ## record a bundled scene, and write advice on it to glreel-demo/index.html
 	$(GLREEL) demo -o glreel-demo
 
 test: ## run the tests, on llvmpipe and Xvfb
@@ -26,6 +26,10 @@ check: ## all that CI runs: formatting, lints and tests
 
 twins: build ## compare each pass's predicted speedup with that of a scene which really makes the change
 	$(GLREEL) twins
+
+advice: build ## check that advise finds the waste planted in each scene, and not in its twin (about 10 minutes)
+	@scripts/packages.sh advice
+	scripts/advice.sh $(GLREEL) target/advice
 
 piglit: build ## record and replay Debian's piglit programs (about 15 minutes)
 	@scripts/packages.sh piglit

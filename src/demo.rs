@@ -1,26 +1,23 @@
 //! `glreel demo`
 
-use crate::bench;
-use crate::plan::Plan;
+use crate::advise;
 use crate::terminal::say;
 use anyhow::{Context, Result, ensure};
-use reel::FrameRange;
-use replayer::Transforms;
-use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 const FRAMES: u64 = 24;
-/// The first frames load the scene.
-const MEASURED: FrameRange = FrameRange { first: 4, last: FRAMES - 1 };
-const VARIANTS: &[&str] = &["dedup", "dedup,coalesce", "dedup,coalesce,merge"];
 
-/// Record a bundled scene, benchmark it and write a page of charts; needs no game, GPU or display
+/// Record a bundled scene and write the report of `advise` on it; needs no game, GPU or display
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  glreel demo -o demo && xdg-open demo/index.html")]
 pub struct Args {
-    /// The folder for the trace, the results, the charts and index.html
+    /// The folder for the trace and the report
     #[arg(short, long, value_name = "DIR", default_value = "glreel-demo")]
     output: PathBuf,
+    /// About how many seconds the advice may take
+    #[arg(long, value_name = "SECONDS", default_value = "45", value_parser = advise::seconds)]
+    budget: Duration,
 }
 
 /// How to record a bundled scene: this program runs it, under the shim like any other.
@@ -41,22 +38,12 @@ pub fn record(scene: &traces::Scene, twin: &str, frames: u64, output: &Path) -> 
     Ok(())
 }
 
-pub fn run(Args { output: folder }: Args) -> Result<()> {
+pub fn run(Args { output: folder, budget }: Args) -> Result<()> {
     std::fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     let scene = &traces::SCENES[0];
     let trace = folder.join(format!("{}.reel", scene.name));
     say(format!("recording the scene {}: {}", scene.name, scene.about));
     record(scene, "", FRAMES, &trace)?;
 
-    let cases = VARIANTS.iter().map(|list| list.parse::<Transforms>().map(Into::into).map_err(anyhow::Error::msg));
-    let results = bench::measure(&bench::Job {
-        traces: vec![(trace, Plan { cases: cases.collect::<Result<_>>()?, ..Plan::default() })],
-        frames: Some(MEASURED),
-        no_raster: false,
-        rounds: None,
-        output: folder.join("results.json"),
-    })?;
-    let charts = analyzer::charts::plot(std::slice::from_ref(&results), &folder)?;
-    let page = analyzer::page::write_page(&results, &charts, &folder)?;
-    Ok(writeln!(stdout(), "{}\nopen {}", analyzer::table::table(&results), page.display())?)
+    advise::run(advise::Args { file: trace, frames: None, budget, json: false, output: folder })
 }

@@ -25,8 +25,7 @@ pub struct Args {
 
 /// How long each frame took in the program. The first includes its start-up.
 fn recorded_ms(index: &Index) -> Vec<f64> {
-    let starts = [0].iter().chain(&index.nanoseconds);
-    index.nanoseconds.iter().zip(starts).map(|(end, start)| end.saturating_sub(*start) as f64 / 1e6).collect()
+    (0..index.frames()).map(|frame| index.recorded_ms(frame)).collect()
 }
 
 fn total(counts: &[u32]) -> u64 {

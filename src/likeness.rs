@@ -47,7 +47,7 @@ impl Samples {
         transforms: &Transforms,
         frames: impl Iterator<Item = Result<impl Borrow<Calls>>>,
     ) -> Result<Samples> {
-        let (mut samples, watch) = (Samples::new(player.range), Watch { pictures: true, read_backs: false });
+        let (mut samples, watch) = (Samples::new(player.range), Watch { pictures: true, ..Watch::default() });
         player.stream_as(transforms, "measuring the difference", frames, watch, |shown| {
             samples.offer(&shown);
             Ok(())

@@ -2,10 +2,13 @@
 
 #![forbid(unsafe_code)]
 
+mod advise;
 mod bench;
+mod contender;
 mod demo;
 mod doctor;
 mod dump;
+mod excerpt;
 mod import;
 mod info;
 mod likeness;
@@ -17,6 +20,7 @@ mod plot;
 mod record;
 mod replay;
 mod terminal;
+mod timeline;
 mod transforms;
 mod trim;
 mod twins;
@@ -30,9 +34,13 @@ use std::process::ExitCode;
 
 /// Says what would make an OpenGL program faster, by how much, and proves that the picture stays the same.
 #[derive(Parser)]
-#[command(version, after_help = "Start with `glreel demo`, or with `glreel record -- PROGRAM`.")]
+#[command(
+    version,
+    after_help = "Start with `glreel demo`, or with `glreel record -- PROGRAM` and then `glreel advise`."
+)]
 enum Command {
     Record(record::Args),
+    Advise(advise::Args),
     Import(import::Args),
     Info(info::Args),
     Dump(dump::Args),
@@ -72,6 +80,7 @@ enum Command {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Record(args) => return record::run(args),
+        Command::Advise(args) => advise::run(args)?,
         Command::Import(args) => import::run(args)?,
         Command::Trim(args) => trim::run(args)?,
         Command::Doctor => doctor::run()?,

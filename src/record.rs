@@ -25,6 +25,9 @@ pub struct Args {
     /// Store a hash of every frame, for `replay --check`; this slows the program
     #[arg(long)]
     checksums: bool,
+    /// Store the functions, files and lines that make each draw, for `advise`; this slows the program
+    #[arg(long)]
+    backtraces: bool,
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -53,11 +56,11 @@ pub fn summarise(Recorded { path, program, result }: Recorded) {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Args { output, frames, quit, checksums, command } = args;
+    let Args { output, frames, quit, checksums, backtraces, command } = args;
     let program = Path::new(&command[0]).to_owned();
     let output =
         output.unwrap_or_else(|| format!("{}.reel", program.file_name().unwrap_or("trace".as_ref()).display()).into());
-    let options = Options { command, output, checksums, frames, quit, quiet: false };
+    let options = Options { command, output, checksums, backtraces, frames, quit, quiet: false };
     // The program shares our standard error, and may have left a line of it unfinished.
     let line_break = Once::new();
     let start_line = || line_break.call_once(|| say(""));

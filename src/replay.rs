@@ -4,6 +4,7 @@ use crate::likeness::Samples;
 use crate::meter::Meter;
 use crate::output::Output;
 use crate::terminal::{self, counted, say, warn};
+use crate::timeline::Timeline;
 use crate::transforms;
 use analyzer::picture::Picture;
 use analyzer::smoothness::{Load, Smoothness};
@@ -51,6 +52,9 @@ pub struct Args {
     /// Write each frame's time, calls and draws
     #[arg(long, value_name = "FILE.csv")]
     log: Option<PathBuf>,
+    /// Write the frames, workers and uploads as trace events, for Perfetto
+    #[arg(long, value_name = "FILE.json")]
+    timeline: Option<PathBuf>,
     /// Print the summary as one JSON document
     #[arg(long)]
     json: bool,
@@ -67,6 +71,7 @@ struct Tally {
     /// The frames that differ from the recording, once for each round in which they did.
     differing: Vec<u64>,
     meter: Meter,
+    timeline: Timeline,
 }
 
 impl Tally {
@@ -89,6 +94,7 @@ impl Tally {
         }
         self.ms.push(shown.ms);
         self.meter.add(&shown);
+        args.timeline.is_some().then(|| self.timeline.add(&shown));
         self.calls += u64::from(shown.calls);
         self.draws += u64::from(shown.draws);
         if args.log.is_some() {
@@ -122,7 +128,7 @@ pub fn run(args: Args) -> Result<()> {
     let nothing_to_compare = "has nothing to compare: record it again with --checksums";
     let hashes = reel.index.count(f::reelChecksum) + reel.index.count(f::reelReadBack);
     ensure!(!args.check || hashes > 0, "{} {nothing_to_compare}", args.file.display());
-    args.log.as_deref().map(Output::try_out).transpose()?;
+    args.log.iter().chain(&args.timeline).try_for_each(|path| Output::try_out(path))?;
     if let Some(folder) = &args.snapshots {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
@@ -148,7 +154,11 @@ pub fn run(args: Args) -> Result<()> {
             None => Box::new(reel.frames(range).chain(tail.clone().map(Ok))),
         })
     };
-    let watch = Watch { pictures: args.check || args.snapshots.is_some(), read_backs: args.check };
+    let watch = Watch {
+        pictures: args.check || args.snapshots.is_some(),
+        read_backs: args.check,
+        uploads: args.timeline.is_some(),
+    };
     let mut prepared = if in_place { Prepared::new(frames()?).ok() } else { None };
     let chosen = list.cloned().unwrap_or_default();
     prepared.iter_mut().for_each(|prepared| prepared.transforms = chosen.clone());
@@ -165,11 +175,15 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(path) = &args.log {
         Output::write(path, |mut file| Ok(write!(file, "frame,ms,calls,draws,round\n{}", tally.log)?))?;
     }
+    if let Some(path) = &args.timeline {
+        std::mem::take(&mut tally.timeline).save(reel.header.program(), path)?;
+    }
     tally.differing.sort_unstable();
     tally.differing.dedup();
     let (count, ms) = (tally.ms.len() as f64, frame_summary(&tally.ms).context("no frame was replayed")?);
     let (calls, draws) = (tally.calls as f64 / count, tally.draws as f64 / count);
     let (load, is_projected) = (tally.meter.load(), chosen.parallel.is_some_and(|settings| settings.is_projected));
+    load.as_ref().and_then(|load| analyzer::doubts::waits_for_display(&tally.ms, load)).inspect(|text| warn(text));
     if args.json {
         let check = args.check.then(
             || json!({ "pictures": tally.pictures, "read_backs": tally.read_backs, "differing": tally.differing }),

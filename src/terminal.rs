@@ -58,13 +58,23 @@ pub fn open(path: &Path, frames: Option<reel::FrameRange>) -> Result<(Reel, reel
     Ok((reel, range))
 }
 
-/// A player that shows its progress, after checking that the driver can replay the trace.
+/// The driver, after checking that it can replay the trace.
+pub fn driver(reel: &Reel, platform: &Rc<Platform>) -> Result<reel::DriverInfo> {
+    let (driver, warnings) = replayer::require(platform, &reel.index)?;
+    warnings.iter().for_each(warn);
+    Ok(driver)
+}
+
+pub fn describe(reel::DriverInfo { vendor, renderer, version, .. }: reel::DriverInfo) -> analyzer::results::Driver {
+    analyzer::results::Driver { vendor, renderer, version }
+}
+
+/// The same, with a player that shows its progress.
 pub fn player<'a>(
     reel: &'a Reel,
     range: reel::FrameRange,
     platform: &Rc<Platform>,
 ) -> Result<(replayer::Player<'a>, reel::DriverInfo)> {
-    let (driver, warnings) = replayer::require(platform, &reel.index)?;
-    warnings.iter().for_each(warn);
+    let driver = driver(reel, platform)?;
     Ok((replayer::Player::new(reel, range, platform.clone(), Rc::new(progress)), driver))
 }

@@ -32,15 +32,19 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
-/// Proves the transforms, and warns of frames that had to stay as they were.
-pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]) -> Result<Proof> {
-    let proof = replayer::prove(player, transforms, expected)?;
-    if let Some(first) = proof.spared.first() {
-        let frames = counted(proof.spared.len() as u64, "frame");
+pub fn warn_of_fall_back(Proof { transforms, spared, .. }: &Proof) {
+    if let Some(first) = spared.first() {
+        let frames = counted(spared.len() as u64, "frame");
         warn(format!(
             "{transforms} could not be shown to keep the picture of {frames} (first: {first}), left wholly or partly as recorded"
         ));
     }
+}
+
+/// Proves the transforms, and warns of frames that had to stay as they were.
+pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]) -> Result<Proof> {
+    let proof = replayer::prove(player, transforms, expected)?;
+    warn_of_fall_back(&proof);
     player.notes().for_each(warn);
     Ok(proof)
 }

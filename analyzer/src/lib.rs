@@ -2,7 +2,12 @@
 
 #![forbid(unsafe_code)]
 
+pub mod advice;
 pub mod charts;
+pub mod doubts;
+pub mod export;
+pub mod gate;
+mod html;
 pub mod likeness;
 mod machine;
 pub mod map;
@@ -16,5 +21,5 @@ pub mod stats;
 mod store;
 mod summarise;
 pub mod table;
-mod text;
+pub mod text;
 mod twins;

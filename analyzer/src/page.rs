@@ -6,46 +6,36 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::charts::Chart;
-use crate::report::{self, Align, Grid};
+use crate::html::{self, element, escape, table, warning};
 use crate::results::{Mode, Results, Trace};
 use crate::stats::{MIN_ROUNDS, Verdict};
-use crate::text;
+use crate::{doubts, report, text};
 
 /// Writes `dir/index.html`, with the charts' SVG inside it, and returns its path.
-pub fn write_page(results: &Results, charts: &[Chart], dir: &Path) -> Result<PathBuf> {
-    let files: Vec<_> = results.traces.iter().map(text::file_name).collect();
-    let title = format!("glreel: {}", files.join(", "));
-    let mut html = format!(
-        "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n{}<style>\n{}</style>\n{}",
-        element("title", &title),
-        include_str!("page.css"),
-        element("h1", &title),
-    );
-    html += &verdicts(results);
-    for trace in &results.traces {
-        html += &figures(trace, &results.traces[0]);
-    }
+pub fn write_page(all: &[Results], charts: &[Chart], dir: &Path) -> Result<PathBuf> {
+    let files: Vec<_> = all.iter().flat_map(|results| &results.traces).map(text::file_name).collect();
+    let mut html = String::from_iter(all.iter().map(verdicts));
     if !charts.is_empty() {
         html += &element("h2", "Charts");
     }
     for chart in charts {
         let svg = fs::read_to_string(&chart.svg).with_context(|| format!("cannot read {}", chart.svg.display()))?;
-        html += &format!("<figure aria-label=\"{}\">\n{svg}</figure>\n", escape(&chart.title));
+        html += &html::chart(&chart.title, &svg);
     }
-    html += &method(results);
-    html += "</html>\n";
-
-    let path = dir.join("index.html");
-    fs::create_dir_all(dir)
-        .and_then(|()| fs::write(&path, html))
-        .with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(path)
+    for results in all {
+        html.extend(results.traces.iter().map(|trace| figures(trace, &results.traces[0])));
+        html += &html::setting(results);
+    }
+    html += &method();
+    html += &element(
+        "p",
+        "Beyond dedup compares a list with dedup alone, so that dedup's gain is not credited to the others.",
+    );
+    html::save(&format!("glreel: {}", files.join(", ")), &html, dir)
 }
 
 /// Warnings stand here too, because they qualify the verdict.
 fn verdicts(results: &Results) -> String {
-    let warning = |text: &str| format!("<p class=\"warning\">Warning: {}</p>\n", escape(text));
     let mut html = "<section class=\"verdict\">\n".to_owned();
     for trace in &results.traces {
         for mode in Mode::ALL.into_iter().filter(|&mode| report::rounds(trace, mode).is_some()) {
@@ -59,9 +49,7 @@ fn verdicts(results: &Results) -> String {
         }
         html.extend(report::warnings(trace).iter().map(|text| warning(text)));
     }
-    if !results.complete {
-        html += &warning(report::INCOMPLETE);
-    }
+    html.extend(doubts::about(results).iter().map(|text| warning(text)));
     html + "</section>\n"
 }
 
@@ -101,22 +89,7 @@ fn figures(trace: &Trace, first: &Trace) -> String {
     html
 }
 
-fn table(grid: &Grid) -> String {
-    let row = |tag: &str, cells: &[String]| {
-        let cell = |(cell, (_, align)): (&String, &(String, Align))| {
-            let class = if *align == Align::Right { " class=\"number\"" } else { "" };
-            format!("<{tag}{class}>{}</{tag}>", escape(cell))
-        };
-        format!("<tr>{}</tr>\n", cells.iter().zip(&grid.columns).map(cell).collect::<String>())
-    };
-    let header: Vec<_> = grid.columns.iter().map(|(name, _)| name.clone()).collect();
-    let body: String = grid.rows.iter().map(|cells| row("td", cells)).collect();
-    format!("<table>\n{}{body}</table>\n", row("th", &header))
-}
-
-fn method(results: &Results) -> String {
-    let setting = report::setting(results).into_iter().chain([("glreel", results.glreel.clone())]);
-    let setting: String = setting.map(|(name, value)| element("dt", name) + &element("dd", &value)).collect();
+pub(crate) fn method() -> String {
     let paragraphs = [
         format!(
             "Each round replays every variant once, in shuffled order, and takes its mean frame time. A speedup is the \
@@ -128,20 +101,10 @@ fn method(results: &Results) -> String {
         "Whole frame is the time to replay and finish a frame. No raster is the same without filling pixels: calls and \
          geometry, the side that batching changes. Neither includes the program's own work."
             .to_owned(),
-        "Beyond dedup compares a list of passes with dedup alone, so that dedup's gain is not credited to the others."
-            .to_owned(),
         "Overdraw is the number of fragments that pass the depth, stencil and alpha tests, per pixel of the window, in \
          the middle frame. It is counted in a separate replay."
             .to_owned(),
     ];
     let paragraphs: String = paragraphs.iter().map(|text| element("p", text)).collect();
-    format!("{}<dl>\n{setting}</dl>\n{paragraphs}", element("h2", "Machine and method"))
-}
-
-fn element(tag: &str, text: &str) -> String {
-    format!("<{tag}>{}</{tag}>\n", escape(text))
-}
-
-fn escape(text: &str) -> String {
-    text::printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    element("h2", "Method") + &paragraphs
 }

@@ -8,8 +8,7 @@ use crate::smoothness::Load;
 use crate::stats::{self, MIN_ROUNDS, Verdict};
 use crate::text;
 
-pub const INCOMPLETE: &str = "the benchmark did not finish: these are the rounds that it had saved";
-const ABSENT: &str = "-";
+pub const ABSENT: &str = "-";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Align {
@@ -21,6 +20,17 @@ pub enum Align {
 pub struct Grid {
     pub columns: Vec<(String, Align)>,
     pub rows: Vec<Vec<String>>,
+}
+
+impl Grid {
+    /// A column whose name starts with `#` holds numbers.
+    pub fn new(columns: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Grid {
+        let column = |name: &&str| match name.strip_prefix('#') {
+            Some(name) => (name.to_owned(), Align::Right),
+            None => ((*name).to_owned(), Align::Left),
+        };
+        Grid { columns: columns.iter().map(column).collect(), rows: rows.into_iter().collect() }
+    }
 }
 
 /// `etr.reel (etr), frames 100-159, 800×600`
@@ -242,7 +252,7 @@ pub fn details(trace: &Trace, variant: &Variant) -> Vec<String> {
 }
 
 /// The largest count first; `None` if all are zero.
-fn per_frame(totals: &BTreeMap<String, u64>, frames: u64) -> Option<String> {
+pub fn per_frame(totals: &BTreeMap<String, u64>, frames: u64) -> Option<String> {
     let mut totals: Vec<_> = totals.iter().filter(|(_, total)| **total > 0).collect();
     totals.sort_by_key(|(_, total)| std::cmp::Reverse(**total));
     let counts: Vec<_> = totals
@@ -266,6 +276,7 @@ fn ranges(frames: &[u64]) -> String {
 /// The trace's own warnings, then the reasons to doubt its figures.
 pub fn warnings(trace: &Trace) -> Vec<String> {
     let mut warnings = trace.warnings.clone();
+    warnings.extend(Mode::ALL.into_iter().find_map(|mode| crate::doubts::unsteady(trace, mode)));
     for mode in Mode::ALL {
         if rounds(trace, mode).is_some_and(|rounds| rounds < MIN_ROUNDS) {
             warnings.push(format!("{}: no change can be shown in under {MIN_ROUNDS} rounds; run longer", mode.name()));

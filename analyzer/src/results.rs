@@ -77,6 +77,16 @@ impl Trace {
     pub fn frames(&self) -> u64 {
         self.last_frame.saturating_sub(self.first_frame).saturating_add(1)
     }
+
+    /// For frames that were measured in an excerpt which starts at frame `offset`.
+    pub fn renumber(&mut self, offset: u64) {
+        (self.first_frame, self.last_frame) = (self.first_frame + offset, self.last_frame + offset);
+        for Variant { picture, likeness, overdraw, .. } in &mut self.variants {
+            let frames = picture.iter_mut().flat_map(|check| &mut check.fallen_back);
+            let frames = frames.chain(likeness.iter_mut().map(|likeness| &mut likeness.worst_frame));
+            frames.chain(overdraw.iter_mut().map(|overdraw| &mut overdraw.frame)).for_each(|frame| *frame += offset);
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -86,11 +86,11 @@ pub fn speedup(before: &[Vec<f32>], after: &[Vec<f32>]) -> Option<Interval> {
     Some(interval)
 }
 
-pub(crate) fn mean<T: Copy + Into<f64>>(values: &[T]) -> Option<f64> {
+pub fn mean<T: Copy + Into<f64>>(values: &[T]) -> Option<f64> {
     (!values.is_empty()).then(|| values.iter().map(|&value| value.into()).sum::<f64>() / values.len() as f64)
 }
 
-pub(crate) fn median(values: &[f64]) -> Option<f64> {
+pub fn median(values: &[f64]) -> Option<f64> {
     (!values.is_empty()).then(|| middle(&sorted(values)))
 }
 

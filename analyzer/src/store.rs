@@ -23,8 +23,13 @@ impl Results {
 
     /// Replaces the file in one step, so that an interrupted benchmark leaves whole results.
     pub fn save(&self, path: &Path) -> Result<()> {
-        write(self, path).with_context(|| format!("cannot write {}", path.display()))
+        replace(path, serde_json::to_string(self)? + "\n")
     }
+}
+
+/// Writes a file whole or not at all.
+pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    write(contents.as_ref(), path).with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn read(path: &Path) -> Result<Results> {
@@ -98,20 +103,18 @@ fn check_variant(variant: &Variant, frames: u64) -> Result<()> {
     Ok(())
 }
 
-fn write(results: &Results, path: &Path) -> Result<()> {
+fn write(bytes: &[u8], path: &Path) -> Result<()> {
     // Renaming would replace a link or a device rather than write to it.
     ensure!(!path.exists() || path.is_file(), "it is not a regular file");
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let dir = path.parent().context("it is not a file name")?;
 
-    let mut json = serde_json::to_vec(results)?;
-    json.push(b'\n');
     let mut file = tempfile::Builder::new()
         .prefix(".glreel-")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(dir)
         .map_err(|error| anyhow!("{}: {}", dir.display(), error.kind()))?;
-    file.as_file_mut().write_all(&json)?;
+    file.as_file_mut().write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(&path).map_err(|failed| failed.error)?;
     Ok(())

@@ -1,9 +1,10 @@
 //! Lays results out for a terminal.
 
+use crate::gate::Gate;
 use crate::report::{self, Align, Grid};
 use crate::results::{Results, Trace};
 pub use crate::text::printable;
-use crate::{text, twins};
+use crate::{doubts, text, twins};
 
 const WIDTH: usize = 110;
 /// Leaves the other columns room within [`WIDTH`]; longer names wrap.
@@ -18,10 +19,17 @@ pub fn table(results: &Results) -> String {
     for trace in &results.traces {
         lines.extend(trace_lines(trace, &results.traces[0]));
     }
-    if !results.complete {
-        lines.extend([String::new(), format!("warning: {}", report::INCOMPLETE)]);
+    for doubt in doubts::about(results) {
+        lines.push(String::new());
+        lines.extend(paragraph(0, &format!("warning: {doubt}")));
     }
     lines.join("\n") + "\n"
+}
+
+/// What `bench --baseline` adds.
+pub fn gate(gate: &Gate) -> String {
+    let warnings = gate.warnings.iter().flat_map(|text| paragraph(2, &format!("warning: {text}")));
+    aligned(&[gate.grid()]).concat().into_iter().chain(warnings).map(|line| line + "\n").collect()
 }
 
 /// What `twins` prints for one scene. The first trace's last variants predict the later traces, in order.
@@ -31,7 +39,7 @@ pub fn twins(results: &Results) -> String {
 }
 
 /// The lines of each grid, with their first columns equally wide.
-fn aligned(grids: &[Grid]) -> Vec<Vec<String>> {
+pub(crate) fn aligned(grids: &[Grid]) -> Vec<Vec<String>> {
     let name_width = grids.iter().map(|grid| column_width(grid, 0)).max().unwrap_or(0).min(NAME_WIDTH);
     grids.iter().map(|grid| grid_lines(grid, name_width)).collect()
 }
@@ -77,7 +85,7 @@ fn grid_lines(grid: &Grid, name_width: usize) -> Vec<String> {
 }
 
 /// Wrapped, with later lines indented further.
-fn paragraph(indent: usize, text: &str) -> Vec<String> {
+pub(crate) fn paragraph(indent: usize, text: &str) -> Vec<String> {
     let lines = text::wrap(&printable(text), |line| line.chars().count() <= WIDTH - indent - 2);
     lines.iter().enumerate().map(|(no, line)| " ".repeat(if no == 0 { indent } else { indent + 2 }) + line).collect()
 }

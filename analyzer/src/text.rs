@@ -84,7 +84,6 @@ pub fn bytes(bytes: u64) -> String {
     }
 }
 
-/// `1 round`, `8 rounds`
 /// `8 workers, projected`
 pub fn workers(parallel: &crate::parallel::Parallel) -> String {
     plural(parallel.workers.into(), "worker") + if parallel.projected { ", projected" } else { "" }
@@ -95,6 +94,7 @@ pub fn short_list(list: &str) -> &str {
     list.strip_prefix("dedup,coalesce,").unwrap_or(list)
 }
 
+/// `1 round`, `8 rounds`
 pub fn plural(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

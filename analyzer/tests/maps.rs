@@ -63,7 +63,7 @@ fn a_lossy_speedup_is_never_shown_without_its_loss() {
     let charts = plot(std::slice::from_ref(&results), dir.path()).unwrap();
     let read = |name: &str| fs::read_to_string(dir.path().join(name)).unwrap();
     assert!(read("speedup.svg").contains("SSIM 0.8001") && read("difference.svg").contains("speedup 4.00×"));
-    write_page(&results, &charts, dir.path()).unwrap();
+    write_page(std::slice::from_ref(&results), &charts, dir.path()).unwrap();
     assert!(read("index.html").contains("fell back; SSIM 0.8001") && read("index.html").contains("<image "));
 }
 

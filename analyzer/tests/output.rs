@@ -30,7 +30,7 @@ fn with_every_text(text: &str) -> Results {
 
 fn page(results: &Results, charts: &[Chart]) -> String {
     let dir = tempfile::tempdir().unwrap();
-    fs::read_to_string(write_page(results, charts, dir.path()).unwrap()).unwrap()
+    fs::read_to_string(write_page(std::slice::from_ref(results), charts, dir.path()).unwrap()).unwrap()
 }
 
 fn names(charts: &[Chart]) -> Vec<&str> {
@@ -79,7 +79,7 @@ fn markup_from_the_file_stays_text_in_the_charts_and_the_page() {
     assert_eq!(names(&charts), ["speedup", "frame-time", "frame-time-no-raster", "distribution", "calls", "draws"]);
     let page = page(&results, &charts);
     assert_eq!(page.matches("<svg width=\"960\"").count(), charts.len());
-    assert!(page.contains("&lt;script&gt;&quot;&amp;") && !page.contains("<script") && !page.contains('\0'));
+    assert!(page.contains("&lt;script&gt;&quot;&amp;") && !page.contains("<script>\"") && !page.contains('\0'));
     for chart in charts {
         let colours: BTreeSet<_> = image::open(&chart.png).unwrap().into_rgb8().pixels().map(|pixel| pixel.0).collect();
         assert!(colours.contains(&[0xe6, 0x9f, 0x00]) || colours.contains(&[0x00, 0x72, 0xb2]), "{chart:?} is empty");

@@ -63,6 +63,15 @@ impl Live {
     /// The same for a rectangle of the current read buffer.
     pub fn read_rgba(&self, [x, y, width, height]: [i32; 4], fill: u8) -> Vec<u8> {
         let mut pixels = vec![fill; width.max(0) as usize * height.max(0) as usize * 4];
+        // SAFETY: with the pack state at its defaults, the driver writes exactly `pixels`.
+        self.with_plain_packing(|| unsafe {
+            gl!(self, glReadPixels(x, y, width, height, gl::RGBA, gl::UNSIGNED_BYTE, pixels.as_mut_ptr()));
+        });
+        pixels
+    }
+
+    /// Runs `work` with no pack buffer, no pixel transfer, and rows packed tightly.
+    pub fn with_plain_packing(&self, work: impl FnOnce()) {
         let mut names = self.store_names(true).to_vec();
         if self.has("GL_MESA_pack_invert") || self.has("GL_ANGLE_pack_reverse_row_order") {
             names.push(if self.version.es { gl::PACK_REVERSE_ROW_ORDER_ANGLE } else { gl::PACK_INVERT_MESA });
@@ -70,7 +79,7 @@ impl Live {
         let store: Vec<_> = names.into_iter().map(|pname| (pname, self.integer(pname))).collect();
         let pack_buffer = self.bound(Target::PixelPack);
         let transfers = self.fixed_function && !self.version.es;
-        // SAFETY: with the pack state at its defaults, the driver writes exactly `pixels`.
+        // SAFETY: each answer is one number.
         unsafe {
             let mut transfer = Vec::new();
             for (pname, neutral) in TRANSFER.into_iter().filter(|_| transfers) {
@@ -93,10 +102,9 @@ impl Live {
                 }
             };
             apply(false);
-            gl!(self, glReadPixels(x, y, width, height, gl::RGBA, gl::UNSIGNED_BYTE, pixels.as_mut_ptr()));
+            work();
             apply(true);
         }
-        pixels
     }
 
     /// Repeats a `glReadPixels` or `glReadnPixels` into zeroed memory, and returns that. The program's own

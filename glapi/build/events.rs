@@ -7,6 +7,7 @@ const EVENTS: &[(&str, &str)] = &[
     ("reelAttribute", "GLuint program, GLint attribute, const GLchar *name"),
     ("reelBlock", "GLuint program, GLenum interface, GLuint index, const GLchar *name"),
     ("reelBufferWrite", "GLuint buffer, GLuint64 offset, const void *data"),
+    ("reelCaller", "const GLchar *functions"),
     ("reelChecksum", "GLuint width, GLuint height, GLuint64 hash"),
     ("reelClientMemory", "GLuint64 address, const void *data"),
     (
@@ -22,6 +23,7 @@ const EVENTS: &[(&str, &str)] = &[
     ("reelMapped", "GLuint buffer, GLuint64 offset, GLuint64 length"),
     ("reelMark", ""),
     ("reelOnce", "GLuint program"),
+    ("reelOwnTime", "GLuint64 nanoseconds"),
     ("reelPart", "const void *about, const void *positions, const void *corners"),
     ("reelReadBack", "GLuint64 hash"),
     ("reelSaveBinary", "GLuint program, GLuint binary"),

@@ -28,6 +28,7 @@ mod rigid;
 pub mod split;
 mod state;
 mod stream;
+pub mod survey;
 mod suspects;
 #[cfg(test)]
 mod tests;

@@ -9,6 +9,7 @@ use crate::passes::{Job, Outcome, Wants, report_traffic};
 use crate::pipeline::{Pipeline, Staging};
 use crate::pools::Pools;
 use crate::split::Splitter;
+use crate::survey;
 use crate::suspects::Suspects;
 use anyhow::{Context, Result};
 use glapi::f;
@@ -169,8 +170,13 @@ impl<'a> Optimizer<'a> {
             frames.iter_mut().for_each(|frame| self.facts.attach(frame));
         }
         let job = Job { pipeline: &self.pipeline, unlinked: &self.lifting.lifter.suspects.unlinked };
+        let middle = frames.iter().position(|frame| frame.number == self.lifting.range.middle());
+        let mut prints = middle.map(|middle| survey::fingerprints(&frames[middle]));
         for (pass, (_, outcome)) in self.pipeline.passes().zip(&mut self.report.outcomes) {
             (pass.run)(&mut frames, &job, outcome);
+            if let Some((middle, before)) = middle.zip(prints.take()) {
+                outcome.touched = survey::touched(&before, prints.insert(survey::fingerprints(&frames[middle])));
+            }
         }
         match &mut self.stager {
             Some(Stager::Split(splitter)) => {

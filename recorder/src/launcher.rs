@@ -26,6 +26,8 @@ pub struct Options {
     pub command: Vec<OsString>,
     pub output: PathBuf,
     pub checksums: bool,
+    /// Name the functions that make each draw.
+    pub backtraces: bool,
     /// Stop recording after this many frames.
     pub frames: Option<u64>,
     /// And then end the program.
@@ -155,6 +157,7 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
     let (outputs, shared) = (Outputs::new(&options.output)?, Shared::new()?);
     let control = shared.control;
     control.checksums.store(options.checksums, Ordering::Relaxed);
+    control.backtraces.store(options.backtraces, Ordering::Relaxed);
     let mut command = Command::new(program);
     shared.preload_into(command.args(args));
     if options.quiet {

@@ -5,6 +5,7 @@ mod launcher;
 mod outputs;
 mod recording;
 mod shared;
+mod symbols;
 
 pub use launcher::{Options, Outcome, record};
 pub use outputs::Recorded;

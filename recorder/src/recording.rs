@@ -1,6 +1,7 @@
 //! One process's records on their way from its ring into its file.
 
 use crate::outputs::{Outputs, Recorded};
+use crate::symbols::Symbols;
 use anyhow::{Context, Result};
 use glapi::{Func, MAX_SLOTS, f};
 use reel::{Arg, Header, Value, Writer, event};
@@ -28,6 +29,7 @@ pub struct Recording {
     flushed: Instant,
     /// The surface that is drawn to, once a context has been current.
     surface: Option<u64>,
+    symbols: Symbols,
 }
 
 /// Splits off the first record, if all of it is there, and says how many values it has.
@@ -61,6 +63,7 @@ impl Recording {
             started: Instant::now(),
             flushed: Instant::now(),
             surface: None,
+            symbols: Symbols::default(),
         }
     }
 
@@ -121,6 +124,10 @@ impl Recording {
             // The shim sends the pixels, so that the program does not pay for hashing them.
             (Some(f::reelChecksum), [.., Value::Data(pixels)]) => args[2] = Value::Word(event::picture_hash(pixels)),
             (Some(f::reelReadBack), [Value::Data(pixels)]) => args[0] = Value::Word(event::read_back_hash(pixels)),
+            (Some(f::reelCaller), [Value::Data(stack)]) => {
+                let names = self.symbols.name(stack).to_owned();
+                return self.write(f::reelCaller, &[Value::Data(names.as_bytes())]);
+            }
             (Some(f::reelMakeCurrent), [_, Value::Word(draw), ..]) => self.surface = Some(*draw),
             _ => {}
         }

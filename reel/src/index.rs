@@ -49,6 +49,8 @@ pub struct Index {
     pub draws: Vec<u32>,
     pub data_bytes: Vec<u64>,
     pub nanoseconds: Vec<u64>,
+    /// For some frames, how long the thread that ended them was outside GL.
+    pub own_nanoseconds: BTreeMap<u64, u64>,
     /// The calls of each function and event, those after the last frame included.
     pub functions: BTreeMap<String, u64>,
     pub contexts: Vec<ContextSpec>,
@@ -158,6 +160,7 @@ impl Tally {
                 let [vendor, renderer, version, extensions] = std::array::from_fn(text);
                 list(&mut index.drivers, DriverInfo { vendor, renderer, version, extensions });
             }
+            f::reelOwnTime => _ = index.own_nanoseconds.insert(index.frames(), words[0]),
             f::reelMark => index.marks.push(index.frames()),
             f::reelUnrecorded => _ = index.unrecorded.insert(text(0)),
             _ if func.effect == Effect::Inert => index.needs.extend(crate::needs::needs(func, args)),

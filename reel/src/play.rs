@@ -3,22 +3,122 @@
 use crate::{FrameRange, Index};
 
 const FRAMES: usize = 60;
+/// A stretch this close to the median in work and in time is as typical as any.
+const TYPICAL: f64 = 0.1;
+
+fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut values = Vec::from_iter(values);
+    values.sort_unstable_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
+}
 
 impl Index {
-    /// The stretch whose lightest frame is the heaviest. A frame that brings far more data than its
-    /// neighbours is loading, and counts as empty.
+    /// Draws count for little, since menus draw many sprites with few calls.
+    fn weight(&self, frame: u64) -> u64 {
+        4 * u64::from(self.draws[frame as usize]) + u64::from(self.calls[frame as usize])
+    }
+
+    /// Whether a frame brings far more data than its neighbours. The first one always loads.
+    fn is_loading(&self, range: FrameRange) -> bool {
+        let data = &self.data_bytes[range.first as usize..=range.last as usize];
+        let most = data.iter().min().map(|least| least.saturating_mul(8).saturating_add(1 << 20));
+        range.first == 0 || data.iter().max() > most.as_ref()
+    }
+
+    /// The stretch whose lightest frame is the heaviest, and that does not load.
     pub fn play(&self) -> Option<FrameRange> {
-        let length = (self.calls.len() / 4).clamp(1, FRAMES);
-        let score = |first: usize| {
-            let frames = first..first + length;
-            let data = &self.data_bytes[frames.clone()];
-            let is_loading = data.iter().max()
-                > data.iter().min().map(|least| least.saturating_mul(8).saturating_add(1 << 20)).as_ref();
-            let lightest = frames.map(|frame| 20 * u64::from(self.draws[frame]) + u64::from(self.calls[frame])).min();
-            // Among equals, the middle of the trace is furthest from start-up and shutdown.
-            (first > 0 && !is_loading, lightest, std::cmp::Reverse(first.abs_diff((self.calls.len() - length) / 2)))
+        let length = (self.calls.len() / 4).clamp(1, FRAMES) as u64;
+        let spare = self.frames().checked_sub(length)?;
+        // Among equals, the middle of the trace is furthest from start-up and shutdown.
+        let score = |range: &FrameRange| {
+            let lightest = range.iter().map(|frame| self.weight(frame)).min();
+            (!self.is_loading(*range), lightest, std::cmp::Reverse(range.first.abs_diff(spare / 2)))
         };
-        let first = (0..=self.calls.len().checked_sub(length)?).max_by_key(|&first| score(first))? as u64;
-        Some(FrameRange { first, last: first + length as u64 - 1 })
+        (0..=spare).map(|first| FrameRange { first, last: first + length - 1 }).max_by_key(score)
+    }
+
+    /// How long the frame took while it was recorded.
+    pub fn recorded_ms(&self, frame: u64) -> f64 {
+        let start = frame.checked_sub(1).map_or(0, |before| self.nanoseconds[before as usize]);
+        self.nanoseconds[frame as usize].saturating_sub(start) as f64 / 1e6
+    }
+
+    /// The frames with at least half the work of those of [`Index::play`], in order.
+    pub fn frames_of_play(&self) -> Vec<u64> {
+        let lightest = self.play().and_then(|range| range.iter().map(|frame| self.weight(frame)).min());
+        let first = u64::from(self.frames() > 1);
+        (first..self.frames()).filter(|&frame| 2 * self.weight(frame) >= lightest.unwrap_or(0)).collect()
+    }
+
+    /// Up to `length` neighbours among `frames` whose work and recorded time are near the medians of all of them. Of
+    /// several it takes the earliest, which is the quickest to get to.
+    pub fn typical(&self, frames: &[u64], length: usize) -> Option<FrameRange> {
+        let runs = || frames.chunk_by(|a, b| a + 1 == *b);
+        let length = length.min(runs().map(<[u64]>::len).max()?);
+        let figures = |frames: &[u64]| {
+            let weight = median(frames.iter().map(|&frame| self.weight(frame) as f64))?;
+            Some([weight, median(frames.iter().map(|&frame| self.recorded_ms(frame)))?])
+        };
+        let usual = figures(frames)?;
+        let score = |window: &[u64]| {
+            let range = FrameRange { first: window[0], last: window[length - 1] };
+            let gaps = figures(window)?.into_iter().zip(usual).map(|(own, usual)| (own / usual - 1.0).abs());
+            Some((self.is_loading(range), gaps.fold(TYPICAL, f64::max), range))
+        };
+        let windows = runs().flat_map(|run| run.windows(length)).filter_map(score);
+        windows.min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))).map(|(.., range)| range)
+    }
+
+    /// The frames among `frames` that took over twice as long as their neighbours, the worst first, each with the
+    /// neighbours' median. Delays too short to be seen are left out.
+    pub fn stutters(&self, frames: &[u64]) -> Vec<(u64, f64)> {
+        const NEIGHBOURS: usize = 30;
+        const NOTICED_MS: f64 = 4.0;
+        let around = |at: usize| &frames[at.saturating_sub(NEIGHBOURS)..frames.len().min(at + NEIGHBOURS)];
+        let usual = |at: usize| median(around(at).iter().map(|&frame| self.recorded_ms(frame)));
+        let mut stutters = Vec::from_iter((0..frames.len()).filter_map(|at| Some((frames[at], usual(at)?))));
+        stutters.retain(|&(frame, usual)| self.recorded_ms(frame) > usual + usual.max(NOTICED_MS));
+        stutters.sort_by(|a, b| (self.recorded_ms(b.0) - b.1).total_cmp(&(self.recorded_ms(a.0) - a.1)));
+        stutters
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A menu, then a quiet start, then 300 ordinary frames with a hitch at 250, then a busy end.
+    fn game() -> Index {
+        let mut index = Index::default();
+        for frame in 0..600 {
+            let (draws, ms) = match frame {
+                ..100 => (5, 2),
+                100..150 => (300, 15),
+                250 => (400, 90),
+                150..450 => (400, 20),
+                _ => (520, 26),
+            };
+            index.draws.push(draws);
+            index.calls.push(10 * draws);
+            index.data_bytes.push(if frame == 155 { 30 << 20 } else { 1000 });
+            index.nanoseconds.push(index.nanoseconds.last().unwrap_or(&0) + ms * 1_000_000);
+        }
+        index
+    }
+
+    #[test]
+    fn typical_frames_are_neither_menu_nor_loading_nor_the_busiest() {
+        let index = game();
+        let play = index.frames_of_play();
+        assert_eq!((play[0], play.len()), (100, 500));
+        assert_eq!(index.typical(&play, 20), Some(FrameRange { first: 156, last: 175 }));
+        assert_eq!(index.typical(&[7, 9, 10, 12], 20), Some(FrameRange { first: 9, last: 10 }));
+        assert_eq!(Index::default().typical(&Index::default().frames_of_play(), 20), None);
+    }
+
+    #[test]
+    fn a_scene_that_gets_heavier_is_no_stutter() {
+        let index = game();
+        assert_eq!(index.stutters(&index.frames_of_play()), [(250, 20.0)]);
     }
 }

@@ -12,6 +12,14 @@ impl FrameRange {
         self.last - self.first + 1
     }
 
+    pub fn iter(self) -> std::ops::RangeInclusive<u64> {
+        self.first..=self.last
+    }
+
+    pub fn middle(self) -> u64 {
+        self.first.midpoint(self.last)
+    }
+
     pub fn contains(self, frame: u64) -> bool {
         (self.first..=self.last).contains(&frame)
     }

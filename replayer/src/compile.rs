@@ -58,6 +58,13 @@ impl Cursor {
 }
 
 impl Session {
+    /// What the driver calls an object of the current context.
+    pub fn live_name(&mut self, class: Class, recorded: u32) -> u32 {
+        let mut compiler = Compiler { session: self, program: &mut Program::default(), call: 0, last_read: None };
+        let slot = compiler.slot(class, None, recorded.into());
+        self.names.get(slot) as u32
+    }
+
     /// Appends the next frame to `program`.
     pub fn compile(&mut self, program: &mut Program, calls: &Calls) -> Result<()> {
         let (number, binding, start) = (self.cursor.frame, self.cursor.binding, program.ops.len());

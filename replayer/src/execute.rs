@@ -25,10 +25,12 @@ use std::time::{Duration, Instant};
 pub struct Watch {
     pub pictures: bool,
     pub read_backs: bool,
+    pub uploads: bool,
 }
 
 impl Watch {
-    pub const ALL: Watch = Watch { pictures: true, read_backs: true };
+    /// All that can be seen of a frame.
+    pub const ALL: Watch = Watch { pictures: true, read_backs: true, uploads: false };
 }
 
 pub struct Picture {
@@ -50,10 +52,18 @@ impl Picture {
     }
 }
 
+/// When the render thread was blocked in an upload, or a background thread worked on one.
+#[derive(Clone)]
+pub struct Upload {
+    pub during: Range<Instant>,
+    pub in_background: bool,
+}
+
 /// A frame that has been replayed.
 #[derive(Default)]
 pub struct Shown {
     pub number: u64,
+    pub start: Option<Instant>,
     pub ms: f64,
     /// The parts of that in which it was blocked in uploads, and in the swap.
     pub upload_ms: f64,
@@ -68,6 +78,8 @@ pub struct Shown {
     pub checksum: Option<u64>,
     /// For each `glReadPixels`, the recorded hash and ours.
     pub read_backs: Vec<(u64, u64)>,
+    /// If they are watched.
+    pub uploads: Vec<Upload>,
     pub shares: Option<Shares>,
     pub pace: Option<Pace>,
     /// If an interval of `dynamic-res` ended with this frame.
@@ -123,7 +135,8 @@ pub struct Turn<'a> {
 pub struct Spent {
     /// The time that does not count.
     pub aside: Duration,
-    pub uploads: Duration,
+    uploading: Duration,
+    pub uploads: Vec<Upload>,
     read_backs: Vec<(u64, u64)>,
     loading: Option<Instant>,
 }
@@ -131,6 +144,15 @@ pub struct Spent {
 impl Spent {
     pub fn leave_out(&mut self, time: Duration) {
         self.aside += if self.loading.is_some() { Duration::ZERO } else { time };
+    }
+
+    /// For an upload that has just ended.
+    pub fn count_upload(&mut self, start: Instant, watch: Watch) {
+        if self.loading.is_none() {
+            let end = Instant::now();
+            self.uploading += end - start;
+            self.uploads.extend(watch.uploads.then_some(Upload { during: start..end, in_background: false }));
+        }
     }
 
     fn untimed<T>(&mut self, work: impl FnOnce() -> T) -> T {
@@ -203,7 +225,7 @@ impl Session {
                             continue;
                         };
                         result = thunk(address, args);
-                        spent.uploads += if spent.loading.is_some() { Duration::ZERO } else { start.elapsed() };
+                        spent.count_upload(start, watch);
                     }
                     Op::Name { slot, to } => *to = self.names.get(slot),
                     Op::NameElement { slot, to } => *to = self.names.get(slot) as u32,
@@ -264,7 +286,9 @@ impl Session {
         Ok(Shown {
             number: frame.number,
             ms: ms((end - start).saturating_sub(spent.aside)),
-            upload_ms: ms(spent.uploads),
+            start: Some(start),
+            upload_ms: ms(spent.uploading),
+            uploads: spent.uploads,
             swap_ms: ms(end - swap),
             cpu_ms: (cpu_ms() - cpu - ms(spent.aside)).max(0.0),
             calls: frame.calls,

@@ -6,6 +6,7 @@ mod checks;
 mod clock;
 mod compile;
 mod contexts;
+pub mod dissect;
 mod events;
 mod execute;
 mod front;
@@ -25,7 +26,7 @@ mod transforms;
 mod undo;
 mod window;
 
-pub use execute::{Picture, Shown, Watch};
+pub use execute::{Picture, Shown, Upload, Watch};
 pub use overdraw::{Overdraw, overdraw};
 pub use platform::Platform;
 pub use player::{Evidence, Player, Prepared, Progress};

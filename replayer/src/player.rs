@@ -155,6 +155,11 @@ impl<'a> Player<'a> {
         self.generation += u64::from(!std::mem::replace(&mut self.no_raster, true));
     }
 
+    /// From now on, frames are replayed in new contexts and workers, with raster.
+    pub fn start_afresh(&mut self) {
+        (self.session, self.crew, self.no_raster) = (None, None, false);
+    }
+
     /// The programs of passes that the driver has refused.
     pub(crate) fn unlinked(&self) -> impl Iterator<Item = u32> {
         self.session.iter().flat_map(|(session, ..)| &session.unlinked).copied()

@@ -1,6 +1,6 @@
 //! No test here asserts a time: only that what was measured is complete and is what was asked for.
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{GLREEL, Sandbox};
 use serde_json::{Value, json};
 
 pub fn results(sandbox: &Sandbox, name: &str) -> Value {
@@ -49,11 +49,54 @@ fn a_second_trace_is_compared_with_the_first_and_an_unloopable_range_is_said_to_
     );
 }
 
+/// Writes a copy of `new.json` whose frames all took `factor` times as long.
+fn rescale(sandbox: &Sandbox, name: &str, factor: f64) {
+    let mut old = results(sandbox, "new.json");
+    for round in old["traces"][0]["variants"][0]["no_raster"]["rounds"].as_array_mut().unwrap() {
+        round.as_array_mut().unwrap().iter_mut().for_each(|ms| *ms = json!(factor * ms.as_f64().unwrap()));
+    }
+    std::fs::write(sandbox.path(name), old.to_string()).unwrap();
+}
+
 #[test]
-fn demo_needs_no_display_and_ends_in_a_page_of_charts() {
+fn the_gate_fails_only_on_a_loss_over_its_limit_and_keeps_the_baseline() {
+    let sandbox = Sandbox::with_scene("plain");
+    let bench = |more: &str| sandbox.glreel(&format!("bench t.reel --no-raster --rounds 9 -o new.json {more}"));
+    bench("--frames 3-4").ok();
+    rescale(&sandbox, "quick.json", 1e-3);
+    rescale(&sandbox, "slow.json", 1e3);
+    assert!(bench("--baseline slow.json --fail-over 5%").ok().out.contains("faster"));
+    assert_eq!(results(&sandbox, "new.json")["traces"][0]["first_frame"], 3);
+    bench("--baseline quick.json --fail-over 5").fails(1, &["over 5% slower", "t.reel, baseline, no raster"]);
+    assert!(bench("--baseline quick.json --fail-over 1e12").ok().out.contains("slower"));
+    bench("--baseline ./new.json").fails(1, &["would replace the baseline"]);
+    bench("--fail-over 5").fails(2, &["--baseline"]);
+
+    sandbox.glreel("plot quick.json slow.json -o charts").ok();
+    assert!(std::fs::read_to_string(sandbox.path("charts/comparison.svg")).unwrap().contains("2. t.reel: baseline"));
+    assert_eq!(std::fs::read_to_string(sandbox.path("charts/results.csv")).unwrap().lines().count(), 3);
+}
+
+#[test]
+fn a_timeline_has_the_frames_the_workers_and_the_uploads() {
     let sandbox = Sandbox::new();
-    sandbox.glreel("demo -o demo").ok();
-    let page = std::fs::read_to_string(sandbox.path("demo/index.html")).unwrap();
-    assert!(page.contains("dedup,coalesce,merge") && page.contains("exact on 20 frames") && page.contains("<svg"));
-    assert_eq!(sandbox.glreel("replay demo/town.reel --check --json").json()["check"]["pictures"], 24);
+    sandbox.glreel(&format!("record -o t.reel -- {GLREEL} scene hud 14")).ok();
+    for (list, track, event) in [
+        ("none", "blocked in uploads", "upload"),
+        ("async-upload", "uploads in the background", "upload"),
+        ("sort-first:threads=2", "worker 2", "drawing"),
+    ] {
+        sandbox.glreel(&format!("replay t.reel --frames 2-13 -t {list} --timeline timeline.json")).ok();
+        let timeline = results(&sandbox, "timeline.json");
+        let events = timeline["traceEvents"].as_array().unwrap();
+        let spans = |track: &str| {
+            let tid = &events.iter().find(|event| event["args"]["name"] == track).expect(track)["tid"];
+            Vec::from_iter(events.iter().filter(|event| event["ph"] == "X" && event["tid"] == *tid))
+        };
+        let frames = spans("frames");
+        assert!(frames.len() == 12 && frames[0]["name"] == "frame 2");
+        let end = |span: &Value| span["ts"].as_f64().unwrap() + span["dur"].as_f64().unwrap();
+        assert!(frames.windows(2).all(|pair| end(pair[0]) <= pair[1]["ts"].as_f64().unwrap()), "{list}");
+        assert!(spans(track).iter().any(|span| span["name"] == event), "{list}");
+    }
 }

@@ -1,5 +1,6 @@
 //! glreel as users run it, on real programs and a real driver. One binary, so that it is linked once.
 
+mod advise;
 mod bench;
 mod cases;
 mod contexts;

@@ -1,5 +1,6 @@
 //! Draws results as SVG and PNG. Each chart is laid out once, as a [`Figure`], and painted twice.
 
+mod advice;
 mod axis;
 mod distribution;
 mod figure;
@@ -13,13 +14,15 @@ mod speedup;
 mod stacks;
 mod workers;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::advice::Advice;
 use crate::results::{Mode, Results, Trace};
-use crate::text;
+use crate::{store, text};
 use figure::Figure;
 use lines::Quantity;
 
@@ -33,7 +36,7 @@ pub struct Chart {
     pub png: PathBuf,
 }
 
-/// Writes each chart that there is data for into `dir`. With several traces, one speedup chart compares them and the
+/// Writes each chart that there is data for into `dir`. With several traces, `speedup` and `comparison` show them all, and the
 /// names of the others end in `-1`, `-2`, … by trace.
 pub fn plot(results: &[Results], dir: &Path) -> Result<Vec<Chart>> {
     let figures = figures(results)?;
@@ -41,11 +44,21 @@ pub fn plot(results: &[Results], dir: &Path) -> Result<Vec<Chart>> {
     let mut charts = Vec::new();
     for (name, figure) in figures {
         let (svg, png) = (dir.join(format!("{name}.svg")), dir.join(format!("{name}.png")));
-        paint::save_svg(&figure, &svg)?;
+        store::replace(&svg, paint::svg(&figure)?)?;
         paint::save_png(&figure, &png)?;
         charts.push(Chart { title: figure.title, svg, png });
     }
     Ok(charts)
+}
+
+/// The charts of a report, as HTML by name.
+pub(crate) fn for_advice(advice: &Advice) -> Result<BTreeMap<String, String>> {
+    let own = [("split", advice::split(advice)), ("recording", advice::recording(advice))];
+    let mut figures = figures(std::slice::from_ref(&advice.results))?;
+    figures.extend(own.map(|(name, figure)| (name.to_owned(), figure)));
+    let inline =
+        |(name, figure): (String, Figure)| Ok((name, crate::html::chart(&figure.title, &paint::svg(&figure)?)));
+    figures.into_iter().map(inline).collect()
 }
 
 /// A trace, with the results that it came from and a name that no other trace in the charts has.
@@ -89,6 +102,7 @@ fn figures(results: &[Results]) -> Result<Vec<(String, Figure)>> {
     }
 
     let mut figures = Vec::from_iter(speedup::figure(&subjects).map(|figure| ("speedup".to_owned(), figure)));
+    figures.extend(stacks::comparison(&subjects).map(|figure| ("comparison".to_owned(), figure)));
     for (subject, no) in subjects.iter().zip(1..) {
         for (name, figure) in [
             ("frame-time", lines::figure(subject, Quantity::Time(Mode::Whole))),

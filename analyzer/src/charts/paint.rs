@@ -1,9 +1,8 @@
 //! Paints a figure with plotters.
 
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use image::codecs::png::CompressionType;
 use image::imageops::FilterType;
 use image::{RgbImage, imageops};
@@ -28,7 +27,7 @@ enum Medium {
     Bitmap,
 }
 
-pub fn save_svg(figure: &Figure, path: &Path) -> Result<()> {
+pub fn svg(figure: &Figure) -> Result<String> {
     let mut svg = String::new();
     let (width, height) = size(figure, SVG_SCALE);
     paint(figure, SVGBackend::with_string(&mut svg, (width, height)), Medium::Svg, SVG_SCALE)?;
@@ -39,8 +38,7 @@ pub fn save_svg(figure: &Figure, path: &Path) -> Result<()> {
         let place = format!(r#"x="{x}" y="{y}" width="{width}" height="{height}" preserveAspectRatio="none""#);
         end += &format!("<image {place} href=\"data:image/png;base64,{}\"/>\n", png_in_base64(image)?);
     }
-    let svg = svg.replacen("</svg>", &(end + "</svg>"), 1);
-    fs::write(path, svg).with_context(|| format!("cannot write {}", path.display()))
+    Ok(svg.replacen("</svg>", &(end + "</svg>"), 1))
 }
 
 pub fn save_png(figure: &Figure, path: &Path) -> Result<()> {

@@ -11,16 +11,16 @@ use crate::{parallel, text};
 const LABEL_WIDTH: f64 = 270.0;
 const CAPTION_WIDTH: f64 = 150.0;
 const BAR_HEIGHT: f64 = 18.0;
-const PALE: RGBColor = RGBColor(0xcb, 0xd2, 0xd9);
+pub const PALE: RGBColor = RGBColor(0xcb, 0xd2, 0xd9);
 const YELLOW: RGBColor = RGBColor(0xf0, 0xe4, 0x42);
 
-struct Stack {
-    label: String,
-    values: Vec<f64>,
-    caption: String,
+pub struct Stack {
+    pub label: String,
+    pub values: Vec<f64>,
+    pub caption: String,
 }
 
-fn draw(figure: &mut Figure, kinds: &[(&str, RGBColor)], stacks: &[Stack], unit: &str) {
+pub fn draw(figure: &mut Figure, kinds: &[(&str, RGBColor)], stacks: &[Stack], unit: &str) {
     let mut x = MARGIN;
     for (name, colour) in kinds {
         if x + 20.0 + LABEL.width(name) > WIDTH - MARGIN {
@@ -97,5 +97,41 @@ pub fn load(subject: &Subject) -> Option<Figure> {
     ];
     let mut figure = subject.figure("A frame's time, and CPU use");
     draw(&mut figure, &kinds, &stacks, "ms per frame; CPU in % of one core");
+    Some(figure)
+}
+
+/// Each list's frame time in every trace that has it. `None` for a single trace.
+pub fn comparison(subjects: &[Subject]) -> Option<Figure> {
+    let all =
+        || subjects.iter().flat_map(|subject| subject.trace.variants.iter().map(move |variant| (subject, variant)));
+    let mut rows = Vec::from_iter(all());
+    rows.sort_by_cached_key(|(_, variant)| all().position(|(_, first)| first.transforms == variant.transforms));
+    let stack = |(subject, variant): (&Subject, &Variant)| {
+        let [whole, bare] = Mode::ALL.map(|mode| variant.timing(mode)?.frame_ms);
+        let shown = whole.or(bare)?;
+        let bare_ms = bare.map_or(0.0, |ms| ms.median.min(shown.median));
+        let [median, low, high] = [shown.median, shown.low, shown.high].map(text::ms);
+        let mode = if whole.is_some() { "" } else { ", no raster" };
+        Some(Stack {
+            label: format!("{}: {}", subject.name, variant.label()),
+            values: vec![bare_ms, shown.median - bare_ms],
+            caption: format!("{median} ms ({low}–{high}){mode}"),
+        })
+    };
+    let stacks = Vec::from_iter(rows.into_iter().filter_map(stack));
+    if subjects.len() < 2 || stacks.is_empty() {
+        return None;
+    }
+    let mut figure =
+        Figure::new("Frame time", "Medians with their 95% intervals. Separate runs also differ by the machine's load.");
+    for subject in subjects {
+        let machine = &subject.results.machine;
+        let cores = text::plural(machine.cores.into(), "core");
+        let (name, frames, driver) = (&subject.name, subject.frames(), subject.driver());
+        figure.paragraph(&format!("{name}, {frames} · {driver} · {}, {cores}", machine.cpu), NOTE);
+    }
+    figure.bottom += 14.0;
+    let kinds = [("calls and geometry", PALETTE[1]), ("pixels", PALETTE[4])];
+    draw(&mut figure, &kinds, &stacks, "ms per frame (lower is faster)");
     Some(figure)
 }

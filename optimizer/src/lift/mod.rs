@@ -143,7 +143,10 @@ impl Lifter {
 
     fn call(&mut self, calls: &Rc<Calls>, index: usize) {
         let call = calls.get(index);
-        if self.primitive.is_some() && self.continue_primitive(calls, index) {
+        // These describe the program, and not what a pass makes of it.
+        if matches!(call.func, f::reelCaller | f::reelOwnTime)
+            || self.primitive.is_some() && self.continue_primitive(calls, index)
+        {
             return;
         }
         let span = Span::one(calls, index);

@@ -20,6 +20,7 @@ use crate::form::{Frame, Reason};
 use crate::glsl::Shader;
 use crate::list::{Choice, Entry, Kind};
 use crate::pipeline::Pipeline;
+use crate::survey::DrawId;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub const PASSES: &[Pass] = &[
@@ -125,6 +126,8 @@ impl std::fmt::Display for PictureClass {
 pub struct Outcome {
     pub changed: BTreeMap<&'static str, u64>,
     pub left: BTreeMap<Reason, u64>,
+    /// The draws of the range's middle frame that it changed, moved or dropped.
+    pub touched: BTreeSet<DrawId>,
     /// Sums before and after the pass, and the sum that they are divided by.
     sums: BTreeMap<&'static str, [u64; 3]>,
 }

@@ -114,6 +114,12 @@ unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u6
             current.record_persistent_writes();
         }
         current.drew |= plan.draws;
+        if plan.draws
+            && stream::wants_backtraces()
+            && let Some(stack) = current.callers.next()
+        {
+            stream::record(Some(current.binding), f::reelCaller, &[Value::of(stack)]);
+        }
         before(current, func, words);
 
         let late = plan.has_results

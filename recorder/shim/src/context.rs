@@ -1,9 +1,11 @@
 //! Contexts, surfaces and frames, whichever window system they come from. The trace numbers them from 1.
 
+use crate::callers::Callers;
 use crate::client::ClientMemory;
 use crate::extensions::Extensions;
 use crate::loader::DRIVER;
 use crate::mappings::Mappings;
+use crate::stopwatch::Stopwatch;
 use crate::stream::{self, Binding, SpinLock, Value};
 use crate::surface::{Measure, Surface, pixel_format};
 use crate::{sys, unknown};
@@ -35,6 +37,7 @@ pub struct Current {
     pub mappings: Arc<Mappings>,
     pub client: ClientMemory,
     pub extensions: Extensions,
+    pub callers: Callers,
     /// Between `glBegin` and `glEnd`, where GL allows no query.
     pub in_primitive: bool,
     /// Whether anything was drawn since the last frame.
@@ -90,19 +93,26 @@ struct Thread {
     context: Cell<*const Context>,
     /// Inside a call, so that further calls are the driver's or an overlay's.
     shielded: Cell<bool>,
+    stopwatch: Stopwatch,
 }
 
-thread_local!(static THREAD: Thread = const { Thread { context: Cell::new(std::ptr::null()), shielded: Cell::new(false) } });
+thread_local! {
+    static THREAD: Thread = const {
+        Thread { context: Cell::new(std::ptr::null()), shielded: Cell::new(false), stopwatch: Stopwatch::new() }
+    };
+}
 
 pub fn is_shielded() -> bool {
     THREAD.with(|thread| thread.shielded.get())
 }
 
 pub fn shielded<T>(work: impl FnOnce() -> T) -> T {
-    let before = THREAD.with(|thread| thread.shielded.replace(true));
-    let result = work();
-    THREAD.with(|thread| thread.shielded.set(before));
-    result
+    THREAD.with(|thread| {
+        let before = thread.shielded.replace(true);
+        let result = if before { work() } else { thread.stopwatch.inside(work) };
+        thread.shielded.set(before);
+        result
+    })
 }
 
 /// # Safety
@@ -120,7 +130,7 @@ pub fn outermost<T>(work: impl FnOnce(Option<&mut Current>) -> T) -> Option<T> {
             return None;
         }
         // SAFETY: we have just raised the shield.
-        let result = work(unsafe { current(thread) });
+        let result = thread.stopwatch.inside(|| work(unsafe { current(thread) }));
         thread.shielded.set(false);
         Some(result)
     })
@@ -235,6 +245,7 @@ pub fn make_current(
             binding: [0; 4],
             mappings: context.mappings.clone(),
             client: ClientMemory::default(),
+            callers: Callers::default(),
             in_primitive: false,
             drew: false,
             surface: None,
@@ -311,6 +322,10 @@ impl Current {
         let picture = (stream::wants_checksums() && draw == read).then(|| self.picture()).flatten();
         self.resized = false;
         unknown::report();
+        self.callers.end_frame();
+        if let Some(nanoseconds) = THREAD.with(|thread| thread.stopwatch.end_frame()) {
+            self.plain(f::reelOwnTime, &[nanoseconds]);
+        }
         stream::end_frame(Some(self.binding), draw, picture);
         self.client.forget_pages();
         self.drew = false;

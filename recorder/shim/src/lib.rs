@@ -7,6 +7,7 @@
 #![cfg_attr(not(preload), allow(dead_code))]
 
 mod arguments;
+mod callers;
 mod capture;
 mod client;
 mod context;
@@ -19,6 +20,7 @@ mod loader;
 mod mappings;
 mod programs;
 pub mod ring;
+mod stopwatch;
 mod stream;
 mod surface;
 mod sys;

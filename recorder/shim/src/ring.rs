@@ -40,6 +40,7 @@ pub struct Lane {
 #[repr(C)]
 pub struct Control {
     pub checksums: AtomicBool,
+    pub backtraces: AtomicBool,
     /// The launcher wants no further processes.
     pub closed: AtomicBool,
     /// These three explain an empty or partial recording.

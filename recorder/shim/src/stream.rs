@@ -142,6 +142,10 @@ pub fn wants_checksums() -> bool {
     is_recording() && launcher().is_some_and(|launcher| launcher.control.checksums.load(Ordering::Relaxed))
 }
 
+pub fn wants_backtraces() -> bool {
+    launcher().is_some_and(|launcher| launcher.control.backtraces.load(Ordering::Relaxed))
+}
+
 impl Stream {
     #[inline]
     fn put(&mut self, bytes: &[u8]) {

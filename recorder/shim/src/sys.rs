@@ -8,6 +8,7 @@ pub const RTLD_NEXT: usize = usize::MAX;
 pub const RTLD_LAZY: c_int = 1;
 pub const RTLD_NOLOAD: c_int = 4;
 pub const RTLD_DL_SYMENT: c_int = 1;
+pub const RTLD_DL_LINKMAP: c_int = 2;
 pub const STT_OBJECT: u8 = 1;
 const EFAULT: i32 = 14;
 
@@ -30,7 +31,16 @@ pub struct ElfSymbol {
     pub size: u64,
 }
 
+/// The start of the loader's entry for a module.
+#[repr(C)]
+pub struct LinkMap {
+    /// What is added to the addresses in its file.
+    pub bias: usize,
+    pub name: u64,
+}
+
 unsafe extern "C" {
+    pub fn backtrace(addresses: *mut usize, count: c_int) -> c_int;
     pub fn dlopen(path: *const c_char, flags: c_int) -> usize;
     pub fn dlvsym(handle: usize, name: *const c_char, version: *const c_char) -> usize;
     pub fn dladdr1(address: usize, info: *mut DlInfo, extra: *mut *const ElfSymbol, flags: c_int) -> c_int;

@@ -6,10 +6,8 @@
 mod colourless;
 mod tally;
 
-use crate::execute::{Session, Watch};
+use crate::execute::Session;
 use crate::player::{Player, Prepared};
-use crate::program::Program;
-use crate::schedules::Plain;
 use anyhow::Result;
 use glapi::{Effect, f, gl};
 use reel::{Call, Calls};
@@ -31,7 +29,7 @@ pub struct Overdraw {
 pub fn overdraw(mut player: Player, variants: &[&Prepared], (width, height): (u32, u32)) -> Result<Vec<Overdraw>> {
     player.restart(colourless::state_only);
     let (range, mut counted) = (player.range, Vec::new());
-    let frame = range.first.midpoint(range.last);
+    let frame = range.middle();
     for variant in variants {
         let mut overdraw = Overdraw { frame, width, height, fragments: vec![0; width as usize * height as usize] };
         player.drive(|session| {
@@ -39,8 +37,8 @@ pub fn overdraw(mut player: Player, variants: &[&Prepared], (width, height): (u3
                 match frame.checked_sub(number) {
                     Some(0) => count(session, &colourless::drawn(calls), &mut overdraw)?,
                     // A frame may start from the depth and stencil of the one before.
-                    Some(1) => play(session, &colourless::drawn(calls))?,
-                    _ => play(session, &colourless::state_only(calls))?,
+                    Some(1) => _ = session.play_part(&colourless::drawn(calls))?,
+                    _ => _ = session.play_part(&colourless::state_only(calls))?,
                 }
                 session.cursor.frame = number + 1;
             }
@@ -49,14 +47,6 @@ pub fn overdraw(mut player: Player, variants: &[&Prepared], (width, height): (u3
         counted.push(overdraw);
     }
     Ok(counted)
-}
-
-/// Plays a part of a frame.
-fn play(session: &mut Session, calls: &Calls) -> Result<()> {
-    let (mut program, frame) = (Program::default(), session.cursor.frame);
-    session.compile(&mut program, calls)?;
-    session.cursor.frame = frame;
-    session.run(&program, (true, Watch::default()), &mut Plain, |_| Ok(()))
 }
 
 fn makes_fragments(call: Call) -> bool {
@@ -84,7 +74,7 @@ fn count(session: &mut Session, calls: &Calls, overdraw: &mut Overdraw) -> Resul
         let is_draw = is_open && (makes_fragments(call) || executes_list);
         let ends = draws > 0 && (is_open && ends_run(call) || is_draw && draws == DRAWS_A_RUN);
         if ends || is_draw && draws == 0 {
-            play(session, &calls.range(played..index).collect())?;
+            session.play_part(&calls.range(played..index).collect())?;
             (played, draws) = (index, 0);
             let live = session.contexts.live()?;
             tally.take().inspect(|tally| tally.add_to(live, overdraw));
@@ -99,5 +89,5 @@ fn count(session: &mut Session, calls: &Calls, overdraw: &mut Overdraw) -> Resul
             _ => {}
         }
     }
-    play(session, &calls.range(played..calls.len()).collect())
+    session.play_part(&calls.range(played..calls.len()).collect()).map(drop)
 }

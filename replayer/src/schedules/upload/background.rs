@@ -4,9 +4,10 @@ use super::history::{Change, UNPACK};
 use crate::platform::{GL, Loan};
 use anyhow::{Context, Result};
 use glapi::{f, gl};
+use std::ops::Range;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Mesa holds a lock on all of a share group's textures during an upload, and a draw waits for it. So the second
 /// context uploads in bands, with a pause in which the render thread can take the lock.
@@ -29,6 +30,8 @@ pub struct Job {
     pub changes: Vec<(Change, Option<usize>)>,
     /// Passes when the second context's upload is complete.
     pub fence: Option<u64>,
+    /// When the background thread worked on it.
+    pub during: Option<Range<Instant>>,
 }
 
 impl Job {
@@ -99,6 +102,7 @@ fn work(jobs: Receiver<Job>, done: Sender<Job>, uploads: bool, jitter_ms: u64) {
     let dawdle =
         || (jitter_ms > 0).then(|| std::thread::sleep(Duration::from_micros(fastrand::u64(..1000 * jitter_ms))));
     for mut job in jobs {
+        let start = Instant::now();
         dawdle();
         // SAFETY: a job's texture and buffer are its own until it is handed back, and the context is current.
         unsafe {
@@ -110,6 +114,7 @@ fn work(jobs: Receiver<Job>, done: Sender<Job>, uploads: bool, jitter_ms: u64) {
                 GL.call(f::glFlush, &[]);
             }
         }
+        job.during = Some(start..Instant::now());
         _ = done.send(job);
     }
 }

@@ -3,7 +3,7 @@
 use super::background::{Background, Buffer, Job};
 use super::history::Change;
 use super::{MEMBERS, Mode, Settings, Step};
-use crate::execute::{Session, Shown, Spent, Turn};
+use crate::execute::{Session, Shown, Spent, Turn, Upload};
 use crate::names::NameSlot;
 use crate::platform::Context;
 use crate::program::Meaning;
@@ -13,6 +13,7 @@ use driver::{Live, gl};
 use glapi::gl;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::Instant;
 
 const TIMEOUT_IGNORED: u64 = u64::MAX;
@@ -101,7 +102,7 @@ impl Rings {
 
     fn job(&self, target: u32, member: Member) -> Job {
         let changes = self.changes.iter().map(|change| (change.clone(), None)).collect();
-        Job { target, texture: member.texture, buffer: member.buffer, changes, fence: None }
+        Job { target, texture: member.texture, buffer: member.buffer, changes, fence: None, during: None }
     }
 
     fn open(&mut self, session: &mut Session, slot: NameSlot, target: u32, bytes: u64) -> Result<()> {
@@ -151,18 +152,19 @@ impl Rings {
         ring.started.front().is_some_and(|&(member, _)| !self.ready.contains_key(&ring.members[member].texture))
     }
 
-    fn switch(&mut self, session: &mut Session, slot: NameSlot, frame: u64) -> Result<()> {
+    /// Returns when the background thread worked on the texture that now shows.
+    fn switch(&mut self, session: &mut Session, slot: NameSlot, frame: u64) -> Result<Option<Range<Instant>>> {
         let Some((&(member, started), ring)) =
             self.rings.get(&slot).and_then(|ring| Some((ring.started.front()?, ring)))
         else {
-            return Ok(());
+            return Ok(None);
         };
         let texture = ring.members[member].texture;
         while let Some((background, _)) = self.background.as_ref().filter(|_| !self.ready.contains_key(&texture)) {
             let job = background.done.recv().context("the upload thread has ended")?;
             self.ready.insert(job.texture, job);
         }
-        let (Some(job), Some(ring)) = (self.ready.remove(&texture), self.rings.get_mut(&slot)) else { return Ok(()) };
+        let (Some(job), Some(ring)) = (self.ready.remove(&texture), self.rings.get_mut(&slot)) else { return Ok(None) };
         let live = session.contexts.live()?;
         // SAFETY: the fence is ours, and a step has the state that a job needs.
         unsafe {
@@ -175,7 +177,7 @@ impl Rings {
         self.left.push((slot, std::mem::replace(&mut ring.current, member), session.contexts.current()));
         self.lateness.extend((self.settings.late > 0).then_some((frame - started) as u32));
         session.names.set(slot, texture.into());
-        Ok(())
+        Ok(job.during)
     }
 
     fn close(&mut self, session: &mut Session, slot: NameSlot) -> Result<()> {
@@ -224,13 +226,16 @@ impl Rings {
                     Step::Open { target, bytes } => self.open(session, slot, target, bytes)?,
                     Step::Start { member } => self.start(session.contexts.live()?, slot, member, frame),
                     Step::Switch { is_due: false } if waits => {}
-                    Step::Switch { .. } => self.switch(session, slot, frame)?,
+                    Step::Switch { .. } => {
+                        let during = self.switch(session, slot, frame)?.filter(|_| turn.watch.uploads);
+                        spent.uploads.extend(during.map(|during| Upload { during, in_background: true }));
+                    }
                     Step::Close => self.close(session, slot)?,
                 }
                 match step {
                     Step::Change(_) => {}
                     Step::Open { .. } | Step::Close => spent.leave_out(start.elapsed()),
-                    _ => spent.uploads += start.elapsed(),
+                    _ => spent.count_upload(start, turn.watch),
                 }
                 self.changes.retain(|_| matches!(step, Step::Change(_)));
             }

@@ -1,0 +1,170 @@
+//! Lays advice out as one self-contained web page.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use image::RgbImage;
+
+use super::images::{self, GAIN, LARGE, THUMBNAIL};
+use super::{Advice, Change, Costly, Tiles, words};
+use crate::html::{self, element, escape};
+use crate::{charts, page, text};
+
+struct Page<'a> {
+    advice: &'a Advice,
+    charts: BTreeMap<String, String>,
+    /// The middle frame, whole and as a thumbnail.
+    before: Option<(RgbImage, RgbImage)>,
+    html: String,
+}
+
+impl Page<'_> {
+    fn add(&mut self, tag: &str, text: &str) {
+        self.html += &element(tag, text);
+    }
+
+    fn chart(&mut self, name: &str) {
+        self.html += self.charts.get(name).map_or("", String::as_str);
+    }
+
+    fn place(&self, tiles: Option<&Tiles>) -> Result<String> {
+        let Some((tiles, (_, small))) = tiles.zip(self.before.as_ref()) else { return Ok(String::new()) };
+        images::tag(&images::highlight(small, tiles), "where on the screen")
+    }
+
+    fn pictures(&mut self, change: &Change) -> Result<()> {
+        let Some(((before, _), after)) = self.before.as_ref().zip(change.after.as_ref()) else { return Ok(()) };
+        let after = images::whole(after)?;
+        let difference = match *before == after {
+            true => "difference: none".to_owned(),
+            false => format!("difference, {GAIN} times as bright"),
+        };
+        self.html += "<div class=\"pictures\">\n";
+        for (image, about) in
+            [(before, "before"), (&after, "after"), (&images::difference(before, &after), &difference)]
+        {
+            let (image, caption) = (images::tag(&images::fit(image, LARGE), about)?, element("figcaption", about));
+            self.html += &format!("<figure tabindex=\"0\">{image}{caption}</figure>\n");
+        }
+        self.html += "</div>\n";
+        Ok(())
+    }
+
+    fn change(&mut self, heading: &str, change: &Change) -> Result<()> {
+        self.add("h3", heading);
+        self.add("p", &change.action);
+        let mut findings = String::new();
+        for finding in &change.findings {
+            let callers = finding.callers.first().map(|_| element("small", &finding.callers.join(" ← ")));
+            let (place, text) = (self.place(finding.tiles.as_ref())?, escape(&finding.text));
+            findings += &format!("<li>{place}<span>{text}{}</span></li>\n", callers.unwrap_or_default());
+        }
+        let mut facts = vec![("measured as", format!("-t {}", change.transforms))];
+        let cpu = change.cpu.map_or(String::new(), |_| format!("; CPU side: {}", words::speedup(change.cpu)));
+        facts.push(("speedup", format!("whole frame: {}{cpu}", words::speedup(change.whole))));
+        facts.extend((change.total != change.whole).then(|| ("with the whole list", words::speedup(change.total))));
+        let ssim = change.ssim.map_or(String::new(), |ssim| format!(", SSIM {}", text::ssim(ssim)));
+        facts.extend([("picture", change.picture.clone() + &ssim), ("cost", change.cost.clone())]);
+        let facts = String::from_iter(facts.iter().map(|(name, fact)| element("dt", name) + &element("dd", fact)));
+        let details = String::from_iter(change.details.iter().map(|line| element("li", line)));
+        self.html += &format!(
+            "<ul class=\"findings\">\n{findings}</ul>\n<dl>\n{facts}</dl>\n\
+             <details><summary>What it changed, and what it left</summary><ul>\n{details}</ul></details>\n"
+        );
+        self.pictures(change)
+    }
+
+    fn ranking(&mut self) -> Result<()> {
+        let advice = self.advice;
+        self.add("h2", "What to change");
+        if advice.changes.is_empty() {
+            self.add("p", "No single change that keeps the picture helped.");
+        } else {
+            self.html += &html::sortable(&words::ranking(&advice.changes), &[]);
+            self.add(
+                "p",
+                "Each speedup is that of the change itself, beyond those that it builds on, with its 95% interval. Changes \
+                 overlap, so their speedups do not multiply. The CPU side is the frame without filling pixels.",
+            );
+        }
+        for (change, rank) in advice.changes.iter().zip(1..) {
+            self.change(&format!("{rank}. {} ({})", change.title, change.name), change)?;
+        }
+        let together = advice.together.iter().filter(|all| all.transforms != advice.best.transforms);
+        advice.best.measured.iter().chain(together).try_for_each(|all| self.change(&all.title, all))?;
+        self.chart("speedup");
+        self.add("h2", "What did not help");
+        self.html += &html::table(&words::no_help(advice));
+        self.add(
+            "p",
+            "limit, dynamic-res, views and depth-reuse answer other questions, and were not tried: use glreel bench.",
+        );
+        Ok(())
+    }
+
+    fn options(&mut self, heading: &str, about: &str, changes: &[Change]) -> Result<()> {
+        if !changes.is_empty() {
+            self.add("h2", heading);
+            self.add("p", about);
+            self.html += &html::sortable(&words::options("change", changes), &[]);
+        }
+        changes.iter().try_for_each(|change| self.change(&format!("{} ({})", change.title, change.name), change))
+    }
+
+    fn time(&mut self) -> Result<()> {
+        let advice = self.advice;
+        self.add("h2", "Where the time goes");
+        self.chart("split");
+        self.chart("recording");
+        self.add("h3", "The worst stutters");
+        match advice.stutters[..] {
+            [] => self.add("p", "No frame of play took twice as long as its neighbours, and 4 ms more."),
+            _ => self.html += &html::sortable(&words::stutters(advice), &[]),
+        }
+        self.chart("overdraw");
+        let Some(costs) = &advice.costs else { return Ok(()) };
+        self.add("h2", "What costs the most");
+        self.add("p", &costs.check());
+        for (name, grid, rows) in costs.grids().into_iter().filter(|(.., rows)| !rows.is_empty()) {
+            let thumbnail = |costly: &Costly| match &costly.picture {
+                Some(picture) => images::tag(&images::fit(&images::whole(picture)?, THUMBNAIL), &costly.name),
+                None => self.place(costly.tiles.as_ref()),
+            };
+            let thumbnails = rows.iter().map(thumbnail).collect::<Result<Vec<_>>>()?;
+            self.add("h3", &format!("The most costly {name}"));
+            self.html += &html::sortable(&grid, &thumbnails);
+        }
+        Ok(())
+    }
+}
+
+pub fn write(advice: &Advice, dir: &Path) -> Result<PathBuf> {
+    let before = advice.before.as_ref().map(images::whole).transpose()?;
+    let before = before.map(|whole| (images::fit(&whole, THUMBNAIL), whole)).map(|(small, whole)| (whole, small));
+    let html = "<section class=\"verdict\">\n".to_owned();
+    let mut page = Page { advice, charts: charts::for_advice(advice)?, before, html };
+    for (no, sentence) in words::verdict(advice).iter().chain([&words::frames(advice)]).enumerate() {
+        page.html += &format!("<p{}>{}</p>\n", if no == 0 { " class=\"lead\"" } else { "" }, escape(sentence));
+    }
+    page.html.extend(advice.warnings.iter().map(|text| html::warning(text)).chain(["</section>\n".to_owned()]));
+    page.ranking()?;
+    page.options(
+        "If the picture may change",
+        "These trade quality for speed. Click a picture to enlarge it.",
+        &advice.lossy,
+    )?;
+    let workers = "Each core gets a renderer of its own. A driver that already spreads its work over the cores, as \
+                   llvmpipe does without LP_NUM_THREADS=0, leaves them little to gain.";
+    page.options("With more renderers", workers, &advice.parallel)?;
+    page.options("Ceilings", "These know the outcome beforehand, so a game would gain less.", &advice.ceilings)?;
+    page.time()?;
+    page.html += &page::method();
+    page.add(
+        "p",
+        "Changes and their combinations were first screened. The figures here are from later runs in new contexts, which \
+         had no say in what was chosen. The game's rate assumes that its own time and GL's follow each other.",
+    );
+    page.html += &html::setting(&advice.results);
+    html::save(&format!("glreel: advice on {} ({})", advice.file, advice.program), &page.html, dir)
+}

@@ -1,0 +1,34 @@
+//! Lays advice out for a terminal.
+
+use super::{Advice, words};
+use crate::table::{aligned, paragraph};
+
+/// What `advise` prints. It ends with a line break.
+pub fn summary(advice: &Advice) -> String {
+    let paragraphs = |indent, texts: &[String]| Vec::from_iter(texts.iter().flat_map(|text| paragraph(indent, text)));
+    let mut grids = vec![words::ranking(&advice.changes)];
+    let others = [("lossy", &advice.lossy), ("parallel", &advice.parallel), ("ceiling", &advice.ceilings)];
+    grids.extend(others.map(|(heading, changes)| words::options(heading, changes)));
+    grids.retain(|grid| !grid.rows.is_empty());
+
+    let findings = advice.changes.first().and_then(|first| first.findings.first()).map(|finding| {
+        let from = finding.callers.first().map_or(String::new(), |caller| format!(", from {caller}"));
+        format!("Most of all: {}{from}.", finding.text)
+    });
+    let mut verdict = words::verdict(advice);
+    let bottleneck = verdict.pop().unwrap_or_default();
+    verdict.extend(findings);
+    let mut frames = vec![format!("{bottleneck} {}", words::split(advice)), words::frames(advice)];
+    let stutters = advice.stutters.iter().map(|stutter| format!("frame {} ({:.0} ms)", stutter.frame, stutter.ms));
+    frames.extend(stutters.reduce(|some, more| format!("{some}, {more}")).map(|all| format!("Worst stutters: {all}.")));
+    for (tried, heading) in [(true, "No help by itself"), (false, "Not tried")] {
+        let names = Vec::from_iter(advice.no_help.iter().filter(|no| no.tried == tried).map(|no| &*no.name));
+        frames.extend(names.first().map(|_| format!("{heading}: {}.", names.join(", "))));
+    }
+
+    let mut blocks = vec![paragraphs(0, &verdict)];
+    blocks.extend(aligned(&grids));
+    blocks.push(paragraphs(0, &frames));
+    blocks.push(paragraphs(0, &Vec::from_iter(advice.warnings.iter().map(|text| format!("warning: {text}")))));
+    Vec::from_iter(blocks.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n") + "\n")).join("\n")
+}

@@ -1,0 +1,74 @@
+//! The pieces of a self-contained page. Text enters it only through [`escape`].
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::report::{self, Align, Grid};
+use crate::results::Results;
+use crate::{store, text};
+
+pub fn escape(text: &str) -> String {
+    text::printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+pub fn element(tag: &str, text: &str) -> String {
+    format!("<{tag}>{}</{tag}>\n", escape(text))
+}
+
+pub fn warning(text: &str) -> String {
+    format!("<p class=\"warning\">Warning: {}</p>\n", escape(text))
+}
+
+pub fn chart(title: &str, svg: &str) -> String {
+    format!("<figure aria-label=\"{}\">\n{svg}</figure>\n", escape(title))
+}
+
+pub fn table(grid: &Grid) -> String {
+    format!("<table>\n{}</table>\n", rows(grid, &[]))
+}
+
+/// A table that a click on a heading sorts. `pictures` is empty, or has a cell's HTML to go before each row.
+pub fn sortable(grid: &Grid, pictures: &[String]) -> String {
+    format!("<table class=\"sortable\">\n{}</table>\n", rows(grid, pictures))
+}
+
+fn rows(grid: &Grid, pictures: &[String]) -> String {
+    let row = |tag: &str, picture: Option<&str>, cells: &[String]| {
+        let cell = |(cell, (_, align)): (&String, &(String, Align))| {
+            let class = if *align == Align::Right { " class=\"number\"" } else { "" };
+            format!("<{tag}{class}>{}</{tag}>", escape(cell))
+        };
+        let picture = picture.map_or(String::new(), |picture| format!("<td class=\"thumbnail\">{picture}</td>"));
+        format!("<tr>{picture}{}</tr>\n", cells.iter().zip(&grid.columns).map(cell).collect::<String>())
+    };
+    let header: Vec<_> = grid.columns.iter().map(|(name, _)| name.clone()).collect();
+    let body = grid.rows.iter().enumerate().map(|(no, cells)| row("td", pictures.get(no).map(|html| &**html), cells));
+    let head = row("th", pictures.first().map(|_| ""), &header);
+    format!("<thead>{head}</thead><tbody>\n{}</tbody>", String::from_iter(body))
+}
+
+pub fn setting(results: &Results) -> String {
+    let setting = report::setting(results).into_iter().chain([("glreel", results.glreel.clone())]);
+    format!(
+        "<dl>\n{}</dl>\n",
+        String::from_iter(setting.map(|(name, value)| element("dt", name) + &element("dd", &value)))
+    )
+}
+
+/// Writes `dir/index.html`, and returns its path.
+pub fn save(title: &str, body: &str, dir: &Path) -> Result<PathBuf> {
+    let html = format!(
+        "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n{}<style>\n{}</style>\n{}{body}\
+         <script>\n{}</script>\n</html>\n",
+        element("title", title),
+        include_str!("page.css"),
+        element("h1", title),
+        include_str!("page.js"),
+    );
+    fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
+    let path = dir.join("index.html");
+    store::replace(&path, html).map(|()| path)
+}

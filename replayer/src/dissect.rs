@@ -1,0 +1,132 @@
+//! Takes a frame apart: the time of each piece of it, and the look of its textures.
+
+use crate::execute::{Picture, Session, Watch};
+use crate::player::{Player, Prepared};
+use crate::program::Program;
+use crate::schedules::Plain;
+use crate::undo::{Undo, delete, generate};
+use anyhow::Result;
+use driver::{Live, gl};
+use glapi::{Class, DrawKind, Effect, f, gl};
+use reel::{Calls, Value};
+
+/// Enough for one primitive of any common kind.
+const FEWEST_VERTICES: u64 = 4;
+
+impl Session {
+    /// Plays and finishes a part of a frame, and returns its milliseconds.
+    pub(crate) fn play_part(&mut self, calls: &Calls) -> Result<f64> {
+        let (mut program, frame, mut ms) = (Program::default(), self.cursor.frame, 0.0);
+        self.compile(&mut program, calls)?;
+        self.cursor.frame = frame;
+        self.run(&program, (true, Watch::default()), &mut Plain, |shown| {
+            ms = shown.ms;
+            Ok(())
+        })?;
+        Ok(ms)
+    }
+}
+
+/// The same calls, with each draw cut down to its first primitive.
+pub fn without_geometry(calls: &Calls) -> Calls {
+    let mut thin = Calls::default();
+    for call in calls.iter() {
+        let mut values = Vec::from_iter(call.values());
+        if let Effect::Draw(draw) = call.func.effect
+            && draw.kind == DrawKind::Single
+        {
+            for (slot, most) in [(draw.count, FEWEST_VERTICES), (draw.instances, 1)] {
+                slot.map(usize::from).inspect(|&slot| values[slot] = Value::Word(call.words[slot].min(most)));
+            }
+        }
+        thin.push(call.func, values);
+    }
+    thin
+}
+
+/// Plays the frames once, and leaves the middle one to `middle`.
+fn around_middle(
+    player: &mut Player,
+    frames: &Prepared,
+    mut middle: impl FnMut(&mut Session, &Calls) -> Result<()>,
+) -> Result<()> {
+    let range = player.range;
+    player.drive(|session| {
+        for (number, calls) in range.iter().zip(frames.frames()) {
+            if number == range.middle() { middle(session, calls) } else { session.play_part(calls).map(drop) }?;
+            session.cursor.frame = number + 1;
+        }
+        Ok(())
+    })
+}
+
+/// The milliseconds of the middle frame's calls up to each of `ends`, when the driver is waited for after each.
+pub fn time_pieces(player: &mut Player, frames: &Prepared, ends: &[usize]) -> Result<Vec<f64>> {
+    let mut ms = Vec::new();
+    around_middle(player, frames, |session, calls| {
+        let mut start = 0;
+        for end in ends.iter().copied().chain([calls.len()]) {
+            let piece = start..end.max(start);
+            start = piece.end;
+            ms.push(if piece.is_empty() { 0.0 } else { session.play_part(&calls.range(piece).collect())? });
+        }
+        Ok(())
+    })?;
+    ms.truncate(ends.len());
+    Ok(ms)
+}
+
+/// `None` for a texture that is not a 2D one with colours.
+fn read_texture(live: &Live, name: u32) -> Option<Picture> {
+    let mut undo = Undo::default();
+    undo.bind(live, f::glBindTexture, [gl::TEXTURE_2D, name], gl::TEXTURE_BINDING_2D);
+    let is_bound = name != 0 && live.integer(gl::TEXTURE_BINDING_2D) == name;
+    let [width, height] = [gl::TEXTURE_WIDTH, gl::TEXTURE_HEIGHT].map(|pname| {
+        let mut side = 0u32;
+        if is_bound && live.version.at_least(10, 31) {
+            // SAFETY: the answer is one integer.
+            unsafe { gl!(live, glGetTexLevelParameteriv(gl::TEXTURE_2D, 0, pname, &raw mut side)) };
+        }
+        side
+    });
+    let (mut rgba, mut framebuffer) = (vec![0u8; width as usize * height as usize * 4], None);
+    if !rgba.is_empty() && live.version.es {
+        let ours = *framebuffer.insert(generate(live, f::glGenFramebuffers));
+        undo.bind(live, f::glBindFramebuffer, [gl::READ_FRAMEBUFFER, ours], gl::READ_FRAMEBUFFER_BINDING);
+        // SAFETY: no pointers.
+        unsafe {
+            gl!(live, glFramebufferTexture2D(gl::READ_FRAMEBUFFER, gl::COLOR_ATTACHMENT0, gl::TEXTURE_2D, name, 0))
+        };
+        rgba = live.read_rgba([0, 0, width as i32, height as i32], 0);
+    } else if !rgba.is_empty() {
+        // SAFETY: with the pack state at its defaults, the driver writes exactly `rgba`.
+        live.with_plain_packing(|| unsafe {
+            gl!(live, glGetTexImage(gl::TEXTURE_2D, 0, gl::RGBA, gl::UNSIGNED_BYTE, rgba.as_mut_ptr()));
+        });
+    }
+    undo.run(live);
+    framebuffer.inspect(|&ours| delete(live, f::glDeleteFramebuffers, &[ours]));
+    // Over grey, since some textures are nothing but alpha.
+    rgba.iter().any(|&byte| byte != 0).then(|| {
+        for pixel in rgba.as_chunks_mut::<4>().0 {
+            let alpha = u32::from(pixel[3]);
+            *pixel = pixel.map(|channel| ((u32::from(channel) * alpha + 128 * (255 - alpha)) / 255) as u8);
+        }
+        // Most programs upload the top row first, and a picture starts at the bottom.
+        Picture { width, height, rgba: rgba.chunks(4 * width as usize).rev().flatten().copied().collect() }
+    })
+}
+
+/// The textures with these recorded names, as the middle frame leaves them.
+pub fn textures(player: &mut Player, frames: &Prepared, names: &[u32]) -> Result<Vec<Option<Picture>>> {
+    let mut pictures = Vec::new();
+    around_middle(player, frames, |session, calls| {
+        session.play_part(calls)?;
+        for &name in names {
+            let name = session.live_name(Class::Texture, name);
+            pictures.push(read_texture(session.contexts.live()?, name));
+        }
+        Ok(())
+    })?;
+    Ok(pictures)
+}

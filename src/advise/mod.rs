@@ -1,0 +1,115 @@
+//! `glreel advise`
+
+mod budget;
+mod candidates;
+mod confirm;
+mod costs;
+mod findings;
+mod recording;
+mod search;
+mod trials;
+
+pub use budget::seconds;
+
+use crate::contender::Contender;
+use crate::output::Output;
+use crate::terminal::{self, say};
+use analyzer::advice::{Advice, FORMAT};
+use analyzer::doubts;
+use analyzer::results::{Results, Trace};
+use anyhow::{Context, Result};
+use budget::Budget;
+use confirm::{Finalists, Middle};
+use reel::{FrameRange, Reel};
+use replayer::{Platform, Player, Transforms};
+use search::Search;
+use std::io::{Write, stdout};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+use trials::{BASELINE, Trials};
+
+/// Say what would make a recorded program faster: a ranked list of changes, each measured and with its pictures checked
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  glreel advise game.reel -o report && xdg-open report/index.html")]
+pub struct Args {
+    pub file: PathBuf,
+    /// The frames to measure, counted from 0 [default: typical ones of play, as many as the budget allows]
+    #[arg(long, value_name = "A-B")]
+    pub frames: Option<FrameRange>,
+    /// About how long it may take; more time finds smaller gains
+    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
+    pub budget: Duration,
+    /// Print the advice as one JSON document
+    #[arg(long)]
+    pub json: bool,
+    /// The folder for index.html, and for the same as JSON, CSV and Markdown
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+}
+
+/// Fills in all that takes a replay, and returns the runs behind it. `offset` is the excerpt's start in the recording.
+fn measure(player: Player, offset: u64, budget: &Budget, own_ms: Option<f64>, advice: &mut Advice) -> Result<Trace> {
+    let (excerpt, middle) = (player.reel, player.range.middle());
+    let (mut trials, mut search) = (Trials::new(Contender::new(player, "")?, budget)?, Search::default());
+    let hopeful = search.screen(&mut trials)?;
+    let [winner, together] = search.combine(&mut trials, &hopeful)?;
+    let facts = trials.contender.player.facts(&Transforms::default())?;
+    let survey = optimizer::survey::survey(excerpt, middle, &facts)?;
+    let middle = Middle { survey: &survey, offset, frame: offset + middle };
+    let kept = Finalists { search, hopeful, winner, together }.confirm(&mut trials, middle, own_ms, advice)?;
+
+    let mut trace = trials.contender.count_overdraw(|number| number == BASELINE || Some(number) == winner);
+    let variants = trace.variants.into_iter().enumerate();
+    trace.variants = variants.filter(|(number, _)| kept.contains(number)).map(|(_, variant)| variant).collect();
+    trace.renumber(offset);
+    Ok(trace)
+}
+
+fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget) -> Result<Advice> {
+    let (platform, folder) = (Platform::headless()?, tempfile::tempdir()?);
+    let (driver, path) = (terminal::driver(reel, &platform)?, folder.path().join("excerpt.reel"));
+    let choice = recording::choose(reel, given, budget, &platform, &path)?;
+    let (excerpt, frames) = (Reel::open(&path)?, choice.as_recorded());
+    say(format!("measuring frames {frames}, for up to {:.0} s more", budget.left()));
+    let mut advice = Advice {
+        format: FORMAT,
+        file: reel.path.display().to_string(),
+        program: reel.header.program().to_owned(),
+        frames: frames.to_string(),
+        frames_reason: choice.reason,
+        stutters: recording::stutters(reel)?,
+        recorded_ms: (0..reel.index.frames()).map(|frame| reel.index.recorded_ms(frame)).collect(),
+        results: Results { complete: true, ..Results::new(terminal::describe(driver)) },
+        ..Advice::default()
+    };
+    let player = Player::new(&excerpt, choice.range, platform, Rc::new(terminal::progress));
+    let trace = measure(player, choice.offset, budget, recording::own_ms(reel, frames), &mut advice)?;
+    advice.results.traces.push(Trace { file: advice.file.clone(), ..trace });
+    advice.results.summarise();
+
+    let unchecked = "the frames were cut from the trace without comparing their pictures, which would take too long; \
+                     record with --checksums, or give a larger --budget";
+    let overrun =
+        "even the shortest measurement took longer than the budget; choose fewer --frames, or a larger --budget";
+    let own =
+        [(!choice.is_checked, unchecked), (budget.is_overrun(), overrun)].into_iter().filter(|(applies, _)| *applies);
+    advice.warnings.extend(own.map(|(_, text)| text.to_owned()).chain(recording::capped(reel)));
+    advice.warnings.extend(doubts::all(&advice.results));
+    advice.seconds = budget.spent();
+    Ok(advice)
+}
+
+pub fn run(Args { file, frames, budget, json, output }: Args) -> Result<()> {
+    let (budget, (reel, range)) = (Budget::new(budget), terminal::open(&file, frames)?);
+    std::fs::create_dir_all(&output).with_context(|| format!("cannot make the folder {}", output.display()))?;
+    Output::try_out(&output.join("index.html"))?;
+    let advice = advise(&reel, frames.map(|_| range), &budget)?;
+    let page = analyzer::table::printable(&advice.save(&output)?.display().to_string());
+    terminal::clear_progress();
+    if json {
+        say(format!("open {page}"));
+        return Ok(writeln!(stdout(), "{}", serde_json::to_string(&advice)?)?);
+    }
+    Ok(writeln!(stdout(), "{}\nopen {page}", analyzer::advice::summary(&advice))?)
+}

@@ -1,0 +1,129 @@
+//! What the recording itself tells: which frames to measure, its stutters, and the game's own time.
+
+use super::budget::Budget;
+use crate::excerpt;
+use crate::terminal::{counted, size};
+use analyzer::advice::Stutter;
+use analyzer::stats::median;
+use anyhow::{Context, Result};
+use glapi::f;
+use reel::{FrameRange, Reel};
+use replayer::Platform;
+use std::path::Path;
+use std::rc::Rc;
+
+/// The frames before those that are measured, of which looping may draw four.
+const LEAD: u64 = 5;
+/// With fewer, passes cannot tell what repeats.
+const FEWEST_FRAMES: u64 = 3;
+const MOST_FRAMES: u64 = 24;
+/// About how often each frame is played in all.
+const PLAYS: f64 = 900.0;
+const STUTTERS: usize = 5;
+/// How far from the measured frames the game's own time is looked for.
+const NEIGHBOURS: u64 = 30;
+
+pub struct Choice {
+    /// In the excerpt.
+    pub range: FrameRange,
+    /// The recording's number for the excerpt's first frame.
+    pub offset: u64,
+    pub reason: String,
+    pub is_checked: bool,
+}
+
+impl Choice {
+    pub fn as_recorded(&self) -> FrameRange {
+        FrameRange { first: self.offset + self.range.first, last: self.offset + self.range.last }
+    }
+}
+
+fn affordable(budget: &Budget, frame_ms: Option<f64>) -> u64 {
+    ((1e3 * budget.left() / PLAYS / frame_ms.unwrap_or(0.0)) as u64).clamp(FEWEST_FRAMES, MOST_FRAMES)
+}
+
+/// Chooses frames unless they are `given`, and writes an excerpt with them to `path`, since that starts quickly.
+pub fn choose(
+    reel: &Reel,
+    given: Option<FrameRange>,
+    budget: &Budget,
+    platform: &Rc<Platform>,
+    path: &Path,
+) -> Result<Choice> {
+    let (index, play) = (&reel.index, reel.index.frames_of_play());
+    let (window, lead) = match given {
+        Some(range) => (FrameRange { first: range.first.saturating_sub(LEAD), ..range }, range.first.min(LEAD)),
+        None => {
+            // A replay is often quicker than the game was.
+            let hoped = median(&Vec::from_iter(play.iter().map(|&frame| index.recorded_ms(frame) / 3.0)));
+            let window =
+                index.typical(&play, (LEAD + affordable(budget, hoped)) as usize).context("it has no frames")?;
+            (window, LEAD.min(window.count().saturating_sub(FEWEST_FRAMES)))
+        }
+    };
+    let may_replay = (index.nanoseconds[window.last as usize] as f64) < 1e9 * budget.left() / 4.0;
+    let excerpt = excerpt::cut(reel, window, path, platform, may_replay)?;
+    let mut range = FrameRange { first: lead, last: window.count() - 1 };
+    let reason = if given.is_some() {
+        "as --frames asked".to_owned()
+    } else {
+        range.last = range.last.min(lead + affordable(budget, median(&excerpt.ms[lead as usize..])) - 1);
+        format!("in work and in time they are typical of the {} of play", counted(play.len() as u64, "frame"))
+    };
+    Ok(Choice { range, offset: window.first, reason, is_checked: excerpt.is_checked })
+}
+
+/// The milliseconds that the program spent outside GL in a frame. An import has only the replayer's.
+pub fn own_ms(reel: &Reel, range: FrameRange) -> Option<f64> {
+    let play = reel.index.frames_of_play();
+    let near = reel.index.own_nanoseconds.range(range.first.saturating_sub(NEIGHBOURS)..=range.last + NEIGHBOURS);
+    let alike = near.filter(|(frame, _)| range.contains(**frame) || play.binary_search(frame).is_ok());
+    median(&Vec::from_iter(alike.map(|(_, &nanoseconds)| nanoseconds as f64 / 1e6)))
+        .filter(|_| !matches!(reel.header.program(), "glretrace" | "eglretrace"))
+}
+
+/// A warning if the game kept to a display's rate.
+pub fn capped(reel: &Reel) -> Option<String> {
+    let ms = Vec::from_iter(reel.index.frames_of_play().into_iter().map(|frame| reel.index.recorded_ms(frame)));
+    analyzer::doubts::locked_rate(&ms).map(|rate| {
+        format!(
+            "vsync or a limiter held the game to {rate} fps; under that cap a speedup saves power and not time, and a \
+             limiter's sleep counts as the game's own time"
+        )
+    })
+}
+
+/// What a frame does that the one before it does not.
+fn cause(reel: &Reel, frame: u64, usual_ms: f64) -> Result<String> {
+    let (index, at) = (&reel.index, frame as usize);
+    let calls = reel.frames_from(frame).next().context("the trace ends early")??;
+    let count = |func| calls.iter().filter(|call| call.func.canonical == func).count() as u64;
+    let mut causes = Vec::new();
+    for (func, verb, thing) in [
+        (f::glCompileShader, "compiles", "shader"),
+        (f::glLinkProgram, "links", "program"),
+        (f::glTexImage2D, "makes", "texture image"),
+        (f::glNewList, "builds", "display list"),
+        (f::glReadPixels, "reads back", "picture"),
+    ] {
+        causes.extend((count(func) > 0).then(|| format!("{verb} {}", counted(count(func), thing))));
+    }
+    let before = at.saturating_sub(1);
+    let (data, draws) = ([at, before].map(|at| index.data_bytes[at]), [at, before].map(|at| index.draws[at]));
+    causes.extend(
+        (data[0] / 2 > data[1].max(50_000))
+            .then(|| format!("brings {} of data, after {}", size(data[0]), size(data[1]))),
+    );
+    causes.extend((draws[0] / 2 > draws[1]).then(|| format!("has {} draws, after {}", draws[0], draws[1])));
+    let own = index.own_nanoseconds.get(&frame).map(|&nanoseconds| nanoseconds as f64 / 1e6);
+    causes.extend(own.filter(|&own| own > usual_ms).map(|own| format!("spends {own:.0} ms outside GL")));
+    let unexplained = "nothing unusual in GL, so look to the game, the system, or a state's first use in the driver";
+    Ok(if causes.is_empty() { unexplained.to_owned() } else { causes.join("; ") })
+}
+
+pub fn stutters(reel: &Reel) -> Result<Vec<Stutter>> {
+    let stutter = |(frame, usual_ms)| {
+        Ok(Stutter { frame, ms: reel.index.recorded_ms(frame), usual_ms, cause: cause(reel, frame, usual_ms)? })
+    };
+    reel.index.stutters(&reel.index.frames_of_play()).into_iter().take(STUTTERS).map(stutter).collect()
+}

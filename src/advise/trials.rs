@@ -1,0 +1,147 @@
+//! Lists that are entered one by one, and timed in groups within the budget.
+
+use super::budget::Budget;
+use super::candidates::Candidate;
+use crate::contender::Contender;
+use crate::terminal;
+use analyzer::picture::Picture;
+use analyzer::results::{Interval, Mode, PassOutcome, Variant};
+use analyzer::stats;
+use anyhow::{Error, Result};
+use optimizer::Outcome;
+use replayer::{Prepared, Transforms, Watch};
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::time::Instant;
+
+pub const BASELINE: usize = 0;
+
+/// A candidate whose frames are ready.
+pub struct Trial {
+    pub candidate: &'static Candidate,
+    /// The names in its list.
+    pub names: BTreeSet<&'static str>,
+    /// Its variant, and those that it builds on.
+    pub number: usize,
+    pub bases: Vec<usize>,
+}
+
+impl Trial {
+    pub fn numbers(&self) -> impl Iterator<Item = usize> {
+        self.bases.iter().copied().chain([self.number])
+    }
+
+    fn pass(&self) -> &str {
+        self.candidate.name.split(':').next().unwrap_or_default()
+    }
+}
+
+pub struct Trials<'a> {
+    pub contender: Contender<'a>,
+    pub budget: &'a Budget,
+    /// A machine's speed wanders, so the variant that matters most is played right before or after the baseline.
+    pub beside_baseline: Option<usize>,
+    /// The seconds that playing the baseline once takes.
+    play: f64,
+}
+
+pub fn list(names: &BTreeSet<&str>) -> Result<Transforms> {
+    Vec::from_iter(names.iter().copied()).join(",").parse().map_err(Error::msg)
+}
+
+impl<'a> Trials<'a> {
+    pub fn new(mut contender: Contender<'a>, budget: &'a Budget) -> Result<Trials<'a>> {
+        let start = Instant::now();
+        contender.turn(BASELINE, None)?;
+        Ok(Trials { contender, budget, beside_baseline: None, play: start.elapsed().as_secs_f64() })
+    }
+
+    pub fn can_afford(&self, plays: usize) -> bool {
+        self.budget.left() > plays as f64 * self.play
+    }
+
+    /// The variant's number. A list is proven only once.
+    pub fn enter(&mut self, list: Transforms) -> Result<usize> {
+        let known = self.contender.trace.variants.iter().position(|variant| variant.transforms == list.to_string());
+        known.map_or_else(|| self.contender.enter(&list.into()), Ok)
+    }
+
+    pub fn variant(&self, number: usize) -> &Variant {
+        &self.contender.trace.variants[number]
+    }
+
+    /// What the candidate's own transform did.
+    pub fn outcome(&self, trial: &Trial) -> Option<&PassOutcome> {
+        self.variant(trial.number).passes.iter().find(|pass| pass.name == trial.pass())
+    }
+
+    pub fn touched(&self, trial: &Trial) -> Option<&Outcome> {
+        let outcomes = &self.contender.entries[trial.number].proof.as_ref()?.report.outcomes;
+        outcomes.iter().find(|(name, _)| *name == trial.pass()).map(|(_, outcome)| outcome)
+    }
+
+    /// Times variants against each other, for as many `rounds` as a `share` of the time that is left allows. That is
+    /// settled beforehand: stopping once a result looks significant would make luck look like gain.
+    pub fn time(
+        &mut self,
+        task: &str,
+        numbers: &BTreeSet<usize>,
+        mode: Mode,
+        share: f64,
+        rounds: RangeInclusive<u32>,
+    ) -> Result<()> {
+        let (task, mut order) = (format!("{task}, {}", mode.name()), Vec::from_iter(numbers.iter().copied()));
+        let beside_baseline = self.beside_baseline.filter(|number| numbers.contains(number));
+        let until = self.budget.spent() + share * self.budget.left();
+        let mut round = |contender: &mut Contender, mode| {
+            let start = Instant::now();
+            fastrand::shuffle(&mut order);
+            if let Some(number) = beside_baseline {
+                order.retain(|&other| other != number);
+                let baseline = order.iter().position(|&other| other == BASELINE);
+                order.insert(baseline.map_or(0, |place| place + fastrand::usize(..2)), number);
+            }
+            order.iter().try_for_each(|&number| contender.turn(number, mode)).map(|()| start.elapsed().as_secs_f64())
+        };
+        let mut last = 0.0;
+        for done in 0..Prepared::CHECKED_RUNS {
+            terminal::progress(&format!("{task}: warming up"), done.into(), Prepared::CHECKED_RUNS.into());
+            last = round(&mut self.contender, None)?;
+        }
+        let rounds = (((until - self.budget.spent()) / last) as u32).clamp(*rounds.start(), *rounds.end());
+        numbers.iter().for_each(|&number| self.contender.reset(number, mode));
+        for done in 0..rounds {
+            terminal::progress(&task, done.into(), rounds.into());
+            round(&mut self.contender, Some(mode))?;
+        }
+        Ok(())
+    }
+
+    pub fn ms(&self, number: usize, mode: Mode) -> Option<f64> {
+        Some(stats::frame_ms(&self.variant(number).timing(mode)?.rounds)?.median)
+    }
+
+    /// For two variants that were last timed together.
+    pub fn speedup(&self, before: usize, after: usize, mode: Mode) -> Option<Interval> {
+        stats::speedup(&self.variant(before).timing(mode)?.rounds, &self.variant(after).timing(mode)?.rounds)
+    }
+
+    /// Against the fastest of its bases, so that it gets credit neither for their gains nor for undoing their losses.
+    pub fn gain(&self, trial: &Trial, mode: Mode) -> Option<Interval> {
+        let speedups = trial.bases.iter().filter_map(|&base| self.speedup(base, trial.number, mode));
+        speedups.min_by(|a, b| a.median.total_cmp(&b.median))
+    }
+
+    /// Of the middle frame.
+    pub fn picture(&mut self, number: usize) -> Result<Option<Picture>> {
+        let Contender { player, entries, .. } = &mut self.contender;
+        let (middle, mut picture) = (player.range.middle(), None);
+        player.play(&mut entries[number].prepared, Watch { pictures: true, ..Watch::default() }, |shown| {
+            if let Some(shown) = shown.picture.filter(|_| shown.number == middle) {
+                picture = Some(Picture { width: shown.width, height: shown.height, rgb: shown.rgb() });
+            }
+            Ok(())
+        })?;
+        Ok(picture)
+    }
+}

@@ -1,0 +1,162 @@
+//! The variants of one trace. They share one replay, so that they draw to the same surface with the same objects.
+
+use crate::likeness::Samples;
+use crate::meter::{self, Meter};
+use crate::plan::Case;
+use crate::transforms;
+use analyzer::results::{Cost, Mode, Overdraw, PassOutcome, PictureCheck, Trace, Variant};
+use anyhow::Result;
+use optimizer::PictureClass;
+use replayer::{Evidence, Player, Prepared, Proof, Watch};
+use std::collections::BTreeMap;
+
+pub struct Entry {
+    pub prepared: Prepared,
+    /// `None` for frames as they were recorded.
+    pub proof: Option<Proof>,
+    /// For the rounds that are being timed.
+    meter: Meter,
+}
+
+pub struct Contender<'a> {
+    pub player: Player<'a>,
+    /// One for each variant of `trace`, the baseline first.
+    pub entries: Vec<Entry>,
+    pub trace: Trace,
+    samples: Samples,
+    expected: Vec<Evidence>,
+}
+
+fn proven_variant(proof: &Proof, frames: u64) -> Variant {
+    let owned = |counts: &BTreeMap<&str, u64>| counts.iter().map(|(&what, &count)| (what.to_owned(), count)).collect();
+    let passes = proof.report.outcomes.iter().map(|(name, outcome)| PassOutcome {
+        name: (*name).to_owned(),
+        changed: owned(&outcome.changed),
+        left: owned(&outcome.left),
+        figures: outcome.figures().map(|(figure, values)| (figure.to_owned(), values)).collect(),
+    });
+    Variant {
+        picture: Some(PictureCheck {
+            class: proof.transforms.class().to_string(),
+            frames,
+            fallen_back: proof.spared.iter().copied().collect(),
+        }),
+        passes: passes.collect(),
+        cost: Some(Cost {
+            optimise_ms_per_frame: proof.report.time.as_secs_f64() * 1e3 / frames as f64,
+            uploaded_once_bytes: proof.report.uploaded_once,
+            uploaded_per_frame_bytes: proof.report.uploaded_per_use / frames,
+        }),
+        ..Variant::default()
+    }
+}
+
+impl<'a> Contender<'a> {
+    /// With the baseline alone.
+    pub fn new(mut player: Player<'a>, baseline_name: &str) -> Result<Contender<'a>> {
+        let (reel, range) = (player.reel, player.range);
+        let baseline = Prepared::new(reel.frames(range))?;
+        let (samples, expected) = Samples::of(&mut player)?;
+        let (width, height) = samples.size();
+        let mut trace = Trace {
+            file: reel.path.display().to_string(),
+            program: reel.header.program().to_owned(),
+            first_frame: range.first,
+            last_frame: range.last,
+            width,
+            height,
+            ..Trace::default()
+        };
+        if !player.try_looping_in_place(&expected) {
+            trace.warnings.push(
+                "these frames cannot be looped, so each round replays the trace from its start and includes the driver's \
+                 first-use costs; frames in the middle of a scene measure better"
+                    .to_owned(),
+            );
+        }
+        let mut contender = Contender { player, entries: Vec::new(), trace, samples, expected };
+        let (transforms, name) = ("baseline".to_owned(), baseline_name.to_owned());
+        contender.add(baseline, None, Variant { transforms, name, ..Variant::default() });
+        Ok(contender)
+    }
+
+    /// Returns the variant's number.
+    pub fn add(&mut self, prepared: Prepared, proof: Option<Proof>, variant: Variant) -> usize {
+        self.entries.push(Entry { prepared, proof, meter: Meter::default() });
+        self.trace.variants.push(variant);
+        self.entries.len() - 1
+    }
+
+    /// Checks a variant's pictures and keeps its frames. Returns its number.
+    pub fn enter(&mut self, Case { name, transforms }: &Case) -> Result<usize> {
+        let Contender { player, samples, expected, .. } = self;
+        let (reel, range, transforms) = (player.reel, player.range, &transforms.clone().for_benchmark());
+        let proof = (!transforms.is_empty()).then(|| replayer::prove(player, transforms, expected)).transpose()?;
+        let prepared =
+            proof.as_ref().map_or_else(|| Prepared::new(reel.frames(range)), |proof| proof.prepared(reel))?;
+        let inexact = proof.as_ref().filter(|_| transforms.class() != PictureClass::Exact);
+        let likeness =
+            inexact.map(|proof| transforms::likeness(player, proof, samples, expected)).transpose()?.flatten();
+        let variant = Variant {
+            transforms: transforms.to_string(),
+            name: name.clone(),
+            likeness,
+            reference: transforms.reference().map(|views| views.to_string()),
+            ..proof.as_ref().map(|proof| proven_variant(proof, range.count())).unwrap_or_default()
+        };
+        let notes = Vec::from_iter(player.notes().filter(|note| !self.trace.warnings.contains(note)).cloned());
+        self.trace.warnings.extend(notes);
+        Ok(self.add(prepared, proof, variant))
+    }
+
+    /// Forgets a variant's rounds in one mode.
+    pub fn reset(&mut self, number: usize, mode: Mode) {
+        self.entries[number].meter = Meter::default();
+        *self.trace.variants[number].timing_mut(mode) = None;
+    }
+
+    /// Measures where the time of a variant's workers goes, if it has any.
+    pub fn take_apart(&mut self, number: usize, mode: Mode, rounds: u32) -> Result<()> {
+        let parallel = meter::breakdown(&mut self.player, &mut self.entries[number].prepared, rounds)?;
+        self.trace.variants[number].timing_mut(mode).get_or_insert_default().parallel = parallel;
+        Ok(())
+    }
+
+    /// Plays a variant once, and adds its times as a round unless `mode` is `None`.
+    pub fn turn(&mut self, number: usize, mode: Option<Mode>) -> Result<()> {
+        let (Entry { prepared, meter, .. }, variant) = (&mut self.entries[number], &mut self.trace.variants[number]);
+        let mut frames = Vec::new();
+        self.player.play(prepared, Watch::default(), |shown| {
+            mode.inspect(|_| meter.add(&shown));
+            frames.push((shown.ms as f32, shown.calls, shown.draws));
+            Ok(())
+        })?;
+        let ms;
+        (ms, variant.calls, variant.draws) = frames.into_iter().collect();
+        if let Some(timing) = mode.map(|mode| variant.timing_mut(mode).get_or_insert_default()) {
+            timing.rounds.push(ms);
+            timing.load = meter.load();
+        }
+        Ok(())
+    }
+
+    /// Ends the replay by counting the overdraw of the `wanted` variants. The timings stand without it, so a failure is
+    /// only a warning.
+    pub fn count_overdraw(self, wanted: impl Fn(usize) -> bool) -> Trace {
+        let Contender { player, entries, mut trace, .. } = self;
+        // Frames with a schedule's marks can be played only under it.
+        let is_plain = |number: usize| entries[number].prepared.transforms.schedules().is_empty();
+        let numbers = Vec::from_iter((0..entries.len()).filter(|&no| trace.width > 0 && wanted(no) && is_plain(no)));
+        let variants = Vec::from_iter(numbers.iter().map(|&number| &entries[number].prepared));
+        match replayer::overdraw(player, &variants, (trace.width, trace.height)) {
+            Ok(counts) => {
+                for (number, replayer::Overdraw { frame, width, height, fragments }) in numbers.into_iter().zip(counts)
+                {
+                    trace.variants[number].overdraw = Some(Overdraw::new(frame, width, height, &fragments));
+                }
+            }
+            Err(cause) => trace.warnings.push(format!("overdraw was not counted: {cause:#}")),
+        }
+        trace
+    }
+}

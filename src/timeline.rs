@@ -1,0 +1,65 @@
+//! A replay as trace-event JSON, which Perfetto opens.
+
+use crate::output::Output;
+use anyhow::Result;
+use replayer::Shown;
+use replayer::schedules::parallel::Times;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::io::BufWriter;
+use std::path::Path;
+use std::time::Instant;
+
+#[derive(Default)]
+pub struct Timeline {
+    start: Option<Instant>,
+    /// By name, with their numbers.
+    tracks: BTreeMap<String, usize>,
+    events: Vec<Value>,
+}
+
+impl Timeline {
+    fn span(&mut self, track: &str, name: &str, from_ms: f64, ms: f64, args: Value) {
+        let next = self.tracks.len() + 1;
+        let tid = *self.tracks.entry(track.to_owned()).or_insert(next);
+        // Whole microseconds, rounded inwards, so that neighbours never seem to overlap.
+        let (ts, end) = ((1e3 * from_ms).ceil(), (1e3 * (from_ms + ms)).floor());
+        let dur = (end - ts).max(0.0);
+        self.events.push(json!({ "ph": "X", "pid": 1, "tid": tid, "name": name, "ts": ts, "dur": dur, "args": args }));
+    }
+
+    pub fn add(&mut self, shown: &Shown) {
+        let Some(frame_start) = shown.start else { return };
+        let start = *self.start.get_or_insert(frame_start);
+        let at = |moment: Instant| moment.saturating_duration_since(start).as_secs_f64() * 1e3;
+        // A paced frame's time includes waiting that came before its start.
+        let ms = shown.pace.as_ref().map_or(shown.ms, |pace| pace.work_ms);
+        let counts = json!({ "calls": shown.calls, "draws": shown.draws, "swap_ms": shown.swap_ms });
+        self.span("frames", &format!("frame {}", shown.number), at(frame_start), ms, counts);
+        for upload in &shown.uploads {
+            let track = if upload.in_background { "uploads in the background" } else { "blocked in uploads" };
+            let from = at(upload.during.start);
+            self.span(track, "upload", from, at(upload.during.end) - from, json!({ "frame": shown.number }));
+        }
+        for (times, worker) in shown.shares.iter().flat_map(|shares| &shares.workers).zip(1..) {
+            let (Times { state, serial, drawing, binning, merging, sync }, mut from) = (*times, at(frame_start));
+            let names = ["state", "serial", "binning", "drawing", "merging", "synchronisation"];
+            let parts = names.into_iter().zip([state, serial, binning, drawing, merging, sync]);
+            for (name, ms) in parts.filter(|(_, ms)| *ms > 0.0) {
+                self.span(&format!("worker {worker}"), name, from, ms, json!({ "frame": shown.number }));
+                from += ms;
+            }
+        }
+    }
+
+    pub fn save(mut self, program: &str, path: &Path) -> Result<()> {
+        let name = |kind: &str, tid: usize, name: &str| json!({ "ph": "M", "pid": 1, "tid": tid, "name": kind, "args": { "name": name } });
+        self.events.extend(self.tracks.iter().map(|(track, &tid)| name("thread_name", tid, track)));
+        self.events.push(name("process_name", 0, program));
+        Output::write(path, |file| {
+            let mut file = BufWriter::new(file);
+            serde_json::to_writer(&mut file, &json!({ "displayTimeUnit": "ms", "traceEvents": self.events }))?;
+            Ok(std::io::Write::flush(&mut file)?)
+        })
+    }
+}
