@@ -26,5 +26,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     compile("driver", &["glapi"], &["--crate-type=rlib"])?;
     // -Bsymbolic, since programs have variables that are named like GL functions.
     let flags = ["--crate-type=cdylib", "--cfg=preload", "-Cstrip=debuginfo", "-Clink-arg=-Wl,-Bsymbolic"];
-    compile("shim", &["glapi", "driver"], &flags)
+    // Every call of the program's goes through all three crates. Tests can do without the time that this takes.
+    let whole_program = if env::var("PROFILE")? == "release" { &["-Clto", "-Ccodegen-units=1"][..] } else { &[] };
+    compile("shim", &["glapi", "driver"], &[&flags, whole_program].concat())
 }

@@ -9,6 +9,7 @@ use analyzer::gate::Gate;
 use analyzer::results::{Driver, Mode, Results};
 use anyhow::{Result, ensure};
 use reel::{FrameRange, Reel};
+use replayer::watchdog::Fault;
 use replayer::{Platform, Player, Prepared, Transforms};
 use std::io::{Write, stdout};
 use std::path::PathBuf;
@@ -87,8 +88,13 @@ fn prepare<'a>(player: Player<'a>, plan: &Plan) -> Result<Contender<'a>> {
     let mut contender = Contender::new(player, &plan.baseline_name)?;
     plan.cases.iter().for_each(|case| contender.player.foresee(&case.transforms));
     for case in cases(plan) {
-        let number = contender.enter(&case)?;
-        contender.entries[number].proof.as_ref().inspect(|proof| transforms::warn_of_fall_back(proof));
+        match contender.enter(&case) {
+            Ok(number) => contender.entries[number].proof.iter().for_each(transforms::warn_of_fall_back),
+            Err(cause) if cause.is::<Fault>() => {
+                contender.trace.warnings.push(format!("{} was not measured: {cause:#}", case.transforms));
+            }
+            Err(cause) => return Err(cause),
+        }
     }
     Ok(contender)
 }

@@ -7,6 +7,7 @@ use crate::transforms;
 use analyzer::results::{Cost, Mode, Overdraw, PassOutcome, PictureCheck, Trace, Variant};
 use anyhow::Result;
 use optimizer::PictureClass;
+use replayer::watchdog::trying;
 use replayer::{Evidence, Player, Prepared, Proof, Watch};
 use std::collections::BTreeMap;
 
@@ -16,6 +17,8 @@ pub struct Entry {
     pub proof: Option<Proof>,
     /// For the rounds that are being timed.
     meter: Meter,
+    /// Its list as it was asked for; empty if nothing can be measured without it.
+    task: String,
 }
 
 pub struct Contender<'a> {
@@ -82,13 +85,18 @@ impl<'a> Contender<'a> {
 
     /// Returns the variant's number.
     pub fn add(&mut self, prepared: Prepared, proof: Option<Proof>, variant: Variant) -> usize {
-        self.entries.push(Entry { prepared, proof, meter: Meter::default() });
+        self.entries.push(Entry { prepared, proof, meter: Meter::default(), task: String::new() });
         self.trace.variants.push(variant);
         self.entries.len() - 1
     }
 
     /// Checks a variant's pictures and keeps its frames. Returns its number.
-    pub fn enter(&mut self, Case { name, transforms }: &Case) -> Result<usize> {
+    pub fn enter(&mut self, case: &Case) -> Result<usize> {
+        let task = case.transforms.to_string();
+        trying(&task, || self.prove(case)).inspect(|&number| self.entries[number].task = task)
+    }
+
+    fn prove(&mut self, Case { name, transforms }: &Case) -> Result<usize> {
         let Contender { player, samples, expected, .. } = self;
         let (reel, range, transforms) = (player.reel, player.range, &transforms.clone().for_benchmark());
         let proof = (!transforms.is_empty()).then(|| replayer::prove(player, transforms, expected)).transpose()?;
@@ -109,6 +117,16 @@ impl<'a> Contender<'a> {
         Ok(self.add(prepared, proof, variant))
     }
 
+    /// Runs `work` on a variant's frames, as the task that the watchdog knows them by.
+    pub fn with_frames<T>(
+        &mut self,
+        number: usize,
+        work: impl FnOnce(&mut Player, &mut Prepared, &mut Meter) -> Result<T>,
+    ) -> Result<T> {
+        let Entry { prepared, meter, task, .. } = &mut self.entries[number];
+        trying(task, || work(&mut self.player, prepared, meter))
+    }
+
     /// Forgets a variant's rounds in one mode.
     pub fn reset(&mut self, number: usize, mode: Mode) {
         self.entries[number].meter = Meter::default();
@@ -117,25 +135,27 @@ impl<'a> Contender<'a> {
 
     /// Measures where the time of a variant's workers goes, if it has any.
     pub fn take_apart(&mut self, number: usize, mode: Mode, rounds: u32) -> Result<()> {
-        let parallel = meter::breakdown(&mut self.player, &mut self.entries[number].prepared, rounds)?;
+        let parallel = self.with_frames(number, |player, prepared, _| meter::breakdown(player, prepared, rounds))?;
         self.trace.variants[number].timing_mut(mode).get_or_insert_default().parallel = parallel;
         Ok(())
     }
 
     /// Plays a variant once, and adds its times as a round unless `mode` is `None`.
     pub fn turn(&mut self, number: usize, mode: Option<Mode>) -> Result<()> {
-        let (Entry { prepared, meter, .. }, variant) = (&mut self.entries[number], &mut self.trace.variants[number]);
         let mut frames = Vec::new();
-        self.player.play(prepared, Watch::default(), |shown| {
-            mode.inspect(|_| meter.add(&shown));
-            frames.push((shown.ms as f32, shown.calls, shown.draws));
-            Ok(())
+        self.with_frames(number, |player, prepared, meter| {
+            player.play(prepared, Watch::default(), |shown| {
+                mode.inspect(|_| meter.add(&shown));
+                frames.push((shown.ms as f32, shown.calls, shown.draws));
+                Ok(())
+            })
         })?;
+        let variant = &mut self.trace.variants[number];
         let ms;
         (ms, variant.calls, variant.draws) = frames.into_iter().collect();
         if let Some(timing) = mode.map(|mode| variant.timing_mut(mode).get_or_insert_default()) {
             timing.rounds.push(ms);
-            timing.load = meter.load();
+            timing.load = self.entries[number].meter.load();
         }
         Ok(())
     }
@@ -148,7 +168,7 @@ impl<'a> Contender<'a> {
         let is_plain = |number: usize| entries[number].prepared.transforms.schedules().is_empty();
         let numbers = Vec::from_iter((0..entries.len()).filter(|&no| trace.width > 0 && wanted(no) && is_plain(no)));
         let variants = Vec::from_iter(numbers.iter().map(|&number| &entries[number].prepared));
-        match replayer::overdraw(player, &variants, (trace.width, trace.height)) {
+        match trying("counting overdraw", || replayer::overdraw(player, &variants, (trace.width, trace.height))) {
             Ok(counts) => {
                 for (number, replayer::Overdraw { frame, width, height, fragments }) in numbers.into_iter().zip(counts)
                 {

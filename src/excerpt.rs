@@ -15,6 +15,8 @@ use std::rc::Rc;
 const QUICK_TRIES: u32 = 2;
 
 pub struct Excerpt {
+    /// It has no name until it is committed.
+    pub output: Output,
     /// Whether its pictures were compared with the whole trace's.
     pub is_checked: bool,
     /// How long each frame took when it was first replayed.
@@ -71,7 +73,7 @@ fn show(output: &Output, platform: &Rc<Platform>) -> Result<Option<Showing>> {
     Ok(played.ok().map(|()| showing))
 }
 
-/// Writes the frames to `path`. Its pictures are held to the recording's checksums, or else to a replay of the whole
+/// Drafts a file for `path`. Its pictures are held to the recording's checksums, or else to a replay of the whole
 /// trace. Without `may_replay`, an excerpt that only that replay could vouch for is written unchecked.
 pub fn cut(reel: &Reel, range: FrameRange, path: &Path, platform: &Rc<Platform>, may_replay: bool) -> Result<Excerpt> {
     let mut whole = Player::new(reel, range, platform.clone(), Rc::new(terminal::progress));
@@ -100,7 +102,7 @@ pub fn cut(reel: &Reel, range: FrameRange, path: &Path, platform: &Rc<Platform>,
             }
             if is_checked || !waits && !may_replay {
                 keeps_all.then(|| terminal::warn("the pictures came out right only with every earlier call kept"));
-                return output.commit().map(|()| Excerpt { is_checked, ms });
+                return Ok(Excerpt { output, is_checked, ms });
             }
         }
         if keeps_all {

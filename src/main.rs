@@ -61,6 +61,11 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
+    /// Write a manual page for each command, as `make dist` does
+    #[command(hide = true)]
+    Manual {
+        folder: std::path::PathBuf,
+    },
     /// Run a bundled scene, as `demo` does under the shim
     #[command(hide = true)]
     Scene {
@@ -69,6 +74,9 @@ enum Command {
         /// The optimisations to make in the scene's own source, named as the passes are
         #[arg(long, value_name = "LIST")]
         twin: Option<String>,
+        /// Finish each frame, and print their milliseconds as JSON
+        #[arg(long)]
+        time: bool,
     },
     #[command(hide = true)]
     Twins(twins::Args),
@@ -78,6 +86,12 @@ enum Command {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
+    use Command::{Advise, Bench, Demo, Doctor, Dump, Optimize, Replay, Trim};
+    if matches!(command, Advise(_) | Bench(_) | Demo(_) | Doctor | Dump(_) | Optimize(_) | Replay(_) | Trim(_))
+        && let Some(code) = replayer::watchdog::supervise(terminal::warn)?
+    {
+        return Ok(code.into());
+    }
     match command {
         Command::Record(args) => return record::run(args),
         Command::Advise(args) => advise::run(args)?,
@@ -97,7 +111,11 @@ fn run(command: Command) -> Result<ExitCode> {
             clap_complete::generate(shell, &mut Command::command(), "glreel", &mut script);
             std::io::stdout().write_all(&script)?;
         }
-        Command::Scene { name, frames, twin } => traces::run(&name, &twin.unwrap_or_default(), frames)?,
+        Command::Manual { folder } => clap_mangen::generate_to(Command::command(), folder)?,
+        Command::Scene { name, frames, twin, time: true } => {
+            serde_json::to_writer(std::io::stdout(), &traces::time(&name, &twin.unwrap_or_default(), frames)?)?
+        }
+        Command::Scene { name, frames, twin, .. } => traces::run(&name, &twin.unwrap_or_default(), frames)?,
         Command::Twins(args) => twins::run(args)?,
         Command::Worker => parallel::serve()?,
     }

@@ -13,18 +13,18 @@ use std::time::Instant;
 #[derive(Default)]
 pub struct Timeline {
     start: Option<Instant>,
-    /// By name, with their numbers.
-    tracks: BTreeMap<String, usize>,
+    /// By name: each one's number, and where its last span ends.
+    tracks: BTreeMap<String, (usize, f64)>,
     events: Vec<Value>,
 }
 
 impl Timeline {
     fn span(&mut self, track: &str, name: &str, from_ms: f64, ms: f64, args: Value) {
         let next = self.tracks.len() + 1;
-        let tid = *self.tracks.entry(track.to_owned()).or_insert(next);
-        // Whole microseconds, rounded inwards, so that neighbours never seem to overlap.
-        let (ts, end) = ((1e3 * from_ms).ceil(), (1e3 * (from_ms + ms)).floor());
-        let dur = (end - ts).max(0.0);
+        let (tid, end) = self.tracks.entry(track.to_owned()).or_insert((next, 0.0));
+        // Workers' clocks are not ours, and spans that overlap by a microsecond would be drawn as nested.
+        let (ts, dur) = ((1e3 * from_ms).floor().max(*end), (1e3 * ms).floor());
+        *end = ts + dur;
         self.events.push(json!({ "ph": "X", "pid": 1, "tid": tid, "name": name, "ts": ts, "dur": dur, "args": args }));
     }
 
@@ -54,7 +54,7 @@ impl Timeline {
 
     pub fn save(mut self, program: &str, path: &Path) -> Result<()> {
         let name = |kind: &str, tid: usize, name: &str| json!({ "ph": "M", "pid": 1, "tid": tid, "name": kind, "args": { "name": name } });
-        self.events.extend(self.tracks.iter().map(|(track, &tid)| name("thread_name", tid, track)));
+        self.events.extend(self.tracks.iter().map(|(track, &(tid, _))| name("thread_name", tid, track)));
         self.events.push(name("process_name", 0, program));
         Output::write(path, |file| {
             let mut file = BufWriter::new(file);

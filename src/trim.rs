@@ -26,7 +26,7 @@ pub fn run(args: Args) -> Result<()> {
     Output::try_out(&args.output)?;
     let platform = Platform::headless()?;
     terminal::driver(&reel, &platform)?;
-    excerpt::cut(&reel, range, &args.output, &platform, true)?;
+    excerpt::cut(&reel, range, &args.output, &platform, true)?.output.commit()?;
     terminal::clear_progress();
     let (frames, bytes) = (counted(range.count(), "frame"), size(args.output.metadata()?.len()));
     Ok(writeln!(stdout(), "wrote {}: {frames} in {bytes}, with the pictures of frames {range}", args.output.display())?)

@@ -1,5 +1,6 @@
 //! The container: a signature, then checksummed zstd chunks.
 
+use crate::limits::{MAX_BLOB_BYTES, MAX_CALL_CHUNK_BYTES, MAX_HEADER_BYTES, MAX_INDEX_BYTES};
 use anyhow::{Context, Result, bail, ensure};
 use std::fs::File;
 use std::io::{self, Write};
@@ -13,7 +14,6 @@ pub const START: u64 = 12;
 pub const HEAD_BYTES: u64 = 20;
 /// After the index: its offset, and this.
 pub const END_MARK: &[u8; 8] = b"reel-end";
-pub const MAX_BLOB_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Kind {
@@ -23,8 +23,13 @@ pub enum Kind {
     Index,
 }
 
-const TAGS: [(Kind, &[u8; 4]); 4] =
-    [(Kind::Header, b"HEAD"), (Kind::Calls, b"CALL"), (Kind::Blobs, b"BLOB"), (Kind::Index, b"INDX")];
+/// With the most that each may hold.
+const TAGS: [(Kind, &[u8; 4], usize); 4] = [
+    (Kind::Header, b"HEAD", MAX_HEADER_BYTES),
+    (Kind::Calls, b"CALL", MAX_CALL_CHUNK_BYTES),
+    (Kind::Blobs, b"BLOB", MAX_BLOB_BYTES),
+    (Kind::Index, b"INDX", MAX_INDEX_BYTES),
+];
 
 pub struct Chunk {
     pub kind: Kind,
@@ -40,8 +45,6 @@ fn checksum(fields: &[u8], stored: &[u8]) -> [u8; 8] {
 
 /// Writes one chunk, and returns its size in the file.
 pub fn write(out: &mut impl Write, zstd: &mut zstd::bulk::Compressor, kind: Kind, raw: &[u8]) -> io::Result<u64> {
-    // Blobs are most of the bytes and gain little from a slower level.
-    zstd.set_compression_level(if kind == Kind::Blobs { 1 } else { 3 })?;
     let stored = zstd.compress(raw)?;
     let tag = TAGS[kind as usize].1;
     let fields = [*tag, (raw.len() as u32).to_le_bytes(), (stored.len() as u32).to_le_bytes()].concat();
@@ -59,13 +62,14 @@ pub fn read(file: &File, offset: u64) -> Result<Option<Chunk>> {
     }
     file.read_exact_at(&mut head, offset)?;
     let number = |at: usize| u32::from_le_bytes([head[at], head[at + 1], head[at + 2], head[at + 3]]) as usize;
-    let Some(&(kind, _)) = TAGS.iter().find(|(_, tag)| head.starts_with(*tag)) else {
+    let Some(&(kind, _, most)) = TAGS.iter().find(|(_, tag, _)| head.starts_with(*tag)) else {
         bail!("no chunk starts at byte {offset}");
     };
     if room - HEAD_BYTES < number(8) as u64 {
         return Ok(None);
     }
-    ensure!(number(4) <= MAX_BLOB_BYTES, "the chunk at byte {offset} is over the limit of 1 GiB");
+    let fits = number(4) <= most && number(8) <= zstd::zstd_safe::compress_bound(most);
+    ensure!(fits, "the chunk at byte {offset} is over the limit of {} MiB", most >> 20);
     let mut stored = vec![0; number(8)];
     file.read_exact_at(&mut stored, offset + HEAD_BYTES)?;
     ensure!(checksum(&head[..12], &stored) == head[12..], "the chunk at byte {offset} fails its checksum");

@@ -8,6 +8,7 @@ mod chunk;
 mod encoding;
 pub mod event;
 mod index;
+pub mod limits;
 mod memory;
 mod needs;
 mod play;
@@ -18,7 +19,7 @@ mod writer;
 
 pub use bytes::Bytes;
 pub use calls::{Arg, Call, Calls, Value};
-pub use chunk::{FORMAT_VERSION, MAX_BLOB_BYTES};
+pub use chunk::FORMAT_VERSION;
 pub use index::{DrawCounter, DriverInfo, Header, Index};
 pub use memory::Memory;
 pub use range::FrameRange;

@@ -1,10 +1,11 @@
 //! Opens a file, whole or cut, and streams its frames.
 
-use crate::blobs::BlobCache;
+use crate::blobs::{BlobCache, BlobPlace};
 use crate::calls::Calls;
 use crate::chunk::{self, END_MARK, FORMAT_VERSION, Kind, SIGNATURE, START};
 use crate::encoding::Decoder;
 use crate::index::{Header, Index, Tally};
+use crate::limits::{MAX_SIDE, frame_fits};
 use crate::range::FrameRange;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
@@ -12,9 +13,6 @@ use glapi::f;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-
-/// A frame is held in memory whole.
-const MAX_FRAME_CALLS: usize = 50_000_000;
 
 pub struct Reel {
     pub path: PathBuf,
@@ -118,7 +116,18 @@ impl Reel {
             range.last <= last,
             "{cause}, so frames {range} are out of range: it has 0-{last}; try --frames {first}-{last}"
         );
-        Ok(range)
+        self.check_limits(range.last).map(|()| range)
+    }
+
+    /// Refuses at once what the index tells of. Reading checks again, since an index can be wrong.
+    fn check_limits(&self, last: u64) -> Result<()> {
+        let (Index { calls, data_bytes, surfaces, .. }, name) = (&self.index, self.path.display());
+        if let Some(spec) = surfaces.iter().find(|spec| spec.width.max(spec.height) > MAX_SIDE) {
+            bail!("{name} has a {spec}, which is over the limit of {MAX_SIDE} pixels a side");
+        }
+        (0..=last).zip(calls.iter().zip(data_bytes)).try_for_each(|(frame, (&calls, &data_bytes))| {
+            frame_fits(calls.into(), data_bytes).with_context(|| format!("frame {frame} of {name} cannot be used"))
+        })
     }
 
     /// The frames from `first` on and then, in a complete file, any calls after the last one.
@@ -155,7 +164,7 @@ pub struct Frames<'a> {
 impl Frames<'_> {
     fn read(&mut self) -> Result<Option<Calls>> {
         let Reel { file, index, .. } = self.reel;
-        let mut calls = Calls::default();
+        let (mut calls, mut data_bytes) = (Calls::default(), 0);
         loop {
             while self.decoder.is_finished() {
                 let Some(&(offset, _)) = index.call_chunks.get(self.chunk) else {
@@ -166,8 +175,13 @@ impl Frames<'_> {
                 self.chunk += 1;
             }
             let skipping = self.next < self.first;
-            let load =
-                |place| if skipping { Ok(Bytes::new()) } else { self.blobs.get(file, &index.blob_chunks, place) };
+            let load = |place: BlobPlace| {
+                if skipping {
+                    return Ok(Bytes::new());
+                }
+                data_bytes += u64::from(place.length);
+                self.blobs.get(file, &index.blob_chunks, place)
+            };
             if self.decoder.call(&mut calls, load)? == f::reelSwap {
                 self.next += 1;
                 if !skipping {
@@ -175,7 +189,7 @@ impl Frames<'_> {
                 }
                 calls = Calls::default();
             }
-            ensure!(calls.len() <= MAX_FRAME_CALLS, "it is over the limit of {MAX_FRAME_CALLS} calls");
+            frame_fits(calls.len() as u64, data_bytes)?;
         }
     }
 }

@@ -2,9 +2,10 @@
 
 use crate::blobs::{BlobPlace, Recent};
 use crate::calls::{Arg, Calls};
-use crate::chunk::{self, END_MARK, FORMAT_VERSION, Kind, MAX_BLOB_BYTES, SIGNATURE, START};
+use crate::chunk::{self, END_MARK, FORMAT_VERSION, Kind, SIGNATURE, START};
 use crate::encoding::Encoder;
 use crate::index::{Header, Index, Tally};
+use crate::limits::MAX_BLOB_BYTES;
 use anyhow::{Result, ensure};
 use glapi::{Func, f};
 use std::io::Write;
@@ -65,7 +66,7 @@ pub struct Writer<W> {
 impl<W: Write> Writer<W> {
     pub fn new(mut out: W, header: &Header) -> Result<Writer<W>> {
         out.write_all(&[&SIGNATURE[..], &FORMAT_VERSION.to_le_bytes()].concat())?;
-        let zstd = zstd::bulk::Compressor::new(1)?;
+        let zstd = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
         let mut output = Output { out, offset: START, zstd, blobs: Vec::new(), blob_chunks: Vec::new() };
         let header = Header { glreel: env!("CARGO_PKG_VERSION").to_owned(), ..header.clone() };
         output.chunk(Kind::Header, &serde_json::to_vec(&header)?)?;

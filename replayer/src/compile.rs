@@ -7,6 +7,7 @@ use crate::names::{NameSlot, Space};
 use crate::platform::GL;
 use crate::program::{Check, CheckKind, Event, Frame, Marked, Meaning, Op, Program};
 use crate::schedules::upload;
+use crate::watchdog::NO_PLACE;
 use anyhow::{Context, Result, ensure};
 use driver::Live;
 use glapi::{Class, Effect, Func, Slot, f, gl};
@@ -228,7 +229,8 @@ impl Compiler<'_> {
     fn invoke(&mut self, func: Func, args: *const u64) -> Result<()> {
         let address = GL.address(func);
         ensure!(address != 0, "this driver lacks {func:?}");
-        self.op(Op::Call { thunk: driver::thunk(func), address, args });
+        let place = if self.program.is_partial { NO_PLACE } else { self.call };
+        self.op(Op::Call { func, place, thunk: driver::thunk(func), address, args });
         Ok(())
     }
 

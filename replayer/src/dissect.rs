@@ -16,7 +16,7 @@ const FEWEST_VERTICES: u64 = 4;
 impl Session {
     /// Plays and finishes a part of a frame, and returns its milliseconds.
     pub(crate) fn play_part(&mut self, calls: &Calls) -> Result<f64> {
-        let (mut program, frame, mut ms) = (Program::default(), self.cursor.frame, 0.0);
+        let (mut program, frame, mut ms) = (Program::partial(), self.cursor.frame, 0.0);
         self.compile(&mut program, calls)?;
         self.cursor.frame = frame;
         self.run(&program, (true, Watch::default()), &mut Plain, |shown| {

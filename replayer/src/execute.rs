@@ -12,6 +12,7 @@ use crate::schedules::Schedule;
 use crate::schedules::lens::{Adjustment, Kit};
 use crate::schedules::limit::Pace;
 use crate::schedules::parallel::{Porter, Shares};
+use crate::watchdog::Track;
 use anyhow::{Context, Result, ensure};
 use reel::event::{picture_hash, read_back_hash};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -170,7 +171,7 @@ impl Session {
             cursor: Cursor::default(),
             names: Names::default(),
             mirror: Mirror::default(),
-            scratch: Reserve::new(reel::MAX_BLOB_BYTES)?,
+            scratch: Reserve::new(reel::limits::MAX_BLOB_BYTES)?,
             mappings: Vec::new(),
             binaries: FxHashMap::default(),
             no_raster: false,
@@ -203,7 +204,7 @@ impl Session {
         }
         for frame in &program.frames {
             let turn = Turn { program, frame, checked, watch, finishes: true };
-            each(schedule.frame(self, turn).with_context(|| format!("frame {}", frame.number))?)?;
+            each(Track::busy(|| schedule.frame(self, turn)).with_context(|| format!("frame {}", frame.number))?)?;
             self.contexts.platform.poll()?;
         }
         Ok(())
@@ -213,17 +214,21 @@ impl Session {
     pub fn execute(&mut self, turn: Turn, ops: Range<usize>, spent: &mut Spent) -> Result<()> {
         self.mappings.resize(self.names.len(), Mapping::default());
         let (Turn { program, checked, watch, .. }, mut result) = (turn, 0);
-        let mut ops = program.ops[ops].iter();
+        let (mut ops, track) = (program.ops[ops].iter(), Track::ours());
+        track.step(turn.frame.number);
         while let Some(op) = ops.next() {
             // SAFETY: compiling made every pointer, and measured every blob. What depends on the driver's
             // state is checked on this run, or was on the last.
             unsafe {
                 match *op {
-                    Op::Call { thunk, address, args } => result = thunk(address, args),
+                    Op::Call { func, place, thunk, address, args } => {
+                        track.call(func, place);
+                        result = thunk(address, args);
+                    }
                     Op::Upload => {
-                        let (start, Some(&Op::Call { thunk, address, args })) = (Instant::now(), ops.next()) else {
-                            continue;
-                        };
+                        let Some(&Op::Call { func, place, thunk, address, args }) = ops.next() else { continue };
+                        let start = Instant::now();
+                        track.call(func, place);
                         result = thunk(address, args);
                         spent.count_upload(start, watch);
                     }
@@ -281,7 +286,8 @@ impl Session {
         turn.finishes.then(|| self.contexts.finish());
         let picture = if watch.pictures { spent.untimed(|| self.contexts.picture(frame.surface))? } else { None };
         let swap = Instant::now();
-        self.contexts.swap(frame.surface)?;
+        // A hidden window may hold the swap up for as long as it likes.
+        Track::waiting(|| self.contexts.swap(frame.surface))?;
         let end = Instant::now();
         Ok(Shown {
             number: frame.number,

@@ -21,9 +21,11 @@ mod proof;
 mod reference;
 mod rewind;
 pub mod schedules;
+mod shared_memory;
 mod support;
 mod transforms;
 mod undo;
+pub mod watchdog;
 mod window;
 
 pub use execute::{Picture, Shown, Upload, Watch};

@@ -13,6 +13,7 @@ use glutin::display::{AsRawDisplay, GetDisplayExtensions, RawDisplay};
 use glutin::prelude::*;
 use glutin::surface::{AsRawSurface, RawSurface, SurfaceAttributesBuilder, WindowSurface};
 use reel::event::{ContextSpec, SurfaceSpec};
+use reel::limits::MAX_SIDE;
 use std::cell::RefCell;
 use std::ffi::{CString, c_void};
 use std::num::NonZeroU32;
@@ -31,7 +32,6 @@ const MAJOR_VERSION: i32 = 0x3098;
 const MINOR_VERSION: i32 = 0x30fb;
 const FLAGS: i32 = 0x30fc;
 const PROFILE_MASK: i32 = 0x30fd;
-const MAX_SIDE: u32 = 16384;
 
 /// Any display will do for finding functions: EGL's answers depend on none.
 static FIRST_DISPLAY: OnceLock<Display> = OnceLock::new();

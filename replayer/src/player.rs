@@ -12,6 +12,7 @@ use crate::schedules::parallel::{Crew, Script, Trial};
 use crate::schedules::upload::Rings;
 use crate::schedules::{Plain, Schedule};
 use crate::transforms::Transforms;
+use crate::watchdog::Track;
 use anyhow::{Result, ensure};
 use reel::{Calls, FrameRange, Reel};
 use std::borrow::Borrow;
@@ -178,7 +179,8 @@ impl<'a> Player<'a> {
 
     /// Leaves it to `work` to play all of the range.
     pub(crate) fn drive(&mut self, work: impl FnOnce(&mut Session) -> Result<()>) -> Result<()> {
-        work(self.rewind()?).map(|()| self.note_end())
+        let session = self.rewind()?;
+        Track::busy(|| work(session)).map(|()| self.note_end())
     }
 
     /// The session, ready for the range's first frame.

@@ -15,6 +15,9 @@ use std::ops::Range;
 #[derive(Clone, Copy)]
 pub enum Op {
     Call {
+        /// These two are for the watchdog.
+        func: Func,
+        place: u32,
         thunk: Thunk,
         address: usize,
         args: *const u64,
@@ -171,6 +174,8 @@ impl Frame {
 /// Valid for the session that compiled it, and only when run in order from its first frame.
 #[derive(Default)]
 pub struct Program {
+    /// Whether its frames are only parts of the trace's.
+    pub is_partial: bool,
     pub frames: Vec<Frame>,
     pub ops: Vec<Op>,
     pub checks: Vec<Check>,
@@ -181,6 +186,10 @@ pub struct Program {
 }
 
 impl Program {
+    pub fn partial() -> Program {
+        Program { is_partial: true, ..Program::default() }
+    }
+
     pub fn bytes(&self) -> usize {
         self.arena.bytes + size_of_val(&*self.ops) + size_of_val(&*self.checks)
     }

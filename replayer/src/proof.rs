@@ -10,6 +10,7 @@ use crate::probe::Probe;
 use crate::reference::Reference;
 use crate::schedules::upload::Rewriter;
 use crate::transforms::Transforms;
+use crate::watchdog::{self, Track};
 use anyhow::{Result, bail};
 use optimizer::facts::Facts;
 use optimizer::{Optimizer, PictureClass, Report, Spared, Suspects, Wants};
@@ -45,8 +46,8 @@ impl Player<'_> {
             let on_frame = |frame: u64| progress("probing each draw", frame + 1 - range.first, range.count());
             let session = self.rewind()?;
             session.contexts.resume(session.cursor.binding())?;
-            self.findings.facts =
-                Some(Rc::new(optimizer::facts::probe(reel, range, wants, &mut Probe::new(session, &on_frame))?));
+            let probe = || optimizer::facts::probe(reel, range, wants, &mut Probe::new(session, &on_frame));
+            self.findings.facts = Some(Rc::new(watchdog::trying("the probe", || Track::busy(probe))?));
         }
         Ok(self.findings.facts.clone().unwrap_or_default())
     }

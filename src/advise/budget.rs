@@ -12,7 +12,7 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(whole: Duration) -> Budget {
-        Budget { start: Instant::now(), whole }
+        Budget { start: Instant::now() - replayer::watchdog::time_lost(), whole }
     }
 
     pub fn spent(&self) -> f64 {

@@ -11,7 +11,7 @@ use analyzer::stats::{MIN_ROUNDS, Verdict};
 use anyhow::Result;
 use optimizer::survey::Survey;
 use replayer::schedules::parallel;
-use replayer::{Prepared, Transforms, dissect};
+use replayer::{Prepared, Transforms, dissect, watchdog};
 use std::collections::{BTreeMap, BTreeSet};
 
 const ROUNDS: std::ops::RangeInclusive<u32> = MIN_ROUNDS as u32..=40;
@@ -96,7 +96,7 @@ impl Finalists {
         let [whole, bare] = Mode::ALL.map(|mode| trials.ms(BASELINE, mode).unwrap_or(1.0));
         trials.beside_baseline = self.winner;
         trials.time("measuring again", &all, Mode::Whole, (whole / (whole + bare) - 0.1).clamp(0.5, 0.8), ROUNDS)?;
-        match costs::measure(trials, middle.survey, middle.frame) {
+        match watchdog::trying("timing each draw", || costs::measure(trials, middle.survey, middle.frame)) {
             Ok(costs) => advice.costs = Some(costs),
             Err(cause) => advice.warnings.push(format!("the draws were not timed one by one: {cause:#}")),
         }

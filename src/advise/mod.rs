@@ -67,10 +67,10 @@ fn measure(player: Player, offset: u64, budget: &Budget, own_ms: Option<f64>, ad
 }
 
 fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget) -> Result<Advice> {
-    let (platform, folder) = (Platform::headless()?, tempfile::tempdir()?);
-    let (driver, path) = (terminal::driver(reel, &platform)?, folder.path().join("excerpt.reel"));
-    let choice = recording::choose(reel, given, budget, &platform, &path)?;
-    let (excerpt, frames) = (Reel::open(&path)?, choice.as_recorded());
+    let platform = Platform::headless()?;
+    let (driver, choice) = (terminal::driver(reel, &platform)?, recording::choose(reel, given, budget, &platform)?);
+    let frames = choice.as_recorded();
+    replayer::watchdog::count_frames_from(choice.offset);
     say(format!("measuring frames {frames}, for up to {:.0} s more", budget.left()));
     let mut advice = Advice {
         format: FORMAT,
@@ -83,7 +83,7 @@ fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget) -> Result<Adv
         results: Results { complete: true, ..Results::new(terminal::describe(driver)) },
         ..Advice::default()
     };
-    let player = Player::new(&excerpt, choice.range, platform, Rc::new(terminal::progress));
+    let player = Player::new(&choice.excerpt, choice.range, platform, Rc::new(terminal::progress));
     let trace = measure(player, choice.offset, budget, recording::own_ms(reel, frames), &mut advice)?;
     advice.results.traces.push(Trace { file: advice.file.clone(), ..trace });
     advice.results.summarise();

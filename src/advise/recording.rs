@@ -9,7 +9,6 @@ use anyhow::{Context, Result};
 use glapi::f;
 use reel::{FrameRange, Reel};
 use replayer::Platform;
-use std::path::Path;
 use std::rc::Rc;
 
 /// The frames before those that are measured, of which looping may draw four.
@@ -24,6 +23,7 @@ const STUTTERS: usize = 5;
 const NEIGHBOURS: u64 = 30;
 
 pub struct Choice {
+    pub excerpt: Reel,
     /// In the excerpt.
     pub range: FrameRange,
     /// The recording's number for the excerpt's first frame.
@@ -42,14 +42,8 @@ fn affordable(budget: &Budget, frame_ms: Option<f64>) -> u64 {
     ((1e3 * budget.left() / PLAYS / frame_ms.unwrap_or(0.0)) as u64).clamp(FEWEST_FRAMES, MOST_FRAMES)
 }
 
-/// Chooses frames unless they are `given`, and writes an excerpt with them to `path`, since that starts quickly.
-pub fn choose(
-    reel: &Reel,
-    given: Option<FrameRange>,
-    budget: &Budget,
-    platform: &Rc<Platform>,
-    path: &Path,
-) -> Result<Choice> {
+/// Chooses frames unless they are `given`, and makes an excerpt of them, since that starts quickly.
+pub fn choose(reel: &Reel, given: Option<FrameRange>, budget: &Budget, platform: &Rc<Platform>) -> Result<Choice> {
     let (index, play) = (&reel.index, reel.index.frames_of_play());
     let (window, lead) = match given {
         Some(range) => (FrameRange { first: range.first.saturating_sub(LEAD), ..range }, range.first.min(LEAD)),
@@ -62,7 +56,7 @@ pub fn choose(
         }
     };
     let may_replay = (index.nanoseconds[window.last as usize] as f64) < 1e9 * budget.left() / 4.0;
-    let excerpt = excerpt::cut(reel, window, path, platform, may_replay)?;
+    let excerpt = excerpt::cut(reel, window, &std::env::temp_dir().join("glreel-excerpt"), platform, may_replay)?;
     let mut range = FrameRange { first: lead, last: window.count() - 1 };
     let reason = if given.is_some() {
         "as --frames asked".to_owned()
@@ -70,7 +64,9 @@ pub fn choose(
         range.last = range.last.min(lead + affordable(budget, median(&excerpt.ms[lead as usize..])) - 1);
         format!("in work and in time they are typical of the {} of play", counted(play.len() as u64, "frame"))
     };
-    Ok(Choice { range, offset: window.first, reason, is_checked: excerpt.is_checked })
+    let (is_checked, mut excerpt) = (excerpt.is_checked, Reel::open(&excerpt.output.draft())?);
+    excerpt.path.clone_from(&reel.path);
+    Ok(Choice { excerpt, range, offset: window.first, reason, is_checked })
 }
 
 /// The milliseconds that the program spent outside GL in a frame. An import has only the replayer's.

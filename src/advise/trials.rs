@@ -134,13 +134,14 @@ impl<'a> Trials<'a> {
 
     /// Of the middle frame.
     pub fn picture(&mut self, number: usize) -> Result<Option<Picture>> {
-        let Contender { player, entries, .. } = &mut self.contender;
-        let (middle, mut picture) = (player.range.middle(), None);
-        player.play(&mut entries[number].prepared, Watch { pictures: true, ..Watch::default() }, |shown| {
-            if let Some(shown) = shown.picture.filter(|_| shown.number == middle) {
-                picture = Some(Picture { width: shown.width, height: shown.height, rgb: shown.rgb() });
-            }
-            Ok(())
+        let (middle, mut picture) = (self.contender.player.range.middle(), None);
+        self.contender.with_frames(number, |player, prepared, _| {
+            player.play(prepared, Watch { pictures: true, ..Watch::default() }, |shown| {
+                if let Some(shown) = shown.picture.filter(|_| shown.number == middle) {
+                    picture = Some(Picture { width: shown.width, height: shown.height, rgb: shown.rgb() });
+                }
+                Ok(())
+            })
         })?;
         Ok(picture)
     }

@@ -63,6 +63,25 @@ fn bad_input_gets_one_line_with_the_cause_and_the_way_out() {
 }
 
 #[test]
+fn every_command_has_an_example_and_a_manual_page() {
+    let sandbox = Sandbox::new();
+    let help = sandbox.glreel("--help").ok().out;
+    let rows = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let commands =
+        Vec::from_iter(rows.filter_map(|row| row[2..].split(' ').next()).filter(|name| !["", "help"].contains(name)));
+    assert!(commands.contains(&"advise"), "{help}");
+    sandbox.glreel("manual .").ok();
+    for command in commands {
+        let help = sandbox.glreel(&format!("{command} --help")).ok().out;
+        assert!(
+            help.split_once("Example").is_some_and(|(_, rest)| rest.contains(&format!("glreel {command}"))),
+            "{help}"
+        );
+        assert!(fs::read_to_string(sandbox.path(&format!("glreel-{command}.1"))).unwrap().contains("Example"));
+    }
+}
+
+#[test]
 fn a_closed_pipe_is_quiet() {
     let sandbox = Sandbox::with_scene("plain");
     let output =

@@ -4,6 +4,7 @@ mod advise;
 mod bench;
 mod cases;
 mod contexts;
+mod faults;
 mod files;
 mod lens;
 mod loading;

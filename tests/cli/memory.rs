@@ -32,6 +32,7 @@ cases! { "arrays":
     a_display_list_reads_arrays_when_it_is_compiled
     popped_arrays_are_read_again
     an_enabled_array_that_nothing_reads_may_dangle
+    an_array_may_dangle_into_a_library_that_has_gone
     direct_state_access_can_point_at_client_memory
 }
 

@@ -113,9 +113,12 @@ fn the_parts_add_up_and_more_workers_than_cores_are_projected() {
 fn running(sandbox: &Sandbox) -> (Child, String) {
     let args = "replay t.reel -t sort-first:threads=2:patience=5 --frames 1-2 --loop 100000000";
     let replay = sandbox.command(GLREEL).args(args.split(' ')).stderr(Stdio::piped()).spawn().unwrap();
-    let children = || std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", replay.id())).unwrap();
+    let child = |pid: String| {
+        let children = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).ok()?;
+        children.split_whitespace().next().map(str::to_owned)
+    };
     let wait = |_| std::thread::sleep(Duration::from_millis(50));
-    let worker = (0..1200).map(wait).find_map(|()| children().split_whitespace().next().map(str::to_owned));
+    let worker = (0..1200).map(wait).find_map(|()| child(replay.id().to_string()).and_then(child));
     (replay, worker.expect("a worker starts"))
 }
 

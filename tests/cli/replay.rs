@@ -90,7 +90,6 @@ fn wrong_contents_are_refused_before_the_driver_sees_them() {
         (f::glTexImage2D, 8, Value::Data(vec![0; 8].into()), "has 8 bytes"),
         (f::glTexImage2D, 8, Value::Word(0xdead_0000), "no buffer is bound"),
         (f::glGenTextures, 0, Value::Word(1000), "the call reads 4000"),
-        (f::reelSurface, 2, Value::Word(1 << 20), "over the limit"),
         (f::reelMakeCurrent, 0, Value::Word(9), "no context 9"),
     ];
     for (func, slot, value, cause) in cases {
@@ -99,6 +98,12 @@ fn wrong_contents_are_refused_before_the_driver_sees_them() {
         });
         sandbox.glreel("replay altered.reel").fails(1, &["frame 0", cause]);
     }
+    sandbox.alter(|_, call, values| {
+        if call.func == f::reelSurface {
+            values[2] = Value::Word(1 << 20);
+        }
+    });
+    sandbox.glreel("replay altered.reel").fails(1, &["1048576", "over the limit"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 /* Draws from client arrays that hold only the elements which the draw uses. All else is unreadable. */
 #include "cases.h"
+#include <link.h>
 
 static Color *colors, color;
 
@@ -184,6 +185,16 @@ CASE(an_enabled_array_that_nothing_reads_may_dangle) {
     glEnableClientState(GL_NORMAL_ARRAY);
     glVertexAttribPointer(5, 4, GL_FLOAT, GL_FALSE, 0, OFFSET(64));
     glEnableVertexAttribArray(5);
+    FRAME(glDrawArrays(GL_TRIANGLES, 0, 3));
+}
+
+CASE(an_array_may_dangle_into_a_library_that_has_gone) {
+    start(0);
+    struct link_map *library = dlopen("libresolv.so.2", RTLD_NOW);
+    glNormalPointer(GL_FLOAT, 0, library->l_ld);
+    glEnableClientState(GL_NORMAL_ARRAY);
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+    dlclose(library);
     FRAME(glDrawArrays(GL_TRIANGLES, 0, 3));
 }
 

@@ -92,6 +92,7 @@ CASE(arrays_that_were_set_above_a_push_outlive_its_pop) {
         clear_to(new_color());
         glVertexPointer(2, GL_FLOAT, 0, corners);
         glDrawArrays(GL_TRIANGLES, 0, 3);
+        pixel(1, 1);
         swap();
     }
 }

@@ -106,6 +106,7 @@ pub fn subject(call: Call, texture_unit: u32) -> Subject {
     let is_copy = has_stem(call, &["CopyImage", "CopyNamed", "NamedCopy"]);
     match (call.func.effect, call.func.canonical) {
         (_, f::glDrawBuffer | f::glDrawBuffers) => framebuffer(gl::DRAW_FRAMEBUFFER),
+        (_, f::glObjectLabel) => Subject::Named(1),
         (_, f::glReadBuffer) => framebuffer(gl::READ_FRAMEBUFFER),
         (_, f::glCopyBufferSubData) => at_target(call, 1, texture_unit).unwrap_or(Subject::Action),
         (_, f::glClearBufferData | f::glClearBufferSubData) => {

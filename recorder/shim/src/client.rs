@@ -1,6 +1,7 @@
 //! Copies the client arrays that a draw reads, at the addresses where the program has them.
 
 use crate::context::Current;
+use crate::modules::Statics;
 use crate::stream::Value;
 use crate::sys::{PAGE, readable_prefix};
 use glapi::{Func, Slot, f};
@@ -16,6 +17,7 @@ pub struct ClientMemory {
     fresh: Vec<u64>,
     /// Pages that were readable earlier in this frame.
     tried: Vec<Range<u64>>,
+    statics: Statics,
 }
 
 impl ClientMemory {
@@ -32,7 +34,8 @@ impl ClientMemory {
 
     /// The end of the part of `bytes` that can be read.
     fn readable_end(&mut self, bytes: &Range<u64>, certainly_live: bool) -> u64 {
-        if certainly_live && self.tried.iter().any(|pages| pages.start <= bytes.start && bytes.end <= pages.end) {
+        let was_tried = || self.tried.iter().any(|pages| pages.start <= bytes.start && bytes.end <= pages.end);
+        if certainly_live && was_tried() || self.statics.contain(bytes) {
             return bytes.end;
         }
         let end = bytes.start + readable_prefix(bytes.start, (bytes.end - bytes.start).min(1 << 30));

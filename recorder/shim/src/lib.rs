@@ -18,6 +18,7 @@ mod glx;
 mod hooks;
 mod loader;
 mod mappings;
+mod modules;
 mod programs;
 pub mod ring;
 mod stopwatch;

@@ -5,6 +5,7 @@
 //! written survives its death.
 
 use crate::sys::{mmap, munmap};
+use std::arch::x86_64::{_MM_HINT_ET0, _mm_prefetch};
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
@@ -131,6 +132,11 @@ impl Ring {
 
     #[inline]
     pub fn publish(&self) {
+        // The next record takes a lock, which waits for our stores. So their lines are fetched well before.
+        for ahead in [512, 576] {
+            // SAFETY: a prefetch is harmless at any address.
+            unsafe { _mm_prefetch::<_MM_HINT_ET0>(self.here().wrapping_add(ahead).cast()) };
+        }
         self.lane.written.0.store(self.position, Ordering::Release);
     }
 

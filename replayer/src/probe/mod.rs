@@ -113,7 +113,7 @@ impl<'a> Probe<'a> {
 
 impl Driver for Probe<'_> {
     fn run(&mut self, calls: &Calls) -> Result<()> {
-        let mut program = Program::default();
+        let mut program = Program::partial();
         if !calls.is_empty() {
             self.session.compile(&mut program, calls)?;
         }

@@ -4,6 +4,7 @@
 use super::Schedule;
 use crate::clock::{cpu_ms, ms};
 use crate::execute::{Session, Shown, Turn};
+use crate::watchdog::Track;
 use anyhow::Result;
 use driver::gl;
 use glapi::gl;
@@ -155,7 +156,7 @@ impl Limiter {
         while let Some(left) = moment.checked_duration_since(Instant::now()).filter(|left| !left.is_zero()) {
             let nap = if self.queued.is_empty() { NAP } else { SPIN };
             match self.settings.timer {
-                Timer::Sleep => std::thread::sleep(left),
+                Timer::Sleep => Track::waiting(|| std::thread::sleep(left)),
                 Timer::Hybrid if left <= SPIN => continue,
                 Timer::Hybrid => std::thread::sleep((left - SPIN).min(nap)),
                 Timer::Poll => {}
@@ -163,7 +164,7 @@ impl Limiter {
             self.retire(session, usize::MAX);
             if self.settings.timer != Timer::Sleep {
                 self.pace.polls += 1;
-                session.contexts.platform.poll()?;
+                Track::waiting(|| session.contexts.platform.poll())?;
             }
         }
         self.pace.waiting_cpu_ms += cpu_ms() - cpu;

@@ -6,6 +6,7 @@
 
 use super::{describe, gl_function, look_in};
 use crate::exports;
+use crate::modules::{self, Module};
 use crate::sys::{self, ElfSymbol, PAGE, RTLD_LAZY, RTLD_NEXT, RTLD_NOLOAD, STT_OBJECT};
 use std::ffi::{CString, c_int};
 use std::ops::Range;
@@ -23,28 +24,6 @@ const R_COPY: u32 = 5;
 const R_GLOB_DAT: u32 = 6;
 const PROT_READ: c_int = 1;
 const PROT_WRITE: c_int = 2;
-
-#[repr(C)]
-struct Module {
-    base: u64,
-    file: u64,
-    segments: *const Segment,
-    segment_count: u16,
-    /// How many modules the process has ever loaded.
-    loads: u64,
-}
-
-#[repr(C)]
-struct Segment {
-    kind: u32,
-    flags: u32,
-    offset: u64,
-    address: u64,
-    physical: u64,
-    file_bytes: u64,
-    bytes: u64,
-    alignment: u64,
-}
 
 #[repr(C)]
 struct Relocation {
@@ -68,28 +47,8 @@ struct Reference {
     sealed: Range<u64>,
 }
 
-#[allow(improper_ctypes, reason = "C only passes the search on")]
 unsafe extern "C" {
-    fn dl_iterate_phdr(each: extern "C" fn(&Module, usize, &mut Search) -> c_int, search: &mut Search) -> c_int;
     fn mprotect(address: u64, length: u64, protection: c_int) -> c_int;
-}
-
-#[derive(Default)]
-struct Search {
-    /// Stop at the first module, having read only `loads`.
-    count_only: bool,
-    loads: u64,
-    found: Vec<Reference>,
-}
-
-/// Only collects: the loader holds a lock here that `dlsym` and `dlopen` must not be called under.
-extern "C" fn visit(module: &Module, _: usize, search: &mut Search) -> c_int {
-    search.loads = module.loads;
-    if !search.count_only {
-        // SAFETY: the loader keeps the module mapped during this call.
-        unsafe { collect(module, &mut search.found) };
-    }
-    search.count_only.into()
 }
 
 /// # Safety
@@ -97,11 +56,8 @@ extern "C" fn visit(module: &Module, _: usize, search: &mut Search) -> c_int {
 unsafe fn collect(module: &Module, found: &mut Vec<Reference>) -> Option<()> {
     // SAFETY: the caller's.
     unsafe {
-        let segments = std::slice::from_raw_parts(module.segments, module.segment_count.into());
-        let segment = |kind: u32| {
-            let segment = segments.iter().find(|segment| segment.kind == kind)?;
-            Some(module.base + segment.address..module.base + segment.address + segment.bytes)
-        };
+        let segment =
+            |kind: u32| module.segments().find(|(segment, _)| segment.kind == kind).map(|(_, addresses)| addresses);
         let dynamic = segment(PT_DYNAMIC)?.start as *const [u64; 2];
         let entries = || (0..).map(|at| *dynamic.add(at)).take_while(|&[tag, _]| tag != 0);
         let value = |wanted: u64| entries().find(|&[tag, _]| tag == wanted).map(|[_, value]| value);
@@ -173,17 +129,17 @@ impl Reference {
 /// Repairs the modules that were loaded since the last time.
 pub fn restore() {
     static SEEN: AtomicU64 = AtomicU64::new(0);
-    let search = |count_only: bool| {
-        let mut search = Search { count_only, ..Search::default() };
-        // SAFETY: `visit` has the callback's type.
-        unsafe { dl_iterate_phdr(visit, &mut search) };
-        search
-    };
-    let loads = search(true).loads;
+    let [loads, _] = modules::changes();
     if SEEN.swap(loads, Ordering::Relaxed) == loads {
         return;
     }
-    for reference in search(false).found {
+    let mut found = Vec::new();
+    modules::search(|module| {
+        // SAFETY: the loader keeps the module mapped during this call.
+        unsafe { collect(module, &mut found) };
+        false
+    });
+    for reference in found {
         // SAFETY: it was loaded a moment ago, and a program does not close a renderer while it opens it.
         unsafe { reference.repair() };
     }

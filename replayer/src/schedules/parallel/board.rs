@@ -1,9 +1,8 @@
-//! The memory that workers share. It has no name, so it goes with the last of them.
+//! The memory that workers share.
 
 use super::{MOST_TILES, MOST_WORKERS};
-use anyhow::{Context, Result};
-use std::fs::File;
-use std::os::fd::{AsRawFd, FromRawFd};
+use crate::shared_memory::SharedMemory;
+use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
@@ -41,14 +40,8 @@ pub struct Desk {
 }
 
 pub struct Board {
-    file: File,
-    start: *mut u8,
+    memory: SharedMemory,
     pixels: usize,
-}
-
-/// A path by which other processes can open the file.
-pub fn path_of(file: &File) -> PathBuf {
-    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into()
 }
 
 fn bytes(pixels: usize) -> usize {
@@ -56,32 +49,17 @@ fn bytes(pixels: usize) -> usize {
 }
 
 impl Board {
-    /// For pictures of up to `pixels`. Only the parts that are used take memory.
+    /// For pictures of up to `pixels`.
     pub fn new(pixels: usize) -> Result<Board> {
-        // SAFETY: the name is a C string, and the descriptor is new.
-        let file = unsafe {
-            let descriptor = libc::memfd_create(c"glreel workers".as_ptr(), libc::MFD_CLOEXEC);
-            (descriptor >= 0).then(|| File::from_raw_fd(descriptor)).ok_or_else(std::io::Error::last_os_error)
-        };
-        let sized = file.and_then(|file| file.set_len(bytes(pixels) as u64).map(|()| file));
-        Board::map(sized.context("cannot make the workers' shared memory")?, pixels)
+        Ok(Board { memory: SharedMemory::new(c"glreel workers", bytes(pixels))?, pixels })
     }
 
     pub fn open(path: &Path, pixels: usize) -> Result<Board> {
-        Board::map(File::options().read(true).write(true).open(path).context("cannot open the shared memory")?, pixels)
-    }
-
-    fn map(file: File, pixels: usize) -> Result<Board> {
-        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_NORESERVE);
-        // SAFETY: a new mapping, as long as the file.
-        match unsafe { libc::mmap(std::ptr::null_mut(), bytes(pixels), access, flags, file.as_raw_fd(), 0) } {
-            libc::MAP_FAILED => Err(std::io::Error::last_os_error()).context("cannot map the workers' shared memory"),
-            start => Ok(Board { file, start: start.cast(), pixels }),
-        }
+        Ok(Board { memory: SharedMemory::open(path, bytes(pixels))?, pixels })
     }
 
     pub fn path(&self) -> PathBuf {
-        path_of(&self.file)
+        self.memory.path()
     }
 
     pub fn pixels(&self) -> usize {
@@ -90,30 +68,23 @@ impl Board {
 
     pub fn notices(&self) -> &Notices {
         // SAFETY: they are all atomic, and any bits will do.
-        unsafe { &*self.start.cast() }
+        unsafe { &*self.memory.start.cast() }
     }
 
     /// The tiles of each binned triangle.
     pub fn bins(&self) -> &[AtomicU64] {
         // SAFETY: as above.
-        unsafe { std::slice::from_raw_parts(self.start.add(NOTICE_BYTES).cast(), MOST_TRIANGLES) }
+        unsafe { std::slice::from_raw_parts(self.memory.start.add(NOTICE_BYTES).cast(), MOST_TRIANGLES) }
     }
 
     /// Room for [`Board::pixels`] words. Between two barriers, a pixel that one worker writes no other touches.
     pub fn layer(&self, layer: usize) -> *mut u32 {
         assert!(layer <= 2 * MOST_WORKERS);
-        self.start.wrapping_add(NOTICE_BYTES + 8 * MOST_TRIANGLES + 4 * self.pixels * layer).cast()
+        self.memory.start.wrapping_add(NOTICE_BYTES + 8 * MOST_TRIANGLES + 4 * self.pixels * layer).cast()
     }
 
     /// A worker's colour and depth.
     pub fn layers_of(&self, worker: usize) -> [*mut u32; 2] {
         [1, 2].map(|layer| self.layer(2 * worker + layer))
-    }
-}
-
-impl Drop for Board {
-    fn drop(&mut self) {
-        // SAFETY: the mapping is ours.
-        unsafe { libc::munmap(self.start.cast(), bytes(self.pixels)) };
     }
 }

@@ -1,12 +1,15 @@
 //! The first worker's side: it starts the helpers, tells them what to play, and ends them.
 
 use super::Settings;
-use super::board::{Board, path_of};
+use super::board::Board;
 use super::helper::{self, Hiring, Order, WORKER_COMMAND};
 use super::team::Team;
 use super::tiles::{self, Borders};
 use super::worker::{Level, Trial, Worker};
+use crate::shared_memory::path_of;
+use crate::watchdog::{Fault, Trail};
 use anyhow::{Context, Result, bail};
+use reel::limits::MAX_SIDE;
 use reel::{Calls, FrameRange, Header, Reel, Writer};
 use rustc_hash::FxHashMap;
 use std::borrow::Borrow;
@@ -83,14 +86,18 @@ pub struct Crew {
 
 impl Crew {
     pub fn new(reel: &Reel, range: FrameRange) -> Result<Rc<Crew>> {
-        let pixels =
-            reel.index.surfaces.iter().map(|spec| spec.width.min(16384) as usize * spec.height.min(16384) as usize);
+        let pixels = reel
+            .index
+            .surfaces
+            .iter()
+            .map(|spec| spec.width.min(MAX_SIDE) as usize * spec.height.min(MAX_SIDE) as usize);
         let board = Board::new(pixels.max().unwrap_or(0))?;
         let hiring = Hiring {
             trace: path_of(reel.file()),
             frames: [range.first, range.last],
             board: board.path(),
             pixels: board.pixels(),
+            trail: Trail::path(),
         };
         Ok(Rc::new(Crew { board: Rc::new(board), hiring, helpers: Default::default(), playing: Cell::default() }))
     }
@@ -129,7 +136,10 @@ impl Crew {
             match &mut helper.process {
                 _ if !cause.is_empty() => bail!("worker {number} failed: {cause}"),
                 _ if is_there => {}
-                Some(process) => bail!("worker {number} died ({})", process.wait()?),
+                Some(process) => {
+                    let place = Trail::get().tracks[number - 1].whereabouts();
+                    bail!(Fault(format!("worker {number} died{place}, with {}", process.wait()?)))
+                }
                 None => bail!("worker {number} died"),
             }
         }

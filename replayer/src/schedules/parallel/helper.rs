@@ -7,6 +7,7 @@ use super::worker::{Level, Worker};
 use crate::execute::Watch;
 use crate::platform::Platform;
 use crate::player::{Player, Prepared};
+use crate::watchdog::{Track, Trail};
 use anyhow::{Context, Result};
 use reel::{FrameRange, Reel};
 use rustc_hash::FxHashMap;
@@ -28,6 +29,7 @@ pub struct Hiring {
     pub frames: [u64; 2],
     pub board: PathBuf,
     pub pixels: usize,
+    pub trail: Option<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,12 +46,14 @@ pub struct Order {
 fn obey(line: &UnixStream) -> Result<()> {
     let mut lines = BufReader::new(line).lines();
     let hiring: Hiring = serde_json::from_str(&lines.next().context("only a parallel replay starts a worker")??)?;
+    hiring.trail.as_deref().map(|path| Trail::share(Some(path))).transpose()?;
     let (reel, board) = (Reel::open(&hiring.trace)?, Rc::new(Board::open(&hiring.board, hiring.pixels)?));
     let (range, pulse) = (FrameRange { first: hiring.frames[0], last: hiring.frames[1] }, board.clone());
     let progress = Rc::new(move |_: &str, _, _| _ = pulse.notices().pulse.fetch_add(1, Ordering::SeqCst));
     let (mut player, mut kept) = (Player::new(&reel, range, Platform::headless()?, progress), FxHashMap::default());
     for order in lines {
         let Order { id, script, index, settings, level, is_kept, no_raster } = serde_json::from_str(&order?)?;
+        Track::adopt(index);
         let team = Team::new(board.clone(), index, settings.workers, settings.is_projected, None);
         let mut worker = Worker::new(team, settings, level, None);
         no_raster.then(|| player.suppress_raster());

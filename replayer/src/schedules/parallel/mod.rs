@@ -28,7 +28,7 @@ use optimizer::list::{Choice, Chosen, Entry, Kind};
 use optimizer::split::Split;
 use serde::{Deserialize, Serialize};
 
-const MOST_WORKERS: usize = 16;
+pub(crate) const MOST_WORKERS: usize = 16;
 /// A triangle's tiles are the bits of one word.
 const MOST_TILES: usize = 64;
 const QUEUED_TILES_A_WORKER: usize = 3;

@@ -6,7 +6,8 @@
 use super::Crew;
 use super::board::{Board, Notices};
 use crate::clock::monotonic;
-use anyhow::{Result, ensure};
+use crate::watchdog::{Fault, Track, Trail};
+use anyhow::{Result, bail, ensure};
 use std::rc::Rc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -95,7 +96,7 @@ impl Team {
         notices.pulse.fetch_add(1, SeqCst);
         notices.desks[self.index].is_waiting.store(true, SeqCst);
         while let Some(value) = Some(word.load(SeqCst)).filter(|&value| !is_over(value)) {
-            futex(word, libc::FUTEX_WAIT, value);
+            Track::waiting(|| futex(word, libc::FUTEX_WAIT, value));
             if word.load(SeqCst) != value {
                 continue;
             }
@@ -106,11 +107,12 @@ impl Team {
             let now = notices.pulse.load(SeqCst);
             silent_polls = if std::mem::replace(&mut pulse, now) == now { silent_polls + 1 } else { 0 };
             let busy = (0..self.size).find(|&worker| !notices.desks[worker].is_waiting.load(SeqCst));
-            ensure!(
-                silent_polls < patience * POLLS_A_SECOND,
-                "{} has been silent for {patience} s and is taken to hang; the option patience= allows more",
-                busy.map_or("a worker".to_owned(), |worker| format!("worker {}", worker + 1))
-            );
+            if silent_polls >= patience * POLLS_A_SECOND {
+                let who = busy.map_or("a worker".to_owned(), |worker| format!("worker {}", worker + 1));
+                let place = busy.map(|worker| Trail::get().tracks[worker].whereabouts()).unwrap_or_default();
+                let advice = "and is taken to hang; the option patience= allows more";
+                bail!(Fault(format!("{who} has been silent for {patience} s{place}, {advice}")));
+            }
         }
         notices.desks[self.index].is_waiting.store(false, SeqCst);
         Ok(())
