@@ -20,7 +20,7 @@ declare -A planted=(
 advise() {
     local name=$folder/$1${2:+-$2}
     "$glreel" record --checksums -o "$name.reel" -- "$glreel" scene "$1" 48 ${2:+--twin "$2"} 2>"$name.log"
-    "$glreel" advise "$name.reel" --budget "${BUDGET:-60}" --json -o "$name" 2>>"$name.log" |
+    "$glreel" advise "$name.reel" --budget "${BUDGET:-120}" --json -o "$name" 2>>"$name.log" |
         jq -r '[.changes[] | "\(.name | sub(":.*"; "")) \(.whole.median * 100 | round / 100)"] | join(", ")'
 }
 
@@ -28,6 +28,8 @@ mkdir -p "$folder"
 [ $# -gt 0 ] || set -- town study swarm overdraw thrash hud
 status=0
 for scene; do
+    # An upload in the background needs a core that llvmpipe has not taken.
+    if [ "$scene" = hud ]; then export LP_NUM_THREADS=0; else unset LP_NUM_THREADS; fi
     advice=$(advise "$scene" "")
     top=${advice%% *}
     echo "$scene: $advice"

@@ -34,6 +34,8 @@ mod suspects;
 mod tests;
 pub mod trim;
 
+#[cfg(fuzzing)]
+pub use glsl::exercise::rewrite_every_way;
 pub use passes::{Outcome, PASSES, Pass, PictureClass, Wants};
 pub use pipeline::{Pipeline, Staging};
 pub use print::{Line, print};

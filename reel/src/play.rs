@@ -69,6 +69,15 @@ impl Index {
         windows.min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))).map(|(.., range)| range)
     }
 
+    /// Every how many frames far more data comes than usual, if that goes on through most of `frames`.
+    pub fn upload_period(&self, frames: &[u64]) -> Option<u64> {
+        let data = |frame: u64| self.data_bytes[frame as usize] as f64;
+        let usual = median(frames.iter().map(|&frame| data(frame)))?;
+        let bursts = Vec::from_iter(frames.iter().filter(|&&frame| data(frame) > 2.0 * usual + 250e3));
+        let period = median(bursts.windows(2).map(|pair| (pair[1] - pair[0]) as f64))? as u64;
+        (2 * period * (bursts.len() as u64 - 1) >= frames.len() as u64).then_some(period)
+    }
+
     /// The frames among `frames` that took over twice as long as their neighbours, the worst first, each with the
     /// neighbours' median. Delays too short to be seen are left out.
     pub fn stutters(&self, frames: &[u64]) -> Vec<(u64, f64)> {
@@ -114,6 +123,16 @@ mod tests {
         assert_eq!(index.typical(&play, 20), Some(FrameRange { first: 156, last: 175 }));
         assert_eq!(index.typical(&[7, 9, 10, 12], 20), Some(FrameRange { first: 9, last: 10 }));
         assert_eq!(Index::default().typical(&Index::default().frames_of_play(), 20), None);
+    }
+
+    #[test]
+    fn uploads_have_a_period_only_if_they_go_on() {
+        let mut index = game();
+        let play = index.frames_of_play();
+        (100..130).step_by(5).for_each(|frame| index.data_bytes[frame] = 4 << 20);
+        assert_eq!(index.upload_period(&play), None);
+        (130..600).step_by(5).for_each(|frame| index.data_bytes[frame] = 4 << 20);
+        assert_eq!(index.upload_period(&play), Some(5));
     }
 
     #[test]

@@ -39,7 +39,9 @@ pub struct Middle<'a> {
 
 /// The greater the better: first by the whole frame, then by the CPU side. `None` for a change that is not worthwhile.
 fn rank(gains: [Option<Interval>; 2]) -> Option<[f64; 2]> {
-    let proven = |mode: usize| gains[mode].filter(|gain| gain.low > 1.0 && gain.median >= WORTHWHILE[mode]);
+    // Several changes are tried, and now and then luck lifts an interval just above 1.
+    let is_clear = |gain: &Interval, least: f64| gain.median >= least && gain.low > least.midpoint(1.0);
+    let proven = |mode: usize| gains[mode].filter(|gain| is_clear(gain, WORTHWHILE[mode]));
     let is_slower = gains[0].is_some_and(|whole| Verdict::of(whole) == Verdict::Slower);
     proven(0).or(proven(1).filter(|_| !is_slower))?;
     Some([0, 1].map(|mode| proven(mode).map_or(1.0, |gain| gain.median)))
@@ -193,6 +195,7 @@ mod tests {
         let (none, cpu) = (gain(0.9, 1.1, 1.3), gain(1.4, 1.5, 1.6));
         assert_eq!(rank([none, none]), None);
         assert_eq!(rank([gain(1.001, 1.01, 1.02), none]), None);
+        assert_eq!(rank([gain(1.005, 1.1, 1.3), none]), None);
         assert_eq!(rank([none, cpu]), Some([1.0, 1.5]));
         assert_eq!(rank([gain(0.7, 0.8, 0.9), cpu]), None);
     }

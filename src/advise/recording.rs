@@ -38,20 +38,25 @@ impl Choice {
     }
 }
 
-fn affordable(budget: &Budget, frame_ms: Option<f64>) -> u64 {
-    ((1e3 * budget.left() / PLAYS / frame_ms.unwrap_or(0.0)) as u64).clamp(FEWEST_FRAMES, MOST_FRAMES)
+/// Uploads that come every `period` frames have to be seen twice, and to weigh what they weigh in the game.
+fn affordable(budget: &Budget, frame_ms: Option<f64>, period: Option<u64>) -> u64 {
+    let frames = ((1e3 * budget.left() / PLAYS / frame_ms.unwrap_or(0.0)) as u64).clamp(FEWEST_FRAMES, MOST_FRAMES);
+    let period = period.filter(|period| 2 * period <= MOST_FRAMES.min(4 * frames));
+    period.map_or(frames, |period| (period * (frames / period).max(2)).max(FEWEST_FRAMES))
 }
 
 /// Chooses frames unless they are `given`, and makes an excerpt of them, since that starts quickly.
 pub fn choose(reel: &Reel, given: Option<FrameRange>, budget: &Budget, platform: &Rc<Platform>) -> Result<Choice> {
     let (index, play) = (&reel.index, reel.index.frames_of_play());
+    let period = index.upload_period(&play);
     let (window, lead) = match given {
         Some(range) => (FrameRange { first: range.first.saturating_sub(LEAD), ..range }, range.first.min(LEAD)),
         None => {
             // A replay is often quicker than the game was.
             let hoped = median(&Vec::from_iter(play.iter().map(|&frame| index.recorded_ms(frame) / 3.0)));
-            let window =
-                index.typical(&play, (LEAD + affordable(budget, hoped)) as usize).context("it has no frames")?;
+            let window = index
+                .typical(&play, (LEAD + affordable(budget, hoped, period)) as usize)
+                .context("it has no frames")?;
             (window, LEAD.min(window.count().saturating_sub(FEWEST_FRAMES)))
         }
     };
@@ -61,7 +66,7 @@ pub fn choose(reel: &Reel, given: Option<FrameRange>, budget: &Budget, platform:
     let reason = if given.is_some() {
         "as --frames asked".to_owned()
     } else {
-        range.last = range.last.min(lead + affordable(budget, median(&excerpt.ms[lead as usize..])) - 1);
+        range.last = range.last.min(lead + affordable(budget, median(&excerpt.ms[lead as usize..]), period) - 1);
         format!("in work and in time they are typical of the {} of play", counted(play.len() as u64, "frame"))
     };
     let (is_checked, mut excerpt) = (excerpt.is_checked, Reel::open(&excerpt.output.draft())?);

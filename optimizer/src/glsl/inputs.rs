@@ -235,7 +235,7 @@ fn built_in_inputs(sources: &[Source], vertex: &Source) -> Vec<Input> {
 }
 
 impl Recipe {
-    fn new(shader: Rc<Shader>, interface: Rc<Interface>, enables: Vec<u32>) -> Result<Rc<Recipe>, Reason> {
+    pub(super) fn new(shader: Rc<Shader>, interface: Rc<Interface>, enables: Vec<u32>) -> Result<Rc<Recipe>, Reason> {
         shader.copyable()?;
         let sources = Vec::from_iter(shader.stages.iter().map(|stage| Source::new(&stage.source)));
         let vertex = shader.stages.iter().position(|stage| stage.kind == gl::VERTEX_SHADER).unwrap_or(0);

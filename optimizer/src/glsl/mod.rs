@@ -1,5 +1,7 @@
 //! GLSL programs as the passes see them, and the rewriting of their source.
 
+#[cfg(fuzzing)]
+pub mod exercise;
 mod fixed;
 pub mod grouping;
 mod inputs;

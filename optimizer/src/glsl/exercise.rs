@@ -1,0 +1,45 @@
+//! For the fuzzer, which has no driver to say what is active in a program.
+
+use super::inputs::Recipe;
+use super::instancing::Instanced;
+use super::source::Source;
+use super::{Shader, Stage, grouping, lens};
+use crate::facts::{Interface, Uniform, UniformBlock, VertexInput};
+use glapi::gl;
+use reel::Calls;
+use std::rc::Rc;
+
+/// Takes `text` for both stages of a program, and all that it declares for active.
+pub fn rewrite_every_way(text: &str) {
+    let stages = [gl::VERTEX_SHADER, gl::FRAGMENT_SHADER].map(|kind| Stage { kind, source: text.into() });
+    let (mut shader, source) = (Shader::new(0, false, stages.into(), Calls::default()), Source::new(text));
+    let mut interface = Interface::default();
+    for (place, declared) in (0..).zip(&source.uniforms) {
+        let name = source.at(declared.name).to_owned();
+        let ty = if source.at(declared.ty.end - 1) == "mat4" { gl::FLOAT_MAT4 } else { gl::FLOAT_VEC3 };
+        let (block, offset) = (declared.block, 64 * place);
+        shader.add_uniform(&name);
+        interface.uniforms.push(Uniform { name, ty, block, offset, matrix_stride: 16, is_row_major: false });
+    }
+    let size = 64 * source.uniforms.len() as u32;
+    interface.blocks.extend(source.blocks.iter().map(|block| UniformBlock {
+        name: block.name.into(),
+        binding: 0,
+        size,
+    }));
+    let attribute =
+        |(location, at)| VertexInput { name: source.at(at + 2).into(), ty: gl::FLOAT_VEC4, count: 1, location };
+    interface.attributes.extend((0..4).zip(source.occurrences(&["in"])).map(attribute));
+
+    _ = lens::rewritten(&shader);
+    for (index, block) in interface.blocks.iter().enumerate() {
+        if let Ok(mut members) = grouping::members(&shader, &interface, index) {
+            let rest = members.split_off(members.len() / 2);
+            _ = grouping::split_block(&shader, &block.name, &[("frame", 1, members), ("draw", 2, rest)]);
+        }
+    }
+    if let Ok(recipe) = Recipe::new(Rc::new(shader), Rc::new(interface), Vec::new()) {
+        _ = grouping::pack_loose(&recipe.shader, "draw", &recipe.inputs);
+        _ = Instanced::new(&recipe, recipe.inputs.clone(), 0);
+    }
+}
