@@ -37,10 +37,13 @@ pub struct Middle<'a> {
     pub offset: u64,
 }
 
+/// Several changes are tried, and now and then luck lifts an interval just above 1.
+fn is_clear(gain: &Interval, least: f64) -> bool {
+    gain.median >= least && gain.low > least.midpoint(1.0)
+}
+
 /// The greater the better: first by the whole frame, then by the CPU side. `None` for a change that is not worthwhile.
 fn rank(gains: [Option<Interval>; 2]) -> Option<[f64; 2]> {
-    // Several changes are tried, and now and then luck lifts an interval just above 1.
-    let is_clear = |gain: &Interval, least: f64| gain.median >= least && gain.low > least.midpoint(1.0);
     let proven = |mode: usize| gains[mode].filter(|gain| is_clear(gain, WORTHWHILE[mode]));
     let is_slower = gains[0].is_some_and(|whole| Verdict::of(whole) == Verdict::Slower);
     proven(0).or(proven(1).filter(|_| !is_slower))?;
@@ -97,7 +100,7 @@ impl Finalists {
         }
         let [whole, bare] = Mode::ALL.map(|mode| trials.ms(BASELINE, mode).unwrap_or(1.0));
         trials.beside_baseline = self.winner;
-        trials.time("measuring again", &all, Mode::Whole, (whole / (whole + bare) - 0.1).clamp(0.5, 0.8), ROUNDS)?;
+        trials.time("measuring again", &all, Mode::Whole, (whole / (whole + bare) - 0.1).clamp(0.5, 0.7), ROUNDS)?;
         match watchdog::trying("timing each draw", || costs::measure(trials, middle.survey, middle.frame)) {
             Ok(costs) => advice.costs = Some(costs),
             Err(cause) => advice.warnings.push(format!("the draws were not timed one by one: {cause:#}")),
@@ -134,7 +137,7 @@ impl Finalists {
         };
         if let Some(winner) = winner
             && let gains @ [Some(whole), _] = Mode::ALL.map(|mode| trials.speedup(BASELINE, winner, mode))
-            && Verdict::of(whole) == Verdict::Faster
+            && is_clear(&whole, WORTHWHILE[0])
         {
             let (name, title) = ("best".to_owned(), "The best combination".to_owned());
             let action = "Of the lists that keep the picture, this one was the fastest.".to_owned();
@@ -143,7 +146,7 @@ impl Finalists {
         }
         if let Some(together) = together
             && let gains @ [_, Some(cpu)] = Mode::ALL.map(|mode| trials.speedup(BASELINE, together, mode))
-            && Verdict::of(cpu) == Verdict::Faster
+            && is_clear(&cpu, WORTHWHILE[1])
         {
             let (name, title) = ("together".to_owned(), "All hopeful changes together".to_owned());
             let action = "Where pixels are cheap, as on a fast GPU, the CPU side is what counts.".to_owned();

@@ -16,8 +16,8 @@ const LEAD: u64 = 5;
 /// With fewer, passes cannot tell what repeats.
 const FEWEST_FRAMES: u64 = 3;
 const MOST_FRAMES: u64 = 24;
-/// About how often each frame is played in all.
-const PLAYS: f64 = 900.0;
+/// About how often each frame is played in all. Many short rounds see through a machine's noise; few long ones do not.
+const PLAYS: f64 = 1800.0;
 const STUTTERS: usize = 5;
 /// How far from the measured frames the game's own time is looked for.
 const NEIGHBOURS: u64 = 30;
