@@ -1,6 +1,6 @@
 GLREEL = $(or $(CARGO_TARGET_DIR),target)/release/glreel
 
-.PHONY: help build demo test check twins advice piglit
+.PHONY: help build demo test check dist bench fuzz twins advice piglit
 
 help: ## list the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -21,13 +21,23 @@ check: ## all that CI runs: formatting, lints and tests
 	cargo fmt --all --check
 	cargo check --workspace --locked
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run scripts/*.sh
+	shellcheck .ci/run scripts/*.sh benches/*.sh
 	$(MAKE) test
+
+dist: build ## pack a .deb and a tarball into target/dist
+	scripts/dist.sh $(GLREEL) target/dist
+
+bench: build ## measure glreel beside apitrace and the untraced programs (about 30 minutes; PARTS=... for some)
+	@scripts/packages.sh bench
+	xvfb-run -a -s '-screen 0 800x600x24' benches/run.sh $(GLREEL) target/bench $(PARTS)
+
+fuzz: build ## fuzz each parser for ten minutes, with cargo-fuzz
+	scripts/fuzz.sh $(GLREEL) 600
 
 twins: build ## compare each pass's predicted speedup with that of a scene which really makes the change
 	$(GLREEL) twins
 
-advice: build ## check that advise finds the waste planted in each scene, and not in its twin (about 10 minutes)
+advice: build ## check that advise finds the waste planted in each scene, and not in its twin (about 15 minutes)
 	@scripts/packages.sh advice
 	scripts/advice.sh $(GLREEL) target/advice
 

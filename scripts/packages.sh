@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the system packages that a task needs and that are missing. Without apt, it names them.
-# Usage: packages.sh demo|test|check|advice|piglit
+# Usage: packages.sh demo|test|check|bench|advice|piglit
 set -euo pipefail
 
 demo=(gcc g++ libc6-dev libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libgles2 libopengl0)
@@ -12,6 +12,7 @@ case ${1:-} in
 demo) packages=("${demo[@]}") ;;
 test) packages=("${test[@]}") ;;
 check) packages=("${test[@]}" shellcheck) ;;
+bench) packages=("${test[@]}" jq time unzip openarena neverball supertuxkart glmark2-x11 glmark2-es2-x11 mesa-utils-bin) ;;
 advice) packages=("${demo[@]}" jq) ;;
 piglit) packages=("${demo[@]}" libglx-mesa0 libgles1 xvfb xauth piglit) ;;
 *) sed -n '2,3s/^# //p' "$0" >&2 && exit 2 ;;

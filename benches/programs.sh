@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# The Debian programs that the benchmarks run. Each function takes a command to put in front of its program, which
+# then ends by itself. They need a display, and a HOME that can be written to.
+
+ioquake() {
+    local wrapper=("${@:2}") options
+    read -ra options <<<"$1"
+    "${wrapper[@]}" /usr/games/openarena +set fs_homepath "$HOME/arena" +set cl_renderer opengl1 +set r_mode 3 \
+        +set r_fullscreen 0 +set s_initsound 0 +set net_enabled 0 +set com_introplayed 1 "${options[@]}"
+}
+
+# The first 473 frames of the game's own demo, as fast as they go.
+openarena() {
+    local demos=$HOME/arena/baseoa/demos
+    mkdir -p "$demos"
+    unzip -qjo /usr/lib/openarena/baseoa/pak6-patch088.pk3 demos/demo088-test1.dm_71 -d "$demos"
+    truncate -s 150000 "$demos/demo088-test1.dm_71"
+    mv "$demos"/{demo088-test1,start}.dm_71
+    ioquake "+set timedemo 1 +set nextdemo quit +demo start" "$@"
+}
+
+# Bots play on, as fast as they can, and each frame is 16 ms of their match. The wrapper has to end it.
+openarena_match() {
+    ioquake "+set com_maxfps 0 +set com_maxfpsUnfocused 0 +set fraglimit 0 +set timelimit 0 +set bot_minplayers 8 +set fixedtime 16 \
++devmap oa_dm4 +wait 60 +team spectator +wait 400 +cmd follownext" "$@"
+}
+
+# The title screen, where the camera flies over a level and then shows replays.
+neverball() {
+    mkdir -p "$HOME/.neverball"
+    printf '%s\n' "fullscreen 0" "width 800" "height 600" "vsync 0" "player bench" >"$HOME/.neverball/neverballrc"
+    "$@" timeout 8 /usr/games/neverball || true
+}
+
+supertuxkart() {
+    mkdir -p "$HOME/.config/supertuxkart/config-0.10"
+    echo '<stkconfig version="8"><enable_internet value="2"/></stkconfig>' >"$HOME/.config/supertuxkart/config-0.10/config.xml"
+    "$@" /usr/games/supertuxkart --no-sound --windowed --screensize=640x480 --track=hacienda --numkarts=4 --seed=1 \
+        --profile-time=5 --disable-dynamic-lights --shadows=0 --disable-hd-textures --disable-texture-compression
+}
+
+scenes=(-b build:use-vbo=false:nframes=200 -b buffer:update-method=map:nframes=100 -b ideas:nframes=200 -b shadow:nframes=100)
+glmark2() { "$@" /usr/bin/glmark2 -s 640x480 "${scenes[@]}"; }
+glmark2_es2() { "$@" /usr/bin/glmark2-es2 -s 640x480 "${scenes[@]}"; }
+gears() { "$@" timeout 4 /usr/bin/glxgears || true; }
+es2gears() { "$@" timeout 4 /usr/bin/es2gears_x11 || true; }
