@@ -10,6 +10,7 @@ static void update(int no) {
     fill(texels, sizeof texels);
     glBindTexture(GL_TEXTURE_2D, textures[no]);
     glPixelStorei(GL_UNPACK_ALIGNMENT, ONE_OF(1, 4)), glPixelStorei(GL_UNPACK_ROW_LENGTH, ONE_OF(0, SIZE + 3));
+    if (kind == 1) glInvalidateTexImage(textures[no], 0); /* As video players do. */
     if (kind == 0) glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, SIZE, SIZE, 0, GL_RGBA, GL_UNSIGNED_BYTE, texels);
     else if (kind == 1) glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, SIZE, SIZE, GL_RGB, GL_UNSIGNED_BYTE, texels);
     else glTexSubImage2D(GL_TEXTURE_2D, 0, x, y, 1 + below(SIZE - x), 1 + below(SIZE - y), GL_RGB, GL_UNSIGNED_BYTE, texels);

@@ -73,6 +73,11 @@ pub fn draws(call: Call) -> bool {
             && call.func.effect != Effect::Query
 }
 
+/// Whether the call only says that a texture's contents are no longer needed.
+pub fn invalidates(call: Call) -> bool {
+    matches!(call.func.canonical, f::glInvalidateTexImage | f::glInvalidateTexSubImage)
+}
+
 impl Follower {
     fn texture(&mut self, name: u32) -> &mut Texture {
         self.textures.entry((self.context.group, name)).or_insert_with(|| {
@@ -147,6 +152,7 @@ impl Follower {
         for name in slots.flat_map(|slot| call.elements(slot)).map(|name| name as u32) {
             match call.func.canonical {
                 f::glGenTextures | f::glIsTexture => {}
+                _ if invalidates(call) => {}
                 f::glDeleteTextures => {
                     self.textures.remove(&(self.context.group, name));
                     self.context.units.bound.retain(|_, bound| *bound != name);

@@ -1,6 +1,6 @@
 //! Finds the textures that are updated while in use, and puts marks in place of their updates.
 
-use super::follow::{Follower, TextureId, draws};
+use super::follow::{Follower, TextureId, draws, invalidates};
 use super::history::UNPACK;
 use super::{ENTRY, MEMBERS, Mark, Mode, Settings, Step};
 use anyhow::Result;
@@ -254,6 +254,10 @@ impl Rewriter {
     }
 
     fn call(&mut self, call: Call) {
+        // It would hit a member that is in use, and keeping the contents is always allowed.
+        if invalidates(call) && self.rings.contains_key(&(self.follower.context.group, call.u32(0))) {
+            return;
+        }
         if !self.rings.is_empty() && !self.follower.context.in_list && (draws(call) || call.func == f::glNewList) {
             self.those(|_, ring| ring.is_gathering).into_iter().for_each(|id| self.send(id));
         }
