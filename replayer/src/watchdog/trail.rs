@@ -50,7 +50,7 @@ thread_local!(static WORKER: Cell<usize> = const { Cell::new(0) });
 
 impl Default for Text {
     fn default() -> Text {
-        Text { length: 0.into(), bytes: [const { AtomicU8::new(0) }; _] }
+        Text { length: 0.into(), bytes: std::array::from_fn(|_| 0.into()) }
     }
 }
 
