@@ -1,7 +1,7 @@
 //! `glreel doctor`
 
-use crate::terminal::counted;
 use analyzer::table::printable;
+use analyzer::text::plural;
 use anyhow::{Context, Result, ensure};
 use reel::event::ContextSpec;
 use reel::{DriverInfo, Reel};
@@ -37,7 +37,7 @@ fn round_trip(platform: &Rc<Platform>) -> Result<String> {
             Ok(())
         },
     )?;
-    Ok(format!("{} recorded and replayed exactly", counted(range.count(), "frame")))
+    Ok(format!("{} recorded and replayed exactly", plural(range.count(), "frame")))
 }
 
 fn program(name: &str, package: &str) -> Result<String> {
@@ -55,7 +55,7 @@ pub fn run() -> Result<()> {
     writeln!(
         out,
         "{}\n",
-        printable(&format!("{}, {}, {}", machine.cpu, counted(machine.cores.into(), "core"), machine.os))
+        printable(&format!("{}, {}, {}", machine.cpu, plural(machine.cores.into(), "core"), machine.os))
     )?;
     let mut report = |what: &str, result: Result<String>| -> Result<bool> {
         let (verdict, text) =

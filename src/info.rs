@@ -1,8 +1,9 @@
 //! `glreel info`
 
-use crate::terminal::{counted, size};
+use crate::terminal::size;
 use analyzer::stats::frame_summary;
 use analyzer::table::printable;
+use analyzer::text::plural;
 use anyhow::Result;
 use glapi::f;
 use reel::{Index, Reel};
@@ -78,13 +79,13 @@ fn facts(reel: &Reel) -> Vec<(&'static str, String)> {
     facts.extend(index.contexts.iter().map(|context| ("context", context.to_string())));
     facts.extend(index.surfaces.iter().take(8).map(|surface| ("surface", surface.to_string())));
     facts.push(("frames", format!("{} in {seconds:.1} s", index.frames())));
-    facts.push(("calls", format!("{}, with {}", total(&index.calls), counted(total(&index.draws), "draw"))));
+    facts.push(("calls", format!("{}, with {}", total(&index.calls), plural(total(&index.draws), "draw"))));
     facts.push((
         "checksums",
         format!(
             "{}, {}",
-            counted(index.count(f::reelChecksum), "frame"),
-            counted(index.count(f::reelReadBack), "read-back")
+            plural(index.count(f::reelChecksum), "frame"),
+            plural(index.count(f::reelReadBack), "read-back")
         ),
     ));
     facts.extend(index.marks.iter().map(|frame| ("mark", format!("frame {frame}"))));

@@ -14,6 +14,11 @@ const FRAMES: u64 = 8;
 #[derive(Default)]
 pub struct Samples(BTreeMap<u64, Option<Picture>>);
 
+/// A replay's picture as the analyzer takes it.
+pub fn in_rgb(picture: &replayer::Picture) -> Picture {
+    Picture { width: picture.width, height: picture.height, rgb: picture.rgb() }
+}
+
 impl Samples {
     fn new(range: FrameRange) -> Samples {
         Samples((0..FRAMES).map(|no| (range.first + no * (range.count() - 1) / (FRAMES - 1), None)).collect())
@@ -37,7 +42,7 @@ impl Samples {
 
     fn offer(&mut self, shown: &Shown) {
         if let (Some(sample), Some(picture)) = (self.0.get_mut(&shown.number), &shown.picture) {
-            *sample = Some(Picture { width: picture.width, height: picture.height, rgb: picture.rgb() });
+            *sample = Some(in_rgb(picture));
         }
     }
 

@@ -1,6 +1,7 @@
 //! `glreel record`
 
-use crate::terminal::{counted, say, size, warn};
+use crate::terminal::{say, size, warn};
+use analyzer::text::plural;
 use anyhow::Result;
 use recorder::{Options, Recorded};
 use std::ffi::OsString;
@@ -41,17 +42,17 @@ pub fn summarise(Recorded { path, program, result }: Recorded) {
         Err((cause, frames)) => {
             return say(format!(
                 "error: writing {name} stopped: {cause:#}; its first {} are whole",
-                counted(frames, "frame")
+                plural(frames, "frame")
             ));
         }
     };
-    let calls = counted(index.gl_functions().map(|(_, count)| count).sum(), "call");
+    let calls = plural(index.gl_functions().map(|(_, count)| count).sum(), "call");
     let bytes = size(path.metadata().map_or(0, |metadata| metadata.len()));
     let holes = Vec::from_iter(index.unrecorded.iter().map(String::as_str)).join(", ");
     let holes = if holes.is_empty() { holes } else { format!("; could not record {holes}") };
     say(format!(
         "glreel: recorded {} and {calls} of {program} in {name} ({bytes}){holes}",
-        counted(index.frames(), "frame")
+        plural(index.frames(), "frame")
     ));
 }
 

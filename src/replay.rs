@@ -1,14 +1,14 @@
 //! `glreel replay`
 
-use crate::likeness::Samples;
+use crate::likeness::{Samples, in_rgb};
 use crate::meter::Meter;
 use crate::output::Output;
-use crate::terminal::{self, counted, say, warn};
+use crate::terminal::{self, say, warn};
 use crate::timeline::Timeline;
 use crate::transforms;
-use analyzer::picture::Picture;
 use analyzer::smoothness::{Load, Smoothness};
 use analyzer::stats::frame_summary;
+use analyzer::text::plural;
 use anyhow::{Context, Result, bail, ensure};
 use glapi::f;
 use reel::{Calls, FrameRange, Reel};
@@ -89,7 +89,7 @@ impl Tally {
             return Ok(());
         }
         if let (Some(folder), Some(picture)) = (&args.snapshots, &shown.picture) {
-            let picture = Picture { width: picture.width, height: picture.height, rgb: picture.rgb() };
+            let picture = in_rgb(picture);
             picture.save_png(&folder.join(format!("{:06}.png", shown.number)))?;
         }
         self.ms.push(shown.ms);
@@ -201,7 +201,7 @@ pub fn run(args: Args) -> Result<()> {
         });
         writeln!(stdout(), "{document}")?;
     } else {
-        let (frames, fps) = (counted(count as u64, "frame"), 1e3 / ms.mean);
+        let (frames, fps) = (plural(count as u64, "frame"), 1e3 / ms.mean);
         writeln!(
             stdout(),
             "{frames} at {fps:.1} fps: mean {:.3} ms, median {:.3} ms, p99 {:.3} ms; {calls:.0} calls and {draws:.0} draws a frame",
@@ -226,14 +226,14 @@ fn verdict(tally: &Tally, reel: &Reel, driver: &reel::DriverInfo, nothing_to_com
             other.map(|other| format!("; it was recorded on another driver ({}, {})", other.renderer, other.version));
         bail!(
             "the replay differs from the recording in {}, first in frame {first}{}",
-            counted(tally.differing.len() as u64, "frame"),
+            plural(tally.differing.len() as u64, "frame"),
             hint.unwrap_or_default()
         );
     }
     say(format!(
         "check passed: {} and {} are as recorded",
-        counted(tally.pictures, "picture"),
-        counted(tally.read_backs, "read-back")
+        plural(tally.pictures, "picture"),
+        plural(tally.read_backs, "read-back")
     ));
     Ok(())
 }

@@ -40,10 +40,6 @@ pub fn warn(line: impl AsRef<str>) {
 }
 
 /// `1 frame`, `2 frames`.
-pub fn counted(count: u64, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
-}
-
 pub fn size(bytes: u64) -> String {
     indicatif::DecimalBytes(bytes).to_string()
 }
@@ -69,7 +65,7 @@ pub fn describe(reel::DriverInfo { vendor, renderer, version, .. }: reel::Driver
     analyzer::results::Driver { vendor, renderer, version }
 }
 
-/// The same, with a player that shows its progress.
+/// A player that shows its progress, with the checked [`driver`].
 pub fn player<'a>(
     reel: &'a Reel,
     range: reel::FrameRange,

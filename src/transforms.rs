@@ -1,8 +1,9 @@
 //! `glreel transforms`, and what the commands that take `-t` say about one.
 
 use crate::likeness::Samples;
-use crate::terminal::{counted, warn};
+use crate::terminal::warn;
 use analyzer::results::Likeness;
+use analyzer::text::plural;
 use anyhow::Result;
 use optimizer::{PASSES, Pass, PictureClass};
 use replayer::Transforms;
@@ -34,7 +35,7 @@ pub fn run() -> Result<()> {
 
 pub fn warn_of_fall_back(Proof { transforms, spared, .. }: &Proof) {
     if let Some(first) = spared.first() {
-        let frames = counted(spared.len() as u64, "frame");
+        let frames = plural(spared.len() as u64, "frame");
         warn(format!(
             "{transforms} could not be shown to keep the picture of {frames} (first: {first}), left wholly or partly as recorded"
         ));

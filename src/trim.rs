@@ -2,7 +2,8 @@
 
 use crate::excerpt;
 use crate::output::Output;
-use crate::terminal::{self, counted, size};
+use crate::terminal::{self, size};
+use analyzer::text::plural;
 use anyhow::Result;
 use reel::FrameRange;
 use replayer::Platform;
@@ -28,6 +29,6 @@ pub fn run(args: Args) -> Result<()> {
     terminal::driver(&reel, &platform)?;
     excerpt::cut(&reel, range, &args.output, &platform, true)?.output.commit()?;
     terminal::clear_progress();
-    let (frames, bytes) = (counted(range.count(), "frame"), size(args.output.metadata()?.len()));
+    let (frames, bytes) = (plural(range.count(), "frame"), size(args.output.metadata()?.len()));
     Ok(writeln!(stdout(), "wrote {}: {frames} in {bytes}, with the pictures of frames {range}", args.output.display())?)
 }

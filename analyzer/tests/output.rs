@@ -80,6 +80,7 @@ fn markup_from_the_file_stays_text_in_the_charts_and_the_page() {
     let page = page(&results, &charts);
     assert_eq!(page.matches("<svg width=\"960\"").count(), charts.len());
     assert!(page.contains("&lt;script&gt;&quot;&amp;") && !page.contains("<script>\"") && !page.contains('\0'));
+    assert_eq!(page.matches("<script").count(), 1, "only the page's own");
     for chart in charts {
         let colours: BTreeSet<_> = image::open(&chart.png).unwrap().into_rgb8().pixels().map(|pixel| pixel.0).collect();
         assert!(colours.contains(&[0xe6, 0x9f, 0x00]) || colours.contains(&[0x00, 0x72, 0xb2]), "{chart:?} is empty");

@@ -47,16 +47,16 @@ pub struct Survey {
 
 /// What a pass can change about each draw of a frame: its state, its geometry, and the draw before it.
 pub(crate) fn fingerprints(frame: &Frame) -> FxHashMap<DrawId, u64> {
-    let mut before = None;
+    let mut before: Option<DrawId> = None;
     let print = |(_, draw): (u32, &Draw)| {
         let meshes = draw.meshes().map(|(_, meshes)| Vec::from_iter(meshes.iter().map(|mesh| mesh.digest)));
         let is_shared = matches!(draw.geometry, Geometry::Shared { .. });
-        ((draw.origin, draw.nth), (digest((draw.look(), meshes, is_shared)), before.replace((draw.origin, draw.nth))))
+        let id = (draw.origin, draw.nth);
+        // A draw that only lost its neighbour has not moved.
+        let has_moved = before.replace(id) > Some(id);
+        (id, digest((draw.look(), meshes, is_shared, has_moved)))
     };
-    let prints = Vec::from_iter(frame.draws().map(print));
-    // A draw that only lost its neighbour has not moved.
-    let has_moved = |id: DrawId, before: Option<DrawId>| before > Some(id);
-    prints.into_iter().map(|(id, (look, before))| (id, digest((look, has_moved(id, before))))).collect()
+    frame.draws().map(print).collect()
 }
 
 /// The draws that went, changed or jumped ahead between two sets of [`fingerprints`].

@@ -3,9 +3,9 @@
 use super::findings;
 use super::trials::{BASELINE, Trials};
 use crate::contender::Contender;
+use crate::likeness::in_rgb;
 use crate::terminal;
 use analyzer::advice::{Costly, Costs, apportion};
-use analyzer::picture::Picture;
 use analyzer::results::Mode;
 use analyzer::stats::median;
 use anyhow::{Context, Result};
@@ -87,8 +87,7 @@ pub fn measure(trials: &mut Trials, survey: &Survey, frame: u64) -> Result<Costs
     for (texture, picture) in textures.iter_mut().zip(dissect::textures(player, baseline, &names)?) {
         texture.about =
             picture.as_ref().map(|picture| format!("{}×{}", picture.width, picture.height)).unwrap_or_default();
-        texture.picture =
-            picture.map(|picture| Picture { width: picture.width, height: picture.height, rgb: picture.rgb() });
+        texture.picture = picture.as_ref().map(in_rgb);
     }
     Ok(Costs {
         frame,

@@ -2,9 +2,8 @@
 
 use super::candidates::About;
 use super::trials::{BASELINE, Trial, Trials};
-use crate::terminal::counted;
 use analyzer::advice::{Finding, Tiles};
-use analyzer::text;
+use analyzer::text::{self, plural};
 use glapi::gl;
 use optimizer::survey::{Item, Survey};
 use std::cmp::Reverse;
@@ -69,12 +68,12 @@ fn of_draws(survey: &Survey, touched: &[&Item], about: About) -> Vec<Finding> {
     // A draw costs about as much as this many triangles.
     groups.sort_by_key(|draws| Reverse(1000 * draws.len() as u64 + triangles(draws).unwrap_or(0)));
     let finding = |draws: &Vec<&Item>| {
-        let count = counted(draws.len() as u64, "draw");
+        let count = plural(draws.len() as u64, "draw");
         let subject = match (draws.len() > 1 && shared(draws, |draw| draw.mesh).flatten().is_some(), draws[0].triangles)
         {
             (true, Some(2)) => format!("{count} repeat one quad"),
-            (true, Some(each)) => format!("{count} repeat one mesh of {}", counted(each, "triangle")),
-            _ => triangles(draws).map_or(count.clone(), |all| format!("{count} ({})", counted(all, "triangle"))),
+            (true, Some(each)) => format!("{count} repeat one mesh of {}", plural(each, "triangle")),
+            _ => triangles(draws).map_or(count.clone(), |all| format!("{count} ({})", plural(all, "triangle"))),
         };
         Finding { text: format!("{subject} {}", material(survey, draws)), callers: callers(draws), tiles: tiles(draws) }
     };
@@ -103,7 +102,7 @@ fn of_calls(trials: &Trials, trial: &Trial) -> Vec<Finding> {
 pub fn describe(trials: &Trials, trial: &Trial, survey: &Survey, frame: u64) -> (String, Vec<Finding>) {
     let (fault, remedy) = (trial.candidate.fault, trial.candidate.remedy);
     let draws = || survey.items.iter().filter(|item| item.is_draw);
-    let outcome = trials.touched(trial);
+    let outcome = trials.outcome(trial);
     let touched =
         Vec::from_iter(draws().filter(|draw| outcome.is_some_and(|outcome| outcome.touched.contains(&draw.id))));
     match trial.candidate.about {

@@ -67,8 +67,9 @@ fn measure(player: Player, offset: u64, budget: &Budget, own_ms: Option<f64>, ad
 }
 
 fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget) -> Result<Advice> {
-    let platform = Platform::headless()?;
-    let (driver, choice) = (terminal::driver(reel, &platform)?, recording::choose(reel, given, budget, &platform)?);
+    let (platform, play) = (Platform::headless()?, reel.index.frames_of_play());
+    let (driver, choice) =
+        (terminal::driver(reel, &platform)?, recording::choose(reel, &play, given, budget, &platform)?);
     let frames = choice.as_recorded();
     replayer::watchdog::count_frames_from(choice.offset);
     say(format!("measuring frames {frames}, for up to {:.0} s more", budget.left()));
@@ -78,13 +79,13 @@ fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget) -> Result<Adv
         program: reel.header.program().to_owned(),
         frames: frames.to_string(),
         frames_reason: choice.reason,
-        stutters: recording::stutters(reel)?,
+        stutters: recording::stutters(reel, &play)?,
         recorded_ms: (0..reel.index.frames()).map(|frame| reel.index.recorded_ms(frame)).collect(),
         results: Results { complete: true, ..Results::new(terminal::describe(driver)) },
         ..Advice::default()
     };
     let player = Player::new(&choice.excerpt, choice.range, platform, Rc::new(terminal::progress));
-    let trace = measure(player, choice.offset, budget, recording::own_ms(reel, frames), &mut advice)?;
+    let trace = measure(player, choice.offset, budget, recording::own_ms(reel, &play, frames), &mut advice)?;
     advice.results.traces.push(Trace { file: advice.file.clone(), ..trace });
     advice.results.summarise();
 
@@ -94,7 +95,7 @@ fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget) -> Result<Adv
         "even the shortest measurement took longer than the budget; choose fewer --frames, or a larger --budget";
     let own =
         [(!choice.is_checked, unchecked), (budget.is_overrun(), overrun)].into_iter().filter(|(applies, _)| *applies);
-    advice.warnings.extend(own.map(|(_, text)| text.to_owned()).chain(recording::capped(reel)));
+    advice.warnings.extend(own.map(|(_, text)| text.to_owned()).chain(recording::capped(reel, &play)));
     advice.warnings.extend(doubts::all(&advice.results));
     advice.seconds = budget.spent();
     Ok(advice)

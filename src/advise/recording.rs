@@ -2,9 +2,10 @@
 
 use super::budget::Budget;
 use crate::excerpt;
-use crate::terminal::{counted, size};
+use crate::terminal::size;
 use analyzer::advice::Stutter;
 use analyzer::stats::median;
+use analyzer::text::plural;
 use anyhow::{Context, Result};
 use glapi::f;
 use reel::{FrameRange, Reel};
@@ -46,17 +47,22 @@ fn affordable(budget: &Budget, frame_ms: Option<f64>, period: Option<u64>) -> u6
 }
 
 /// Chooses frames unless they are `given`, and makes an excerpt of them, since that starts quickly.
-pub fn choose(reel: &Reel, given: Option<FrameRange>, budget: &Budget, platform: &Rc<Platform>) -> Result<Choice> {
-    let (index, play) = (&reel.index, reel.index.frames_of_play());
-    let period = index.upload_period(&play);
+pub fn choose(
+    reel: &Reel,
+    play: &[u64],
+    given: Option<FrameRange>,
+    budget: &Budget,
+    platform: &Rc<Platform>,
+) -> Result<Choice> {
+    let index = &reel.index;
+    let period = index.upload_period(play);
     let (window, lead) = match given {
         Some(range) => (FrameRange { first: range.first.saturating_sub(LEAD), ..range }, range.first.min(LEAD)),
         None => {
             // A replay is often quicker than the game was.
             let hoped = median(&Vec::from_iter(play.iter().map(|&frame| index.recorded_ms(frame) / 3.0)));
-            let window = index
-                .typical(&play, (LEAD + affordable(budget, hoped, period)) as usize)
-                .context("it has no frames")?;
+            let window =
+                index.typical(play, (LEAD + affordable(budget, hoped, period)) as usize).context("it has no frames")?;
             (window, LEAD.min(window.count().saturating_sub(FEWEST_FRAMES)))
         }
     };
@@ -67,7 +73,7 @@ pub fn choose(reel: &Reel, given: Option<FrameRange>, budget: &Budget, platform:
         "as --frames asked".to_owned()
     } else {
         range.last = range.last.min(lead + affordable(budget, median(&excerpt.ms[lead as usize..]), period) - 1);
-        format!("in work and in time they are typical of the {} of play", counted(play.len() as u64, "frame"))
+        format!("in work and in time they are typical of the {} of play", plural(play.len() as u64, "frame"))
     };
     let (is_checked, mut excerpt) = (excerpt.is_checked, Reel::open(&excerpt.output.draft())?);
     excerpt.path.clone_from(&reel.path);
@@ -75,8 +81,7 @@ pub fn choose(reel: &Reel, given: Option<FrameRange>, budget: &Budget, platform:
 }
 
 /// The milliseconds that the program spent outside GL in a frame. An import has only the replayer's.
-pub fn own_ms(reel: &Reel, range: FrameRange) -> Option<f64> {
-    let play = reel.index.frames_of_play();
+pub fn own_ms(reel: &Reel, play: &[u64], range: FrameRange) -> Option<f64> {
     let near = reel.index.own_nanoseconds.range(range.first.saturating_sub(NEIGHBOURS)..=range.last + NEIGHBOURS);
     let alike = near.filter(|(frame, _)| range.contains(**frame) || play.binary_search(frame).is_ok());
     median(&Vec::from_iter(alike.map(|(_, &nanoseconds)| nanoseconds as f64 / 1e6)))
@@ -84,8 +89,8 @@ pub fn own_ms(reel: &Reel, range: FrameRange) -> Option<f64> {
 }
 
 /// A warning if the game kept to a display's rate.
-pub fn capped(reel: &Reel) -> Option<String> {
-    let ms = Vec::from_iter(reel.index.frames_of_play().into_iter().map(|frame| reel.index.recorded_ms(frame)));
+pub fn capped(reel: &Reel, play: &[u64]) -> Option<String> {
+    let ms = Vec::from_iter(play.iter().map(|&frame| reel.index.recorded_ms(frame)));
     analyzer::doubts::locked_rate(&ms).map(|rate| {
         format!(
             "vsync or a limiter held the game to {rate} fps; under that cap a speedup saves power and not time, and a \
@@ -107,7 +112,7 @@ fn cause(reel: &Reel, frame: u64, usual_ms: f64) -> Result<String> {
         (f::glNewList, "builds", "display list"),
         (f::glReadPixels, "reads back", "picture"),
     ] {
-        causes.extend((count(func) > 0).then(|| format!("{verb} {}", counted(count(func), thing))));
+        causes.extend((count(func) > 0).then(|| format!("{verb} {}", plural(count(func), thing))));
     }
     let before = at.saturating_sub(1);
     let (data, draws) = ([at, before].map(|at| index.data_bytes[at]), [at, before].map(|at| index.draws[at]));
@@ -122,9 +127,9 @@ fn cause(reel: &Reel, frame: u64, usual_ms: f64) -> Result<String> {
     Ok(if causes.is_empty() { unexplained.to_owned() } else { causes.join("; ") })
 }
 
-pub fn stutters(reel: &Reel) -> Result<Vec<Stutter>> {
+pub fn stutters(reel: &Reel, play: &[u64]) -> Result<Vec<Stutter>> {
     let stutter = |(frame, usual_ms)| {
         Ok(Stutter { frame, ms: reel.index.recorded_ms(frame), usual_ms, cause: cause(reel, frame, usual_ms)? })
     };
-    reel.index.stutters(&reel.index.frames_of_play()).into_iter().take(STUTTERS).map(stutter).collect()
+    reel.index.stutters(play).into_iter().take(STUTTERS).map(stutter).collect()
 }

@@ -3,9 +3,10 @@
 use super::budget::Budget;
 use super::candidates::Candidate;
 use crate::contender::Contender;
+use crate::likeness::in_rgb;
 use crate::terminal;
 use analyzer::picture::Picture;
-use analyzer::results::{Interval, Mode, PassOutcome, Variant};
+use analyzer::results::{Interval, Mode, Variant};
 use analyzer::stats;
 use anyhow::{Error, Result};
 use optimizer::Outcome;
@@ -71,11 +72,7 @@ impl<'a> Trials<'a> {
     }
 
     /// What the candidate's own transform did.
-    pub fn outcome(&self, trial: &Trial) -> Option<&PassOutcome> {
-        self.variant(trial.number).passes.iter().find(|pass| pass.name == trial.pass())
-    }
-
-    pub fn touched(&self, trial: &Trial) -> Option<&Outcome> {
+    pub fn outcome(&self, trial: &Trial) -> Option<&Outcome> {
         let outcomes = &self.contender.entries[trial.number].proof.as_ref()?.report.outcomes;
         outcomes.iter().find(|(name, _)| *name == trial.pass()).map(|(_, outcome)| outcome)
     }
@@ -138,7 +135,7 @@ impl<'a> Trials<'a> {
         self.contender.with_frames(number, |player, prepared, _| {
             player.play(prepared, Watch { pictures: true, ..Watch::default() }, |shown| {
                 if let Some(shown) = shown.picture.filter(|_| shown.number == middle) {
-                    picture = Some(Picture { width: shown.width, height: shown.height, rgb: shown.rgb() });
+                    picture = Some(in_rgb(&shown));
                 }
                 Ok(())
             })

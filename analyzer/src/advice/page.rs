@@ -141,9 +141,9 @@ impl Page<'_> {
 
 pub fn write(advice: &Advice, dir: &Path) -> Result<PathBuf> {
     let before = advice.before.as_ref().map(images::whole).transpose()?;
-    let before = before.map(|whole| (images::fit(&whole, THUMBNAIL), whole)).map(|(small, whole)| (whole, small));
+    let small = before.as_ref().map(|whole| images::fit(whole, THUMBNAIL));
     let html = "<section class=\"verdict\">\n".to_owned();
-    let mut page = Page { advice, charts: charts::for_advice(advice)?, before, html };
+    let mut page = Page { advice, charts: charts::for_advice(advice)?, before: before.zip(small), html };
     for (no, sentence) in words::verdict(advice).iter().chain([&words::frames(advice)]).enumerate() {
         page.html += &format!("<p{}>{}</p>\n", if no == 0 { " class=\"lead\"" } else { "" }, escape(sentence));
     }

@@ -55,6 +55,7 @@ pub fn plot(results: &[Results], dir: &Path) -> Result<Vec<Chart>> {
 pub(crate) fn for_advice(advice: &Advice) -> Result<BTreeMap<String, String>> {
     let own = [("split", advice::split(advice)), ("recording", advice::recording(advice))];
     let mut figures = figures(std::slice::from_ref(&advice.results))?;
+    figures.retain(|(name, _)| ["speedup", "overdraw"].contains(&&**name));
     figures.extend(own.map(|(name, figure)| (name.to_owned(), figure)));
     let inline =
         |(name, figure): (String, Figure)| Ok((name, crate::html::chart(&figure.title, &paint::svg(&figure)?)));
