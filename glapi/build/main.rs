@@ -112,10 +112,14 @@ fn enums(registry: &Registry) -> String {
         .filter(|(name, _)| is(r"GL_[A-Z][A-Z0-9_]*", name))
         .map(|(name, value)| format!("pub const {}: u32 = {value:#x};\n", &name[3..]))
         .collect();
-    let best_names = |members: Option<&Vec<String>>| -> Vec<(u32, &str)> {
+    // Some groups list only an extension's name for what has since become core.
+    let all = BTreeSet::from_iter(registry.enums.iter().map(|(name, value)| (&**name, *value)));
+    let unsuffixed = |name: &str, value: u32| all.get(&(name.rsplit_once('_')?.0, value)).map(|row| row.0.to_owned());
+    let best_names = |members: Option<&Vec<String>>| -> Vec<(u32, String)> {
         let members: Option<BTreeSet<&String>> = members.map(|names| names.iter().collect());
         let chosen = registry.enums.iter().filter(|(name, _)| members.as_ref().is_none_or(|set| set.contains(name)));
-        chosen.rev().map(|(name, value)| (*value, &**name)).collect::<BTreeMap<_, _>>().into_iter().collect()
+        let named = chosen.rev().map(|(name, value)| (*value, unsuffixed(name, *value).unwrap_or(name.clone())));
+        named.collect::<BTreeMap<_, _>>().into_iter().collect()
     };
     let groups: String = registry.groups.values().map(|names| format!("&{:?},\n", best_names(Some(names)))).collect();
     format!(
