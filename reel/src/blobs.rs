@@ -48,17 +48,21 @@ impl<Key: Hash + Eq, Item: Clone> Recent<Key, Item> {
 pub struct BlobCache {
     chunks: Recent<u32, Bytes>,
     blobs: Recent<BlobPlace, Bytes>,
+    /// The bytes of the blobs that were not in the cache when asked for.
+    pub loaded: u64,
 }
 
 impl Default for BlobCache {
     fn default() -> Self {
-        BlobCache { chunks: Recent::new(32 << 20, Bytes::len), blobs: Recent::new(64 << 20, |blob| blob.len() + 96) }
+        let blobs = Recent::new(64 << 20, |blob: &Bytes| blob.len() + 96);
+        BlobCache { chunks: Recent::new(32 << 20, Bytes::len), blobs, loaded: 0 }
     }
 }
 
 impl BlobCache {
     pub fn get(&mut self, file: &File, offsets: &[u64], place: BlobPlace) -> Result<Bytes> {
         self.blobs.get_or(place, || {
+            self.loaded += u64::from(place.length);
             let offset = *offsets.get(place.chunk as usize).context("a call refers to a blob chunk that is missing")?;
             let chunk =
                 self.chunks.get_or(place.chunk, || chunk::contents(file, offset, Kind::Blobs).map(Bytes::from))?;

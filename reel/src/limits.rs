@@ -5,7 +5,7 @@ pub const MAX_BLOB_BYTES: usize = 1 << 30;
 pub const MAX_HEADER_BYTES: usize = 32 << 20;
 pub const MAX_CALL_CHUNK_BYTES: usize = 8 << 20;
 pub const MAX_INDEX_BYTES: usize = 1 << 30;
-/// A frame is held in memory whole.
+/// A frame is held in memory whole, with a blob that it repeats only once.
 pub const MAX_FRAME_CALLS: u64 = 50_000_000;
 pub const MAX_FRAME_BYTES: u64 = 16 << 30;
 /// Of a window or a pbuffer, in pixels.

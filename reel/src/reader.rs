@@ -10,6 +10,7 @@ use crate::range::FrameRange;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
 use glapi::f;
+use rustc_hash::FxHashSet;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -126,8 +127,22 @@ impl Reel {
             bail!("{name} has a {spec}, which is over the limit of {MAX_SIDE} pixels a side");
         }
         (0..=last).zip(calls.iter().zip(data_bytes)).try_for_each(|(frame, (&calls, &data_bytes))| {
-            frame_fits(calls.into(), data_bytes).with_context(|| format!("frame {frame} of {name} cannot be used"))
+            // The index counts a blob each time that it is used.
+            let fits = frame_fits(calls.into(), data_bytes).or_else(|_| {
+                frame_fits(calls.into(), 0).and_then(|()| frame_fits(0, self.distinct_blob_bytes(frame)?))
+            });
+            fits.with_context(|| format!("frame {frame} of {name} cannot be used"))
         })
+    }
+
+    /// Reads no blob.
+    fn distinct_blob_bytes(&self, frame: u64) -> Result<u64> {
+        let mut places = FxHashSet::default();
+        self.frames_from(frame).read(|_, place| {
+            places.insert(place);
+            Ok(Bytes::new())
+        })?;
+        Ok(places.iter().map(|place| u64::from(place.length)).sum())
     }
 
     /// The frames from `first` on and then, in a complete file, any calls after the last one.
@@ -162,9 +177,9 @@ pub struct Frames<'a> {
 }
 
 impl Frames<'_> {
-    fn read(&mut self) -> Result<Option<Calls>> {
+    fn read(&mut self, mut load: impl FnMut(&mut BlobCache, BlobPlace) -> Result<Bytes>) -> Result<Option<Calls>> {
         let Reel { file, index, .. } = self.reel;
-        let (mut calls, mut data_bytes) = (Calls::default(), 0);
+        let (mut calls, loaded_before) = (Calls::default(), self.blobs.loaded);
         loop {
             while self.decoder.is_finished() {
                 let Some(&(offset, _)) = index.call_chunks.get(self.chunk) else {
@@ -175,13 +190,7 @@ impl Frames<'_> {
                 self.chunk += 1;
             }
             let skipping = self.next < self.first;
-            let load = |place: BlobPlace| {
-                if skipping {
-                    return Ok(Bytes::new());
-                }
-                data_bytes += u64::from(place.length);
-                self.blobs.get(file, &index.blob_chunks, place)
-            };
+            let load = |place| if skipping { Ok(Bytes::new()) } else { load(&mut self.blobs, place) };
             if self.decoder.call(&mut calls, load)? == f::reelSwap {
                 self.next += 1;
                 if !skipping {
@@ -189,7 +198,7 @@ impl Frames<'_> {
                 }
                 calls = Calls::default();
             }
-            frame_fits(calls.len() as u64, data_bytes)?;
+            frame_fits(calls.len() as u64, self.blobs.loaded - loaded_before)?;
         }
     }
 }
@@ -201,7 +210,8 @@ impl Iterator for Frames<'_> {
         if self.failed {
             return None;
         }
-        let result = self.read().map_err(|cause| {
+        let Reel { file, index, .. } = self.reel;
+        let result = self.read(|blobs, place| blobs.get(file, &index.blob_chunks, place)).map_err(|cause| {
             self.failed = true;
             let whole =
                 self.next.checked_sub(1).map(|last| format!("; the frames before it are usable: --frames 0-{last}"));
@@ -213,5 +223,34 @@ impl Iterator for Frames<'_> {
             )
         });
         result.transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::encoding::Encoder;
+    use crate::{Value, Writer};
+
+    /// A frame that uploads 1 GiB from each of these chunks, which are missing: they must not be read.
+    fn select_uploads_from(chunks: impl Iterator<Item = u32>) -> Result<FrameRange> {
+        let (mut encoder, mut file) = (Encoder::default(), tempfile::NamedTempFile::new()?);
+        let upload = [Value::Word(0), Value::Word(0), Value::Data(&[0; 100][..]), Value::Word(0)];
+        for chunk in chunks {
+            encoder.call(f::glBufferData, &upload, |_| Ok(BlobPlace { chunk, offset: 0, length: 1 << 30 }))?;
+        }
+        encoder.call(f::reelSwap, &[Value::Word(0); 2], |_| unreachable!())?;
+        Writer::new(&mut file, &Header::default())?.finish(None)?;
+        let mut reel = Reel::open(file.path())?;
+        chunk::write(&mut file, &mut zstd::bulk::Compressor::new(1)?, Kind::Calls, &encoder.bytes)?;
+        reel.index =
+            Index { calls: vec![20], data_bytes: vec![20 << 30], call_chunks: vec![(reel.bytes, 0)], ..reel.index };
+        reel.select(None)
+    }
+
+    #[test]
+    fn a_blob_that_a_frame_repeats_counts_once_toward_its_limit() {
+        select_uploads_from([0; 20].into_iter()).unwrap();
+        assert!(format!("{:#}", select_uploads_from(0..20).unwrap_err()).contains("limit of 16 GiB"));
     }
 }

@@ -121,13 +121,11 @@ fn what_is_past_a_limit_is_refused_before_it_is_read() {
     let error = open(&bytes).unwrap().frames_from(0).nth(1).unwrap().err().unwrap().to_string();
     assert!(error.contains(&format!("byte {offset} is over the limit of 8 MiB")) && error.contains("0-0"), "{error}");
 
-    let reel = || open(&written(&random_frames(4, 2))).map(|mut reel| (reel.index.surfaces.clear(), reel).1).unwrap();
-    let (mut many, mut large) = (reel(), reel());
-    (many.index.calls[1], large.index.data_bytes[1]) = (50_000_001, 17 << 30);
-    for (reel, limit) in [(many, "50000000 calls"), (large, "16 GiB")] {
-        assert!(format!("{:#}", reel.select(None).unwrap_err()).contains(limit));
-        assert!(reel.select(Some(FrameRange { first: 0, last: 0 })).is_ok());
-    }
+    let mut reel = open(&written(&random_frames(4, 2))).unwrap();
+    reel.index.surfaces.clear();
+    reel.index.calls[1] = 50_000_001;
+    assert!(format!("{:#}", reel.select(None).unwrap_err()).contains("50000000 calls"));
+    assert!(reel.select(Some(FrameRange { first: 0, last: 0 })).is_ok());
 }
 
 #[test]
