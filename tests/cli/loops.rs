@@ -30,6 +30,7 @@ loops! {
     uniforms_are_put_back_or_zeroed
     buffer_contents_are_put_back
     a_buffer_is_written_through_the_mapping_that_it_still_has
+    a_mapping_outlives_the_earlier_ones_that_are_repeated
     texels_come_back_from_a_deleted_buffer_whose_name_is_in_use_again
     a_deleted_buffer_is_made_again_and_its_vertex_array_points_at_it
     a_deleted_program_is_made_again

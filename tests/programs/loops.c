@@ -134,6 +134,23 @@ CASE(a_buffer_is_written_through_the_mapping_that_it_still_has) {
     }
 }
 
+CASE(a_mapping_outlives_the_earlier_ones_that_are_repeated) {
+    const GLbitfield access = GL_MAP_WRITE_BIT | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
+    open_gl();
+    colored_cover();
+    new_buffer(GL_ARRAY_BUFFER, 0, NULL);
+    glBufferStorage(GL_ARRAY_BUFFER, 4096, NULL, access);
+    glColorPointer(4, GL_UNSIGNED_BYTE, 0, NULL);
+    fill(glMapBufferRange(GL_ARRAY_BUFFER, 0, 4, access), 1, new_color());
+    glUnmapBuffer(GL_ARRAY_BUFFER);
+    Color *colors = glMapBufferRange(GL_ARRAY_BUFFER, 4, 4092, access);
+    fill(colors, 2, new_color());
+    EACH_FRAME {
+        if (CHANGES) fill(colors, 100, new_color());
+        show_arrays();
+    }
+}
+
 CASE(texels_come_back_from_a_deleted_buffer_whose_name_is_in_use_again) {
     const GLuint name = 77;
     open_gl();

@@ -163,26 +163,13 @@ impl Rewind<'_> {
     /// Takes back what the range added to a lasting object, and returns the earlier calls that it overwrote.
     fn changed_in(&mut self, then: &Then) -> Vec<Rc<Node>> {
         let (cells, mapping) = (then.object.cells.borrow(), then.object.mapping.borrow());
-        // What gave the object its existence must not happen twice, and neither must a mapping that is still there.
+        // What gave the object its existence must not happen twice.
         then.object
             .origin
             .borrow()
             .iter()
             .filter(|node| !makes_names(node.call()))
             .for_each(|node| node.kept.set(true));
-        let mut wanted = Vec::new();
-        if is_same(mapping.first(), then.mapping.first()) {
-            mapping.iter().for_each(|node| node.kept.set(true));
-        } else {
-            if let Some(map) = mapping.first() {
-                let out = self.beside(map);
-                out.push_words(f::glBindBuffer, &[gl::ARRAY_BUFFER, then.id.name]);
-                out.push_words(f::glUnmapBuffer, &[gl::ARRAY_BUFFER, 0]);
-                out.push_words(f::glBindBuffer, &[gl::ARRAY_BUFFER, 0]);
-            }
-            wanted.extend(then.mapping.iter().cloned());
-        }
-
         let mut added = FxHashMap::default();
         for (_, node) in cells.iter().filter(|(place, _)| !then.cells.contains_key(place)) {
             undo::setting(node, self.beside(node));
@@ -205,7 +192,21 @@ impl Rewind<'_> {
                 || node.refers.iter().any(is_remade)
                 || added.values().any(|new| overwrites(new.call(), node.call()))
         };
-        wanted.extend(then.cells.iter().filter(is_stale).map(|(_, node)| node.clone()));
+        let mut wanted = Vec::from_iter(then.cells.iter().filter(is_stale).map(|(_, node)| node.clone()));
+
+        // A mapping that is still there stays, unless calls from before it are repeated: they may end it.
+        let precedes = |map: &Rc<Node>| wanted.iter().any(|node| node.order < map.order);
+        if is_same(mapping.first(), then.mapping.first()) && !mapping.first().is_some_and(precedes) {
+            mapping.iter().for_each(|node| node.kept.set(true));
+        } else {
+            if let Some(map) = mapping.first() {
+                let out = self.beside(map);
+                out.push_words(f::glBindBuffer, &[gl::ARRAY_BUFFER, then.id.name]);
+                out.push_words(f::glUnmapBuffer, &[gl::ARRAY_BUFFER, 0]);
+                out.push_words(f::glBindBuffer, &[gl::ARRAY_BUFFER, 0]);
+            }
+            wanted.extend(then.mapping.iter().cloned());
+        }
         wanted
     }
 
