@@ -358,6 +358,10 @@ impl<'a> Player<'a> {
         Ok(evidence)
     }
 
+    pub fn loops_in_place(&self) -> bool {
+        self.rewind.is_some()
+    }
+
     /// Looks for a way back from the range's end to its start, which saves replaying everything before it for
     /// each round. One counts if the range then shows `expected`, its own pictures.
     pub fn try_looping_in_place(&mut self, expected: &[Evidence]) -> bool {

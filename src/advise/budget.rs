@@ -24,6 +24,10 @@ impl Budget {
         ((1.0 - RESERVE) * self.whole.as_secs_f64() - self.spent()).max(0.0)
     }
 
+    pub fn is_young(&self) -> bool {
+        self.start.elapsed() < self.whole / 4
+    }
+
     pub fn is_overrun(&self) -> bool {
         self.start.elapsed() > self.whole
     }

@@ -20,6 +20,7 @@ use analyzer::results::{Results, Trace};
 use anyhow::{Context, Result};
 use budget::Budget;
 use confirm::{Finalists, Middle};
+use recording::Choice;
 use reel::{FrameRange, Reel};
 use replayer::{Platform, Player, Transforms};
 use search::Search;
@@ -28,6 +29,9 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 use trials::{BASELINE, Trials};
+
+/// How many stretches of play are tried, in search of one that can be looped.
+const CHOICES: u32 = 3;
 
 /// Say what would make a recorded program faster: a ranked list of changes, each measured and with its pictures checked
 #[derive(clap::Args)]
@@ -49,9 +53,15 @@ pub struct Args {
 }
 
 /// Fills in all that takes a replay, and returns the runs behind it. `offset` is the excerpt's start in the recording.
-fn measure(player: Player, offset: u64, budget: &Budget, own_ms: Option<f64>, advice: &mut Advice) -> Result<Trace> {
-    let (excerpt, middle) = (player.reel, player.range.middle());
-    let (mut trials, mut search) = (Trials::new(Contender::new(player, "")?, budget)?, Search::default());
+fn measure(
+    contender: Contender,
+    offset: u64,
+    budget: &Budget,
+    own_ms: Option<f64>,
+    advice: &mut Advice,
+) -> Result<Trace> {
+    let (excerpt, middle) = (contender.player.reel, contender.player.range.middle());
+    let (mut trials, mut search) = (Trials::new(contender, budget)?, Search::default());
     let hopeful = search.screen(&mut trials)?;
     let [winner, together] = search.combine(&mut trials, &hopeful)?;
     let facts = trials.contender.player.facts(&Transforms::default())?;
@@ -68,24 +78,45 @@ fn measure(player: Player, offset: u64, budget: &Budget, own_ms: Option<f64>, ad
 
 fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget) -> Result<Advice> {
     let (platform, play) = (Platform::headless()?, reel.index.frames_of_play());
-    let (driver, choice) =
-        (terminal::driver(reel, &platform)?, recording::choose(reel, &play, given, budget, &platform)?);
+    let machine = terminal::describe(terminal::driver(reel, &platform)?);
+    let (mut open, mut tries) = (play.clone(), 1);
+    loop {
+        replayer::watchdog::count_frames_from(0);
+        let choice = recording::choose(reel, &play, &open, given, budget, &platform)?;
+        replayer::watchdog::count_frames_from(choice.offset);
+        let player = Player::new(&choice.excerpt, choice.range, platform.clone(), Rc::new(terminal::progress));
+        let contender = Contender::new(player, "")?;
+        // Frames that cannot be looped are slow to measure, and their times include the driver's first-use costs.
+        let looks_on = !contender.player.loops_in_place() && given.is_none() && tries < CHOICES && budget.is_young();
+        match choice.spares(&open).filter(|_| looks_on) {
+            Some(rest) => (open, tries) = (rest, tries + 1),
+            None => return advise_on(reel, &play, &choice, contender, Results::new(machine), budget),
+        }
+    }
+}
+
+fn advise_on(
+    reel: &Reel,
+    play: &[u64],
+    choice: &Choice,
+    contender: Contender,
+    results: Results,
+    budget: &Budget,
+) -> Result<Advice> {
     let frames = choice.as_recorded();
-    replayer::watchdog::count_frames_from(choice.offset);
     say(format!("measuring frames {frames}, for up to {:.0} s more", budget.left()));
     let mut advice = Advice {
         format: FORMAT,
         file: reel.path.display().to_string(),
         program: reel.header.program().to_owned(),
         frames: frames.to_string(),
-        frames_reason: choice.reason,
-        stutters: recording::stutters(reel, &play)?,
+        frames_reason: choice.reason.clone(),
+        stutters: recording::stutters(reel, play)?,
         recorded_ms: (0..reel.index.frames()).map(|frame| reel.index.recorded_ms(frame)).collect(),
-        results: Results { complete: true, ..Results::new(terminal::describe(driver)) },
+        results: Results { complete: true, ..results },
         ..Advice::default()
     };
-    let player = Player::new(&choice.excerpt, choice.range, platform, Rc::new(terminal::progress));
-    let trace = measure(player, choice.offset, budget, recording::own_ms(reel, &play, frames), &mut advice)?;
+    let trace = measure(contender, choice.offset, budget, recording::own_ms(reel, play, frames), &mut advice)?;
     advice.results.traces.push(Trace { file: advice.file.clone(), ..trace });
     advice.results.summarise();
 
@@ -95,7 +126,7 @@ fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget) -> Result<Adv
         "even the shortest measurement took longer than the budget; choose fewer --frames, or a larger --budget";
     let own =
         [(!choice.is_checked, unchecked), (budget.is_overrun(), overrun)].into_iter().filter(|(applies, _)| *applies);
-    advice.warnings.extend(own.map(|(_, text)| text.to_owned()).chain(recording::capped(reel, &play)));
+    advice.warnings.extend(own.map(|(_, text)| text.to_owned()).chain(recording::capped(reel, play)));
     advice.warnings.extend(doubts::all(&advice.results));
     advice.seconds = budget.spent();
     Ok(advice)

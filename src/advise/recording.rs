@@ -34,6 +34,13 @@ pub struct Choice {
 }
 
 impl Choice {
+    /// Those of `frames` that are left for another choice. `None` if they are too few.
+    pub fn spares(&self, frames: &[u64]) -> Option<Vec<u64>> {
+        let taken = FrameRange { first: self.offset, ..self.as_recorded() };
+        let rest = Vec::from_iter(frames.iter().copied().filter(|&frame| !taken.contains(frame)));
+        rest.chunk_by(|a, b| a + 1 == *b).any(|run| run.len() as u64 >= LEAD + FEWEST_FRAMES).then_some(rest)
+    }
+
     pub fn as_recorded(&self) -> FrameRange {
         FrameRange { first: self.offset + self.range.first, last: self.offset + self.range.last }
     }
@@ -46,10 +53,11 @@ fn affordable(budget: &Budget, frame_ms: Option<f64>, period: Option<u64>) -> u6
     period.map_or(frames, |period| (period * (frames / period).max(2)).max(FEWEST_FRAMES))
 }
 
-/// Chooses frames unless they are `given`, and makes an excerpt of them, since that starts quickly.
+/// Chooses frames among `open` unless they are `given`, and makes an excerpt of them, since that starts quickly.
 pub fn choose(
     reel: &Reel,
     play: &[u64],
+    open: &[u64],
     given: Option<FrameRange>,
     budget: &Budget,
     platform: &Rc<Platform>,
@@ -62,7 +70,7 @@ pub fn choose(
             // A replay is often quicker than the game was.
             let hoped = median(&Vec::from_iter(play.iter().map(|&frame| index.recorded_ms(frame) / 3.0)));
             let window =
-                index.typical(play, (LEAD + affordable(budget, hoped, period)) as usize).context("it has no frames")?;
+                index.typical(open, (LEAD + affordable(budget, hoped, period)) as usize).context("it has no frames")?;
             (window, LEAD.min(window.count().saturating_sub(FEWEST_FRAMES)))
         }
     };

@@ -113,6 +113,17 @@ fn a_budget_that_is_too_short_drops_candidates_and_says_so() {
 }
 
 #[test]
+fn frames_that_cannot_be_looped_give_way_to_others() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("levels", "-lEGL -lGL");
+    sandbox.glreel("record --checksums -o t.reel -- ./levels").ok();
+    let warnings =
+        |options| sandbox.glreel(&format!("advise t.reel --json -o report {options}")).json()["warnings"].take();
+    assert!(warnings("--frames 6-8 --budget 1").to_string().contains("cannot be looped"));
+    assert!(!warnings("--budget 30").to_string().contains("cannot be looped"));
+}
+
+#[test]
 fn bad_arguments_are_refused_before_any_measuring() {
     let sandbox = Sandbox::with_scene("plain");
     sandbox.glreel("advise t.reel --budget soon -o report").fails(2, &["--budget", "seconds"]);
