@@ -49,6 +49,7 @@ fn proven_variant(proof: &Proof, frames: u64) -> Variant {
             optimise_ms_per_frame: proof.report.time.as_secs_f64() * 1e3 / frames as f64,
             uploaded_once_bytes: proof.report.uploaded_once,
             uploaded_per_frame_bytes: proof.report.uploaded_per_use / frames,
+            extra_bytes: proof.report.outcomes.iter().map(|(_, outcome)| outcome.extra_bytes).sum(),
         }),
         ..Variant::default()
     }

@@ -213,6 +213,8 @@ pub struct Cost {
     pub optimise_ms_per_frame: f64,
     pub uploaded_once_bytes: u64,
     pub uploaded_per_frame_bytes: u64,
+    /// Of further textures and pixel buffers.
+    pub extra_bytes: u64,
 }
 
 /// The raw rounds, and the figures that [`Results::summarise`] derives from them.

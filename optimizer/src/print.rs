@@ -90,16 +90,16 @@ pub fn print(reel: &Reel, range: FrameRange, facts: Option<&Facts>) -> impl Iter
     let mut lifting = Lifting::new(reel, range, Wants::OPEN_LISTS);
     std::iter::from_fn(move || {
         lifting.lifter.forget_meshes();
-        Some(lifting.next()?.map(|(_, mut frame)| {
+        Some(lifting.next()?.and_then(|(_, mut frame)| {
             let mut lines = lines(&frame);
-            let Some(facts) = facts else { return lines };
-            facts.attach(&mut frame);
+            let Some(facts) = facts else { return Ok(lines) };
+            facts.attach(&mut frame)?;
             for (line, role) in
                 lines.iter_mut().filter(|line| line.kind == "draw").zip(layers(&frame, Hud::Auto).roles.values())
             {
                 line.text += &format!(" <{}>", line.layer.insert(role.name()));
             }
-            lines
+            Ok(lines)
         }))
     })
 }

@@ -167,7 +167,7 @@ impl<'a> Optimizer<'a> {
 
         let start = Instant::now();
         if self.pipeline.wants().has(Wants::PROBE) {
-            frames.iter_mut().for_each(|frame| self.facts.attach(frame));
+            frames.iter_mut().try_for_each(|frame| self.facts.attach(frame))?;
         }
         let job = Job { pipeline: &self.pipeline, unlinked: &self.lifting.lifter.suspects.unlinked };
         let middle = frames.iter().position(|frame| frame.number == self.lifting.range.middle());

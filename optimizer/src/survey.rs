@@ -137,7 +137,7 @@ pub fn survey(reel: &Reel, number: u64, facts: &Facts) -> Result<Survey> {
     }
     let mut lifting = Lifting::new(reel, FrameRange { first: number, last: number }, Wants::OPEN_LISTS);
     let (calls, mut frame) = lifting.next().context("the trace ends early")??;
-    facts.attach(&mut frame);
+    facts.attach(&mut frame)?;
     for run in &frame.runs {
         survey.items.extend(run.steps.iter().filter_map(Step::draw).map(|draw| draw_item(draw, &calls)));
         let barrier = || run.barrier.iter().flat_map(Span::iter);

@@ -170,19 +170,17 @@ impl Change {
     /// With what a variant tells of itself.
     pub fn of(trace: &crate::results::Trace, variant: &Variant) -> Change {
         let cost = variant.cost.unwrap_or_default();
-        let figures = variant.passes.iter().flat_map(|pass| &pass.figures);
-        let textures: f64 = figures.filter(|(name, _)| name.starts_with("kB of extra")).map(|(_, kb)| kb[1]).sum();
         Change {
             transforms: variant.transforms.clone(),
             picture: variant.picture.as_ref().map(report::picture).unwrap_or_default(),
             ssim: variant.likeness.as_ref().map(|likeness| likeness.mean_ssim),
             cost: format!(
                 "{} in new buffers and textures, {} uploaded to them a frame, {} ms a frame for glreel to work it out",
-                text::bytes(cost.uploaded_once_bytes + (1e3 * textures) as u64),
+                text::bytes(cost.uploaded_once_bytes + cost.extra_bytes),
                 text::bytes(cost.uploaded_per_frame_bytes),
                 text::ms(cost.optimise_ms_per_frame),
             ),
-            details: report::details(trace, variant).into_iter().filter(|line| !line.starts_with("cost:")).collect(),
+            details: report::details(trace, &Variant { cost: None, ..variant.clone() }),
             ..Change::default()
         }
     }

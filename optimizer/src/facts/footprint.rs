@@ -2,13 +2,14 @@
 
 use super::Setup;
 use glam::{Vec2, Vec3, Vec4, Vec4Swizzles};
+use serde::{Deserialize, Serialize};
 
 /// Tiles across and down.
 pub const GRID: usize = 64;
 /// What is nearer to the eye's plane than this, or behind it, is not drawn.
 const LEAST_W: f32 = 1e-6;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Footprint {
     first_row: usize,
     /// A bit for each tile.

@@ -4,29 +4,36 @@ mod footprint;
 mod placement;
 mod probe;
 mod setup;
+mod store;
 
 pub use footprint::{Footprint, GRID};
 pub use probe::{Driver, Trial, probe};
 pub use setup::{Blend, FixedVertex, Interface, Light, Matrices, Setup, Uniform, UniformBlock, VertexInput};
+pub use store::Facts;
 
-use crate::form::{Frame, Reason};
+use crate::form::Reason;
 use glam::Mat4;
 use glapi::Slot;
-use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
 pub const UNPROBED: Reason = "draws that were not probed";
 
-#[derive(Clone)]
+/// [`Facts`] stores the fields that are skipped in its own way.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct DrawFacts {
     pub context: u32,
     pub setup: Setup,
     /// In a context that has them.
+    #[serde(skip)]
     pub matrices: Option<Rc<Matrices>>,
+    #[serde(skip)]
     pub fixed: Option<Rc<FixedVertex>>,
+    #[serde(skip)]
     pub interface: Option<Rc<Interface>>,
     pub footprint: Footprint,
     /// The attribute with its positions, and the matrix that its shader applies to them, if it does no more.
+    #[serde(skip)]
     pub placement: Option<(Slot, Mat4)>,
     /// How many samples passed the tests, and whether any would after the rest of its stretch.
     pub samples: u64,
@@ -50,30 +57,5 @@ impl DrawFacts {
         self.placement = None;
         self.ties |= other.ties;
         self.is_multipass |= other.is_multipass;
-    }
-}
-
-#[derive(Default)]
-pub struct Facts {
-    /// By frame, origin and place among that call's draws.
-    draws: FxHashMap<(u64, usize, u32), DrawFacts>,
-    /// For each material that gave fragments, whether all had an alpha of 1.
-    solid: FxHashMap<u64, bool>,
-    self_tying_meshes: FxHashSet<u64>,
-}
-
-impl Facts {
-    pub(crate) fn attach(&self, frame: &mut Frame) {
-        let number = frame.number;
-        for draw in frame.draws_mut() {
-            if let Some(facts) = self.draws.get(&(number, draw.origin, draw.nth)) {
-                let meshes = draw.meshes().map_or(&[][..], |(_, meshes)| meshes);
-                draw.facts = Ok(DrawFacts {
-                    is_solid: self.solid.get(&facts.material) == Some(&true),
-                    ties_with_itself: meshes.iter().any(|mesh| self.self_tying_meshes.contains(&mesh.digest)),
-                    ..facts.clone()
-                });
-            }
-        }
     }
 }

@@ -13,7 +13,7 @@ use glam::Vec4;
 use glapi::state::Key;
 use glapi::{Effect, Slot, f, gl};
 use reel::{Calls, FrameRange, Reel};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
 /// How a draw is made for counting.
@@ -55,8 +55,6 @@ struct Probe<'a> {
     wants: Wants,
     lowering: Lowering,
     facts: Facts,
-    interfaces: FxHashMap<u64, Rc<Interface>>,
-    fixed: FxHashMap<u64, Rc<FixedVertex>>,
 }
 
 /// What decides a draw's alpha, apart from its geometry and its uniforms.
@@ -150,15 +148,15 @@ impl Probe<'_> {
     fn examine(&mut self, frame: &Frame, run: &Run, draw: &Draw) -> Result<(DrawFacts, [Option<usize>; 2])> {
         self.stage(frame, run, draw)?;
         let (setup, fixed) = (self.driver.setup()?, self.driver.fixed_vertex()?);
-        if let Some(shader) = draw.shader.as_ref().filter(|shader| !self.interfaces.contains_key(&shader.id)) {
-            self.interfaces.insert(shader.id, Rc::new(self.driver.interface()?));
+        if let Some(shader) = draw.shader.as_ref().filter(|shader| !self.facts.interfaces.contains_key(&shader.id)) {
+            self.facts.interfaces.insert(shader.id, Rc::new(self.driver.interface()?));
         }
         let mut facts = DrawFacts {
             context: run.context,
             setup,
             matrices: self.driver.matrices()?.map(Rc::new),
-            fixed: fixed.map(|fixed| self.fixed.entry(digest(&fixed)).or_insert_with(|| Rc::new(fixed)).clone()),
-            interface: draw.shader.as_ref().map(|shader| self.interfaces[&shader.id].clone()),
+            fixed: fixed.map(|fixed| self.facts.fixed.entry(digest(&fixed)).or_insert_with(|| Rc::new(fixed)).clone()),
+            interface: draw.shader.as_ref().map(|shader| self.facts.interfaces[&shader.id].clone()),
             footprint: Footprint::unknown(),
             placement: None,
             samples: 0,
@@ -249,22 +247,14 @@ impl Probe<'_> {
             self.lowering.emitter.spans(&run.barrier);
         }
         mark_multipass(&mut found);
-        self.facts.draws.extend(found.into_iter().map(|(draw, facts)| ((frame.number, draw.origin, draw.nth), facts)));
-        Ok(())
+        self.facts.push(found)
     }
 }
 
 /// `driver` stands before the range's first frame, and is left after its last.
 pub fn probe(reel: &Reel, range: FrameRange, wants: Wants, driver: &mut dyn Driver) -> Result<Facts> {
     let (mut lifting, lowering) = (Lifting::new(reel, range, wants), Lowering::new(reel, range));
-    let mut probe = Probe {
-        driver,
-        wants,
-        lowering,
-        facts: Facts::default(),
-        interfaces: FxHashMap::default(),
-        fixed: FxHashMap::default(),
-    };
+    let mut probe = Probe { driver, wants, lowering, facts: Facts::starting_at(range.first)? };
     while let Some((_, frame)) = lifting.next().transpose()? {
         probe.lowering.pools.plan(std::slice::from_ref(&frame));
         probe.frame(&frame)?;

@@ -2,17 +2,18 @@
 
 use glam::{Mat4, Vec3};
 use glapi::gl;
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// Each for colour and for alpha.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Blend {
     pub source: [u32; 2],
     pub destination: [u32; 2],
     pub equation: [u32; 2],
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Setup {
     pub blend: Option<Blend>,
     pub has_logic_op: bool,
@@ -74,7 +75,7 @@ impl Setup {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Matrices {
     pub modelview: Mat4,
     pub projection: Mat4,

@@ -128,6 +128,8 @@ pub struct Outcome {
     pub left: BTreeMap<Reason, u64>,
     /// The draws of the range's middle frame that it changed, moved or dropped.
     pub touched: BTreeSet<DrawId>,
+    /// Of the objects that it adds outside the shared buffers.
+    pub extra_bytes: u64,
     /// Sums before and after the pass, and the sum that they are divided by.
     sums: BTreeMap<&'static str, [u64; 3]>,
 }

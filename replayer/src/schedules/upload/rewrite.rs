@@ -103,6 +103,7 @@ impl Rewriter {
         }
         let (mut follower, mut outcome) = (Follower::default(), Outcome::default());
         outcome.measure("kB of extra textures and pixel buffers", [0, added], 1000);
+        outcome.extra_bytes = added;
         for frame in reel.frames_from(0).take(range.first as usize) {
             frame?.iter().for_each(|call| _ = follower.follow(call));
         }
