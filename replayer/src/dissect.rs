@@ -50,14 +50,13 @@ fn around_middle(
     frames: &Prepared,
     mut middle: impl FnMut(&mut Session, &Calls) -> Result<()>,
 ) -> Result<()> {
-    let range = player.range;
-    player.drive(|session| {
-        for (number, calls) in range.iter().zip(frames.frames()) {
-            if number == range.middle() { middle(session, calls) } else { session.play_part(calls).map(drop) }?;
-            session.cursor.frame = number + 1;
-        }
-        Ok(())
-    })
+    let wanted = player.range.middle();
+    player.drive(
+        frames,
+        |session, number, calls| {
+            if number == wanted { middle(session, calls) } else { session.play_part(calls).map(drop) }
+        },
+    )
 }
 
 /// The milliseconds of the middle frame's calls up to each of `ends`, when the driver is waited for after each.

@@ -177,10 +177,16 @@ impl<'a> Player<'a> {
         self.rewind = self.rewind.as_ref().map(alter);
     }
 
-    /// Leaves it to `work` to play all of the range.
-    pub(crate) fn drive(&mut self, work: impl FnOnce(&mut Session) -> Result<()>) -> Result<()> {
+    /// Leaves it to `play` to play each of the frames, which it gets with its number.
+    pub(crate) fn drive(
+        &mut self,
+        frames: &Prepared,
+        mut play: impl FnMut(&mut Session, u64, &Calls) -> Result<()>,
+    ) -> Result<()> {
+        let mut frames = self.range.iter().zip(frames.frames());
         let session = self.rewind()?;
-        Track::busy(|| work(session)).map(|()| self.note_end())
+        let each = |(number, calls)| play(session, number, calls).map(|()| session.cursor.frame = number + 1);
+        Track::busy(|| frames.try_for_each(each)).map(|()| self.note_end())
     }
 
     /// The session, ready for the range's first frame.

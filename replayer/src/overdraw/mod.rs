@@ -28,21 +28,14 @@ pub struct Overdraw {
 /// It uses the player up: the pictures are ruined.
 pub fn overdraw(mut player: Player, variants: &[&Prepared], (width, height): (u32, u32)) -> Result<Vec<Overdraw>> {
     player.restart(colourless::state_only);
-    let (range, mut counted) = (player.range, Vec::new());
-    let frame = range.middle();
+    let (frame, mut counted) = (player.range.middle(), Vec::new());
     for variant in variants {
         let mut overdraw = Overdraw { frame, width, height, fragments: vec![0; width as usize * height as usize] };
-        player.drive(|session| {
-            for (number, calls) in (range.first..).zip(variant.frames()) {
-                match frame.checked_sub(number) {
-                    Some(0) => count(session, &colourless::drawn(calls), &mut overdraw)?,
-                    // A frame may start from the depth and stencil of the one before.
-                    Some(1) => _ = session.play_part(&colourless::drawn(calls))?,
-                    _ => _ = session.play_part(&colourless::state_only(calls))?,
-                }
-                session.cursor.frame = number + 1;
-            }
-            Ok(())
+        player.drive(variant, |session, number, calls| match frame.checked_sub(number) {
+            Some(0) => count(session, &colourless::drawn(calls), &mut overdraw),
+            // A frame may start from the depth and stencil of the one before.
+            Some(1) => session.play_part(&colourless::drawn(calls)).map(drop),
+            _ => session.play_part(&colourless::state_only(calls)).map(drop),
         })?;
         counted.push(overdraw);
     }
