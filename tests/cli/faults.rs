@@ -1,4 +1,4 @@
-//! Drivers that crash or hang, and disks that fill.
+//! Drivers that crash or hang, disks that fill, and Ctrl-C.
 
 use crate::bench::results;
 use crate::sandbox::{Finished, GLREEL, Sandbox};
@@ -94,6 +94,20 @@ fn a_write_that_fails_keeps_the_file_that_was_there() {
         assert!(finished.code == Some(1) && finished.err.contains("too large"), "{command}: {}", finished.err);
         let kept = std::fs::read(sandbox.path(file)).unwrap();
         assert!(kept == b"good" || serde_json::from_slice::<Value>(&kept).is_ok(), "{command}");
+        assert!(sandbox.path("").read_dir().unwrap().count() == 4, "{command} leaves a file behind");
+    }
+}
+
+#[test]
+fn an_interrupt_keeps_the_file_that_was_there_and_leaves_nothing_behind() {
+    let sandbox = recorded();
+    std::fs::write(sandbox.path("old"), "good").unwrap();
+    for command in ["optimize t.reel -t dedup -o old", "trim t.reel --frames 1-29 -o old", "bench t.reel -o old"] {
+        // The driver holds the command up. A process that outlived it would keep the script's output open.
+        let hanging = "env LD_PRELOAD=./faulty FAULT='hang glDrawArrays 803' TMPDIR=. MESA_SHADER_CACHE_DISABLE=true";
+        let finished = sandbox.script(&format!("timeout --preserve-status -s INT 1 {hanging} $GLREEL {command}"));
+        assert_eq!(finished.code, Some(130), "{command}: {}", finished.err);
+        assert_eq!(std::fs::read(sandbox.path("old")).unwrap(), b"good");
         assert!(sandbox.path("").read_dir().unwrap().count() == 4, "{command} leaves a file behind");
     }
 }

@@ -107,6 +107,39 @@ fn wrong_contents_are_refused_before_the_driver_sees_them() {
 }
 
 #[test]
+fn indices_past_a_client_array_are_refused() {
+    let sandbox = Sandbox::with_program("arrays");
+    sandbox.round_trip("./arrays range_hints_are_not_believed");
+    sandbox.alter(|_, call, values| {
+        if call.func == f::glDrawRangeElements {
+            values[4] = Value::Word(glapi::gl::UNSIGNED_INT.into());
+            values[5] = Value::Data([0u32, 1, 1 << 30].map(u32::to_le_bytes).concat().into());
+        }
+    });
+    sandbox.glreel("replay altered.reel").fails(1, &["glDrawRangeElements", "outside the program's memory"]);
+}
+
+#[test]
+fn a_callback_is_never_called_and_a_huge_name_is_only_a_name() {
+    let sandbox = Sandbox::with_program("contexts");
+    sandbox.round_trip("./contexts an_error_waits_for_the_program_and_is_reported_once");
+    sandbox.alter(|_, call, values| {
+        if call.func == f::glDebugMessageCallback {
+            values[0] = Value::Word(0xdead_0000);
+        }
+    });
+    sandbox.glreel("replay altered.reel --check").ok();
+
+    let sandbox = Sandbox::with_scene("churn");
+    sandbox.alter(|_, call, values| {
+        if call.func == f::glBindTexture && call.words[1] != 0 {
+            values[1] = Value::Word(u64::from(u32::MAX) - call.words[1]);
+        }
+    });
+    sandbox.glreel("replay altered.reel --check -t coalesce").ok();
+}
+
+#[test]
 fn a_driver_without_a_shading_language_or_a_format_is_refused_by_name() {
     let sandbox = Sandbox::with_scene("demanding");
     let lesser = [
