@@ -1,4 +1,4 @@
-//! Data too large to stand among the calls: where it lies, and a cache for reading it back.
+//! Data too large to stand among the calls: where it lies, and what readers and writers remember of it.
 
 use crate::chunk::{self, Kind};
 use anyhow::{Context, Result};
@@ -6,6 +6,7 @@ use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::hash::Hash;
+use xxhash_rust::xxh3::xxh3_128;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug)]
 pub struct BlobPlace {
@@ -52,9 +53,13 @@ pub struct BlobCache {
     pub loaded: u64,
 }
 
+/// The weight of blobs that a reader is sure to keep, and what each weighs beyond its length.
+const KEPT_BYTES: usize = 64 << 20;
+const ENTRY_BYTES: usize = 96;
+
 impl Default for BlobCache {
     fn default() -> Self {
-        let blobs = Recent::new(64 << 20, |blob: &Bytes| blob.len() + 96);
+        let blobs = Recent::new(KEPT_BYTES, |blob: &Bytes| blob.len() + ENTRY_BYTES);
         BlobCache { chunks: Recent::new(32 << 20, Bytes::len), blobs, loaded: 0 }
     }
 }
@@ -70,5 +75,53 @@ impl BlobCache {
                 .with_context(|| format!("a blob lies outside the chunk at byte {offset}"))?;
             Ok(if bytes.len() == chunk.len() { chunk } else { Bytes::copy_from_slice(bytes) })
         })
+    }
+}
+
+/// Where a writer has put blobs, by their hashes.
+///
+/// A reader decompresses a whole chunk for a blob that it no longer has. In a long trace that would come to take most of its
+/// time, so the writer forgets a small blob when a reader does, and stores it again.
+pub struct Stored {
+    kept: Recent<[u64; 2], BlobPlace>,
+    large: Recent<[u64; 2], BlobPlace>,
+}
+
+const LARGE_BYTES: usize = 64 << 10;
+const REMEMBERED_LARGE_BLOBS: usize = 100_000;
+
+impl Default for Stored {
+    fn default() -> Self {
+        let kept = Recent::new(KEPT_BYTES, |place: &BlobPlace| place.length as usize + ENTRY_BYTES);
+        Stored { kept, large: Recent::new(REMEMBERED_LARGE_BLOBS, |_| 1) }
+    }
+}
+
+impl Stored {
+    pub fn place(&mut self, data: &[u8], store: impl FnOnce() -> Result<BlobPlace>) -> Result<BlobPlace> {
+        let hash = xxh3_128(data);
+        let key = [hash as u64, (hash >> 64) as u64];
+        self.kept.get_or(key, || if data.len() < LARGE_BYTES { store() } else { self.large.get_or(key, store) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_blob_is_stored_again_once_a_reader_has_forgotten_it() {
+        let (mut stored, mut chunks) = (Stored::default(), 0..);
+        let mut chunk_of = |data: &[u8]| {
+            let store = || Ok(BlobPlace { chunk: chunks.next().unwrap(), offset: 0, length: data.len() as u32 });
+            stored.place(data, store).unwrap().chunk
+        };
+        let (in_use, small, large) = ([1; 100], [2; 100], vec![3; LARGE_BYTES]);
+        assert_eq!([&in_use[..], &small, &large].map(&mut chunk_of), [0, 1, 2]);
+        for other in 0..=2 * (KEPT_BYTES >> 20) as u8 {
+            chunk_of(&vec![other; 1 << 20]);
+            assert_eq!(chunk_of(&in_use), 0);
+        }
+        assert_eq!([&small[..], &large].map(chunk_of), [132, 2]);
     }
 }

@@ -1,6 +1,6 @@
 //! Writes a file front to back, so that whatever has been written can be read.
 
-use crate::blobs::{BlobPlace, Recent};
+use crate::blobs::{BlobPlace, Stored};
 use crate::calls::{Arg, Calls};
 use crate::chunk::{self, END_MARK, FORMAT_VERSION, Kind, SIGNATURE, START};
 use crate::encoding::Encoder;
@@ -9,13 +9,10 @@ use crate::limits::MAX_BLOB_BYTES;
 use anyhow::{Result, ensure};
 use glapi::{Func, f};
 use std::io::Write;
-use xxhash_rust::xxh3::xxh3_128;
 
 const CALL_CHUNK_BYTES: usize = 4 << 20;
 const BLOB_CHUNK_BYTES: usize = 1 << 20;
 const CHUNK_FRAMES: u64 = 256;
-/// A blob is stored again only after this many others have been met since its last use.
-const REMEMBERED_BLOBS: usize = 1_700_000;
 
 /// The file, and the blob chunk that is being filled.
 struct Output<W> {
@@ -57,7 +54,7 @@ impl<W: Write> Output<W> {
 pub struct Writer<W> {
     output: Output<W>,
     encoder: Encoder,
-    stored: Recent<[u64; 2], BlobPlace>,
+    stored: Stored,
     tally: Tally,
     /// The frames that end in chunks already written.
     written_frames: u64,
@@ -70,7 +67,7 @@ impl<W: Write> Writer<W> {
         let mut output = Output { out, offset: START, zstd, blobs: Vec::new(), blob_chunks: Vec::new() };
         let header = Header { glreel: env!("CARGO_PKG_VERSION").to_owned(), ..header.clone() };
         output.chunk(Kind::Header, &serde_json::to_vec(&header)?)?;
-        let stored = Recent::new(REMEMBERED_BLOBS, |_| 1);
+        let stored = Stored::default();
         Ok(Writer { output, encoder: Encoder::default(), stored, tally: Tally::default(), written_frames: 0 })
     }
 
@@ -86,10 +83,7 @@ impl<W: Write> Writer<W> {
     /// Appends a call with an argument for each slot of `func`.
     pub fn call(&mut self, func: Func, args: &[Arg]) -> Result<()> {
         ensure!(args.len() == func.slots.len(), "{func:?} takes {} values", func.slots.len());
-        self.encoder.call(func, args, |data| {
-            let hash = xxh3_128(data);
-            self.stored.get_or([hash as u64, (hash >> 64) as u64], || self.output.blob(data))
-        })?;
+        self.encoder.call(func, args, |data| self.stored.place(data, || self.output.blob(data)))?;
         self.tally.call(func, args);
         // Chunks start at one frame and double, so that a cut loses little of even a short file.
         let due = func == f::reelSwap && self.frames() - self.written_frames >= self.written_frames.min(CHUNK_FRAMES);
