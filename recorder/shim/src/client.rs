@@ -1,7 +1,6 @@
 //! Copies the client arrays that a draw reads, at the addresses where the program has them.
 
 use crate::context::Current;
-use crate::modules::Statics;
 use crate::stream::Value;
 use crate::sys::{PAGE, readable_prefix};
 use glapi::{Func, Slot, f};
@@ -17,7 +16,6 @@ pub struct ClientMemory {
     fresh: Vec<u64>,
     /// Pages that were readable earlier in this frame.
     tried: Vec<Range<u64>>,
-    statics: Statics,
 }
 
 impl ClientMemory {
@@ -35,7 +33,7 @@ impl ClientMemory {
     /// The end of the part of `bytes` that can be read.
     fn readable_end(&mut self, bytes: &Range<u64>, certainly_live: bool) -> u64 {
         let was_tried = || self.tried.iter().any(|pages| pages.start <= bytes.start && bytes.end <= pages.end);
-        if certainly_live && was_tried() || self.statics.contain(bytes) {
+        if certainly_live && was_tried() {
             return bytes.end;
         }
         let end = bytes.start + readable_prefix(bytes.start, (bytes.end - bytes.start).min(1 << 30));

@@ -1,5 +1,6 @@
 //! The program and its libraries, as the dynamic loader lists them.
 
+use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 
@@ -60,15 +61,21 @@ pub fn changes() -> [u64; 2] {
     changes
 }
 
-/// The modules' variables. Many games keep their vertices in those, which are readable without asking the kernel.
+/// Whether these bytes are known to lie among a module's variables, where many games keep their vertices and indices.
+pub fn is_static(bytes: &Range<u64>) -> bool {
+    thread_local!(static STATICS: RefCell<Statics> = RefCell::default());
+    // A thread may draw while it ends, after its variables have gone.
+    STATICS.try_with(|statics| statics.try_borrow_mut().is_ok_and(|mut statics| statics.contain(bytes))) == Ok(true)
+}
+
 #[derive(Default)]
-pub struct Statics {
+struct Statics {
     changes: [u64; 2],
     ranges: Vec<Range<u64>>,
 }
 
 impl Statics {
-    pub fn contain(&mut self, bytes: &Range<u64>) -> bool {
+    fn contain(&mut self, bytes: &Range<u64>) -> bool {
         const LOADED_WRITABLE: (u32, u32) = (1, 6);
         let now = changes();
         if std::mem::replace(&mut self.changes, now) != now {

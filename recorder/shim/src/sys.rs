@@ -70,8 +70,11 @@ unsafe extern "C" {
 /// game's own SIGSEGV handler must stay in place. Where a sandbox forbids that, all count as readable.
 pub fn readable_prefix(address: u64, length: u64) -> u64 {
     const BATCH: usize = 512;
-    let (mut remote, mut bytes) = ([[0u64; 2]; BATCH], [0u8; BATCH]);
     let end = address.saturating_add(length);
+    if crate::modules::is_static(&(address..end)) {
+        return length;
+    }
+    let (mut remote, mut bytes) = ([[0u64; 2]; BATCH], [0u8; BATCH]);
     let mut page = address / PAGE * PAGE;
     while page < end {
         let pages = (end - page).div_ceil(PAGE).min(BATCH as u64);
