@@ -19,10 +19,14 @@ openarena() {
     ioquake "+set timedemo 1 +set nextdemo quit +demo start" "$@"
 }
 
-# Bots play on, as fast as they can, and each frame is 16 ms of their match. The wrapper has to end it.
+# Eight bots play, as fast as they can, and each frame is 16 ms of their match. The wrapper has to end it. All join at once, so
+# that the first minute is like the others. The window is tiny, so that glreel's own time has little to hide behind.
 openarena_match() {
-    ioquake "+set com_maxfps 0 +set com_maxfpsUnfocused 0 +set fraglimit 0 +set timelimit 0 +set bot_minplayers 8 +set fixedtime 16 \
-+devmap oa_dm4 +wait 60 +team spectator +wait 400 +cmd follownext" "$@"
+    mkdir -p "$HOME/arena/baseoa"
+    printf 'addbot %s 3\n' Gargoyle Grism Kyonshi Major Merman Sergei Penguin Sarge >"$HOME/arena/baseoa/bots.cfg"
+    ioquake "+set com_maxfps 0 +set com_maxfpsUnfocused 0 +set fraglimit 0 +set timelimit 0 +set fixedtime 16 +set r_mode -1 \
++set r_customwidth 160 +set r_customheight 120 +set sv_maxclients 9 +devmap oa_dm4 +exec bots +wait 60 +team spectator +wait 60 \
++cmd follownext" "$@"
 }
 
 # The title screen, where the camera flies over a level and then shows replays.

@@ -94,13 +94,14 @@ loop() {
     done
 }
 
-# One minute and ten minutes of a match. Without a driver's work, glreel's own growth has nothing to hide behind.
+# One minute and ten minutes of a match. No two minutes are alike, so each time is also given for the same number of calls.
 long() {
-    local -x GALLIUM_NOOP=1
-    local length step steps=("replay --headless" "dump" "optimize -t dedup,coalesce,merge -o out.reel") words
+    local length step steps=("replay --headless" "dump" "optimize -t dedup,coalesce,merge -o out.reel") words calls=()
     for length in 3750 37500; do
-        openarena_match /usr/bin/time -o "record-$length" -f '%e %M' "$glreel" record --frames $length --quit \
-            -o $length.reel -- >>log 2>&1
+        # The game answers --quit with status 1.
+        openarena_match /usr/bin/time -qo "record-$length" -f '%e %M' "$glreel" record --frames $length --quit \
+            -o $length.reel -- >>log 2>&1 || [ "$(frames $length.reel)" = $length ]
+        calls+=("$("$glreel" info $length.reel --json | jq .calls)")
         for step in "${steps[@]}"; do
             read -ra words <<<"$step"
             cost "$glreel" "${words[@]}" $length.reel >"${words[0]}-$length"
@@ -108,10 +109,10 @@ long() {
     done
     for step in record "${steps[@]%% *}"; do
         row "$step, ten minutes against one" "$(paste "$step-37500" "$step-3750" |
-            awk '{ printf "%.3g (%s and %s s; at most %d and %d MB)", $1 / $3, $1, $3, $2 / 1000, $4 / 1000 }')"
+            awk -v more="$(calc "${calls[1]} / ${calls[0]}")" '{ printf "%.3g, or %.3g for ten times the calls " \
+                "(%s and %s s; at most %d and %d MB)", $1 / $3, 10 * $1 / $3 / more, $1, $3, $2 / 1000, $4 / 1000 }')"
     done
     row "info on $(stat -c %s 37500.reel | numfmt --to=si)B" "$(cost "$glreel" info 37500.reel | cut -d ' ' -f 1) s"
-    rm 3750.reel 37500.reel out.reel
 }
 
 [ $# -gt 0 ] || set -- recording calls sizes replay loop long
