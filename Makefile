@@ -27,7 +27,7 @@ check: ## all that CI runs: formatting, lints and tests
 dist: build ## pack a .deb and a tarball into target/dist
 	scripts/dist.sh $(GLREEL) target/dist
 
-bench: build ## measure glreel beside apitrace and the untraced programs (about 30 minutes; PARTS=... for some)
+bench: build ## measure glreel beside apitrace and the untraced programs (about 45 minutes; PARTS=... for some)
 	@scripts/packages.sh bench
 	xvfb-run -a -s '-screen 0 800x600x24' benches/run.sh $(GLREEL) target/bench $(PARTS)
 
