@@ -137,8 +137,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out = env::var("OUT_DIR")?;
     fs::write(Path::new(&out).join("commands.rs"), commands(&registry, &groups)?)?;
     fs::write(Path::new(&out).join("enums.rs"), enums(&registry))?;
-    println!("cargo::rerun-if-changed=build");
-    println!("cargo::metadata=source={}/src", env::var("CARGO_MANIFEST_DIR")?);
+    let folder = env::var("CARGO_MANIFEST_DIR")?;
+    // The whole path, so that a checkout that was moved or copied does not keep the old `source`.
+    println!("cargo::rerun-if-changed={folder}/build");
+    println!("cargo::metadata=source={folder}/src");
     println!("cargo::metadata=generated={out}");
     Ok(())
 }

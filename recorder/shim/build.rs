@@ -45,9 +45,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let out = env::var("OUT_DIR")?;
     fs::write(Path::new(&out).join("exports.rs"), text)?;
-    println!("cargo::rerun-if-changed=build.rs");
+    let folder = env::var("CARGO_MANIFEST_DIR")?;
+    // The whole path, so that a checkout that was moved or copied does not keep the old `source`.
+    println!("cargo::rerun-if-changed={folder}/build.rs");
     println!("cargo::rustc-check-cfg=cfg(preload)");
-    println!("cargo::metadata=source={}/src", env::var("CARGO_MANIFEST_DIR")?);
+    println!("cargo::metadata=source={folder}/src");
     println!("cargo::metadata=generated={out}");
     Ok(())
 }
