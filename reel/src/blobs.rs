@@ -17,7 +17,7 @@ pub struct BlobPlace {
 }
 
 /// A map that forgets what has not been used while `capacity` of weight was added twice.
-pub struct Recent<Key, Item> {
+struct Recent<Key, Item> {
     young: FxHashMap<Key, Item>,
     old: FxHashMap<Key, Item>,
     weight: usize,
@@ -26,11 +26,11 @@ pub struct Recent<Key, Item> {
 }
 
 impl<Key: Hash + Eq, Item: Clone> Recent<Key, Item> {
-    pub fn new(capacity: usize, weigh: fn(&Item) -> usize) -> Self {
+    fn new(capacity: usize, weigh: fn(&Item) -> usize) -> Self {
         Recent { young: FxHashMap::default(), old: FxHashMap::default(), weight: 0, capacity, weigh }
     }
 
-    pub fn get_or<Error>(&mut self, key: Key, make: impl FnOnce() -> Result<Item, Error>) -> Result<Item, Error> {
+    fn get_or<Error>(&mut self, key: Key, make: impl FnOnce() -> Result<Item, Error>) -> Result<Item, Error> {
         if let Some(item) = self.young.get(&key) {
             return Ok(item.clone());
         }
