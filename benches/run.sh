@@ -113,6 +113,7 @@ long() {
                 "(%s and %s s; at most %d and %d MB)", $1 / $3, 10 * $1 / $3 / more, $1, $3, $2 / 1000, $4 / 1000 }')"
     done
     row "info on $(stat -c %s 37500.reel | numfmt --to=si)B" "$(cost "$glreel" info 37500.reel | cut -d ' ' -f 1) s"
+    rm 3750.reel 37500.reel out.reel
 }
 
 [ $# -gt 0 ] || set -- recording calls sizes replay loop long
