@@ -205,9 +205,14 @@ impl Platform {
         }
         let RawConfig::Egl(config) = config.raw_config();
         let size = [WIDTH, width.get() as i32, HEIGHT, height.get() as i32];
-        let attributes = [&size[..], if srgb { &SRGB } else { &[] }, &[NONE]].concat();
-        // SAFETY: the list ends properly, and the handles are this display's.
-        let handle = unsafe { self.display.egl().CreatePbufferSurface(self.raw(), config, attributes.as_ptr()) };
+        let pbuffer = |colorspace: &[i32]| {
+            let attributes = [&size[..], colorspace, &[NONE]].concat();
+            // SAFETY: the list ends properly, and the handles are this display's.
+            let handle = unsafe { self.display.egl().CreatePbufferSurface(self.raw(), config, attributes.as_ptr()) };
+            Some(handle).filter(|handle| !handle.is_null())
+        };
+        // Mesa 25 has no sRGB pbuffers. To desktop GL, each of its 8-bit surfaces can encode sRGB all the same.
+        let handle = srgb.then(|| pbuffer(&SRGB)).flatten().or_else(|| pbuffer(&[])).unwrap_or(null());
         ensure!(!handle.is_null(), "cannot make a {spec} ({})", self.error());
         Ok(Surface { platform: self.clone(), spec, handle, window: None })
     }
