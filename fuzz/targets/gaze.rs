@@ -4,5 +4,7 @@
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    _ = format!("foveate:gaze={}", file.path().display()).parse::<replayer::Transforms>();
+    for unit in ["auto", "pixels"] {
+        _ = format!("foveate:gaze={}:gaze-unit={unit}", file.path().display()).parse::<replayer::Transforms>();
+    }
 });

@@ -31,6 +31,8 @@ impl Staging {
 pub struct Pipeline {
     passes: Vec<(&'static Pass, Chosen)>,
     pub(crate) staging: Option<Staging>,
+    /// The passes and schedules that were asked for by name.
+    pub(crate) named: Vec<&'static str>,
 }
 
 impl Pipeline {
@@ -43,7 +45,8 @@ impl Pipeline {
                 || pass.name == "coalesce" && staging.is_some_and(Staging::needs_coalesce)
         };
         let chosen = |pass: &'static Pass| Some((pass, given(pass).or(is_implied(pass).then(|| pass.entry().into()))?));
-        Pipeline { passes: PASSES.iter().filter_map(chosen).collect(), staging }
+        let named = list.iter().map(|chosen| chosen.entry.name).collect();
+        Pipeline { passes: PASSES.iter().filter_map(chosen).collect(), staging, named }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -56,6 +59,11 @@ impl Pipeline {
 
     pub fn list(&self) -> impl Iterator<Item = &Chosen> {
         self.passes.iter().map(|(_, chosen)| chosen)
+    }
+
+    /// Those that were asked for, and not only brought along by another transform.
+    pub fn named(&self) -> impl Iterator<Item = &Chosen> {
+        self.list().filter(|chosen| self.named.contains(&chosen.entry.name))
     }
 
     /// The weakest promise among its passes.

@@ -1,18 +1,19 @@
 //! Runs a pipeline over a range of a trace, a window of frames at a time so that memory stays bounded.
 
 use crate::facts::Facts;
-use crate::form::Frame;
+use crate::form::{Frame, Span};
 use crate::lens::Director;
 use crate::lift::Lifter;
 use crate::lower::Lowering;
 use crate::passes::{Job, Outcome, Wants, report_traffic};
 use crate::pipeline::{Pipeline, Staging};
 use crate::pools::Pools;
+use crate::report::Report;
 use crate::split::Splitter;
 use crate::survey;
 use crate::suspects::Suspects;
 use anyhow::{Context, Result};
-use glapi::f;
+use glapi::{Effect, Func, f};
 use reel::{Calls, FrameRange, Frames, Reel};
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -24,17 +25,6 @@ const WINDOW_BYTES: usize = 128 << 20;
 
 /// The frames that stay as recorded.
 pub type Spared = BTreeSet<u64>;
-
-/// Totals over the range.
-#[derive(Default)]
-pub struct Report {
-    pub outcomes: Vec<(&'static str, Outcome)>,
-    /// Spent lifting, in the passes, and lowering.
-    pub time: Duration,
-    /// Bytes that go into the shared buffers once, and bytes that go in every frame that draws them.
-    pub uploaded_once: u64,
-    pub uploaded_per_use: u64,
-}
 
 /// Lifts the frames of a range, after following those before it.
 pub(crate) struct Lifting<'a> {
@@ -76,6 +66,10 @@ impl Iterator for Lifting<'_> {
     }
 }
 
+fn draws_geometry(func: Func) -> bool {
+    matches!(func.effect, Effect::Draw(_)) || matches!(func.canonical, f::glBegin | f::glCallList | f::glCallLists)
+}
+
 enum Stager {
     Split(Splitter),
     Lens(Director),
@@ -91,6 +85,8 @@ pub struct Optimizer<'a> {
     stager: Option<Stager>,
     ready: VecDeque<Calls>,
     report: Report,
+    /// What no transform gets to see, and so all of them leave.
+    out_of_reach: Outcome,
 }
 
 impl<'a> Optimizer<'a> {
@@ -107,7 +103,8 @@ impl<'a> Optimizer<'a> {
                 Staging::Lens(lens) => Stager::Lens(Director::new(lens)),
             }),
             ready: VecDeque::new(),
-            report: Report { outcomes, ..Report::default() },
+            report: Report { outcomes, named: pipeline.named.clone(), ..Report::default() },
+            out_of_reach: Outcome::default(),
         }
     }
 
@@ -124,10 +121,18 @@ impl<'a> Optimizer<'a> {
     }
 
     pub fn into_report(mut self) -> Report {
-        self.report.outcomes.extend(self.stager.map(|stager| match stager {
-            Stager::Split(splitter) => (splitter.split.name, splitter.outcome),
-            Stager::Lens(director) => (director.lens.name, director.outcome),
-        }));
+        match self.stager {
+            Some(Stager::Split(splitter)) => self.report.outcomes.push((splitter.split.name, splitter.outcome)),
+            Some(Stager::Lens(Director { lens, outcome, .. })) => {
+                self.report.outcomes.extend(lens.names().map(|name| (name, outcome.clone())))
+            }
+            None => {}
+        }
+        for (_, outcome) in &mut self.report.outcomes {
+            for (&reason, &count) in &self.out_of_reach.left {
+                *outcome.left.entry(reason).or_default() += count;
+            }
+        }
         let Pools { uploaded_once, uploaded_per_use, .. } = self.lowering.pools;
         Report { time: self.report.time + self.lifting.time, uploaded_once, uploaded_per_use, ..self.report }
     }
@@ -150,6 +155,18 @@ impl<'a> Optimizer<'a> {
         calls
     }
 
+    fn count_draws_in_barriers(&mut self, frame: &Frame) {
+        let reason = if self.lifting.lifter.suspects.frames.contains(&frame.number) {
+            "draws that stay as recorded, in frames whose picture changed otherwise"
+        } else {
+            "draws that glreel cannot look into, such as some display lists"
+        };
+        let calls = frame.runs.iter().flat_map(|run| &run.barrier).flat_map(Span::iter);
+        for _ in calls.filter(|call| draws_geometry(call.func)) {
+            self.out_of_reach.tally(Err(reason));
+        }
+    }
+
     fn optimise_window(&mut self) -> Result<()> {
         self.lifting.lifter.forget_meshes();
         let (mut recorded, mut frames, mut bytes) = (Vec::new(), Vec::new(), 0);
@@ -162,7 +179,12 @@ impl<'a> Optimizer<'a> {
             let Some((calls, frame)) = self.lifting.next().transpose()? else { break };
             bytes += calls.bytes();
             recorded.push((frame.number, self.lifting.lifter.context(), calls));
-            frames.extend((!self.pipeline.is_empty() && !self.spared.contains(&frame.number)).then_some(frame));
+            if self.spared.contains(&frame.number) {
+                self.out_of_reach.tally(Err("frames with no picture to check a change against"));
+            } else if !self.pipeline.is_empty() {
+                self.count_draws_in_barriers(&frame);
+                frames.push(frame);
+            }
         }
 
         let start = Instant::now();

@@ -28,10 +28,9 @@ impl Transforms {
             (find(upload::ENTRY).map(upload::Settings::of), find(limit::ENTRY).map(limit::Settings::of));
         let (lens, cues) = lens::Settings::of(&schedules)?.unzip();
         let other = parallel.first().map(|(_, split)| split.name).or(uploads.map(|_| upload::ENTRY.name));
-        if let Some((cues, other)) = cues.zip(other) {
+        if let Some((name, other)) = cues.and_then(|cues| cues.names().next()).zip(other) {
             return Err(format!(
-                "{} draws to a target of its own, which {other} knows nothing of; measure them apart",
-                cues.name
+                "{name} draws to a target of its own, which {other} knows nothing of; measure them apart"
             ));
         }
         match parallel[..] {
@@ -77,7 +76,13 @@ impl Transforms {
 
     /// Those that promise anything.
     pub(crate) fn without_lossy(&self) -> Transforms {
-        let kept = self.list().filter(|chosen| chosen.entry.class != PictureClass::Lossy);
+        // A lossy transform leaves behind the passes that it brought along, so that those are checked too.
+        let all = if self.list().any(|chosen| chosen.entry.class == PictureClass::Lossy) {
+            Vec::from_iter(self.list())
+        } else {
+            self.passes.named().chain(&self.schedules).collect()
+        };
+        let kept = all.into_iter().filter(|chosen| chosen.entry.class != PictureClass::Lossy);
         let list = kept.map(|chosen| chosen.without("late")).collect();
         Transforms::new(list).expect("a part of a list that makes sense makes sense")
     }

@@ -27,12 +27,19 @@ const USUAL_ZOOM: f32 = 1.3;
 
 #[derive(Clone, Copy)]
 pub struct Lens {
-    pub name: &'static str,
+    /// The schedules that it is made of.
+    pub schedules: [Option<&'static str>; 5],
     pub hud: Hud,
     /// It changes the positions of vertices.
     pub shifts: bool,
     /// It draws the scene in two passes.
     pub repeats: bool,
+}
+
+impl Lens {
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        self.schedules.into_iter().flatten()
+    }
 }
 
 pub(crate) struct Director {

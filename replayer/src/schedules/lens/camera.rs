@@ -127,7 +127,8 @@ impl Camera {
         let (size, target) =
             (IVec2::new(surface.width as i32, surface.height as i32).max(IVec2::ONE), self.aim.target(live));
         let when = (number, self.seconds.get((number - self.first_frame) as usize).copied().unwrap_or(0.0));
-        let gaze = settings.fovea.as_ref().map_or([0.5; 2], |fovea| fovea.gaze.at(when, mouse, size.into())).into();
+        let gaze =
+            settings.fovea.as_ref().map_or(Ok([0.5; 2]), |fovea| fovea.gaze.at(when, mouse, size.into()))?.into();
         let factors = settings
             .control
             .map_or([1.0; 2], |control| [job.kit.controllers[&self.list].factor as f32, control.range[1] as f32]);

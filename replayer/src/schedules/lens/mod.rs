@@ -10,6 +10,7 @@ mod camera;
 mod cells;
 mod control;
 mod gaze;
+mod gaze_file;
 mod painter;
 mod shot;
 
@@ -74,6 +75,12 @@ pub const FOVEATE: Entry = Entry {
         choice("blur", "off", Kind::OneOf(&["off", "on"]), "of the periphery"),
         choice("rings", "0", Kind::Whole(0..=3), "how many steps of resolution lie between"),
         choice("gaze", "centre", Kind::File(&["centre", "center", "mouse"]), "a CSV file has a time or frame, x and y"),
+        choice(
+            "gaze-unit",
+            "auto",
+            Kind::OneOf(&["auto", "fraction", "percent", "pixels"]),
+            "of the file's x and y; auto stops where its names and values leave that unclear",
+        ),
         HUD,
     ],
 };
@@ -185,7 +192,9 @@ impl Settings {
     pub fn of(schedules: &[Chosen]) -> Result<Option<(Settings, Lens)>, String> {
         let find = |entry: Entry| schedules.iter().find(|chosen| chosen.entry.name == entry.name);
         let all @ [scale, dynamic, foveate, views, reuse] = [SCALE, DYNAMIC_RES, FOVEATE, VIEWS, DEPTH_REUSE].map(find);
-        let Some(first) = all.into_iter().flatten().next() else { return Ok(None) };
+        if all.iter().all(Option::is_none) {
+            return Ok(None);
+        }
         if scale.is_some() && dynamic.is_some() {
             return Err("scale and dynamic-res both set the resolution; keep one".to_owned());
         }
@@ -193,7 +202,7 @@ impl Settings {
             let [periphery, size, edge, rings] =
                 ["periphery", "fovea", "edge", "rings"].map(|option| number(chosen, option));
             let (is_round, blurs) = (chosen.word("shape") == "round", chosen.word("blur") == "on");
-            Gaze::of(chosen.word("gaze")).map(|gaze| Fovea {
+            Gaze::of(chosen.word("gaze"), chosen.word("gaze-unit")).map(|gaze| Fovea {
                 periphery,
                 size,
                 is_round,
@@ -216,9 +225,7 @@ impl Settings {
             }),
         };
         let hud = all.into_iter().flatten().find_map(|chosen| chosen.number("hud")).map_or(Hud::Auto, Hud::Last);
-        Ok(Some((
-            settings,
-            Lens { name: first.entry.name, hud, shifts: views.or(reuse).is_some(), repeats: reuse.is_some() },
-        )))
+        let schedules = all.map(|chosen| chosen.map(|chosen| chosen.entry.name));
+        Ok(Some((settings, Lens { schedules, hud, shifts: views.or(reuse).is_some(), repeats: reuse.is_some() })))
     }
 }
