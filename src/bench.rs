@@ -1,7 +1,6 @@
 //! `glreel bench`
 
 use crate::contender::Contender;
-use crate::output::Output;
 use crate::plan::{Case, Plan};
 use crate::terminal::{self, say};
 use crate::transforms;
@@ -50,7 +49,7 @@ pub struct Args {
     baseline: Option<PathBuf>,
     /// Exit with 1 if a frame has measurably become more than this much slower than in OLD.json
     #[arg(long, value_name = "PERCENT", requires = "baseline", value_parser = percent)]
-    fail_over: Option<f64>,
+    pub fail_over: Option<f64>,
     /// Saved after every round
     #[arg(short, long, value_name = "RESULTS.json")]
     output: PathBuf,
@@ -124,7 +123,7 @@ pub fn measure(args: &Job) -> Result<Results> {
         }
         reels.push((reel, range));
     }
-    Output::try_out(&args.output)?;
+    let output = output::Outputs::new(args.traces.iter().map(|(file, _)| file)).file(&args.output, output::Kind::Results)?;
 
     let (platform, mut results, mut contenders) = (Platform::headless()?, Results::new(Driver::default()), Vec::new());
     for ((reel, range), (_, plan)) in reels.iter().zip(&args.traces) {
@@ -159,12 +158,12 @@ pub fn measure(args: &Job) -> Result<Results> {
             results.complete = mode == Mode::NoRaster && done + 1 == rounds;
             results.traces = contenders.iter().map(|contender| contender.trace.clone()).collect();
             results.summarise();
-            results.save(&args.output)?;
+            output.write(results.to_json()?)?;
         }
     }
     results.traces = contenders.into_iter().map(|contender| contender.count_overdraw(|_| true)).collect();
     results.summarise();
-    results.save(&args.output)?;
+    output.write(results.to_json()?)?;
     terminal::clear_progress();
     Ok(results)
 }
@@ -193,6 +192,6 @@ pub fn run(args: Args) -> Result<()> {
     write!(stdout(), "{}", analyzer::table::table(&results))?;
     let Some(old) = old else { return Ok(()) };
     let gate = Gate::new(&old, &results)?;
-    write!(stdout(), "\n{}", analyzer::table::gate(&gate))?;
+    write!(stdout(), "\n{}", gate.table())?;
     args.fail_over.map_or(Ok(()), |percent| gate.pass(percent))
 }

@@ -4,6 +4,7 @@ use crate::likeness::Samples;
 use crate::meter::{self, Meter};
 use crate::plan::Case;
 use crate::transforms;
+use analyzer::names;
 use analyzer::results::{Cost, Mode, Overdraw, PassOutcome, PictureCheck, Trace, Variant};
 use anyhow::Result;
 use optimizer::PictureClass;
@@ -63,7 +64,7 @@ impl<'a> Contender<'a> {
         let (samples, expected) = Samples::of(&mut player)?;
         let (width, height) = samples.size();
         let mut trace = Trace {
-            file: reel.path.display().to_string(),
+            file: names::file(&reel.path),
             program: reel.header.program().to_owned(),
             first_frame: range.first,
             last_frame: range.last,
@@ -72,6 +73,7 @@ impl<'a> Contender<'a> {
             ..Trace::default()
         };
         if !player.try_looping_in_place(&expected) {
+            trace.restarted = true;
             trace.warnings.push(
                 "these frames cannot be looped, so each round replays the trace from its start and includes the driver's \
                  first-use costs; frames in the middle of a scene measure better"
@@ -107,7 +109,7 @@ impl<'a> Contender<'a> {
         let likeness =
             inexact.map(|proof| transforms::likeness(player, proof, samples, expected)).transpose()?.flatten();
         let variant = Variant {
-            transforms: transforms.to_string(),
+            transforms: names::list(&transforms.to_string()),
             name: name.clone(),
             likeness,
             reference: transforms.reference().map(|views| views.to_string()),

@@ -3,6 +3,7 @@
 use crate::advise;
 use crate::terminal::say;
 use anyhow::{Context, Result, ensure};
+use output::Outputs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -39,11 +40,16 @@ pub fn record(scene: &traces::Scene, twin: &str, frames: u64, output: &Path) -> 
 }
 
 pub fn run(Args { output: folder, budget }: Args) -> Result<()> {
-    std::fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     let scene = &traces::SCENES[0];
-    let trace = folder.join(format!("{}.reel", scene.name));
+    let name = format!("{}.reel", scene.name);
+    let mut trace_folder = Outputs::without_inputs().folder(&folder, "demo", [&name])?;
+    advise::claim(&folder, &folder.join(&name))?;
     say(format!("recording the scene {}: {}", scene.name, scene.about));
-    record(scene, "", FRAMES, &trace)?;
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    record(scene, "", FRAMES, &scratch.path().join(&name))?;
+    let trace = trace_folder.write(&name, &std::fs::read(scratch.path().join(&name))?)?;
+    trace_folder.finish()?;
+    drop(scratch);
 
     advise::run(advise::Args { file: trace, frames: None, budget, json: false, output: folder })
 }

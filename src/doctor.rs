@@ -86,7 +86,7 @@ pub fn run() -> Result<()> {
     };
     report("replay in a window", Platform::windowed("glreel").map(|_| "the display answers".to_owned()))?;
     report("import: apitrace", program("apitrace", "apitrace"))?;
-    report("import: xvfb-run", program("xvfb-run", "xvfb"))?;
+    report("import: Xvfb", program("Xvfb", "xvfb"))?;
     for (name, value) in &machine.environment {
         writeln!(out, "{}", printable(&format!("set      {name}={value}")))?;
     }

@@ -1,22 +1,20 @@
 //! Cuts frames out of a trace, with only the earlier calls that their pictures need.
 
-use crate::output::Output;
 use crate::terminal;
 use anyhow::{Result, ensure};
 use glapi::f;
+use output::Draft;
 use reel::{Calls, FrameRange, Reel, Writer};
 use replayer::{Evidence, Platform, Player, Watch};
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::path::Path;
 use std::rc::Rc;
 
 /// The first excerpt has no earlier drawing, and the second what drew into the textures in use. Most traces need no more.
 const QUICK_TRIES: u32 = 2;
 
 pub struct Excerpt {
-    /// It has no name until it is committed.
-    pub output: Output,
+    pub draft: Draft,
     /// Whether its pictures were compared with the whole trace's.
     pub is_checked: bool,
     /// How long each frame took when it was first replayed.
@@ -59,8 +57,8 @@ fn everything_before(reel: &Reel, range: FrameRange) -> impl Iterator<Item = Res
 }
 
 /// `None` if it does not replay.
-fn show(output: &Output, platform: &Rc<Platform>) -> Result<Option<Showing>> {
-    let reel = Reel::open(&output.draft())?;
+fn show(draft: &Draft, platform: &Rc<Platform>) -> Result<Option<Showing>> {
+    let reel = Reel::open(&draft.path())?;
     let (all, mut showing) = (reel.select(None)?, Showing::default());
     let mut player = Player::new(&reel, all, platform.clone(), Rc::new(terminal::progress));
     let played = player.stream("checking the pictures", reel.frames(all), Watch::ALL, |shown| {
@@ -73,25 +71,25 @@ fn show(output: &Output, platform: &Rc<Platform>) -> Result<Option<Showing>> {
     Ok(played.ok().map(|()| showing))
 }
 
-/// Drafts a file for `path`. Its pictures are held to the recording's checksums, or else to a replay of the whole
+/// Each try fills a `new_draft`. Its pictures are held to the recording's checksums, or else to a replay of the whole
 /// trace. Without `may_replay`, an excerpt that only that replay could vouch for is written unchecked.
-pub fn cut(reel: &Reel, range: FrameRange, path: &Path, platform: &Rc<Platform>, may_replay: bool) -> Result<Excerpt> {
+pub fn cut(reel: &Reel, range: FrameRange, new_draft: impl Fn() -> Result<Draft>, platform: &Rc<Platform>, may_replay: bool) -> Result<Excerpt> {
     let mut whole = Player::new(reel, range, platform.clone(), Rc::new(terminal::progress));
     let (mut drawn, mut lead_in, mut tries, mut expected) = (BTreeSet::new(), 1, 0, None);
     let mut keeps_all = false;
     loop {
         tries += 1;
-        let output = Output::create(path)?;
+        let draft = new_draft()?;
         let mut sources = BTreeSet::new();
         if keeps_all {
-            output.fill(|file| write(file, reel, range, everything_before(reel, range)))?;
+            draft.fill(|file| write(file, reel, range, everything_before(reel, range)))?;
         } else {
             let progress = |done| terminal::progress("finding what the frames use", done, range.last + 1);
             let setup = optimizer::trim::setup(reel, range, &drawn, progress)?;
-            output.fill(|file| write(file, reel, range, [Ok(setup.calls)].into_iter()))?;
+            draft.fill(|file| write(file, reel, range, [Ok(setup.calls)].into_iter()))?;
             sources = setup.sources;
         }
-        if let Some(Showing { evidence, ms, as_recorded }) = show(&output, platform)? {
+        if let Some(Showing { evidence, ms, as_recorded }) = show(&draft, platform)? {
             let mut is_checked = as_recorded == range.count();
             let waits = tries < QUICK_TRIES && (reel.index.count(f::reelChecksum) > 0 || !may_replay);
             if !is_checked && !waits && may_replay {
@@ -102,7 +100,7 @@ pub fn cut(reel: &Reel, range: FrameRange, path: &Path, platform: &Rc<Platform>,
             }
             if is_checked || !waits && !may_replay {
                 keeps_all.then(|| terminal::warn("the pictures came out right only with every earlier call kept"));
-                return Ok(Excerpt { output, is_checked, ms });
+                return Ok(Excerpt { draft, is_checked, ms });
             }
         }
         if keeps_all {

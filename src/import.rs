@@ -1,7 +1,7 @@
 //! `glreel import`: records apitrace's own replayer as it plays the file.
 
+use crate::record;
 use crate::terminal::warn;
-use crate::{output, record};
 use anyhow::{Context, Result, bail, ensure};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -21,6 +21,7 @@ pub fn run(Args { file, output }: Args) -> Result<()> {
     let name = file.display();
     let path = file.canonicalize().with_context(|| format!("cannot open {name}"))?;
     ensure!(path.is_file(), "{name} is not a file");
+    let claimed = output::Outputs::new([&file]).file(&output, output::Kind::Trace)?;
     let info = Command::new("apitrace")
         .arg("info")
         .arg(&path)
@@ -40,10 +41,11 @@ pub fn run(Args { file, output }: Args) -> Result<()> {
     let display: &[&str] = if has_display { &[] } else { &["xvfb-run", "-a", "-s", "-screen 0 4096x4096x24"] };
     let mut command: Vec<OsString> = display.iter().chain(&[replayer, "--benchmark"]).map(OsString::from).collect();
     command.push(path.into());
-    let scratch = output::beside(&output)?;
+    let scratch = tempfile::tempdir()?;
     let options = recorder::Options {
         command,
-        output: scratch.path().to_owned(),
+        output: scratch.path().join("import.reel"),
+        imported: true,
         checksums: true,
         quiet: true,
         ..Default::default()
@@ -65,7 +67,7 @@ pub fn run(Args { file, output }: Args) -> Result<()> {
     if imported != frames {
         warn(format!("apitrace counts {frames} frames, and its replayer showed {imported}"));
     }
-    output::rename(scratch, &output)?;
+    claimed.write(std::fs::read(&recorded.path)?)?;
     recorded.path = output;
     record::summarise(recorded);
     Ok(())

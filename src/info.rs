@@ -50,6 +50,7 @@ fn as_json(reel: &Reel) -> serde_json::Value {
         "command": header.command,
         "process": header.process,
         "history": header.history,
+        "imported": header.is_imported(),
         "ending": index.ending,
         "drivers": drivers.collect::<Vec<_>>(),
         "contexts": index.contexts,
@@ -73,6 +74,9 @@ fn facts(reel: &Reel) -> Vec<(&'static str, String)> {
         ("command", header.command.join(" ")),
     ];
     facts.extend((header.process != header.command).then(|| ("process", header.process.join(" "))));
+    if header.is_imported() {
+        facts.push(("imported", "from apitrace; the calls and times are its replayer's, not the game's".to_owned()));
+    }
     facts.extend(index.ending.clone().map(|ending| ("ended by", ending)));
     facts.extend(header.history.iter().map(|step| ("since", step.clone())));
     facts.extend(index.drivers.iter().map(|driver| ("driver", format!("{}, {}", driver.renderer, driver.version))));

@@ -11,10 +11,11 @@ mod dump;
 mod excerpt;
 mod import;
 mod info;
+mod inputs;
 mod likeness;
+mod manual;
 mod meter;
 mod optimize;
-mod output;
 mod plan;
 mod plot;
 mod record;
@@ -85,6 +86,17 @@ enum Command {
     Worker,
 }
 
+impl Command {
+    /// Whether exit code 0 says that a check was passed.
+    fn gives_verdict(&self) -> bool {
+        match self {
+            Command::Bench(args) => args.fail_over.is_some(),
+            Command::Replay(args) => args.check,
+            _ => false,
+        }
+    }
+}
+
 fn run(command: Command) -> Result<ExitCode> {
     use Command::{Advise, Bench, Demo, Doctor, Dump, Optimize, Replay, Trim};
     if matches!(command, Advise(_) | Bench(_) | Demo(_) | Doctor | Dump(_) | Optimize(_) | Replay(_) | Trim(_))
@@ -111,7 +123,7 @@ fn run(command: Command) -> Result<ExitCode> {
             clap_complete::generate(shell, &mut Command::command(), "glreel", &mut script);
             std::io::stdout().write_all(&script)?;
         }
-        Command::Manual { folder } => clap_mangen::generate_to(Command::command(), folder)?,
+        Command::Manual { folder } => manual::run(Command::command(), &folder)?,
         Command::Scene { name, frames, twin, time: true } => {
             serde_json::to_writer(std::io::stdout(), &traces::time(&name, &twin.unwrap_or_default(), frames)?)?
         }
@@ -140,9 +152,11 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
+    let gives_verdict = command.gives_verdict();
     run(command).unwrap_or_else(|error| {
+        let cause = error.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
         // The reader of a closed pipe has what it wanted.
-        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        if cause == Some(std::io::ErrorKind::BrokenPipe) && !gives_verdict {
             return ExitCode::SUCCESS;
         }
         terminal::say(format!("error: {error:#}"));

@@ -1,10 +1,11 @@
 //! `glreel optimize`
 
+use crate::inputs;
 use crate::likeness::Samples;
-use crate::output::Output;
 use crate::terminal::{self, size};
 use crate::transforms;
 use anyhow::Result;
+use output::{Kind, Outputs};
 use reel::{FrameRange, Writer};
 use replayer::{Platform, Transforms};
 use std::io::{Write, stdout};
@@ -21,6 +22,9 @@ pub struct Args {
     /// Change only these frames; the others are copied
     #[arg(long, value_name = "A-B")]
     frames: Option<FrameRange>,
+    /// Keep the program's arguments, if the trace has them
+    #[arg(long)]
+    arguments: bool,
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 }
@@ -38,15 +42,18 @@ fn passes(text: &str) -> Result<Transforms, String> {
 
 pub fn run(args: Args) -> Result<()> {
     let (reel, range) = terminal::open(&args.file, args.frames)?;
-    Output::try_out(&args.output)?;
+    let inputs = inputs::of(&args.transforms).into_iter().chain([&*args.file]);
+    let output = Outputs::new(inputs).file(&args.output, Kind::Trace)?;
     let (mut player, _) = terminal::player(&reel, range, &Platform::headless()?)?;
     let (samples, expected) = Samples::of(&mut player)?;
     let proof = transforms::prove(&mut player, &args.transforms, &expected)?;
     let likeness = transforms::loss(&mut player, &proof, &samples, &expected)?;
 
     let mut header = reel.header.clone();
-    header.history.push(format!("optimize -t {} --frames {range}", args.transforms));
-    let index = Output::write(&args.output, |file| {
+    header.redact(args.arguments);
+    header.history.push(format!("optimize -t {} --frames {range}", analyzer::names::list(&args.transforms.to_string())));
+    let draft = output.draft()?;
+    let index = draft.fill(|file| {
         let mut writer = Writer::new(file, &header)?;
         let before = reel.frames_from(0).take(range.first as usize);
         for frame in before.chain(proof.frames(&reel)?).chain(reel.frames_from(range.last + 1)) {
@@ -55,6 +62,7 @@ pub fn run(args: Args) -> Result<()> {
         }
         writer.finish(reel.index.ending.clone())
     })?;
+    output.commit(draft)?;
     terminal::clear_progress();
 
     let mut out = stdout().lock();

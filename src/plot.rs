@@ -1,7 +1,11 @@
 //! `glreel plot`
 
+use analyzer::Files;
+use analyzer::charts::Chart;
 use analyzer::results::Results;
+use analyzer::table::printable;
 use anyhow::Result;
+use output::Outputs;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 
@@ -18,11 +22,19 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let results = args.files.iter().map(|file| Results::load(file)).collect::<Result<Vec<_>>>()?;
-    let charts = analyzer::charts::plot(&results, &args.output)?;
-    let [csv, markdown] = analyzer::export::results(&results, &args.output)?;
-    let page = analyzer::page::write_page(&results, &charts, &args.output)?;
-    for chart in charts {
-        writeln!(stdout(), "{}  {}", chart.svg.display(), chart.png.display())?;
+    let charts = analyzer::charts::plot(&results)?;
+    let page = analyzer::page::page(&results, &charts);
+    let mut files = Files::new();
+    for Chart { name, svg, png, .. } in charts {
+        files.extend([(format!("{name}.svg"), svg.into()), (format!("{name}.png"), png)]);
     }
-    Ok(writeln!(stdout(), "{}  {}\n{}", csv.display(), markdown.display(), page.display())?)
+    files.extend(analyzer::export::results(&results)?);
+    files.push(("index.html".to_owned(), page.into()));
+
+    let mut folder = Outputs::new(&args.files).folder(&args.output, "plot", files.iter().map(|(name, _)| name))?;
+    let paths = files.iter().map(|(name, contents)| Ok(folder.write(name, contents)?.display().to_string()));
+    let paths = paths.collect::<Result<Vec<_>>>()?;
+    folder.finish()?;
+    // Each chart and the table have two files, which share a line.
+    Ok(paths.chunks(2).try_for_each(|pair| writeln!(stdout(), "{}", printable(&pair.join("  "))))?)
 }

@@ -29,6 +29,9 @@ pub struct Args {
     /// Store the functions, files and lines that make each draw, for `advise`; this slows the program
     #[arg(long)]
     backtraces: bool,
+    /// Store the program's arguments in the trace; they may hold access tokens and your folders
+    #[arg(long)]
+    arguments: bool,
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -57,11 +60,11 @@ pub fn summarise(Recorded { path, program, result }: Recorded) {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Args { output, frames, quit, checksums, backtraces, command } = args;
+    let Args { output, frames, quit, checksums, backtraces, arguments, command } = args;
     let program = Path::new(&command[0]).to_owned();
     let output =
         output.unwrap_or_else(|| format!("{}.reel", program.file_name().unwrap_or("trace".as_ref()).display()).into());
-    let options = Options { command, output, checksums, backtraces, frames, quit, quiet: false };
+    let options = Options { command, output, arguments, checksums, backtraces, frames, quit, ..Options::default() };
     // The program shares our standard error, and may have left a line of it unfinished.
     let line_break = Once::new();
     let start_line = || line_break.call_once(|| say(""));

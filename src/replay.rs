@@ -1,8 +1,8 @@
 //! `glreel replay`
 
+use crate::inputs;
 use crate::likeness::{Samples, in_rgb};
 use crate::meter::Meter;
-use crate::output::Output;
 use crate::terminal::{self, say, warn};
 use crate::timeline::Timeline;
 use crate::transforms;
@@ -11,6 +11,7 @@ use analyzer::stats::frame_summary;
 use analyzer::text::plural;
 use anyhow::{Context, Result, bail, ensure};
 use glapi::f;
+use output::{Kind, Outputs, Snapshots};
 use reel::{Calls, FrameRange, Reel};
 use replayer::Transforms;
 use replayer::{Platform, Prepared, Shown, Watch};
@@ -48,7 +49,7 @@ pub struct Args {
     snapshots: Option<PathBuf>,
     /// Compare each frame and each glReadPixels with the recording, and fail on a difference
     #[arg(long)]
-    check: bool,
+    pub check: bool,
     /// Write each frame's time, calls and draws
     #[arg(long, value_name = "FILE.csv")]
     log: Option<PathBuf>,
@@ -72,6 +73,7 @@ struct Tally {
     differing: Vec<u64>,
     meter: Meter,
     timeline: Timeline,
+    snapshots: Option<Snapshots>,
 }
 
 impl Tally {
@@ -88,9 +90,8 @@ impl Tally {
         if !range.contains(shown.number) {
             return Ok(());
         }
-        if let (Some(folder), Some(picture)) = (&args.snapshots, &shown.picture) {
-            let picture = in_rgb(picture);
-            picture.save_png(&folder.join(format!("{:06}.png", shown.number)))?;
+        if let (Some(snapshots), Some(picture)) = (&mut self.snapshots, &shown.picture) {
+            snapshots.write(shown.number, &in_rgb(picture).png()?)?;
         }
         self.ms.push(shown.ms);
         self.meter.add(&shown);
@@ -128,10 +129,10 @@ pub fn run(args: Args) -> Result<()> {
     let nothing_to_compare = "has nothing to compare: record it again with --checksums";
     let hashes = reel.index.count(f::reelChecksum) + reel.index.count(f::reelReadBack);
     ensure!(!args.check || hashes > 0, "{} {nothing_to_compare}", args.file.display());
-    args.log.iter().chain(&args.timeline).try_for_each(|path| Output::try_out(path))?;
-    if let Some(folder) = &args.snapshots {
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
-    }
+    let mut outputs = Outputs::new(args.transforms.iter().flat_map(inputs::of).chain([&*args.file]));
+    let snapshots = args.snapshots.as_ref().map(|path| outputs.snapshots(path, range.first..=range.last)).transpose()?;
+    let log = args.log.as_ref().map(|path| outputs.file(path, Kind::FrameLog)).transpose()?;
+    let timeline = args.timeline.as_ref().map(|path| outputs.file(path, Kind::Timeline)).transpose()?;
 
     let (mut player, driver) = terminal::player(&reel, range, &platform(&args, &reel)?)?;
     let list = args.transforms.as_ref().filter(|list| !list.is_empty());
@@ -162,7 +163,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut prepared = if in_place { Prepared::new(frames()?).ok() } else { None };
     let chosen = list.cloned().unwrap_or_default();
     prepared.iter_mut().for_each(|prepared| prepared.transforms = chosen.clone());
-    let mut tally = Tally::default();
+    let mut tally = Tally { snapshots, ..Tally::default() };
     for round in 0..args.rounds {
         let each = |shown| tally.take(&args, range, round, shown);
         match &mut prepared {
@@ -172,11 +173,14 @@ pub fn run(args: Args) -> Result<()> {
     }
     terminal::clear_progress();
 
-    if let Some(path) = &args.log {
-        Output::write(path, |mut file| Ok(write!(file, "frame,ms,calls,draws,round\n{}", tally.log)?))?;
+    if let Some(snapshots) = tally.snapshots.take() {
+        snapshots.finish()?;
     }
-    if let Some(path) = &args.timeline {
-        std::mem::take(&mut tally.timeline).save(reel.header.program(), path)?;
+    if let Some(log) = log {
+        log.write(format!("frame,ms,calls,draws,round\n{}", tally.log))?;
+    }
+    if let Some(timeline) = timeline {
+        timeline.write(std::mem::take(&mut tally.timeline).into_json(reel.header.program()))?;
     }
     tally.differing.sort_unstable();
     tally.differing.dedup();

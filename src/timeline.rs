@@ -1,13 +1,9 @@
 //! A replay as trace-event JSON, which Perfetto opens.
 
-use crate::output::Output;
-use anyhow::Result;
 use replayer::Shown;
 use replayer::schedules::parallel::Times;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::io::BufWriter;
-use std::path::Path;
 use std::time::Instant;
 
 #[derive(Default)]
@@ -52,14 +48,10 @@ impl Timeline {
         }
     }
 
-    pub fn save(mut self, program: &str, path: &Path) -> Result<()> {
+    pub fn into_json(mut self, program: &str) -> String {
         let name = |kind: &str, tid: usize, name: &str| json!({ "ph": "M", "pid": 1, "tid": tid, "name": kind, "args": { "name": name } });
         self.events.extend(self.tracks.iter().map(|(track, &(tid, _))| name("thread_name", tid, track)));
         self.events.push(name("process_name", 0, program));
-        Output::write(path, |file| {
-            let mut file = BufWriter::new(file);
-            serde_json::to_writer(&mut file, &json!({ "displayTimeUnit": "ms", "traceEvents": self.events }))?;
-            Ok(std::io::Write::flush(&mut file)?)
-        })
+        json!({ "displayTimeUnit": "ms", "traceEvents": self.events }).to_string()
     }
 }

@@ -1,10 +1,10 @@
 //! `glreel trim`
 
 use crate::excerpt;
-use crate::output::Output;
 use crate::terminal::{self, size};
 use analyzer::text::plural;
 use anyhow::Result;
+use output::{Kind, Outputs};
 use reel::FrameRange;
 use replayer::Platform;
 use std::io::{Write, stdout};
@@ -18,16 +18,20 @@ pub struct Args {
     /// The frames to keep, which are counted from 0 again
     #[arg(long, value_name = "A-B")]
     frames: FrameRange,
+    /// Keep the program's arguments, if the trace has them
+    #[arg(long)]
+    arguments: bool,
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (reel, range) = terminal::open(&args.file, Some(args.frames))?;
-    Output::try_out(&args.output)?;
+    let (mut reel, range) = terminal::open(&args.file, Some(args.frames))?;
+    let output = Outputs::new([&args.file]).file(&args.output, Kind::Trace)?;
+    reel.header.redact(args.arguments);
     let platform = Platform::headless()?;
     terminal::driver(&reel, &platform)?;
-    excerpt::cut(&reel, range, &args.output, &platform, true)?.output.commit()?;
+    output.commit(excerpt::cut(&reel, range, || output.draft(), &platform, true)?.draft)?;
     terminal::clear_progress();
     let (frames, bytes) = (plural(range.count(), "frame"), size(args.output.metadata()?.len()));
     Ok(writeln!(stdout(), "wrote {}: {frames} in {bytes}, with the pictures of frames {range}", args.output.display())?)

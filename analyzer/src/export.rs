@@ -1,13 +1,11 @@
 //! Tables as CSV and Markdown.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
 
 use crate::report::{self, Align, Grid};
 use crate::results::{Interval, Mode, Results, Trace, Variant};
 use crate::stats::{self, Verdict};
-use crate::{store, text};
+use crate::{Files, text};
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 fn csv(grid: &Grid) -> Result<Vec<u8>> {
@@ -31,11 +29,9 @@ fn markdown(grid: &Grid) -> String {
     [head, grid.columns.iter().map(rule).collect()].into_iter().chain(rows).map(|line| line + "|\n").collect()
 }
 
-/// Writes `dir/name.csv` and `dir/name.md`.
-pub(crate) fn save(grid: &Grid, dir: &Path, name: &str) -> Result<[PathBuf; 2]> {
-    let paths = ["csv", "md"].map(|extension| dir.join(format!("{name}.{extension}")));
-    store::replace(&paths[0], csv(grid)?)?;
-    store::replace(&paths[1], markdown(grid)).map(|()| paths)
+/// `name.csv` and `name.md`.
+pub(crate) fn files(grid: &Grid, name: &str) -> Result<Files> {
+    Ok(vec![(format!("{name}.csv"), csv(grid)?), (format!("{name}.md"), markdown(grid).into())])
 }
 
 /// The median and both ends.
@@ -57,8 +53,8 @@ fn row(results: &Results, trace: &Trace, variant: &Variant, mode: Mode) -> Optio
     Some(row)
 }
 
-/// Writes `results.csv` and `results.md`, with a row for each timing of each variant.
-pub fn results(all: &[Results], dir: &Path) -> Result<[PathBuf; 2]> {
+/// `results.csv` and `results.md`, with a row for each timing of each variant.
+pub fn results(all: &[Results]) -> Result<Files> {
     let mut rows = Vec::new();
     for (results, trace) in all.iter().flat_map(|results| results.traces.iter().map(move |trace| (results, trace))) {
         for variant in &trace.variants {
@@ -68,7 +64,7 @@ pub fn results(all: &[Results], dir: &Path) -> Result<[PathBuf; 2]> {
     let subject = ["file", "program", "renderer", "processor", "variant", "timing"];
     let times = ["#frame ms", "#ms low", "#ms high", "#speedup", "#speedup low", "#speedup high"];
     let columns = [&subject[..], &times, &["verdict", "#calls", "#draws", "picture"]].concat();
-    save(&Grid::new(&columns, rows), dir, "results")
+    files(&Grid::new(&columns, rows), "results")
 }
 
 #[cfg(test)]

@@ -76,7 +76,12 @@ impl Gate {
         Ok(gate)
     }
 
-    pub(crate) fn grid(&self) -> Grid {
+    pub fn table(&self) -> String {
+        let warnings = self.warnings.iter().flat_map(|text| crate::table::paragraph(2, &format!("warning: {text}")));
+        crate::table::aligned(&[self.grid()]).concat().into_iter().chain(warnings).map(|line| line + "\n").collect()
+    }
+
+    fn grid(&self) -> Grid {
         let row = |pair: &Pair| {
             let verdict = match pair.is_measurable() {
                 true if pair.percent() > 0.0 => "slower",

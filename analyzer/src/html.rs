@@ -1,13 +1,8 @@
 //! The pieces of a self-contained page. Text enters it only through [`escape`].
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result};
-
 use crate::report::{self, Align, Grid};
 use crate::results::Results;
-use crate::{store, text};
+use crate::text;
 
 pub fn escape(text: &str) -> String {
     text::printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
@@ -57,9 +52,8 @@ pub fn setting(results: &Results) -> String {
     )
 }
 
-/// Writes `dir/index.html`, and returns its path.
-pub fn save(title: &str, body: &str, dir: &Path) -> Result<PathBuf> {
-    let html = format!(
+pub fn document(title: &str, body: &str) -> String {
+    format!(
         "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n{}<style>\n{}</style>\n{}{body}\
          <script>\n{}</script>\n</html>\n",
@@ -67,8 +61,5 @@ pub fn save(title: &str, body: &str, dir: &Path) -> Result<PathBuf> {
         include_str!("page.css"),
         element("h1", title),
         include_str!("page.js"),
-    );
-    fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
-    let path = dir.join("index.html");
-    store::replace(&path, html).map(|()| path)
+    )
 }

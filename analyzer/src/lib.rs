@@ -1,4 +1,4 @@
-//! Turns measured frame times into figures, tables and charts. Measures nothing and calls no GL.
+//! Turns measured frame times into figures, tables and charts. Measures nothing, calls no GL and writes no file.
 
 #![forbid(unsafe_code)]
 
@@ -10,6 +10,7 @@ pub mod gate;
 mod html;
 pub mod likeness;
 mod machine;
+pub mod names;
 pub mod map;
 pub mod page;
 pub mod parallel;
@@ -22,4 +23,8 @@ mod store;
 mod summarise;
 pub mod table;
 pub mod text;
+pub mod thumbnail;
 mod twins;
+
+/// The names and contents of the files of a report.
+pub type Files = Vec<(String, Vec<u8>)>;

@@ -2,9 +2,10 @@
 
 use std::{env, fs, thread};
 
+use crate::names;
 use crate::results::Machine;
 
-const DRIVER_VARIABLES: [&str; 5] = ["LP_", "GALLIUM_", "MESA_", "LIBGL_", "__GL_"];
+const DRIVER_VARIABLES: [&str; 6] = ["LP_", "GALLIUM_", "MESA_", "mesa_", "LIBGL_", "__GL_"];
 
 impl Machine {
     /// What the system will not tell is left empty: that is no reason to lose a benchmark.
@@ -21,6 +22,7 @@ impl Machine {
             environment: env::vars_os()
                 .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
                 .filter(|(name, _)| DRIVER_VARIABLES.iter().any(|prefix| name.starts_with(prefix)))
+                .map(|(name, value)| (name.clone(), names::variable(&name, &value)))
                 .collect(),
         }
     }

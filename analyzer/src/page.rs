@@ -1,26 +1,20 @@
 //! Lays results out as one self-contained web page.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result};
-
 use crate::charts::Chart;
 use crate::html::{self, element, escape, table, warning};
 use crate::results::{Mode, Results, Trace};
 use crate::stats::{MIN_ROUNDS, Verdict};
 use crate::{doubts, report, text};
 
-/// Writes `dir/index.html`, with the charts' SVG inside it, and returns its path.
-pub fn write_page(all: &[Results], charts: &[Chart], dir: &Path) -> Result<PathBuf> {
+/// The page's HTML, with the charts' SVG inside it.
+pub fn page(all: &[Results], charts: &[Chart]) -> String {
     let files: Vec<_> = all.iter().flat_map(|results| &results.traces).map(text::file_name).collect();
     let mut html = String::from_iter(all.iter().map(verdicts));
     if !charts.is_empty() {
         html += &element("h2", "Charts");
     }
     for chart in charts {
-        let svg = fs::read_to_string(&chart.svg).with_context(|| format!("cannot read {}", chart.svg.display()))?;
-        html += &html::chart(&chart.title, &svg);
+        html += &html::chart(&chart.title, &chart.svg);
     }
     for results in all {
         html.extend(results.traces.iter().map(|trace| figures(trace, &results.traces[0])));
@@ -31,7 +25,7 @@ pub fn write_page(all: &[Results], charts: &[Chart], dir: &Path) -> Result<PathB
         "p",
         "Beyond dedup compares a list with dedup alone, so that dedup's gain is not credited to the others.",
     );
-    html::save(&format!("glreel: {}", files.join(", ")), &html, dir)
+    html::document(&format!("glreel: {}", files.join(", ")), &html)
 }
 
 /// Warnings stand here too, because they qualify the verdict.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::map::Map;
 use crate::parallel::Parallel;
 use crate::smoothness::{Load, Smoothness};
+use crate::thumbnail::Thumbnail;
 
 /// The format that this release writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
@@ -44,7 +45,7 @@ pub struct Machine {
     pub memory_gib: f64,
     pub os: String,
     pub kernel: String,
-    /// The variables that were set and that steer GL drivers.
+    /// The variables that were set and that steer GL drivers. Paths in them are left out.
     pub environment: BTreeMap<String, String>,
 }
 
@@ -60,6 +61,7 @@ pub struct Driver {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trace {
+    /// Without its folders.
     pub file: String,
     pub program: String,
     pub first_frame: u64,
@@ -67,6 +69,12 @@ pub struct Trace {
     pub last_frame: u64,
     pub width: u32,
     pub height: u32,
+    /// Some of the frames as recorded, by which `bench --baseline` knows the scene again. Only `bench` stores them.
+    pub thumbnails: Vec<Thumbnail>,
+    /// Whether each round had to replay the trace from its start, because the frames cannot be looped.
+    pub restarted: bool,
+    /// The lists that crashed or hung the driver, and so have no variant.
+    pub crashed: Vec<String>,
     pub warnings: Vec<String>,
     /// The baseline comes first.
     pub variants: Vec<Variant>,

@@ -1,12 +1,11 @@
-//! Reads, checks and writes `RESULTS.json`.
+//! Reads, checks and encodes `RESULTS.json`.
 
-use std::fs::{self, File, Permissions};
-use std::io::{BufRead, BufReader, Read, Write};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::ops::RangeInclusive;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use crate::results::{FORMAT, Mode, Results, Trace, Variant};
@@ -21,15 +20,9 @@ impl Results {
         read(path).with_context(|| format!("cannot read {}", path.display()))
     }
 
-    /// Replaces the file in one step, so that an interrupted benchmark leaves whole results.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        replace(path, serde_json::to_string(self)? + "\n")
+    pub fn to_json(&self) -> Result<String> {
+        Ok(serde_json::to_string(self)? + "\n")
     }
-}
-
-/// Writes a file whole or not at all.
-pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    write(contents.as_ref(), path).with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn read(path: &Path) -> Result<Results> {
@@ -50,6 +43,7 @@ fn read(path: &Path) -> Result<Results> {
     for trace in &results.traces {
         check_trace(trace).with_context(|| format!("trace {:?}", trace.file))?;
     }
+    results.remove_folders();
     results.summarise();
     Ok(results)
 }
@@ -100,22 +94,5 @@ fn check_variant(variant: &Variant, frames: u64) -> Result<()> {
         }
         ensure!((0.0..=1.0).contains(&likeness.differing_share), "{:?} is no share", likeness.differing_share);
     }
-    Ok(())
-}
-
-fn write(bytes: &[u8], path: &Path) -> Result<()> {
-    // Renaming would replace a link or a device rather than write to it.
-    ensure!(!path.exists() || path.is_file(), "it is not a regular file");
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let dir = path.parent().context("it is not a file name")?;
-
-    let mut file = tempfile::Builder::new()
-        .prefix(".glreel-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(dir)
-        .map_err(|error| anyhow!("{}: {}", dir.display(), error.kind()))?;
-    file.as_file_mut().write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(&path).map_err(|failed| failed.error)?;
     Ok(())
 }

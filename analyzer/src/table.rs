@@ -1,6 +1,5 @@
 //! Lays results out for a terminal.
 
-use crate::gate::Gate;
 use crate::report::{self, Align, Grid};
 use crate::results::{Results, Trace};
 pub use crate::text::printable;
@@ -24,12 +23,6 @@ pub fn table(results: &Results) -> String {
         lines.extend(paragraph(0, &format!("warning: {doubt}")));
     }
     lines.join("\n") + "\n"
-}
-
-/// What `bench --baseline` adds.
-pub fn gate(gate: &Gate) -> String {
-    let warnings = gate.warnings.iter().flat_map(|text| paragraph(2, &format!("warning: {text}")));
-    aligned(&[gate.grid()]).concat().into_iter().chain(warnings).map(|line| line + "\n").collect()
 }
 
 /// What `twins` prints for one scene. The first trace's last variants predict the later traces, in order.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use glreel_analyzer::charts::plot;
 use glreel_analyzer::likeness::compare;
-use glreel_analyzer::page::write_page;
+use glreel_analyzer::page::page;
 use glreel_analyzer::picture::Picture;
 use glreel_analyzer::results::{Overdraw, Results};
 use glreel_analyzer::table::table;
@@ -56,25 +56,25 @@ fn a_lossy_speedup_is_never_shown_without_its_loss() {
     variant.likeness = compare([(11, &grey(8, 8, |_, _| 100), &grey(8, 8, |_, _| 50))]).unwrap();
     variant.picture.as_mut().unwrap().class = "lossy".to_owned();
     let path = dir.path().join("results.json");
-    results.save(&path).unwrap();
+    fs::write(&path, results.to_json().unwrap()).unwrap();
     assert_eq!(Results::load(&path).unwrap().traces[0].variants[2].likeness.as_ref().unwrap().worst_frame, 11);
 
     assert!(table(&results).lines().any(|line| line.contains("4.00×") && line.ends_with("faster, SSIM 0.8001")));
-    let charts = plot(std::slice::from_ref(&results), dir.path()).unwrap();
-    let read = |name: &str| fs::read_to_string(dir.path().join(name)).unwrap();
-    assert!(read("speedup.svg").contains("SSIM 0.8001") && read("difference.svg").contains("speedup 4.00×"));
-    write_page(std::slice::from_ref(&results), &charts, dir.path()).unwrap();
-    assert!(read("index.html").contains("fell back; SSIM 0.8001") && read("index.html").contains("<image "));
+    let charts = plot(std::slice::from_ref(&results)).unwrap();
+    let svg = |name: &str| &charts.iter().find(|chart| chart.name == name).unwrap().svg;
+    assert!(svg("speedup").contains("SSIM 0.8001") && svg("difference").contains("speedup 4.00×"));
+    let page = page(std::slice::from_ref(&results), &charts);
+    assert!(page.contains("fell back; SSIM 0.8001") && page.contains("<image "));
 }
 
 #[test]
 fn heat_maps_share_one_scale() {
-    let (mut results, dir) = (sample(), tempfile::tempdir().unwrap());
+    let mut results = sample();
     for (variant, fragments) in results.traces[0].variants.iter_mut().zip([[3, 12], [3, 0]]) {
         variant.overdraw = Some(Overdraw::new(11, 2, 1, &fragments));
     }
-    plot(&[results], dir.path()).unwrap();
-    let image = image::open(dir.path().join("overdraw.png")).unwrap().into_rgb8();
+    let chart = plot(&[results]).unwrap().into_iter().find(|chart| chart.name == "overdraw").unwrap();
+    let image = image::load_from_memory(&chart.png).unwrap().into_rgb8();
     let [three, twelve, three_again, none] = [1, 3, 5, 7].map(|eighth| image[(image.width() * eighth / 8, 500)].0);
     let lightness = |[red, green, blue]: [u8; 3]| 2 * u32::from(red) + 7 * u32::from(green) + u32::from(blue);
     assert!(three == three_again && [none, three, twelve].map(lightness).is_sorted_by(|a, b| a < b));

@@ -1,11 +1,9 @@
 //! What a user sees: the table, the chart files and the page.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
 
 use glreel_analyzer::charts::{Chart, plot};
-use glreel_analyzer::page::write_page;
 use glreel_analyzer::picture::Picture;
 use glreel_analyzer::results::{Results, Trace};
 use glreel_analyzer::table::table;
@@ -29,12 +27,11 @@ fn with_every_text(text: &str) -> Results {
 }
 
 fn page(results: &Results, charts: &[Chart]) -> String {
-    let dir = tempfile::tempdir().unwrap();
-    fs::read_to_string(write_page(std::slice::from_ref(results), charts, dir.path()).unwrap()).unwrap()
+    glreel_analyzer::page::page(std::slice::from_ref(results), charts)
 }
 
 fn names(charts: &[Chart]) -> Vec<&str> {
-    charts.iter().map(|chart| chart.png.file_stem().unwrap().to_str().unwrap()).collect()
+    charts.iter().map(|chart| &*chart.name).collect()
 }
 
 #[test]
@@ -74,16 +71,16 @@ fn a_control_that_shows_a_change_is_a_warning_and_never_the_verdict() {
 
 #[test]
 fn markup_from_the_file_stays_text_in_the_charts_and_the_page() {
-    let (results, dir) = (with_every_text("<script>\"&\0"), tempfile::tempdir().unwrap());
-    let charts = plot(std::slice::from_ref(&results), dir.path()).unwrap();
+    let results = with_every_text("<script>\"&\0");
+    let charts = plot(std::slice::from_ref(&results)).unwrap();
     assert_eq!(names(&charts), ["speedup", "frame-time", "frame-time-no-raster", "distribution", "calls", "draws"]);
     let page = page(&results, &charts);
     assert_eq!(page.matches("<svg width=\"960\"").count(), charts.len());
     assert!(page.contains("&lt;script&gt;&quot;&amp;") && !page.contains("<script>\"") && !page.contains('\0'));
     assert_eq!(page.matches("<script").count(), 1, "only the page's own");
     for chart in charts {
-        let colours: BTreeSet<_> = image::open(&chart.png).unwrap().into_rgb8().pixels().map(|pixel| pixel.0).collect();
-        assert!(colours.contains(&[0xe6, 0x9f, 0x00]) || colours.contains(&[0x00, 0x72, 0xb2]), "{chart:?} is empty");
+        let colours: BTreeSet<_> = image::load_from_memory(&chart.png).unwrap().into_rgb8().pixels().map(|pixel| pixel.0).collect();
+        assert!(colours.contains(&[0xe6, 0x9f, 0x00]) || colours.contains(&[0x00, 0x72, 0xb2]), "{} is empty", chart.name);
     }
 }
 
@@ -95,25 +92,20 @@ fn traces_of_the_same_name_do_not_overwrite_each_other() {
     for variant in &mut trace.variants {
         (variant.calls, variant.draws, variant.whole, variant.no_raster) = (vec![], vec![0], None, None);
     }
-    let dir = tempfile::tempdir().unwrap();
-    assert_eq!(names(&plot(&[results.clone(), results], dir.path()).unwrap()), ["draws-1", "draws-2"]);
-    assert_eq!(fs::read_dir(&dir).unwrap().count(), 4);
+    assert_eq!(names(&plot(&[results.clone(), results]).unwrap()), ["draws-1", "draws-2"]);
 }
 
 #[test]
 fn results_without_measurements_cause_no_panic() {
     let results = Results { traces: vec![Trace::default()], ..Results::default() };
     assert!(table(&results).contains("did not finish") && page(&results, &[]).contains("did not finish"));
-    let error = plot(&[results], tempfile::tempdir().unwrap().path()).unwrap_err();
+    let error = plot(&[results]).unwrap_err();
     assert!(error.to_string().contains("no measurements"));
 }
 
 #[test]
 fn a_picture_is_saved_top_row_first_and_a_short_one_is_refused() {
-    let dir = tempfile::tempdir().unwrap();
-    let path = dir.path().join("frame.png");
     let picture = Picture { width: 1, height: 2, rgb: vec![1, 2, 3, 4, 5, 6] };
-    picture.save_png(&path).unwrap();
-    assert_eq!(image::open(&path).unwrap().as_rgb8().unwrap().get_pixel(0, 1).0, [4, 5, 6]);
-    assert!(Picture { width: 2, ..picture }.save_png(&path).is_err());
+    assert_eq!(image::load_from_memory(&picture.png().unwrap()).unwrap().as_rgb8().unwrap().get_pixel(0, 1).0, [4, 5, 6]);
+    assert!(Picture { width: 2, ..picture }.png().is_err());
 }

@@ -1,8 +1,6 @@
 //! The stored format, and the figures derived from it.
 
 use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::Path;
 
 use glreel_analyzer::results::{Interval, Results, Timing};
 
@@ -101,31 +99,9 @@ fn figures_do_not_outlive_their_rounds() {
 }
 
 #[test]
-fn saving_leaves_one_ordinary_file_that_loads_the_same() {
-    let dir = tempfile::tempdir().unwrap();
-    let (path, plain) = (dir.path().join("results.json"), dir.path().join("plain"));
+fn saved_results_load_the_same() {
     let sample = load(FORMAT_1).unwrap();
     let results = Results { traces: sample.traces, ..Results::new(sample.driver) };
-    results.save(&path).unwrap();
-    results.save(&path).unwrap();
-    assert_eq!(Results::load(&path).unwrap(), results);
+    assert_eq!(load(&results.to_json().unwrap()).unwrap(), results);
     assert!(results.machine.cores > 0 && results.machine.memory_gib > 0.0);
-    assert_eq!(fs::read_dir(&dir).unwrap().count(), 1);
-    fs::write(&plain, "").unwrap();
-    assert_eq!(path.metadata().unwrap().permissions(), plain.metadata().unwrap().permissions());
-}
-
-#[test]
-fn saving_replaces_neither_a_link_nor_a_directory() {
-    let dir = tempfile::tempdir().unwrap();
-    let (link, target) = (dir.path().join("link"), dir.path().join("target"));
-    fs::write(&target, "").unwrap();
-    symlink(&target, &link).unwrap();
-    let results = load(FORMAT_1).unwrap();
-    results.save(&link).unwrap();
-    assert_eq!(Results::load(&target).unwrap(), results);
-
-    let error = |path: &Path| format!("{:#}", results.save(path).unwrap_err());
-    assert!(error(dir.path()).contains("not a regular file"));
-    assert!(error(&dir.path().join("missing/results.json")).contains("not found"));
 }

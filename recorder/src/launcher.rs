@@ -5,7 +5,6 @@ use crate::outputs::{Outputs, Recorded};
 use crate::recording::Recording;
 use crate::shared::Shared;
 use anyhow::{Context, Result, anyhow};
-use reel::Header;
 use shim::ring::RINGS;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGXFSZ};
 use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
@@ -25,6 +24,10 @@ pub struct Options {
     /// The program and its arguments.
     pub command: Vec<OsString>,
     pub output: PathBuf,
+    /// Store the program's arguments, and not only its name.
+    pub arguments: bool,
+    /// The program is apitrace's replayer.
+    pub imported: bool,
     pub checksums: bool,
     /// Name the functions that make each draw.
     pub backtraces: bool,
@@ -98,9 +101,7 @@ impl Launcher<'_> {
                 && lane.pid.load(Ordering::Acquire) != 0
                 && !lane.closed.load(Ordering::Relaxed)
             {
-                let command = self.options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-                let header = Header { command, ..Header::default() };
-                self.lanes[index] = Some(Recording::new(self.shared.ring(index)?, header, self.options.frames));
+                self.lanes[index] = Some(Recording::new(self.shared.ring(index)?, self.options));
             }
             if let Some(recording) = &mut self.lanes[index] {
                 busy |= recording.drain(&self.outputs);

@@ -1,5 +1,6 @@
 //! One process's records on their way from its ring into its file.
 
+use crate::Options;
 use crate::outputs::{Outputs, Recorded};
 use crate::symbols::Symbols;
 use anyhow::{Context, Result};
@@ -19,6 +20,7 @@ const FLUSH_EVERY: Duration = Duration::from_secs(1);
 pub struct Recording {
     pub ring: Ring,
     header: Header,
+    keeps_arguments: bool,
     /// What has left the ring and is not yet a whole record.
     pending: Vec<u8>,
     path: PathBuf,
@@ -51,15 +53,17 @@ fn parse<'a>(bytes: &mut &'a [u8], args: &mut [Arg<'a>; MAX_SLOTS]) -> Option<(O
 }
 
 impl Recording {
-    pub fn new(ring: Ring, header: Header, frame_limit: Option<u64>) -> Recording {
+    pub fn new(ring: Ring, options: &Options) -> Recording {
+        let command = options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         Recording {
             ring,
-            header,
+            header: Header { command, imported: options.imported, ..Header::default() },
+            keeps_arguments: options.arguments,
             pending: Vec::new(),
             path: PathBuf::new(),
             writer: None,
             failure: None,
-            frame_limit: frame_limit.unwrap_or(u64::MAX),
+            frame_limit: options.frames.unwrap_or(u64::MAX),
             started: Instant::now(),
             flushed: Instant::now(),
             surface: None,
@@ -116,6 +120,7 @@ impl Recording {
             (None, [Value::Data(line)]) if self.writer.is_none() => {
                 let words = line.strip_suffix(&[0]).unwrap_or(line).split(|&byte| byte == 0);
                 self.header.process = words.map(|word| String::from_utf8_lossy(word).into_owned()).collect();
+                self.header.redact(self.keeps_arguments);
                 let (path, file) = outputs.create();
                 self.path = path;
                 self.writer = Some(Writer::new(file?, &self.header)?);

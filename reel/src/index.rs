@@ -14,18 +14,47 @@ const LISTED: usize = 64;
 pub struct Header {
     /// The version that wrote the file.
     pub glreel: String,
-    /// The command line that was recorded.
+    /// The program that was started. Its arguments follow only if the user asked for them.
     pub command: Vec<String>,
     /// That of the process which drew; it differs behind a launch script.
     pub process: Vec<String>,
     /// What has been done to the trace since, in order.
     pub history: Vec<String>,
+    /// Read it with [`Header::is_imported`].
+    pub imported: bool,
+}
+
+/// A program's name without its folders, which under Wine end in backslashes.
+fn program_name(first_word: &str) -> &str {
+    // A program that sets its title in `ps` has its whole command line in the first word.
+    let is_option = |&at: &usize| !first_word[at + 2..].starts_with(' ');
+    let end = first_word.match_indices(" -").map(|(at, _)| at).find(is_option).unwrap_or(first_word.len());
+    first_word[..end].rsplit(['/', '\\']).next().unwrap_or_default()
 }
 
 impl Header {
     /// The file name of the program that drew.
     pub fn program(&self) -> &str {
-        self.process.first().or(self.command.first()).and_then(|path| path.rsplit('/').next()).unwrap_or("")
+        self.process.first().or(self.command.first()).map_or("", |word| program_name(word))
+    }
+
+    /// Whether the calls are those of apitrace's replayer, which drops the game's queries and adds pointer calls.
+    pub fn is_imported(&self) -> bool {
+        // Version 0.1.0 wrote no mark.
+        self.imported || matches!(self.program(), "glretrace" | "eglretrace")
+    }
+
+    /// Leaves the programs' names without their folders. Their arguments, which may hold access tokens, go too unless
+    /// they are asked for.
+    pub fn redact(&mut self, keeps_arguments: bool) {
+        for line in [&mut self.command, &mut self.process] {
+            if let Some(program) = line.first_mut() {
+                *program = program_name(program).to_owned();
+            }
+            if !keeps_arguments {
+                line.truncate(1);
+            }
+        }
     }
 }
 

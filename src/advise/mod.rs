@@ -12,20 +12,20 @@ mod trials;
 pub use budget::seconds;
 
 use crate::contender::Contender;
-use crate::output::Output;
 use crate::terminal::{self, say};
-use analyzer::advice::{Advice, FORMAT};
+use analyzer::advice::{Advice, FORMAT, PAGE};
 use analyzer::doubts;
 use analyzer::results::{Results, Trace};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use budget::Budget;
 use confirm::{Finalists, Middle};
+use output::{Folder, Outputs};
 use recording::Choice;
 use reel::{FrameRange, Reel};
 use replayer::{Platform, Player, Transforms};
 use search::Search;
 use std::io::{Write, stdout};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 use trials::{BASELINE, Trials};
@@ -107,7 +107,7 @@ fn advise_on(
     say(format!("measuring frames {frames}, for up to {:.0} s more", budget.left()));
     let mut advice = Advice {
         format: FORMAT,
-        file: reel.path.display().to_string(),
+        file: analyzer::names::file(&reel.path),
         program: reel.header.program().to_owned(),
         frames: frames.to_string(),
         frames_reason: choice.reason.clone(),
@@ -132,12 +132,20 @@ fn advise_on(
     Ok(advice)
 }
 
+/// Fails if the report could not be written into `folder` without losing something.
+pub fn claim(folder: &Path, trace: &Path) -> Result<Folder> {
+    Outputs::new([trace]).folder(folder, "advise", Advice::file_names())
+}
+
 pub fn run(Args { file, frames, budget, json, output }: Args) -> Result<()> {
     let (budget, (reel, range)) = (Budget::new(budget), terminal::open(&file, frames)?);
-    std::fs::create_dir_all(&output).with_context(|| format!("cannot make the folder {}", output.display()))?;
-    Output::try_out(&output.join("index.html"))?;
+    let mut folder = claim(&output, &file)?;
     let advice = advise(&reel, frames.map(|_| range), &budget)?;
-    let page = analyzer::table::printable(&advice.save(&output)?.display().to_string());
+    for (name, contents) in advice.files()? {
+        folder.write(&name, &contents)?;
+    }
+    folder.finish()?;
+    let page = analyzer::table::printable(&output.join(PAGE).display().to_string());
     terminal::clear_progress();
     if json {
         say(format!("open {page}"));

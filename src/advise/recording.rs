@@ -8,6 +8,7 @@ use analyzer::stats::median;
 use analyzer::text::plural;
 use anyhow::{Context, Result};
 use glapi::f;
+use output::Draft;
 use reel::{FrameRange, Reel};
 use replayer::Platform;
 use std::rc::Rc;
@@ -75,7 +76,7 @@ pub fn choose(
         }
     };
     let may_replay = (index.nanoseconds[window.last as usize] as f64) < 1e9 * budget.left() / 4.0;
-    let excerpt = excerpt::cut(reel, window, &std::env::temp_dir().join("glreel-excerpt"), platform, may_replay)?;
+    let excerpt = excerpt::cut(reel, window, Draft::temporary, platform, may_replay)?;
     let mut range = FrameRange { first: lead, last: window.count() - 1 };
     let reason = if given.is_some() {
         "as --frames asked".to_owned()
@@ -83,8 +84,9 @@ pub fn choose(
         range.last = range.last.min(lead + affordable(budget, median(&excerpt.ms[lead as usize..]), period) - 1);
         format!("in work and in time they are typical of the {} of play", plural(play.len() as u64, "frame"))
     };
-    let (is_checked, mut excerpt) = (excerpt.is_checked, Reel::open(&excerpt.output.draft())?);
-    excerpt.path.clone_from(&reel.path);
+    let (is_checked, mut excerpt) = (excerpt.is_checked, Reel::open(&excerpt.draft.path())?);
+    // Errors about the excerpt end up in the report, which names no folders.
+    excerpt.path = analyzer::names::file(&reel.path).into();
     Ok(Choice { excerpt, range, offset: window.first, reason, is_checked })
 }
 
@@ -93,7 +95,7 @@ pub fn own_ms(reel: &Reel, play: &[u64], range: FrameRange) -> Option<f64> {
     let near = reel.index.own_nanoseconds.range(range.first.saturating_sub(NEIGHBOURS)..=range.last + NEIGHBOURS);
     let alike = near.filter(|(frame, _)| range.contains(**frame) || play.binary_search(frame).is_ok());
     median(&Vec::from_iter(alike.map(|(_, &nanoseconds)| nanoseconds as f64 / 1e6)))
-        .filter(|_| !matches!(reel.header.program(), "glretrace" | "eglretrace"))
+        .filter(|_| !reel.header.is_imported())
 }
 
 /// A warning if the game kept to a display's rate.

@@ -9,7 +9,7 @@ fn info_and_dump_agree_with_what_the_program_did() {
     let sandbox = Sandbox::with_scene("plain");
     let info = sandbox.glreel("info t.reel --json").json();
     assert_eq!([&info["calls"], &info["draws"], &info["complete"]], [&json!(12 * 110), &json!(12 * 9), &json!(true)]);
-    assert_eq!((&info["command"], &info["functions"]["glBegin"]), (&json!(["./scenes", "plain"]), &json!(108)));
+    assert_eq!((&info["command"], &info["functions"]["glBegin"]), (&json!(["scenes"]), &json!(108)));
     let text = sandbox.glreel("info t.reel").ok().out;
     assert!(text.contains("llvmpipe") && text.contains("64x64") && text.contains("--frames 4-6"), "{text}");
 
@@ -91,7 +91,8 @@ fn a_closed_pipe_is_quiet() {
 
 #[test]
 fn escape_codes_in_a_command_line_do_not_reach_the_terminal() {
-    let sandbox = Sandbox::with_scene("plain \x1b[2J");
+    let sandbox = Sandbox::with_scene("plain");
+    sandbox.glreel("record --arguments -o t.reel -- ./scenes plain \x1b[2J").ok();
     let text = sandbox.glreel("info t.reel").ok().out;
     assert!(text.contains("[2J") && !text.contains('\x1b'), "{text:?}");
 }

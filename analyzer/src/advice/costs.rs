@@ -58,6 +58,8 @@ pub fn apportion(runs: &[Vec<f64>], fills: &[bool], frame_ms: f64) -> (Vec<f64>,
 }
 
 impl Costs {
+    pub(super) const TABLES: [&str; 3] = ["draws", "programs", "textures"];
+
     pub fn is_trusted(&self) -> bool {
         (1.0 / DISAGREEMENT..=DISAGREEMENT).contains(&(self.pieces_ms / self.frame_ms))
     }
@@ -85,7 +87,8 @@ impl Costs {
             row.into_iter().chain([costly.triangles, costly.fragments].map(count)).collect()
         };
         let columns = ["name", "what", "#ms", "#% of frame", "#draws", "#triangles", "#fragments"];
-        [("draws", &self.draws), ("programs", &self.programs), ("textures", &self.textures)]
+        let [draws, programs, textures] = Self::TABLES;
+        [(draws, &self.draws), (programs, &self.programs), (textures, &self.textures)]
             .map(|(name, rows)| (name, Grid::new(&columns, rows.iter().map(row)), &rows[..]))
     }
 }

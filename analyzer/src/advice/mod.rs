@@ -8,8 +8,6 @@ mod page;
 mod summary;
 mod words;
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
 use serde::Serialize;
 
@@ -20,13 +18,16 @@ pub use summary::summary;
 use crate::picture::Picture;
 use crate::results::{Interval, Mode, Results, Variant};
 use crate::stats::{self, Verdict};
-use crate::{export, report, store, text};
+use crate::{Files, export, report, text};
 
 pub const FORMAT: u32 = 1;
+/// The file of the report that the user opens.
+pub const PAGE: &str = "index.html";
 
 #[derive(Default, Serialize)]
 pub struct Advice {
     pub format: u32,
+    /// Without its folders.
     pub file: String,
     pub program: String,
     /// Those that were measured, as `A-B`, and why those.
@@ -204,16 +205,24 @@ pub struct NoHelp {
 }
 
 impl Advice {
-    /// Returns the page's path.
-    pub fn save(&self, dir: &Path) -> Result<PathBuf> {
-        let page = page::write(self, dir)?;
-        store::replace(&dir.join("advice.json"), serde_json::to_string(self)? + "\n")?;
-        self.results.save(&dir.join("results.json"))?;
-        export::save(&words::all_changes(self), dir, "changes")?;
+    /// Every name that [`Advice::files`] can give, so that a folder can be checked before the work starts.
+    pub fn file_names() -> Vec<String> {
+        let tables = std::iter::once("changes").chain(Costs::TABLES);
+        let tables = tables.flat_map(|table| [format!("{table}.csv"), format!("{table}.md")]);
+        [PAGE, "advice.json", "results.json"].map(str::to_owned).into_iter().chain(tables).collect()
+    }
+
+    pub fn files(&self) -> Result<Files> {
+        let mut files = vec![
+            (PAGE.to_owned(), page::html(self)?.into()),
+            ("advice.json".to_owned(), (serde_json::to_string(self)? + "\n").into()),
+            ("results.json".to_owned(), self.results.to_json()?.into()),
+        ];
+        files.extend(export::files(&words::all_changes(self), "changes")?);
         for (name, grid, _) in self.costs.iter().flat_map(Costs::grids) {
-            export::save(&grid, dir, name)?;
+            files.extend(export::files(&grid, name)?);
         }
-        Ok(page)
+        Ok(files)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Lays advice out as one self-contained web page.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use image::RgbImage;
@@ -139,7 +138,7 @@ impl Page<'_> {
     }
 }
 
-pub fn write(advice: &Advice, dir: &Path) -> Result<PathBuf> {
+pub fn html(advice: &Advice) -> Result<String> {
     let before = advice.before.as_ref().map(images::whole).transpose()?;
     let small = before.as_ref().map(|whole| images::fit(whole, THUMBNAIL));
     let html = "<section class=\"verdict\">\n".to_owned();
@@ -166,5 +165,5 @@ pub fn write(advice: &Advice, dir: &Path) -> Result<PathBuf> {
          had no say in what was chosen. The game's rate assumes that its own time and GL's follow each other.",
     );
     page.html += &html::setting(&advice.results);
-    html::save(&format!("glreel: advice on {} ({})", advice.file, advice.program), &page.html, dir)
+    Ok(html::document(&format!("glreel: advice on {} ({})", advice.file, advice.program), &page.html))
 }

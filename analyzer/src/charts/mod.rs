@@ -15,14 +15,12 @@ mod stacks;
 mod workers;
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::advice::Advice;
 use crate::results::{Mode, Results, Trace};
-use crate::{store, text};
+use crate::text;
 use figure::Figure;
 use lines::Quantity;
 
@@ -31,24 +29,20 @@ const MAX_VARIANTS: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Chart {
+    /// For its files, without an extension.
+    pub name: String,
     pub title: String,
-    pub svg: PathBuf,
-    pub png: PathBuf,
+    pub svg: String,
+    pub png: Vec<u8>,
 }
 
-/// Writes each chart that there is data for into `dir`. With several traces, `speedup` and `comparison` show them all, and the
-/// names of the others end in `-1`, `-2`, … by trace.
-pub fn plot(results: &[Results], dir: &Path) -> Result<Vec<Chart>> {
-    let figures = figures(results)?;
-    fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
-    let mut charts = Vec::new();
-    for (name, figure) in figures {
-        let (svg, png) = (dir.join(format!("{name}.svg")), dir.join(format!("{name}.png")));
-        store::replace(&svg, paint::svg(&figure)?)?;
-        paint::save_png(&figure, &png)?;
-        charts.push(Chart { title: figure.title, svg, png });
-    }
-    Ok(charts)
+/// Draws each chart that there is data for. With several traces, `speedup` and `comparison` show them all, and the names of
+/// the others end in `-1`, `-2`, … by trace.
+pub fn plot(results: &[Results]) -> Result<Vec<Chart>> {
+    let chart = |(name, figure): (String, Figure)| {
+        Ok(Chart { name, svg: paint::svg(&figure)?, png: paint::png(&figure)?, title: figure.title })
+    };
+    figures(results)?.into_iter().map(chart).collect()
 }
 
 /// The charts of a report, as HTML by name.
@@ -141,7 +135,7 @@ mod tests {
     use crate::smoothness::Load;
 
     fn crowded() -> Results {
-        let mut results = Results::load(Path::new("tests/format-1.json")).unwrap();
+        let mut results = Results::load("tests/format-1.json".as_ref()).unwrap();
         results.driver.renderer = "Wide Renderer ".repeat(20);
         let trace = &mut results.traces[0];
         (trace.first_frame, trace.last_frame) = (4_000_000_000, 4_000_000_002);

@@ -1,7 +1,5 @@
 //! Paints a figure with plotters.
 
-use std::path::Path;
-
 use anyhow::Result;
 use image::codecs::png::CompressionType;
 use image::imageops::FilterType;
@@ -41,7 +39,7 @@ pub fn svg(figure: &Figure) -> Result<String> {
     Ok(svg.replacen("</svg>", &(end + "</svg>"), 1))
 }
 
-pub fn save_png(figure: &Figure, path: &Path) -> Result<()> {
+pub fn png(figure: &Figure) -> Result<Vec<u8>> {
     // Plotters does not smooth edges, so paint larger and shrink.
     let scale = if figure.height() <= SMOOTH_UP_TO { 2 * PNG_SCALE } else { PNG_SCALE };
     let (large, (width, height)) = (size(figure, scale), size(figure, PNG_SCALE));
@@ -51,7 +49,7 @@ pub fn save_png(figure: &Figure, path: &Path) -> Result<()> {
     for ([x, y, width, height], inset) in images(figure, PNG_SCALE) {
         imageops::replace(&mut image, &imageops::resize(inset, width, height, FilterType::Nearest), x.into(), y.into());
     }
-    Picture { width, height, rgb: image.into_raw() }.save_compressed(path, CompressionType::Default)
+    Picture { width, height, rgb: image.into_raw() }.compressed(CompressionType::Default)
 }
 
 /// Each image with its left, top, width and height. Plotters would store them at the size that it paints.
@@ -121,10 +119,7 @@ mod tests {
     fn a_sharp_turn_does_not_overshoot_its_value() {
         let mut figure = Figure { title: String::new(), shapes: Vec::new(), bottom: 200.0 };
         figure.line([(10.0, 200.0), (12.0, 100.0), (14.0, 200.0)], BLACK, 2.0);
-        let dir = tempfile::tempdir().unwrap();
-        let path = dir.path().join("turn.png");
-        save_png(&figure, &path).unwrap();
-        let image = image::open(path).unwrap().into_rgb8();
+        let image = image::load_from_memory(&png(&figure).unwrap()).unwrap().into_rgb8();
         let (_, top, _) = image.enumerate_pixels().find(|(.., pixel)| pixel.0 != [255; 3]).unwrap();
         assert!((98..=100).contains(&(top / PNG_SCALE)), "the line starts at {top}");
     }

@@ -1,0 +1,1 @@
+//! What traces, results and reports must not tell a stranger.

@@ -1,0 +1,1 @@
+//! No command loses a file.
