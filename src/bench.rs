@@ -1,17 +1,22 @@
 //! `glreel bench`
 
 use crate::contender::Contender;
+use crate::gate::Gate;
+use crate::likeness::in_rgb;
 use crate::plan::{Case, Plan};
 use crate::terminal::{self, say};
-use crate::transforms;
-use analyzer::gate::Gate;
+use crate::{inputs, transforms};
+use analyzer::names;
 use analyzer::results::{Driver, Mode, Results};
-use anyhow::{Result, ensure};
+use analyzer::thumbnail::Thumbnail;
+use anyhow::Result;
+use output::{Kind, Output, Outputs};
 use reel::{FrameRange, Reel};
 use replayer::watchdog::Fault;
-use replayer::{Platform, Player, Prepared, Transforms};
+use replayer::{Platform, Player, Prepared, Transforms, Watch};
 use std::io::{Write, stdout};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 /// With fewer, one stalled round hides a gain.
@@ -19,6 +24,7 @@ const FEWEST_ROUNDS: u32 = 12;
 const MOST_ROUNDS: u32 = 60;
 /// Quick traces get more rounds, until they take about this long.
 const TIME_PER_MODE: Duration = Duration::from_secs(8);
+const THUMBNAILS: u64 = 8;
 
 /// Measure what transforms gain, with intervals, after checking their pictures
 #[derive(clap::Args)]
@@ -47,10 +53,10 @@ pub struct Args {
     /// Earlier results to compare with; their frames are measured unless others are given
     #[arg(long, value_name = "OLD.json")]
     baseline: Option<PathBuf>,
-    /// Exit with 1 if a frame has measurably become more than this much slower than in OLD.json
+    /// Exit with 3 if a frame is over this much slower than in OLD.json, and with 4 if anything there could not be compared
     #[arg(long, value_name = "PERCENT", requires = "baseline", value_parser = percent)]
     pub fail_over: Option<f64>,
-    /// Saved after every round
+    /// Saved after every round; finished results there stay until the new ones are finished too
     #[arg(short, long, value_name = "RESULTS.json")]
     output: PathBuf,
 }
@@ -85,12 +91,15 @@ fn cases(plan: &Plan) -> Vec<Case> {
 
 fn prepare<'a>(player: Player<'a>, plan: &Plan) -> Result<Contender<'a>> {
     let mut contender = Contender::new(player, &plan.baseline_name)?;
+    contender.trace.thumbnails = thumbnails(&mut contender)?;
     plan.cases.iter().for_each(|case| contender.player.foresee(&case.transforms));
     for case in cases(plan) {
         match contender.enter(&case) {
             Ok(number) => contender.entries[number].proof.iter().for_each(transforms::warn_of_fall_back),
             Err(cause) if cause.is::<Fault>() => {
-                contender.trace.warnings.push(format!("{} was not measured: {cause:#}", case.transforms));
+                let list = names::list(&case.transforms.to_string());
+                contender.trace.warnings.push(format!("{list} was not measured: {cause:#}"));
+                contender.trace.crashed.push(list);
             }
             Err(cause) => return Err(cause),
         }
@@ -111,87 +120,157 @@ fn round(contenders: &mut [Contender], mode: Option<Mode>) -> Result<()> {
     turns.into_iter().try_for_each(|(trace, variant)| contenders[trace].turn(variant, mode))
 }
 
-pub fn measure(args: &Job) -> Result<Results> {
+/// The pictures of some frames, spread evenly over the range, as they were recorded.
+fn thumbnails(contender: &mut Contender) -> Result<Vec<Thumbnail>> {
+    let range = contender.player.range;
+    let frames = Vec::from_iter((0..THUMBNAILS).map(|no| range.first + no * (range.count() - 1) / (THUMBNAILS - 1)));
+    let mut thumbnails = Vec::new();
+    contender.with_frames(0, |player, prepared, _| {
+        player.play(prepared, Watch { pictures: true, ..Watch::default() }, |shown| {
+            let picture = shown.picture.as_ref().filter(|_| frames.contains(&shown.number));
+            thumbnails.extend(picture.and_then(|picture| Thumbnail::of(in_rgb(picture))));
+            Ok(())
+        })
+    })?;
+    Ok(thumbnails)
+}
+
+/// Opens the traces, and settles which frames of each are measured.
+fn open(job: &Job, gate: Option<&Gate>) -> Result<Vec<(Reel, FrameRange)>> {
+    let names = Vec::from_iter(job.traces.iter().map(|(file, _)| names::file(file)));
+    let names = Vec::from_iter(names.iter().map(String::as_str));
     let mut reels: Vec<(Reel, FrameRange)> = Vec::new();
-    for (file, _) in &args.traces {
-        let (reel, mut range) = terminal::open(file, args.frames)?;
-        if args.frames.is_none() {
-            // Traces of the same length are taken for versions of one, and measured on the same frames.
-            let first = reels.first().filter(|(first, _)| first.index.frames() == reel.index.frames());
-            range = first.map(|(_, range)| *range).or(reel.index.play()).unwrap_or(range);
-            say(format!("measuring frames {range} of {}; --frames chooses others", file.display()));
+    for (place, (file, _)) in job.traces.iter().enumerate() {
+        let (reel, mut range) = terminal::open(file, job.frames)?;
+        if job.frames.is_none() {
+            let earlier = gate.and_then(|gate| gate.earlier(&names, place));
+            let earlier = earlier.map(|trace| FrameRange { first: trace.first_frame, last: trace.last_frame });
+            if let Some(earlier) = earlier.filter(|earlier| range.contains(earlier.last)) {
+                range = earlier;
+            } else {
+                // Traces of the same length are taken for versions of one, and measured on the same frames.
+                let first = reels.first().filter(|(first, _)| first.index.frames() == reel.index.frames());
+                range = first.map(|(_, range)| *range).or(reel.index.play()).unwrap_or(range);
+                say(format!("measuring frames {range} of {}; --frames chooses others", file.display()));
+            }
         }
         reels.push((reel, range));
     }
-    let output = output::Outputs::new(args.traces.iter().map(|(file, _)| file)).file(&args.output, output::Kind::Results)?;
+    Ok(reels)
+}
+
+/// Where the results go.
+struct ResultsFiles {
+    finished: Output,
+    /// Takes the rounds so far, where they would replace finished results.
+    unfinished: Output,
+}
+
+impl ResultsFiles {
+    fn claim(mut outputs: Outputs, path: &Path) -> Result<ResultsFiles> {
+        let finished = outputs.file(path, Kind::Results)?;
+        let is_json = path.extension().is_some_and(|extension| extension == "json");
+        let mut beside = if is_json { path.with_extension("") } else { path.to_owned() }.into_os_string();
+        beside.push(".partial.json");
+        let unfinished = outputs.file(beside.as_ref(), Kind::UnfinishedResults)?;
+        Ok(ResultsFiles { finished, unfinished })
+    }
+
+    fn save(&self, results: &Results) -> Result<()> {
+        if !results.complete && self.finished.holds_other_than(Kind::UnfinishedResults) {
+            return self.unfinished.write(results.to_json()?);
+        }
+        self.finished.write(results.to_json()?)?;
+        self.unfinished.remove()
+    }
+}
+
+/// Times every variant in one mode, in place of any earlier rounds in it.
+fn time(
+    contenders: &mut [Contender],
+    mode: Mode,
+    rounds: Option<u32>,
+    results: &mut Results,
+    files: &ResultsFiles,
+) -> Result<()> {
+    let mut last = Duration::ZERO;
+    for warm_up in 0..Prepared::CHECKED_RUNS {
+        terminal::progress(&format!("warming up, {}", mode.name()), warm_up.into(), Prepared::CHECKED_RUNS.into());
+        let start = Instant::now();
+        round(contenders, None)?;
+        last = start.elapsed();
+    }
+    // Settled beforehand: stopping once a result looks significant would make luck look like gain.
+    let rounds = rounds.unwrap_or((TIME_PER_MODE.div_duration_f64(last) as u32).clamp(FEWEST_ROUNDS, MOST_ROUNDS));
+    let turns = turns(contenders);
+    for (done, &(trace, variant)) in (0..).zip(&turns) {
+        terminal::progress(&format!("taking parallel frames apart, {}", mode.name()), done, turns.len() as u64);
+        contenders[trace].reset(variant, mode);
+        contenders[trace].take_apart(variant, mode, rounds)?;
+    }
+    for done in 0..rounds {
+        terminal::progress(&format!("timing, {}", mode.name()), done.into(), rounds.into());
+        round(contenders, Some(mode))?;
+        results.traces = contenders.iter().map(|contender| contender.trace.clone()).collect();
+        results.summarise();
+        files.save(results)?;
+    }
+    Ok(())
+}
+
+pub fn measure(job: &Job) -> Result<Results> {
+    measure_against(job, &[], None)
+}
+
+/// `other_inputs` are the files besides the job's own that the results must not replace.
+fn measure_against(job: &Job, other_inputs: &[&Path], mut gate: Option<&mut Gate>) -> Result<Results> {
+    let reels = open(job, gate.as_deref())?;
+    let mut inputs = other_inputs.to_vec();
+    for (file, plan) in &job.traces {
+        inputs.push(file);
+        inputs.extend(plan.cases.iter().flat_map(|case| inputs::of(&case.transforms)));
+    }
+    let files = ResultsFiles::claim(Outputs::new(inputs), &job.output)?;
 
     let (platform, mut results, mut contenders) = (Platform::headless()?, Results::new(Driver::default()), Vec::new());
-    for ((reel, range), (_, plan)) in reels.iter().zip(&args.traces) {
+    for ((reel, range), (_, plan)) in reels.iter().zip(&job.traces) {
         let (player, driver) = terminal::player(reel, *range, &platform)?;
         results.driver = terminal::describe(driver);
         contenders.push(prepare(player, plan)?);
     }
 
-    for mode in Mode::ALL.into_iter().filter(|&mode| mode == Mode::NoRaster || !args.no_raster) {
+    for mode in Mode::ALL.into_iter().filter(|&mode| mode == Mode::NoRaster || !job.no_raster) {
         if mode == Mode::NoRaster {
             contenders.iter_mut().for_each(|contender| contender.player.suppress_raster());
         }
-        let mut last = Duration::ZERO;
-        for warm_up in 0..Prepared::CHECKED_RUNS {
-            terminal::progress(&format!("warming up, {}", mode.name()), warm_up.into(), Prepared::CHECKED_RUNS.into());
-            let start = Instant::now();
-            round(&mut contenders, None)?;
-            last = start.elapsed();
-        }
-        // Settled beforehand: stopping once a result looks significant would make luck look like gain.
-        let rounds =
-            args.rounds.unwrap_or((TIME_PER_MODE.div_duration_f64(last) as u32).clamp(FEWEST_ROUNDS, MOST_ROUNDS));
-        let turns = turns(&contenders);
-        for (done, &(trace, variant)) in (0..).zip(&turns) {
-            terminal::progress(&format!("taking parallel frames apart, {}", mode.name()), done, turns.len() as u64);
-            contenders[trace].reset(variant, mode);
-            contenders[trace].take_apart(variant, mode, rounds)?;
-        }
-        for done in 0..rounds {
-            terminal::progress(&format!("timing, {}", mode.name()), done.into(), rounds.into());
-            round(&mut contenders, Some(mode))?;
-            results.complete = mode == Mode::NoRaster && done + 1 == rounds;
-            results.traces = contenders.iter().map(|contender| contender.trace.clone()).collect();
-            results.summarise();
-            output.write(results.to_json()?)?;
+        time(&mut contenders, mode, job.rounds, &mut results, &files)?;
+        if let Some(gate) = &mut gate {
+            gate.take(&mut results, mode, |results| time(&mut contenders, mode, job.rounds, results, &files))?;
         }
     }
     results.traces = contenders.into_iter().map(|contender| contender.count_overdraw(|_| true)).collect();
+    results.complete = true;
     results.summarise();
-    output.write(results.to_json()?)?;
+    files.save(&results)?;
     terminal::clear_progress();
     Ok(results)
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(args: Args) -> Result<ExitCode> {
     let mut plan = args.plan.as_deref().map(Plan::load).transpose()?.unwrap_or_default();
     plan.cases.extend(args.transforms.into_iter().map(Case::from));
-    let old = args.baseline.as_deref().map(Results::load).transpose()?;
-    let place = |path: &PathBuf| path.canonicalize().ok();
-    ensure!(
-        old.is_none() || args.baseline.as_ref().and_then(place) != place(&args.output),
-        "the new results would replace the baseline; give -o another file"
-    );
-    let old_frames = old.as_ref().filter(|_| args.files.len() == 1).and_then(|old| match &old.traces[..] {
-        [only] => Some(FrameRange { first: only.first_frame, last: only.last_frame }),
-        _ => None,
-    });
+    let mut gate = args.baseline.as_deref().map(|baseline| Gate::open(baseline, args.fail_over)).transpose()?;
     let job = Job {
         traces: args.files.into_iter().map(|file| (file, plan.clone())).collect(),
-        frames: args.frames.or(plan.frames).or(old_frames),
+        frames: args.frames.or(plan.frames),
         no_raster: args.no_raster || plan.no_raster,
         rounds: args.rounds,
         output: args.output,
     };
-    let results = measure(&job)?;
-    write!(stdout(), "{}", analyzer::table::table(&results))?;
-    let Some(old) = old else { return Ok(()) };
-    let gate = Gate::new(&old, &results)?;
-    write!(stdout(), "\n{}", gate.table())?;
-    args.fail_over.map_or(Ok(()), |percent| gate.pass(percent))
+    let other_inputs = Vec::from_iter(args.plan.as_deref().into_iter().chain(args.baseline.as_deref()));
+    let table = analyzer::table::table(&measure_against(&job, &other_inputs, gate.as_mut())?);
+    match gate {
+        Some(gate) => gate.finish(&table),
+        None => Ok(write!(stdout(), "{table}").map(|()| ExitCode::SUCCESS)?),
+    }
 }

@@ -31,7 +31,11 @@ pub fn recording(scene: &traces::Scene, frames: u64, output: PathBuf) -> Result<
 pub fn record(scene: &traces::Scene, twin: &str, frames: u64, output: &Path) -> Result<()> {
     let mut options = recording(scene, frames, output.to_owned())?;
     options.command.extend((!twin.is_empty()).then(|| format!("--twin={twin}").into()));
-    let outcome = recorder::record(&options, drop)?;
+    let mut failure = None;
+    let outcome = recorder::record(&options, |recorded| failure = recorded.result.err())?;
+    if let Some((cause, _)) = failure {
+        return Err(cause.context(format!("cannot write {}", output.display())));
+    }
     ensure!(
         outcome.exit_code == 0 && outcome.nothing.is_none(),
         "the scene did not run; `glreel doctor` says what is missing"

@@ -73,7 +73,13 @@ fn show(draft: &Draft, platform: &Rc<Platform>) -> Result<Option<Showing>> {
 
 /// Each try fills a `new_draft`. Its pictures are held to the recording's checksums, or else to a replay of the whole
 /// trace. Without `may_replay`, an excerpt that only that replay could vouch for is written unchecked.
-pub fn cut(reel: &Reel, range: FrameRange, new_draft: impl Fn() -> Result<Draft>, platform: &Rc<Platform>, may_replay: bool) -> Result<Excerpt> {
+pub fn cut(
+    reel: &Reel,
+    range: FrameRange,
+    new_draft: impl Fn() -> Result<Draft>,
+    platform: &Rc<Platform>,
+    may_replay: bool,
+) -> Result<Excerpt> {
     let mut whole = Player::new(reel, range, platform.clone(), Rc::new(terminal::progress));
     let (mut drawn, mut lead_in, mut tries, mut expected) = (BTreeSet::new(), 1, 0, None);
     let mut keeps_all = false;

@@ -9,6 +9,7 @@ mod demo;
 mod doctor;
 mod dump;
 mod excerpt;
+mod gate;
 mod import;
 mod info;
 mod inputs;
@@ -107,14 +108,14 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Record(args) => return record::run(args),
         Command::Advise(args) => advise::run(args)?,
-        Command::Import(args) => import::run(args)?,
+        Command::Import(args) => return import::run(args),
         Command::Trim(args) => trim::run(args)?,
         Command::Doctor => doctor::run()?,
         Command::Info(args) => info::run(args)?,
         Command::Dump(args) => dump::run(args)?,
         Command::Replay(args) => replay::run(args)?,
         Command::Optimize(args) => optimize::run(args)?,
-        Command::Bench(args) => bench::run(args)?,
+        Command::Bench(args) => return bench::run(args),
         Command::Plot(args) => plot::run(args)?,
         Command::Transforms => transforms::run()?,
         Command::Demo(args) => demo::run(args)?,

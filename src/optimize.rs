@@ -51,7 +51,9 @@ pub fn run(args: Args) -> Result<()> {
 
     let mut header = reel.header.clone();
     header.redact(args.arguments);
-    header.history.push(format!("optimize -t {} --frames {range}", analyzer::names::list(&args.transforms.to_string())));
+    header
+        .history
+        .push(format!("optimize -t {} --frames {range}", analyzer::names::list(&args.transforms.to_string())));
     let draft = output.draft()?;
     let index = draft.fill(|file| {
         let mut writer = Writer::new(file, &header)?;

@@ -68,16 +68,22 @@ pub fn run(args: Args) -> Result<ExitCode> {
     // The program shares our standard error, and may have left a line of it unfinished.
     let line_break = Once::new();
     let start_line = || line_break.call_once(|| say(""));
+    let mut is_whole = true;
     let outcome = recorder::record(&options, |recorded| {
         start_line();
+        is_whole &= recorded.result.is_ok();
         summarise(recorded);
     })?;
     if let Some(reason) = outcome.nothing {
         start_line();
         say(format!("glreel: nothing was recorded from {}: {reason}", program.display()));
     }
+    for path in &outcome.strangers {
+        warn(format!("{} is not part of this recording, and was left as it is", path.display()));
+    }
     if outcome.missed_processes {
         warn("too many processes used OpenGL at one time, and some were not recorded");
     }
-    Ok(outcome.exit_code.into())
+    let has_failed = outcome.nothing.is_some() || !is_whole;
+    Ok(if outcome.exit_code == 0 && has_failed { ExitCode::FAILURE } else { outcome.exit_code.into() })
 }

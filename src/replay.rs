@@ -6,6 +6,7 @@ use crate::meter::Meter;
 use crate::terminal::{self, say, warn};
 use crate::timeline::Timeline;
 use crate::transforms;
+use analyzer::names;
 use analyzer::smoothness::{Load, Smoothness};
 use analyzer::stats::frame_summary;
 use analyzer::text::plural;
@@ -130,7 +131,8 @@ pub fn run(args: Args) -> Result<()> {
     let hashes = reel.index.count(f::reelChecksum) + reel.index.count(f::reelReadBack);
     ensure!(!args.check || hashes > 0, "{} {nothing_to_compare}", args.file.display());
     let mut outputs = Outputs::new(args.transforms.iter().flat_map(inputs::of).chain([&*args.file]));
-    let snapshots = args.snapshots.as_ref().map(|path| outputs.snapshots(path, range.first..=range.last)).transpose()?;
+    let snapshots =
+        args.snapshots.as_ref().map(|path| outputs.snapshots(path, range.first..=range.last)).transpose()?;
     let log = args.log.as_ref().map(|path| outputs.file(path, Kind::FrameLog)).transpose()?;
     let timeline = args.timeline.as_ref().map(|path| outputs.file(path, Kind::Timeline)).transpose()?;
 
@@ -197,7 +199,7 @@ pub fn run(args: Args) -> Result<()> {
         let document = json!({
             "frames": tally.ms.len(), "first_frame": range.first, "last_frame": range.last, "rounds": args.rounds,
             "frame_ms": ms, "calls_per_frame": calls, "draws_per_frame": draws, "no_raster": args.no_raster,
-            "renderer": driver.renderer, "check": check, "transforms": list.map(Transforms::to_string),
+            "renderer": driver.renderer, "check": check, "transforms": list.map(|list| names::list(&list.to_string())),
             "fallen_back": proof.as_ref().map(|proof| &proof.spared), "looped_in_place": in_place,
             "ssim": likeness.map(|likeness| likeness.mean_ssim),
             "smoothness": Smoothness::of(tally.ms.iter().copied()), "load": load, "projected": is_projected,

@@ -79,8 +79,13 @@ fn markup_from_the_file_stays_text_in_the_charts_and_the_page() {
     assert!(page.contains("&lt;script&gt;&quot;&amp;") && !page.contains("<script>\"") && !page.contains('\0'));
     assert_eq!(page.matches("<script").count(), 1, "only the page's own");
     for chart in charts {
-        let colours: BTreeSet<_> = image::load_from_memory(&chart.png).unwrap().into_rgb8().pixels().map(|pixel| pixel.0).collect();
-        assert!(colours.contains(&[0xe6, 0x9f, 0x00]) || colours.contains(&[0x00, 0x72, 0xb2]), "{} is empty", chart.name);
+        let colours: BTreeSet<_> =
+            image::load_from_memory(&chart.png).unwrap().into_rgb8().pixels().map(|pixel| pixel.0).collect();
+        assert!(
+            colours.contains(&[0xe6, 0x9f, 0x00]) || colours.contains(&[0x00, 0x72, 0xb2]),
+            "{} is empty",
+            chart.name
+        );
     }
 }
 
@@ -106,6 +111,9 @@ fn results_without_measurements_cause_no_panic() {
 #[test]
 fn a_picture_is_saved_top_row_first_and_a_short_one_is_refused() {
     let picture = Picture { width: 1, height: 2, rgb: vec![1, 2, 3, 4, 5, 6] };
-    assert_eq!(image::load_from_memory(&picture.png().unwrap()).unwrap().as_rgb8().unwrap().get_pixel(0, 1).0, [4, 5, 6]);
+    assert_eq!(
+        image::load_from_memory(&picture.png().unwrap()).unwrap().as_rgb8().unwrap().get_pixel(0, 1).0,
+        [4, 5, 6]
+    );
     assert!(Picture { width: 2, ..picture }.png().is_err());
 }

@@ -37,7 +37,10 @@ fn name_in(line: &str) -> Option<&str> {
 impl Folder {
     pub(crate) fn open(path: &Path, command: &str, outputs: Outputs) -> Result<Folder> {
         let list = Target::of(&path.join(format!(".glreel-{command}")))?;
-        ensure!(!list.given.is_symlink(), "cannot write {list}: it is a link, and glreel keeps its list of files there");
+        ensure!(
+            !list.given.is_symlink(),
+            "cannot write {list}: it is a link, and glreel keeps its list of files there"
+        );
         let text = if list.is_vacant() { Ok(String::new()) } else { fs::read_to_string(&list.real) };
         let earlier = text.with_context(|| format!("cannot read {list}"))?.lines().map(str::to_owned).collect();
         Ok(Folder { path: path.to_owned(), outputs, list, earlier, written: BTreeSet::new() })
@@ -82,7 +85,9 @@ impl Folder {
     pub(crate) fn remove_stale(&mut self) -> Result<()> {
         let fresh = BTreeSet::from_iter(self.written.iter().filter_map(|line| name_in(line)));
         for name in self.earlier.iter().filter_map(|line| name_in(line)).filter(|name| !fresh.contains(name)) {
-            if let Some(target) = self.target(name).ok().filter(|target| !target.is_vacant() && !target.is_being_recorded()) {
+            if let Some(target) =
+                self.target(name).ok().filter(|target| !target.is_vacant() && !target.is_being_recorded())
+            {
                 fs::remove_file(&target.given).with_context(|| format!("cannot remove {target}"))?;
             }
         }

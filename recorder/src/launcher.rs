@@ -1,12 +1,13 @@
 //! Starts the program and follows it, and whatever it starts, to the end.
 
+use crate::children::end_with_us;
 use crate::diagnosis::why_nothing;
 use crate::outputs::{Outputs, Recorded};
 use crate::recording::Recording;
 use crate::shared::Shared;
 use anyhow::{Context, Result, anyhow};
 use shim::ring::RINGS;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGXFSZ};
 use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -26,7 +27,7 @@ pub struct Options {
     pub output: PathBuf,
     /// Store the program's arguments, and not only its name.
     pub arguments: bool,
-    /// The program is apitrace's replayer.
+    /// The program is apitrace's replayer: it is silent and ends when we do, and `output` is a file that the caller has made.
     pub imported: bool,
     pub checksums: bool,
     /// Name the functions that make each draw.
@@ -35,8 +36,8 @@ pub struct Options {
     pub frames: Option<u64>,
     /// And then end the program.
     pub quit: bool,
-    /// Discard what the program prints on its standard output.
-    pub quiet: bool,
+    /// Variables to set for the program.
+    pub environment: Vec<(&'static str, String)>,
 }
 
 pub struct Outcome {
@@ -46,6 +47,10 @@ pub struct Outcome {
     pub nothing: Option<&'static str>,
     /// More processes drew at one time than can be recorded.
     pub missed_processes: bool,
+    /// Files that are numbered like those of further processes, and that are not from this recording.
+    pub strangers: Vec<PathBuf>,
+    /// The signal that was meant to end us.
+    pub interrupt: Option<i32>,
 }
 
 struct Launcher<'a> {
@@ -54,6 +59,8 @@ struct Launcher<'a> {
     outputs: Outputs,
     lanes: Vec<Option<Recording>>,
     finished: Vec<Recorded>,
+    had_context: bool,
+    strangers: Vec<PathBuf>,
     /// How our own children, and the orphans that we adopt, have ended.
     statuses: HashMap<u32, ExitStatus>,
 }
@@ -121,7 +128,8 @@ impl Launcher<'_> {
         let recorded = self.lanes[index]
             .take()
             .and_then(|recording| recording.finish(status.map(|status| status.to_string()), crashed));
-        self.finished.extend(recorded);
+        self.had_context |= recorded.is_some();
+        self.finished.extend(recorded.and_then(|recorded| self.outputs.keep(recorded)));
     }
 
     /// Finishes the files of processes that have ended, and frees their lanes.
@@ -147,7 +155,8 @@ impl Launcher<'_> {
     fn settle(&mut self) -> Result<Vec<Recorded>> {
         self.shared.control.closed.store(true, Ordering::Relaxed);
         (0..RINGS).for_each(|index| self.close(index, None));
-        self.outputs.settle(std::mem::take(&mut self.finished))
+        self.strangers.extend(self.outputs.settle(&mut self.finished)?);
+        Ok(std::mem::take(&mut self.finished))
     }
 }
 
@@ -155,14 +164,14 @@ impl Launcher<'_> {
 /// program still runs. SIGUSR1 sets a mark, and signals that would end us go to the program instead.
 pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Outcome> {
     let (program, args) = options.command.split_first().context("no program was given")?;
-    let (outputs, shared) = (Outputs::new(&options.output)?, Shared::new()?);
+    let (outputs, shared) = (Outputs::new(options)?, Shared::new()?);
     let control = shared.control;
     control.checksums.store(options.checksums, Ordering::Relaxed);
     control.backtraces.store(options.backtraces, Ordering::Relaxed);
     let mut command = Command::new(program);
-    shared.preload_into(command.args(args));
-    if options.quiet {
-        command.stdout(Stdio::null());
+    shared.preload_into(command.args(args).envs(options.environment.clone()));
+    if options.imported {
+        end_with_us(command.stdout(Stdio::null()), SIGKILL);
     }
     let mut signals = SignalsInfo::<WithOrigin>::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGXFSZ])?;
     // SAFETY: no pointers. A game whose launch script has ended becomes our child.
@@ -175,8 +184,17 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
     })?;
 
     let lanes = (0..RINGS).map(|_| None).collect();
-    let mut launcher = Launcher { options, shared, outputs, lanes, finished: Vec::new(), statuses: HashMap::new() };
-    let (mut files, mut quit, mut interrupted) = (0, false, false);
+    let mut launcher = Launcher {
+        options,
+        shared,
+        outputs,
+        lanes,
+        finished: Vec::new(),
+        had_context: false,
+        strangers: Vec::new(),
+        statuses: HashMap::new(),
+    };
+    let (mut files, mut quit, mut interrupt) = (0, false, None);
     let mut publish = |launcher: &mut Launcher| -> Result<()> {
         for recorded in launcher.settle()? {
             files += 1;
@@ -208,8 +226,14 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
                 }
                 // The write fails too, and is reported.
                 SIGXFSZ => {}
+                number if options.imported => {
+                    interrupt = Some(number);
+                    if !launcher.statuses.contains_key(&child) {
+                        signal(child, SIGKILL);
+                    }
+                }
                 number => {
-                    interrupted = true;
+                    interrupt = Some(number);
                     // What the terminal sends, the program has got already.
                     let targets = if launcher.statuses.contains_key(&child) { launcher.pids() } else { vec![child] };
                     targets.into_iter().filter(|_| origin.process.is_some()).for_each(|pid| _ = signal(pid, number));
@@ -221,21 +245,25 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
         launcher.retire();
         let Some(&status) = launcher.statuses.get(&child) else { continue };
         let ended = *child_ended.get_or_insert_with(Instant::now);
-        let may_yet_draw =
-            has_children && !interrupted && !control.closed.load(Ordering::Relaxed) && ended.elapsed() < GRACE;
+        let may_yet_draw = has_children
+            && !options.imported
+            && interrupt.is_none()
+            && !control.closed.load(Ordering::Relaxed)
+            && ended.elapsed() < GRACE;
         if launcher.recordings().next().is_none() && !(may_yet_draw && launcher.finished.is_empty()) {
             break status;
         }
     };
-    let had_context = !launcher.finished.is_empty();
     publish(&mut launcher)?;
 
-    let nothing = if had_context { "it ended before its first frame" } else { why_nothing(program, control) };
+    let nothing = if launcher.had_context { "it ended before its first frame" } else { why_nothing(program, control) };
     let exit_code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
     Ok(Outcome {
         // A script may pass on the game's end before our signal reaches it too.
         exit_code: if quit && i32::from(exit_code) == 128 + SIGTERM { 0 } else { exit_code },
         nothing: (files == 0).then_some(nothing),
         missed_processes: control.out_of_lanes.load(Ordering::Relaxed),
+        strangers: launcher.strangers,
+        interrupt,
     })
 }

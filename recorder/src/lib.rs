@@ -1,5 +1,6 @@
 //! Runs a program under the shim, and drains each process's ring into a file.
 
+mod children;
 mod diagnosis;
 mod launcher;
 mod outputs;
@@ -7,5 +8,6 @@ mod recording;
 mod shared;
 mod symbols;
 
+pub use children::{Xvfb, output_of};
 pub use launcher::{Options, Outcome, record};
 pub use outputs::Recorded;

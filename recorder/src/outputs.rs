@@ -1,12 +1,13 @@
-//! Which file each process's recording ends up in.
-//!
-//! A recording is written under its final name where that is free, so it is there even if the launcher is
-//! killed. An existing file is replaced only at the end, and only by a recording with frames in it.
+//! Which processes get a file, and which of them gets the name that the user gave.
 
-use anyhow::{Context, Result, ensure};
+use crate::Options;
+use anyhow::{Result, anyhow};
+use glapi::{Effect, Func, f};
+use output::Recordings;
 use reel::Index;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::cell::RefCell;
+use std::fs::File;
+use std::path::PathBuf;
 
 pub struct Recorded {
     pub path: PathBuf,
@@ -22,65 +23,75 @@ impl Recorded {
             Err((_, frames)) => (*frames, 0),
         }
     }
+
+    /// Whether the process ended no frame, or made a context only to ask what the driver offers, as engines' helper
+    /// processes do. What a process without frames did is stored as one frame.
+    fn is_empty(&self) -> bool {
+        let makes_nothing = |func: Func| {
+            matches!(func.effect, Effect::Query | Effect::Set { .. } | Effect::Select)
+                || matches!(func, f::glFlush | f::glFinish)
+        };
+        self.result.as_ref().is_ok_and(|index| match index.frames() {
+            0 => true,
+            1 => index.gl_functions().all(|(func, _)| makes_nothing(func)),
+            _ => false,
+        })
+    }
 }
 
-pub struct Outputs {
-    wanted: PathBuf,
-    /// Whether a file from before has the wanted name.
-    occupied: bool,
+pub enum Outputs {
+    Named(Box<RefCell<Recordings>>),
+    /// An import's one file, which its caller has made and will name. The first process takes it.
+    Draft(PathBuf, RefCell<Option<File>>),
 }
 
 impl Outputs {
     /// Fails now, and not after the user has played, if the file cannot be written.
-    pub fn new(wanted: &Path) -> Result<Outputs> {
-        let name = wanted.display();
-        let occupied = wanted.exists();
-        ensure!(!occupied || wanted.is_file(), "cannot write {name}: it is not a file; name one, such as game.reel");
-        let folder = wanted.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        let probe = tempfile::tempfile_in(folder).map_err(|error| std::io::Error::from(error.kind()));
-        probe.with_context(|| format!("cannot write {name} into the folder {}", folder.display()))?;
-        Ok(Outputs { wanted: wanted.to_owned(), occupied })
+    pub fn new(Options { command, output, imported, .. }: &Options) -> Result<Outputs> {
+        if *imported {
+            return Ok(Outputs::Draft(output.clone(), Some(File::options().write(true).open(output)?).into()));
+        }
+        // Any argument may name a file that the program reads.
+        let program = command.first().and_then(|program| which::which(program).ok());
+        let inputs = command.iter().skip(1).map(PathBuf::from).chain(program);
+        Ok(Outputs::Named(Box::new(output::Outputs::new(inputs).recordings(output)?.into())))
     }
 
-    /// `game.reel`, `game.2.reel`, `game.3.reel`, and so on.
-    fn names(&self) -> impl Iterator<Item = PathBuf> {
-        let extension =
-            self.wanted.extension().map(|extension| format!(".{}", extension.display())).unwrap_or_default();
-        let numbered = (2..).map(move |number| self.wanted.with_extension(format!("{number}{extension}")));
-        std::iter::once(self.wanted.clone()).chain(numbered)
-    }
-
-    fn free_name(&self) -> PathBuf {
-        self.names().find(|path| path.symlink_metadata().is_err()).expect("the names never end")
-    }
-
+    /// The file for one more process.
     pub fn create(&self) -> (PathBuf, Result<File>) {
-        let path = self.free_name();
-        let file = File::create_new(&path).with_context(|| format!("cannot create {}", path.display()));
-        (path, file)
+        match self {
+            Outputs::Draft(path, file) => (path.clone(), file.take().ok_or(anyhow!("a second process used OpenGL"))),
+            Outputs::Named(recordings) => {
+                let created = recordings.borrow_mut().create();
+                match created {
+                    Ok((path, file)) => (path, Ok(file)),
+                    Err(cause) => (PathBuf::new(), Err(cause)),
+                }
+            }
+        }
     }
 
-    /// Gives the wanted name to the longest recording, which is the game and not a tool that its script ran.
-    /// Returns the recordings that were kept, that one first.
-    pub fn settle(&self, mut all: Vec<Recorded>) -> Result<Vec<Recorded>> {
-        for empty in all.extract_if(.., |recorded| recorded.result.as_ref().is_ok_and(|index| index.frames() == 0)) {
-            fs::remove_file(&empty.path)?;
+    /// Removes a file that has no frames. Returns the recording unless there is nothing to say about it.
+    pub fn keep(&self, mut recorded: Recorded) -> Option<Recorded> {
+        if let Outputs::Named(recordings) = self
+            && (recorded.is_empty() || recorded.rank().0 == 0)
+        {
+            recordings.borrow_mut().discard(&recorded.path);
+            recorded.path = recordings.borrow().wanted().to_owned();
         }
+        Some(recorded).filter(|recorded| !recorded.is_empty())
+    }
+
+    /// Gives the wanted name to the longest recording, which is the game and not a tool that its script ran, and puts that
+    /// one first. Returns the files beside it that are numbered like the others, and are not from this run.
+    pub fn settle(&self, all: &mut [Recorded]) -> Result<Vec<PathBuf>> {
         all.sort_by_key(|recorded| std::cmp::Reverse(recorded.rank()));
-        let Some((best, others)) = all.split_first_mut() else { return Ok(all) };
-        if best.path != self.wanted && best.path.exists() && (best.result.is_ok() || !self.occupied) {
-            let displaced = others.iter_mut().find(|other| other.path == self.wanted);
-            let aside = self.free_name();
-            if displaced.is_some() {
-                fs::rename(&self.wanted, &aside)?;
-            }
-            fs::rename(&best.path, &self.wanted).with_context(|| format!("cannot rename {}", best.path.display()))?;
-            let vacated = std::mem::replace(&mut best.path, self.wanted.clone());
-            if let Some(displaced) = displaced {
-                fs::rename(&aside, &vacated)?;
-                displaced.path = vacated;
-            }
-        }
-        Ok(all)
+        let mut with_frames = all.iter_mut().filter(|recorded| recorded.rank().0 > 0);
+        let (Outputs::Named(recordings), Some(longest)) = (self, with_frames.next()) else { return Ok(Vec::new()) };
+        let mut others = Vec::from_iter(with_frames.map(|recorded| &mut recorded.path));
+        recordings.borrow_mut().settle(&mut longest.path, longest.result.is_ok(), &mut others)?;
+        let mut strangers = recordings.borrow().numbered_beside(&longest.path);
+        strangers.retain(|path| others.iter().all(|other| *other != path));
+        Ok(strangers)
     }
 }

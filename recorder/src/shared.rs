@@ -17,7 +17,7 @@ pub struct Shared {
     pub control: &'static Control,
 }
 
-fn memory_file(name: &CStr) -> io::Result<File> {
+pub fn memory_file(name: &CStr) -> io::Result<File> {
     // SAFETY: the name is a C string, and the descriptor is ours alone.
     unsafe {
         match libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) {
@@ -28,7 +28,7 @@ fn memory_file(name: &CStr) -> io::Result<File> {
 }
 
 /// Through our own process, so the path outlives scripts that close descriptors, and has no space in it.
-fn path(file: &File) -> String {
+pub fn path(file: &File) -> String {
     format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
 }
 

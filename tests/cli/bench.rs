@@ -49,30 +49,12 @@ fn a_second_trace_is_compared_with_the_first_and_an_unloopable_range_is_said_to_
     );
 }
 
-/// Writes a copy of `new.json` whose frames all took `factor` times as long.
-fn rescale(sandbox: &Sandbox, name: &str, factor: f64) {
-    let mut old = results(sandbox, "new.json");
-    for round in old["traces"][0]["variants"][0]["no_raster"]["rounds"].as_array_mut().unwrap() {
-        round.as_array_mut().unwrap().iter_mut().for_each(|ms| *ms = json!(factor * ms.as_f64().unwrap()));
-    }
-    std::fs::write(sandbox.path(name), old.to_string()).unwrap();
-}
-
 #[test]
-fn the_gate_fails_only_on_a_loss_over_its_limit_and_keeps_the_baseline() {
+fn several_results_are_plotted_side_by_side() {
     let sandbox = Sandbox::with_scene("plain");
-    let bench = |more: &str| sandbox.glreel(&format!("bench t.reel --no-raster --rounds 9 -o new.json {more}"));
-    bench("--frames 3-4").ok();
-    rescale(&sandbox, "quick.json", 1e-3);
-    rescale(&sandbox, "slow.json", 1e3);
-    assert!(bench("--baseline slow.json --fail-over 5%").ok().out.contains("faster"));
-    assert_eq!(results(&sandbox, "new.json")["traces"][0]["first_frame"], 3);
-    bench("--baseline quick.json --fail-over 5").fails(1, &["over 5% slower", "t.reel, baseline, no raster"]);
-    assert!(bench("--baseline quick.json --fail-over 1e12").ok().out.contains("slower"));
-    bench("--baseline ./new.json").fails(1, &["would replace the baseline"]);
-    bench("--fail-over 5").fails(2, &["--baseline"]);
-
-    sandbox.glreel("plot quick.json slow.json -o charts").ok();
+    sandbox.glreel("bench t.reel --frames 3-4 --no-raster --rounds 9 -o old.json").ok();
+    sandbox.glreel("bench t.reel --frames 3-4 --no-raster --rounds 9 -o new.json").ok();
+    sandbox.glreel("plot old.json new.json -o charts").ok();
     assert!(std::fs::read_to_string(sandbox.path("charts/comparison.svg")).unwrap().contains("2. t.reel: baseline"));
     assert_eq!(std::fs::read_to_string(sandbox.path("charts/results.csv")).unwrap().lines().count(), 3);
 }

@@ -4,10 +4,10 @@ use crate::bench::results;
 use crate::sandbox::{Finished, GLREEL, Sandbox};
 use serde_json::Value;
 
-const INSTANCED: &str = "glDrawArraysInstancedBaseInstance";
+pub const INSTANCED: &str = "glDrawArraysInstancedBaseInstance";
 
 /// Thirty frames of 400 draws, which only `instance` turns into instanced ones.
-fn recorded() -> Sandbox {
+pub fn recorded() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.compile("wasteful", "-lEGL -lGL");
     sandbox.compile("faulty", "-shared -fPIC");
@@ -15,7 +15,7 @@ fn recorded() -> Sandbox {
     sandbox
 }
 
-fn with_fault(sandbox: &Sandbox, fault: &str, variables: &[(&str, &str)], args: &str) -> Finished {
+pub fn with_fault(sandbox: &Sandbox, fault: &str, variables: &[(&str, &str)], args: &str) -> Finished {
     let mut command = sandbox.command(GLREEL);
     command.env("LD_PRELOAD", "./faulty").env("FAULT", fault).envs(variables.iter().copied());
     command.args(args.split(' ')).output().unwrap().into()
@@ -77,23 +77,32 @@ fn advise_carries_on_without_a_change_that_crashes() {
     assert_eq!(advice["changes"][0]["name"], "dedup");
 }
 
+const BENCH_ONCE: &str = "bench t.reel --frames 1 --rounds 1 -o old";
+
+/// Runs a command that writes the file `old`, and returns what it wrote.
+fn write_old(sandbox: &Sandbox, command: &str) -> Vec<u8> {
+    _ = std::fs::remove_file(sandbox.path("old"));
+    sandbox.glreel(command).ok();
+    std::fs::read(sandbox.path("old")).unwrap()
+}
+
 #[test]
 fn a_write_that_fails_keeps_the_file_that_was_there() {
     let sandbox = recorded();
-    for (command, file) in [
-        ("optimize t.reel -t dedup -o old", "old"),
-        ("trim t.reel --frames 1-29 -o old", "old"),
-        ("bench t.reel --frames 1-29 --rounds 6 -t dedup -t none -t coalesce -o old", "old"),
-        ("replay t.reel --loop 20 --log old", "old"),
+    for (command, first_run) in [
+        ("optimize t.reel -t dedup -o old", "trim t.reel --frames 1 -o old"),
+        ("trim t.reel --frames 1-29 -o old", "trim t.reel --frames 1 -o old"),
+        ("bench t.reel --frames 1-29 --rounds 6 -t dedup -t none -t coalesce -o old", BENCH_ONCE),
+        ("replay t.reel --loop 20 --log old", "replay t.reel --log old"),
     ] {
-        std::fs::write(sandbox.path(file), "good").unwrap();
+        let good = write_old(&sandbox, first_run);
         // With the signal ignored, going over the limit fails as a write to a full disk does.
         let script =
             format!("trap '' XFSZ; ulimit -f 12; GLREEL_PATIENCE=0 MESA_SHADER_CACHE_DISABLE=true $GLREEL {command}");
         let finished = sandbox.script(&script);
         assert!(finished.code == Some(1) && finished.err.contains("too large"), "{command}: {}", finished.err);
-        let kept = std::fs::read(sandbox.path(file)).unwrap();
-        assert!(kept == b"good" || serde_json::from_slice::<Value>(&kept).is_ok(), "{command}");
+        assert!(std::fs::read(sandbox.path("old")).unwrap() == good, "{command}");
+        _ = std::fs::remove_file(sandbox.path("old.partial.json"));
         assert!(sandbox.path("").read_dir().unwrap().count() == 4, "{command} leaves a file behind");
     }
 }
@@ -101,13 +110,17 @@ fn a_write_that_fails_keeps_the_file_that_was_there() {
 #[test]
 fn an_interrupt_keeps_the_file_that_was_there_and_leaves_nothing_behind() {
     let sandbox = recorded();
-    std::fs::write(sandbox.path("old"), "good").unwrap();
-    for command in ["optimize t.reel -t dedup -o old", "trim t.reel --frames 1-29 -o old", "bench t.reel -o old"] {
+    for (command, first_run) in [
+        ("optimize t.reel -t dedup -o old", "trim t.reel --frames 1 -o old"),
+        ("trim t.reel --frames 1-29 -o old", "trim t.reel --frames 1 -o old"),
+        ("bench t.reel -o old", BENCH_ONCE),
+    ] {
+        let good = write_old(&sandbox, first_run);
         // The driver holds the command up. A process that outlived it would keep the script's output open.
         let hanging = "env LD_PRELOAD=./faulty FAULT='hang glDrawArrays 803' TMPDIR=. MESA_SHADER_CACHE_DISABLE=true";
         let finished = sandbox.script(&format!("timeout --preserve-status -s INT 1 {hanging} $GLREEL {command}"));
         assert_eq!(finished.code, Some(130), "{command}: {}", finished.err);
-        assert_eq!(std::fs::read(sandbox.path("old")).unwrap(), b"good");
+        assert!(std::fs::read(sandbox.path("old")).unwrap() == good, "{command}");
         assert!(sandbox.path("").read_dir().unwrap().count() == 4, "{command} leaves a file behind");
     }
 }

@@ -1,1 +1,99 @@
 //! `glreel import`
+
+use crate::sandbox::{Finished, GLREEL, Sandbox};
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+impl Sandbox {
+    /// With a display, and with three frames in `a.trace`.
+    pub fn with_apitrace_file() -> Sandbox {
+        let sandbox = Sandbox::with_x();
+        sandbox.compile("samples", "-lEGL -lGL -lX11");
+        sandbox.script("apitrace trace -o a.trace ./samples config 0").ok();
+        sandbox
+    }
+}
+
+#[test]
+fn the_window_keeps_its_samples_however_it_was_chosen() {
+    let sandbox = Sandbox::with_apitrace_file();
+    for (api, case) in [("gl", "config"), ("gl", "visual"), ("gl", "search"), ("egl", "egl")] {
+        for samples in [0, 4] {
+            sandbox.script(&format!("apitrace trace --api {api} -o a.trace ./samples {case} {samples}")).ok();
+            let messages = sandbox.glreel("import a.trace -o t.reel").ok().err;
+            let info = sandbox.glreel("info t.reel --json").json();
+            let window = info["surfaces"].as_array().unwrap().last().unwrap();
+            assert_eq!(window["samples"], samples, "{case}: {messages}");
+            sandbox.glreel("replay t.reel --headless --check --frames 2 --snapshots shots").ok();
+            let picture = image::open(sandbox.path("shots/000002.png")).unwrap().into_luma8();
+            assert_eq!(BTreeSet::from_iter(picture.iter()).len() > 2, samples > 0, "{case}: smooth edges");
+        }
+    }
+}
+
+#[test]
+fn an_import_is_marked_and_stays_so() {
+    let sandbox = Sandbox::with_apitrace_file();
+    sandbox.glreel("import a.trace -o t.reel").ok();
+    sandbox.glreel("trim t.reel --frames 1-2 -o trimmed.reel").ok();
+    sandbox.glreel("optimize trimmed.reel -t dedup -o optimized.reel").ok();
+    let mut header = reel::Reel::open(&sandbox.path("optimized.reel")).unwrap().header;
+    assert!(header.imported && sandbox.glreel("info optimized.reel").ok().out.contains("from apitrace"));
+    assert_eq!(sandbox.glreel("info optimized.reel --json").json()["imported"], true);
+    header.imported = false;
+    assert!(header.is_imported(), "the first release wrote no mark");
+
+    sandbox.glreel("record -o t.reel -- ./samples config 0").ok();
+    assert_eq!(sandbox.glreel("info t.reel --json").json()["imported"], false);
+}
+
+#[track_caller]
+pub fn eventually(what: &str, condition: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(60), "{what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+fn children(pid: u32) -> Vec<u32> {
+    let is_child = |child: &u32| {
+        let status = fs::read_to_string(format!("/proc/{child}/status")).unwrap_or_default();
+        status.contains(&format!("\nPPid:\t{pid}\n"))
+    };
+    fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .filter(is_child)
+        .collect()
+}
+
+#[test]
+fn a_signal_leaves_no_server_no_replayer_and_no_file() {
+    let sandbox = Sandbox::with_apitrace_file();
+    // The real replayer, told to repeat its last frame for ever.
+    fs::create_dir_all(sandbox.path("work")).unwrap();
+    fs::write(sandbox.path("glretrace"), "#!/bin/sh\nPATH=${PATH#*:}\n: >started\nexec glretrace --loop \"$@\"\n")
+        .unwrap();
+    fs::set_permissions(sandbox.path("glretrace"), fs::Permissions::from_mode(0o755)).unwrap();
+    for (signal, code) in [("TERM", Some(143)), ("INT", Some(130)), ("HUP", Some(129)), ("KILL", None)] {
+        let mut command = sandbox.command(GLREEL);
+        command
+            .args(["import", "a.trace", "-o", "work/t.reel"])
+            .env_remove("DISPLAY")
+            .env("TMPDIR", sandbox.path("work"));
+        command.env("PATH", format!("{}:{}", sandbox.path("").display(), std::env::var("PATH").unwrap()));
+        let import = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        eventually("the replayer starts", || fs::remove_file(sandbox.path("started")).is_ok());
+        let started = children(import.id());
+        assert_eq!(started.len(), 2, "Xvfb and the replayer");
+        sandbox.script(&format!("kill -s {signal} {}", import.id())).ok();
+        let finished = Finished::from(import.wait_with_output().unwrap());
+        assert_eq!(finished.code, code, "{}", finished.err);
+        eventually("both end", || started.iter().all(|pid| fs::read_link(format!("/proc/{pid}/exe")).is_err()));
+        assert_eq!(sandbox.path("work").read_dir().unwrap().count(), 0, "{signal}");
+    }
+}

@@ -168,7 +168,8 @@ fn the_game_outlives_a_full_disk() {
     // Only now, since the limit would also hold for the memory that the launcher shares.
     sandbox.script(&format!("prlimit --pid {} --fsize=3000000", session.launcher.id())).ok();
     session.draw("24h");
-    let message = session.finish().ok().err;
+    let Finished { code, err: message, .. } = session.finish();
+    assert_eq!(code, Some(1), "{message}");
     let frames = files(&sandbox)[0];
     assert!(frames >= 4 && message.contains(&format!("first {frames} frames are whole")), "{frames}: {message}");
 }
@@ -240,10 +241,12 @@ fn the_summary_does_not_continue_the_programs_last_line() {
 
 #[track_caller]
 fn records_nothing(sandbox: &Sandbox, command: &str, reason: &str) {
-    std::fs::write(sandbox.path("t.reel"), "earlier").unwrap();
-    let message = sandbox.glreel(&format!("record -o t.reel -- {command}")).ok().err;
+    let earlier = include_bytes!("../../traces/samples/format-1.reel");
+    std::fs::write(sandbox.path("t.reel"), earlier).unwrap();
+    let Finished { code, err: message, .. } = sandbox.glreel(&format!("record -o t.reel -- {command}"));
+    assert_eq!(code, Some(1), "{message}");
     assert!(message.contains("nothing was recorded") && message.contains(reason), "{message}");
-    assert_eq!(std::fs::read(sandbox.path("t.reel")).unwrap(), b"earlier");
+    assert_eq!(std::fs::read(sandbox.path("t.reel")).unwrap(), earlier);
     assert!(!sandbox.path("t.2.reel").exists());
 }
 
@@ -269,4 +272,67 @@ fn an_empty_recording_is_explained_and_replaces_nothing() {
     records_nothing(&sandbox, "true", "made no OpenGL context");
     records_nothing(&sandbox, "./frames refused_context", "the driver refused");
     records_nothing(&sandbox, "env -u LD_PRELOAD ./frames gl", "without LD_PRELOAD");
+    assert_eq!(sandbox.script(&format!("{RECORD} -- sh -c 'exit 5'")).code, Some(5));
+}
+
+#[test]
+fn a_helper_that_only_asks_for_the_version_leaves_no_file() {
+    let sandbox = Sandbox::with_program("builds");
+    let helper = "./builds asks_version";
+    sandbox.script(&format!("{RECORD} -- sh -c '{helper}; {helper}; ./builds level 4; {helper}'")).ok();
+    assert_eq!((files(&sandbox), sandbox.path("").read_dir().unwrap().count()), (vec![4], 2));
+    records_nothing(&sandbox, helper, "before its first frame");
+}
+
+#[test]
+fn numbered_files_of_an_earlier_run_go_with_it_and_the_users_own_stay() {
+    let sandbox = Sandbox::with_program("frames");
+    let record = |script: &str| sandbox.script(&format!("{RECORD} -- sh -c '{script}'")).ok().err;
+    record("./frames gl 9; ./frames gl 8; ./frames gl 7");
+    assert_eq!(files(&sandbox), [9, 8, 7]);
+    record("./frames gl 2; ./frames gl 3");
+    assert_eq!(files(&sandbox), [3, 2]);
+    std::fs::remove_file(sandbox.path("t.reel")).unwrap();
+    record("./frames gl 4");
+    assert_eq!((files(&sandbox), sandbox.path("").read_dir().unwrap().count()), (vec![4], 2));
+
+    std::fs::copy(sandbox.path("t.reel"), sandbox.path("t.2.reel")).unwrap();
+    assert!(record("./frames gl 6; ./frames gl 5").contains("t.2.reel is not part of this recording"));
+    assert_eq!(files(&sandbox), [6, 4, 5]);
+}
+
+#[test]
+fn two_recordings_to_one_name_both_survive() {
+    for (has_earlier, long_ends_first) in [(false, false), (false, true), (true, false), (true, true)] {
+        let sandbox = Sandbox::with_program("frames");
+        if has_earlier {
+            sandbox.script(&format!("{RECORD} -- ./frames gl 1")).ok();
+        }
+        let mut long = Session::start(&sandbox, "", "");
+        long.draw("5");
+        crate::import::eventually("it has a file", || {
+            sandbox.path(["t.reel", "t.2.reel"][has_earlier as usize]).exists()
+        });
+        let mut short = Session::start(&sandbox, "", "");
+        short.draw("2");
+        let ends = if long_ends_first { [(long, 5), (short, 2)] } else { [(short, 2), (long, 5)] };
+        for (message, frames) in ends.map(|(session, frames)| (session.finish().ok().err, frames)) {
+            let file = message.split(" in ").nth(1).unwrap().split(' ').next().unwrap();
+            assert!(["t.reel", "t-2.reel"].contains(&file), "{message}");
+            assert_eq!(sandbox.checked_frames(file), frames, "{message}");
+        }
+        assert_eq!(sandbox.path("").read_dir().unwrap().count(), 3);
+    }
+}
+
+#[test]
+fn no_other_command_replaces_a_running_recording() {
+    let sandbox = Sandbox::with_program("frames");
+    sandbox.glreel("record -o other.reel -- ./frames gl").ok();
+    let mut session = Session::start(&sandbox, "", "");
+    session.draw("4");
+    await_info(&sandbox, "frames", json!(4));
+    sandbox.glreel("trim other.reel --frames 1 -o t.reel").fails(1, &["a running recording"]);
+    session.finish().ok();
+    assert_eq!(files(&sandbox), [4]);
 }
