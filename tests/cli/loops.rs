@@ -34,6 +34,14 @@ loops! {
     texels_come_back_from_a_deleted_buffer_whose_name_is_in_use_again
     a_deleted_buffer_is_made_again_and_its_vertex_array_points_at_it
     a_deleted_program_is_made_again
+    a_shader_that_the_range_attaches_is_not_attached_twice
+    a_shader_that_the_range_replaces_is_attached_again
+    a_program_whose_shaders_were_deleted_is_linked_again
+    a_program_outlasts_the_shaders_that_the_range_deletes
+    a_reloaded_shader_gets_its_old_source_back
+    locations_that_the_range_binds_are_unbound
+    a_pipeline_gets_the_program_that_is_built_again
+    a_block_gets_its_old_binding_back
     replaced_and_deleted_lists_are_compiled_again
     the_pixels_of_the_frame_before_are_drawn_again
 }

@@ -191,6 +191,126 @@ CASE(a_deleted_program_is_made_again) {
     }
 }
 
+static GLuint new_shader(GLenum stage, const char *source) {
+    GLuint shader = glCreateShader(stage);
+    glShaderSource(shader, 1, &source, NULL);
+    glCompileShader(shader);
+    return shader;
+}
+
+static GLuint plain_vertex_shader(void) {
+    return new_shader(GL_VERTEX_SHADER, "void main() { gl_Position = gl_Vertex; }");
+}
+
+static const char *const RED = "void main() { gl_FragColor = vec4(1, 0, 0, 1); }";
+static const char *const GREEN = "void main() { gl_FragColor = vec4(0, 1, 0, 1); }";
+
+static GLuint use_shaders(GLuint vertex, GLuint fragment) {
+    GLuint program = glCreateProgram();
+    glAttachShader(program, vertex), glAttachShader(program, fragment);
+    glUseProgram(link_program(program));
+    return program;
+}
+
+CASE(a_shader_that_the_range_attaches_is_not_attached_twice) {
+    open_gl();
+    GLuint program = use_shaders(plain_vertex_shader(), new_shader(GL_FRAGMENT_SHADER, RED));
+    EACH_FRAME {
+        if (CHANGES) glAttachShader(program, new_shader(GL_FRAGMENT_SHADER, "void spare() {}")), link_program(program);
+        show();
+    }
+}
+
+CASE(a_shader_that_the_range_replaces_is_attached_again) {
+    open_gl();
+    GLuint red = new_shader(GL_FRAGMENT_SHADER, RED), green = new_shader(GL_FRAGMENT_SHADER, GREEN);
+    GLuint program = use_shaders(plain_vertex_shader(), red);
+    EACH_FRAME {
+        if (CHANGES) glDetachShader(program, red), glAttachShader(program, green), link_program(program);
+        show();
+    }
+}
+
+CASE(a_program_whose_shaders_were_deleted_is_linked_again) {
+    open_gl();
+    GLuint vertex = plain_vertex_shader();
+    GLuint fragment = new_shader(GL_FRAGMENT_SHADER, "uniform vec4 tint; void main() { gl_FragColor = tint; }");
+    GLuint program = use_shaders(vertex, fragment);
+    glDeleteShader(vertex), glDeleteShader(fragment);
+    glUniform4f(glGetUniformLocation(program, "tint"), 0, 0, 1, 1);
+    EACH_FRAME {
+        if (CHANGES) link_program(program);
+        show();
+    }
+}
+
+CASE(a_program_outlasts_the_shaders_that_the_range_deletes) {
+    open_gl();
+    GLuint vertex = plain_vertex_shader(), fragment = new_shader(GL_FRAGMENT_SHADER, RED);
+    GLuint program = use_shaders(vertex, fragment);
+    EACH_FRAME {
+        if (CHANGES) glDetachShader(program, vertex), glDeleteShader(vertex), glDeleteShader(fragment);
+        show();
+    }
+}
+
+CASE(a_reloaded_shader_gets_its_old_source_back) {
+    open_gl();
+    GLuint fragment = new_shader(GL_FRAGMENT_SHADER, RED), program = use_shaders(plain_vertex_shader(), fragment);
+    EACH_FRAME {
+        if (CHANGES) glShaderSource(fragment, 1, &GREEN, NULL), glCompileShader(fragment), link_program(program);
+        show();
+    }
+}
+
+CASE(locations_that_the_range_binds_are_unbound) {
+    open_gl();
+    GLuint program = attach_shaders(
+        "#version 130\nin vec4 paint; out vec4 color; void main() { gl_Position = gl_Vertex; color = paint; }",
+        "#version 130\nin vec4 color; out vec4 first, second; void main() { first = color; second = color.bgra; }");
+    glUseProgram(link_program(program));
+    for (int index = 1; index < 8; index++) glVertexAttrib4f(index, index / 8.f, .5f, 0, 1);
+    EACH_FRAME {
+        if (CHANGES) {
+            glBindAttribLocation(program, 7, "paint");
+            glBindFragDataLocation(program, 0, "second"), glBindFragDataLocation(program, 1, "first");
+            link_program(program);
+        }
+        show();
+    }
+}
+
+CASE(a_pipeline_gets_the_program_that_is_built_again) {
+    GLuint pipeline;
+    open_gl();
+    GLuint red = new_shader(GL_FRAGMENT_SHADER, RED), program = glCreateProgram();
+    glProgramParameteri(program, GL_PROGRAM_SEPARABLE, GL_TRUE);
+    glAttachShader(program, plain_vertex_shader()), glAttachShader(program, red);
+    glGenProgramPipelines(1, &pipeline);
+    glBindProgramPipeline(pipeline);
+    glUseProgramStages(pipeline, GL_ALL_SHADER_BITS, link_program(program));
+    EACH_FRAME {
+        if (CHANGES) {
+            glDetachShader(program, red), glAttachShader(program, new_shader(GL_FRAGMENT_SHADER, GREEN));
+            glUseProgramStages(pipeline, GL_ALL_SHADER_BITS, link_program(program));
+        }
+        show();
+    }
+}
+
+CASE(a_block_gets_its_old_binding_back) {
+    open_gl();
+    GLuint program = use_shaders(plain_vertex_shader(), new_shader(GL_FRAGMENT_SHADER,
+        "#version 150 compatibility\nuniform Paint { vec4 tint; }; void main() { gl_FragColor = tint; }"));
+    for (int index = 1; index < 3; index++)
+        glBindBufferBase(GL_UNIFORM_BUFFER, index, new_buffer(GL_UNIFORM_BUFFER, 16, (float[]){index / 2.f, 0, 1, 1}));
+    glUniformBlockBinding(program, 0, 1);
+    EACH_FRAME {
+        if (CHANGES) glUniformBlockBinding(program, 0, 2);
+        show();
+    }
+}
+
 static void compile_color(GLuint list) {
     glNewList(list, GL_COMPILE);
     set_color(new_color());

@@ -2,11 +2,12 @@
 //!
 //! They reset the contexts that the range used, delete the objects that it made, and then repeat the calls that
 //! last wrote each piece of state before it. Objects that it left alone are not touched, so the driver keeps
-//! what it has compiled. Nothing is drawn: only a replay can tell whether the range shows earlier pixels.
+//! what it has compiled. A program that the range links is deleted and built again, since GL has no call that takes
+//! back a bound location. Nothing is drawn: only a replay can tell whether the range shows earlier pixels.
 
 use super::follow::{Context, Tracker};
 use super::graph::{Binding, Cells, Kept, Node, Object, ObjectId};
-use super::subject::{has_stem, makes_names};
+use super::subject::makes_names;
 use super::undo;
 use glapi::{Class, Effect, f, gl};
 use reel::{Call, Calls, Value};
@@ -33,11 +34,49 @@ pub struct Start {
     objects: FxHashMap<*const Object, Then>,
 }
 
-/// Uniforms and parameters overwrite only their own kind. Any other change may undo whatever came after it.
+impl Then {
+    /// The calls that made it what it was.
+    fn contents(&self) -> Vec<Rc<Node>> {
+        self.object.origin.borrow().iter().chain(self.cells.values()).chain(&self.mapping).cloned().collect()
+    }
+
+    /// Whether the object is a program that has been given a new executable since.
+    fn was_linked_since(&self) -> bool {
+        let cells = self.object.cells.borrow();
+        cells.iter().any(|(place, node)| links(node.call()) && !is_same(self.cells.get(place), Some(node)))
+    }
+}
+
+fn links(call: Call) -> bool {
+    matches!(call.func.canonical, f::glLinkProgram | f::glProgramBinary | f::reelLoadBinary)
+}
+
+/// Whether the call links a program, or has no effect on it until it is next linked.
+fn builds_program(call: Call) -> bool {
+    links(call)
+        || matches!(
+            call.func.canonical,
+            f::glAttachShader
+                | f::glDetachShader
+                | f::glBindAttribLocation
+                | f::reelAttribute
+                | f::glBindFragDataLocation
+                | f::glBindFragDataLocationIndexed
+                | f::glTransformFeedbackVaryings
+                | f::glProgramParameteri
+        )
+}
+
+fn binds_block(call: Call) -> bool {
+    matches!(call.func.canonical, f::glUniformBlockBinding | f::glShaderStorageBlockBinding)
+}
+
+/// Uniforms, block bindings and parameters overwrite only their own kind. Any other change may undo whatever came after it.
 fn overwrites(call: Call, later: Call) -> bool {
     match call.func.effect {
         Effect::Uniform => later.func.effect == Effect::Uniform,
         Effect::Set { .. } => matches!(later.func.effect, Effect::Set { .. }),
+        _ if binds_block(call) => binds_block(later),
         _ => true,
     }
 }
@@ -100,7 +139,9 @@ impl Start {
             let deleted = then.object.deleted.get();
             // A list that was deleted earlier has been made anew, or is not used.
             let is_gone = deleted > if then.id.class == Class::List { self.order } else { 0 };
-            !is_gone && end.objects.get(&then.id).is_some_and(|now| Rc::ptr_eq(now, &then.object))
+            !is_gone
+                && !then.was_linked_since()
+                && end.objects.get(&then.id).is_some_and(|now| Rc::ptr_eq(now, &then.object))
         };
         let lasting = self.objects.values().filter(lasts).map(|then| (Rc::as_ptr(&then.object), then)).collect();
         Rewind { start: &self, end, lasting, script: Script::default(), repeated: Kept::default() }.calls()
@@ -110,7 +151,7 @@ impl Start {
 struct Rewind<'a> {
     start: &'a Start,
     end: &'a Tracker,
-    /// The objects that exist at both ends of the range.
+    /// The objects that exist at both ends of the range, but for the programs that it links.
     lasting: FxHashMap<*const Object, &'a Then>,
     script: Script,
     repeated: Kept,
@@ -122,7 +163,7 @@ impl Rewind<'_> {
         let is_used = |&(id, context): &(u32, &Context)| id == start.binding[0] || context.entered > start.order;
         let used: BTreeMap<_, _> = end.contexts().filter(|(id, _)| *id != 0).filter(is_used).collect();
         used.values().for_each(|context| reset(context, self.script.within(context.binding)));
-        self.delete_new_objects();
+        self.delete_all_but_lasting();
 
         let mut wanted: Vec<_> = used.keys().filter_map(|id| start.contexts.get(id)).flatten().cloned().collect();
         // The reset's pops have taken these vertex arrays back to when they were pushed.
@@ -134,9 +175,7 @@ impl Rewind<'_> {
             if self.lasting.contains_key(address) {
                 wanted.extend(self.changed_in(then));
             } else if !(1..=start.order).contains(&then.object.deleted.get()) {
-                wanted.extend(
-                    then.object.origin.borrow().iter().chain(then.cells.values()).chain(&then.mapping).cloned(),
-                );
+                wanted.extend(then.contents());
             }
         }
         self.repeat(wanted);
@@ -151,10 +190,10 @@ impl Rewind<'_> {
         self.script.within(binding.unwrap_or(node.binding))
     }
 
-    fn delete_new_objects(&mut self) {
+    fn delete_all_but_lasting(&mut self) {
         for (&id, object) in &self.end.objects {
-            let is_new = !self.start.objects.contains_key(&Rc::as_ptr(object)) && object.deleted.get() == 0;
-            if let Some(origin) = object.origin.borrow().first().filter(|_| is_new) {
+            let goes = !self.lasting.contains_key(&Rc::as_ptr(object)) && object.deleted.get() == 0;
+            if let Some(origin) = object.origin.borrow().first().filter(|_| goes) {
                 undo::object(id, origin.call(), self.beside(origin));
             }
         }
@@ -170,16 +209,20 @@ impl Rewind<'_> {
             .iter()
             .filter(|node| !makes_names(node.call()))
             .for_each(|node| node.kept.set(true));
+        // A lasting program still has its executable. Building it again would attach its shaders a second time.
+        then.cells.values().filter(|node| builds_program(node.call())).for_each(|node| node.kept.set(true));
         let mut added = FxHashMap::default();
         for (_, node) in cells.iter().filter(|(place, _)| !then.cells.contains_key(place)) {
             undo::setting(node, self.beside(node));
             added.insert(node.call().func, node);
         }
-        // Looking a uniform up or binding a block is no reason to link again.
+        // Nothing else that is done to a lasting program or shader changes what an earlier call gave it.
         added.retain(|_, node| {
+            let call = node.call();
             then.id.class != Class::Program
-                || node.call().func.effect == Effect::Uniform
-                || has_stem(node.call(), &["Link"])
+                || call.func.effect == Effect::Uniform
+                || call.func.canonical == f::glShaderSource
+                || binds_block(call)
         });
         let is_remade = |object: &Rc<Object>| {
             let address = Rc::as_ptr(object);
@@ -231,7 +274,8 @@ impl Rewind<'_> {
             // An object that was deleted before the range, and is still in use, has to be made anew.
             for object in node.refers.iter().filter(|object| !self.lasting.contains_key(&Rc::as_ptr(object))) {
                 if node.call().func.effect == Effect::Select && remade.insert(Rc::as_ptr(object)) {
-                    wanted.extend(object.contents());
+                    let then = self.start.objects.get(&Rc::as_ptr(object));
+                    wanted.extend(then.map_or_else(|| object.contents(), Then::contents));
                 }
             }
         }
