@@ -6,13 +6,13 @@ set -euo pipefail
 demo=(gcc g++ libc6-dev libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libgles2 libopengl0)
 test=("${demo[@]}" libgl-dev libegl-dev libgles-dev libx11-dev libglx-mesa0 xvfb xauth mesa-utils apitrace
     libxkbcommon-x11-0 libxcursor1 libxi6 libgles1 libglx-dev libopengl-dev libsdl2-dev libglfw3-dev libglew-dev
-    libepoxy-dev libwayland-dev weston)
+    libepoxy-dev libwayland-dev weston jq)
 
 case ${1:-} in
 demo) packages=("${demo[@]}") ;;
 test) packages=("${test[@]}") ;;
 check) packages=("${test[@]}" shellcheck) ;;
-bench) packages=("${test[@]}" jq time unzip openarena neverball supertuxkart glmark2-x11 glmark2-es2-x11 mesa-utils-bin) ;;
+bench) packages=("${test[@]}" time unzip openarena neverball supertuxkart glmark2-x11 glmark2-es2-x11 mesa-utils-bin) ;;
 advice) packages=("${demo[@]}" jq) ;;
 piglit) packages=("${demo[@]}" libglx-mesa0 libgles1 xvfb xauth piglit) ;;
 *) sed -n '2,3s/^# //p' "$0" >&2 && exit 2 ;;

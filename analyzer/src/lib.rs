@@ -24,7 +24,7 @@ mod summarise;
 pub mod table;
 pub mod text;
 pub mod thumbnail;
-mod twins;
+pub mod twins;
 
 /// The names and contents of the files of a report.
 pub type Files = Vec<(String, Vec<u8>)>;

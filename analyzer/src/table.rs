@@ -25,7 +25,7 @@ pub fn table(results: &Results) -> String {
     lines.join("\n") + "\n"
 }
 
-/// What `twins` prints for one scene. The first trace's last variants predict the later traces, in order.
+/// What `twins` prints for one scene.
 pub fn twins(results: &Results) -> String {
     let blocks: Vec<_> = aligned(&twins::grids(results)).iter().map(|lines| lines.join("\n") + "\n").collect();
     blocks.join("\n")
