@@ -1,11 +1,10 @@
 //! Single files, which appear whole or not at all.
 
 use crate::Kind;
-use crate::target::Target;
+use crate::target::{Target, path_of};
 use anyhow::{Context, Result, ensure};
 use std::fs::{self, File};
-use std::io::{self, Seek, Write};
-use std::os::fd::AsRawFd;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 /// A file that a command has claimed.
@@ -30,7 +29,7 @@ impl Draft {
 
     /// Where this process can open what has been written so far.
     pub fn path(&self) -> PathBuf {
-        format!("/proc/self/fd/{}", self.file.as_raw_fd()).into()
+        path_of(&self.file)
     }
 
     pub fn fill<T>(&self, fill: impl FnOnce(&File) -> Result<T>) -> Result<T> {
@@ -67,18 +66,17 @@ impl Output {
         Ok(Draft { file: self.target.unnamed()?, name: self.target.to_string() })
     }
 
-    fn replace(&self, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-        self.check()?;
-        self.target.replace(|file| fill(file).and_then(|()| file.sync_all()))
-    }
-
     /// Gives a draft the output's name.
-    pub fn commit(&self, mut draft: Draft) -> Result<()> {
-        self.replace(|file| draft.file.rewind().and_then(|()| io::copy(&mut draft.file, file)).map(drop))
+    pub fn commit(&self, draft: Draft) -> Result<()> {
+        draft.fill(|file| Ok(file.sync_all()?))?;
+        self.check()?;
+        self.target.replace_with(&draft.file)
     }
 
     pub fn write(&self, contents: impl AsRef<[u8]>) -> Result<()> {
-        self.replace(|file| file.write_all(contents.as_ref()))
+        let draft = self.draft()?;
+        draft.fill(|mut file| Ok(file.write_all(contents.as_ref())?))?;
+        self.commit(draft)
     }
 
     /// Removes the file, if one of the claimed kind is there.

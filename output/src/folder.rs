@@ -73,7 +73,7 @@ impl Folder {
     pub fn write(&mut self, name: &str, contents: &[u8]) -> Result<PathBuf> {
         let target = self.target(name)?;
         self.append(line(name, contents)?)?;
-        target.replace(|file| file.write_all(contents)).map(|()| target.given)
+        target.write(contents).map(|()| target.given)
     }
 
     /// Lists a file that this run has put into the folder by itself.
@@ -99,7 +99,7 @@ impl Folder {
     pub fn finish(mut self) -> Result<()> {
         self.remove_stale()?;
         if !self.written.is_empty() {
-            self.list.replace(|file| self.written.iter().try_for_each(|line| writeln!(file, "{line}")))?;
+            self.list.write(String::from_iter(self.written.iter().map(|line| format!("{line}\n"))).as_bytes())?;
         } else if self.list.real.exists() {
             fs::remove_file(&self.list.real).with_context(|| format!("cannot remove {}", self.list))?;
         }

@@ -111,12 +111,18 @@ impl Recordings {
         Ok((path, file))
     }
 
-    /// Removes a file that `create` made.
+    /// Whether the file that `create` made still has its name.
+    pub fn is_in_place(&self, path: &Path) -> bool {
+        let inode = |metadata: std::io::Result<Metadata>| metadata.ok().map(|metadata| metadata.ino());
+        self.locks.get(path).is_some_and(|file| inode(file.metadata()) == inode(path.metadata()))
+    }
+
+    /// Removes a file that `create` made. An empty recording is no loss, so it is no error if that fails.
     pub fn discard(&mut self, path: &Path) {
-        if let Some(_lock) = self.locks.remove(path) {
-            // The user may have removed it already.
+        if self.is_in_place(path) {
             _ = fs::remove_file(path);
         }
+        self.locks.remove(path);
     }
 
     /// Renames `path` over the file that was there at the start, if that is still there. Says whether it did.

@@ -6,7 +6,6 @@ use crate::target::Target;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::Write;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
@@ -62,7 +61,7 @@ impl Snapshots {
     pub fn write(&mut self, frame: u64, png: &[u8]) -> Result<()> {
         let (start, rest) = png.split_at_checked(PNG_START).context("a snapshot is not a PNG")?;
         self.earlier.remove(&frame);
-        self.target(frame)?.replace(|file| file.write_all(&[start, &stamp(rest), rest].concat()))
+        self.target(frame)?.write(&[start, &stamp(rest), rest].concat())
     }
 
     /// Removes the snapshots of earlier runs.

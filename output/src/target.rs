@@ -1,9 +1,10 @@
 //! The place that a file is written to, with symbolic links followed.
 
 use anyhow::{Context, Result, ensure};
-use rustix::fs::{Access, FlockOperation, access, flock};
+use rustix::fs::{Access, AtFlags, CWD, FlockOperation, access, flock, linkat};
 use std::fs::{File, Permissions};
-use std::io;
+use std::io::{self, Seek, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,11 @@ impl std::fmt::Display for Target {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         self.given.display().fmt(out)
     }
+}
+
+/// Where this process can open a file that has no name.
+pub fn path_of(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -84,13 +90,27 @@ impl Target {
         }
     }
 
-    /// Fills a hidden file, and renames it to the target.
-    pub fn replace(&self, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".glreel-").permissions(Permissions::from_mode(0o666));
-        let mut hidden = in_folder(&self.given, self.folder(), builder.tempfile_in(self.folder()))?;
-        self.pass_on_mode(hidden.as_file());
-        let written = fill(hidden.as_file_mut()).and_then(|()| Ok(hidden.persist(&self.real)?));
-        written.map(drop).with_context(|| format!("cannot write {self}"))
+    /// Replaces the target with a file from [`Target::unnamed`]. Only a rename can replace in one step, so the file first
+    /// gets a hidden name, which a signal at that moment would leave behind.
+    pub fn replace_with(&self, mut file: &File) -> Result<()> {
+        self.pass_on_mode(file);
+        let link_or_copy = |hidden: &Path| {
+            linkat(CWD, path_of(file), CWD, hidden, AtFlags::SYMLINK_FOLLOW).or_else(|_| {
+                // NFS, FAT and others cannot give a name to a file that has none.
+                let mut copy = File::create_new(hidden)?;
+                self.pass_on_mode(&copy);
+                let copied = file.rewind().and_then(|()| io::copy(&mut file, &mut copy)).and_then(|_| copy.sync_all());
+                copied.inspect_err(|_| _ = std::fs::remove_file(hidden))
+            })
+        };
+        let hidden = tempfile::Builder::new().prefix(".glreel-").make_in(self.folder(), link_or_copy);
+        let renamed = hidden.and_then(|hidden| Ok(hidden.persist(&self.real)?));
+        renamed.with_context(|| format!("cannot write {self}"))
+    }
+
+    pub fn write(&self, contents: &[u8]) -> Result<()> {
+        let mut file = self.unnamed()?;
+        file.write_all(contents).with_context(|| format!("cannot write {self}"))?;
+        self.replace_with(&file)
     }
 }

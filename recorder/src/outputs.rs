@@ -73,11 +73,15 @@ impl Outputs {
 
     /// Removes a file that has no frames. Returns the recording unless there is nothing to say about it.
     pub fn keep(&self, mut recorded: Recorded) -> Option<Recorded> {
-        if let Outputs::Named(recordings) = self
-            && (recorded.is_empty() || recorded.rank().0 == 0)
-        {
-            recordings.borrow_mut().discard(&recorded.path);
-            recorded.path = recordings.borrow().wanted().to_owned();
+        if let Outputs::Named(recordings) = self {
+            let mut recordings = recordings.borrow_mut();
+            if recorded.rank().0 > 0 && !recorded.is_empty() && !recordings.is_in_place(&recorded.path) {
+                recorded.result = Err((anyhow!("it was removed or renamed while it was being recorded"), 0));
+            }
+            if recorded.is_empty() || recorded.rank().0 == 0 {
+                recordings.discard(&recorded.path);
+                recorded.path = recordings.wanted().to_owned();
+            }
         }
         Some(recorded).filter(|recorded| !recorded.is_empty())
     }

@@ -35,13 +35,11 @@ pub fn run(Args { file, output }: Args) -> Result<ExitCode> {
     let (Some(api), Some(frames)) = (info["API"].as_str(), info["FramesCount"].as_u64()) else {
         bail!("{name} is not a file that apitrace can read");
     };
-    let replayer = match api {
-        _ if api.contains("EGL") => "eglretrace",
-        _ if api.contains("GL") => "glretrace",
-        _ => bail!("{name} is a trace of {api}, and not of OpenGL"),
-    };
+    ensure!(api.contains("GL"), "{name} is a trace of {api}, and not of OpenGL");
     // Left to itself, the replayer gives every window one sample.
     let samples = samples::of_window(&apitrace(&samples::DUMP, &path)?);
+    // eglretrace ignores --samples, and glretrace can play EGL's calls through GLX.
+    let replayer = if api.contains("EGL") && samples == 1 { "eglretrace" } else { "glretrace" };
 
     let has_display = std::env::var_os("DISPLAY").is_some_and(|display| !display.is_empty());
     let xvfb = if has_display { None } else { Some(Xvfb::start()?) };

@@ -1,7 +1,6 @@
 //! `glreel import`
 
 use crate::sandbox::{Finished, GLREEL, Sandbox};
-use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
@@ -12,7 +11,7 @@ impl Sandbox {
     pub fn with_apitrace_file() -> Sandbox {
         let sandbox = Sandbox::with_x();
         sandbox.compile("samples", "-lEGL -lGL -lX11");
-        sandbox.script("apitrace trace -o a.trace ./samples config 0").ok();
+        sandbox.script("apitrace trace -o a.trace ./samples fbconfig 0").ok();
         sandbox
     }
 }
@@ -20,16 +19,22 @@ impl Sandbox {
 #[test]
 fn the_window_keeps_its_samples_however_it_was_chosen() {
     let sandbox = Sandbox::with_apitrace_file();
-    for (api, case) in [("gl", "config"), ("gl", "visual"), ("gl", "search"), ("egl", "egl")] {
-        for samples in [0, 4] {
+    let picture = || {
+        sandbox.glreel("replay t.reel --headless --check --frames 2 --snapshots shots").ok();
+        image::open(sandbox.path("shots/000002.png")).unwrap().into_rgb8()
+    };
+    let as_recorded = [0, 4].map(|samples| {
+        sandbox.glreel(&format!("record --checksums -o t.reel -- ./samples fbconfig {samples}")).ok();
+        (samples, picture())
+    });
+    assert!(as_recorded[0].1 != as_recorded[1].1, "the samples show");
+    for (api, case) in [("gl", "fbconfig"), ("gl", "visual"), ("gl", "search"), ("egl", "egl")] {
+        for (samples, expected) in &as_recorded {
             sandbox.script(&format!("apitrace trace --api {api} -o a.trace ./samples {case} {samples}")).ok();
             let messages = sandbox.glreel("import a.trace -o t.reel").ok().err;
             let info = sandbox.glreel("info t.reel --json").json();
-            let window = info["surfaces"].as_array().unwrap().last().unwrap();
-            assert_eq!(window["samples"], samples, "{case}: {messages}");
-            sandbox.glreel("replay t.reel --headless --check --frames 2 --snapshots shots").ok();
-            let picture = image::open(sandbox.path("shots/000002.png")).unwrap().into_luma8();
-            assert_eq!(BTreeSet::from_iter(picture.iter()).len() > 2, samples > 0, "{case}: smooth edges");
+            assert_eq!(info["surfaces"].as_array().unwrap().last().unwrap()["samples"], *samples, "{case}: {messages}");
+            assert!(picture() == *expected, "{case} with {samples} samples");
         }
     }
 }
@@ -46,7 +51,7 @@ fn an_import_is_marked_and_stays_so() {
     header.imported = false;
     assert!(header.is_imported(), "the first release wrote no mark");
 
-    sandbox.glreel("record -o t.reel -- ./samples config 0").ok();
+    sandbox.glreel("record -o t.reel -- ./samples fbconfig 0").ok();
     assert_eq!(sandbox.glreel("info t.reel --json").json()["imported"], false);
 }
 

@@ -10,7 +10,7 @@ use std::process::Stdio;
 
 /// Each command that writes a file, with `{}` for its name, and the files that it reads.
 const FILES: &[(&str, &[&str])] = &[
-    ("record --output {} -- ./samples config 0 t.reel", &["samples", "t.reel"]),
+    ("record --output {} -- ./samples fbconfig 0 t.reel", &["samples", "t.reel"]),
     ("import a.trace --output {}", &["a.trace"]),
     ("trim t.reel --frames 1-2 --output {}", &["t.reel"]),
     ("optimize t.reel -t dedup --output {}", &["t.reel"]),
@@ -74,7 +74,7 @@ fn every_command_and_every_option_that_names_a_file_is_in_a_table() {
 /// With every input that the tables name.
 fn with_inputs() -> Sandbox {
     let sandbox = Sandbox::with_apitrace_file();
-    sandbox.glreel("record --checksums -o t.reel -- ./samples config 0").ok();
+    sandbox.glreel("record --checksums -o t.reel -- ./samples fbconfig 0").ok();
     sandbox.glreel("bench t.reel --frames 1-2 --rounds 1 -o old.json").ok();
     fs::write(sandbox.path("plan.toml"), "format = 1\n[[case]]\nname = 'control'\ntransforms = 'none'").unwrap();
     fs::write(sandbox.path("gaze.csv"), "frame,x,y\n0,0.5,0.5\n").unwrap();

@@ -336,3 +336,15 @@ fn no_other_command_replaces_a_running_recording() {
     session.finish().ok();
     assert_eq!(files(&sandbox), [4]);
 }
+
+#[test]
+fn a_trace_that_was_removed_meanwhile_is_not_reported_as_recorded() {
+    let sandbox = Sandbox::with_program("frames");
+    let mut session = Session::start(&sandbox, "", "");
+    session.draw("4");
+    await_info(&sandbox, "frames", json!(4));
+    sandbox.script("rm t.reel; echo mine >t.reel").ok();
+    let finished = session.finish();
+    assert!(finished.code == Some(1) && finished.err.contains("removed or renamed"), "{}", finished.err);
+    assert_eq!(std::fs::read(sandbox.path("t.reel")).unwrap(), b"mine\n");
+}

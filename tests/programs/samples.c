@@ -28,7 +28,7 @@ static void draw_with_visual(XVisualInfo *visual) {
 }
 
 /* It also asks whether there are multisampled configs, as a settings menu would. */
-CASE(config) {
+CASE(fbconfig) {
     int count = 0;
     open_window(GLX_SAMPLES, samples());
     glXChooseFBConfig(server, DefaultScreen(server), (int[]){GLX_SAMPLES, 4, None}, &count);
