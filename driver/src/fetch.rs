@@ -1,7 +1,9 @@
 //! The program's memory that a draw reads.
 
 use crate::Live;
+use glapi::vertices::{Elements, IndexList};
 use glapi::{Draw, DrawKind, Effect, Extent, Func, Scalar, Slot, Target, gl, type_bytes};
+use std::borrow::Cow;
 use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,7 +12,16 @@ pub struct ClientRead {
     pub slot: Option<Slot>,
     /// The pointer that the program gave.
     pub pointer: u64,
-    pub bytes: Range<u64>,
+    pub elements: Elements,
+}
+
+/// The memory that a draw would read if it used every enabled array.
+#[derive(Default)]
+pub struct ClientReads<'a> {
+    pub reads: Vec<ClientRead>,
+    pub lists: Vec<IndexList>,
+    /// Those of all lists, back to back.
+    pub indices: Cow<'a, [u8]>,
 }
 
 /// One draw of the several that a command may make.
@@ -119,7 +130,11 @@ impl Live {
                         base_instance: *fields.last()?,
                     })
                 };
-                (0..commands.len()).step_by(stride as usize).filter_map(part).collect()
+                let counted = func.position("maxdrawcount").and(func.position("drawcount")).and_then(|offset| {
+                    self.buffer_bytes(gl::PARAMETER_BUFFER, words[offset], 4)?.try_into().ok().map(u32::from_le_bytes)
+                });
+                let starts = (0..commands.len()).step_by(stride as usize);
+                starts.take(counted.map_or(usize::MAX, |draws| draws as usize)).filter_map(part).collect()
             }
         }
     }
@@ -129,25 +144,25 @@ impl Live {
     /// before the indices of a multi-draw are scanned.
     ///
     /// # Safety
-    /// Every pointer in `words` is valid for the call.
-    pub unsafe fn client_reads(
+    /// Every pointer in `words` is valid for the call, for as long as the result is in use.
+    pub unsafe fn client_reads<'a>(
         &self,
         func: Func,
         words: &[u64],
         readable: impl Fn(&Range<u64>) -> bool,
-    ) -> Vec<ClientRead> {
+    ) -> ClientReads<'a> {
         let (parts, index_bytes, lists) = match func.effect {
             Effect::Draw(draw) => {
                 let lists = draw.kind == DrawKind::Multi && draw.indices.is_some();
                 if self.arrays.client.is_empty() && (!lists || self.bound(Target::ElementArray) != 0) {
-                    return Vec::new();
+                    return ClientReads::default();
                 }
                 let index_bytes = draw.index_type.map(|ty| type_bytes(words[usize::from(ty)] as u32));
                 let no_indices = draw.kind == DrawKind::Indirect
                     && draw.index_type.is_some()
                     && self.bound(Target::ElementArray) == 0;
                 if no_indices || !matches!(index_bytes, None | Some(1 | 2 | 4)) {
-                    return Vec::new();
+                    return ClientReads::default();
                 }
                 // SAFETY: the caller's.
                 (unsafe { self.parts(func, draw, words) }, index_bytes, lists)
@@ -157,42 +172,61 @@ impl Live {
             }
         };
 
-        let mut reads = Vec::new();
+        let mut all = ClientReads::default();
         let in_buffer = index_bytes.is_some() && self.bound(Target::ElementArray) != 0;
+        let restart = index_bytes.and_then(|size| self.restart_index(size));
         for part in parts.into_iter().filter(|part| part.count > 0 && part.instances > 0) {
-            let vertices = match index_bytes {
-                None => Some((part.first as i32 as i64, part.first as i32 as i64 + part.count as i64 - 1)),
+            let (low, count, list) = match index_bytes {
+                None => (i64::from(part.first as i32), part.count, None),
                 Some(size) => {
-                    let bytes = part.first..part.first.saturating_add(part.count * size);
+                    let elements = Elements::dense(part.first, part.count * size);
                     if lists && !in_buffer {
-                        reads.push(ClientRead { slot: None, pointer: part.first, bytes: bytes.clone() });
-                        if !readable(&bytes) {
+                        all.reads.push(ClientRead { slot: None, pointer: part.first, elements });
+                        if !readable(&elements.bytes()) {
                             continue;
                         }
                     }
-                    let copy =
-                        in_buffer.then(|| self.buffer_bytes(gl::ELEMENT_ARRAY_BUFFER, part.first, part.count * size));
-                    let indices = match &copy {
-                        Some(copy) => copy.as_deref().unwrap_or_default(),
+                    let indices = if in_buffer {
+                        let copy = self.buffer_bytes(gl::ELEMENT_ARRAY_BUFFER, part.first, part.count * size);
+                        Cow::Owned(copy.unwrap_or_default())
+                    } else {
                         // SAFETY: a single draw's indices are the caller's to vouch for; a list's were just checked.
-                        None => unsafe { memory(part.first, part.count * size) },
+                        Cow::Borrowed(unsafe { memory(part.first, part.count * size) })
                     };
-                    let scan = [bounds::<1>, bounds::<2>, bounds::<4>][size as usize / 2];
-                    let shift = |index: u32| i64::from(index) + part.base_vertex;
-                    scan(indices, self.restart_index(size)).map(|(low, high)| (shift(low), shift(high)))
+                    let Some(list) = all.add_list(indices, size, restart) else { continue };
+                    let count = u64::from(list.highest - list.lowest) + 1;
+                    (i64::from(list.lowest) + part.base_vertex, count, Some(all.lists.len() - 1))
                 }
             };
-            let Some((low, high)) = vertices.filter(|(low, _)| *low >= 0) else { continue };
-            reads.extend(self.arrays.client.iter().map(|array| {
-                let (low, high) = match (part.instances - 1).checked_div(array.divisor) {
-                    None => (low as u64, high as u64),
-                    Some(further) => (part.base_instance, part.base_instance + further),
+            let Ok(low) = u64::try_from(low) else { continue };
+            all.reads.extend(self.arrays.client.iter().map(|array| {
+                let (low, count, list) = match (part.instances - 1).checked_div(array.divisor) {
+                    None => (low, count, list),
+                    Some(further) => (part.base_instance, further + 1, None),
                 };
-                let at = |element: u64| array.pointer.saturating_add(element.saturating_mul(array.stride));
-                let bytes = at(low)..at(high).saturating_add(array.element_bytes);
-                ClientRead { slot: Some(array.slot), pointer: array.pointer, bytes }
+                let start = array.pointer.saturating_add(low.saturating_mul(array.stride));
+                let elements =
+                    Elements { start, stride: array.stride, element_bytes: array.element_bytes, count, list };
+                ClientRead { slot: Some(array.slot), pointer: array.pointer, elements }
             }));
         }
-        reads
+        all
+    }
+}
+
+impl<'a> ClientReads<'a> {
+    /// Adds nothing for indices that name no vertex.
+    fn add_list(&mut self, indices: Cow<'a, [u8]>, index_bytes: u64, restart: Option<u32>) -> Option<IndexList> {
+        let scan = [bounds::<1>, bounds::<2>, bounds::<4>][index_bytes as usize / 2];
+        let (lowest, highest) = scan(&indices, restart)?;
+        let list = IndexList { index_bytes, count: indices.len() as u64 / index_bytes, lowest, highest, restart };
+        let whole = (list.count * index_bytes) as usize;
+        if self.lists.is_empty() && whole == indices.len() {
+            self.indices = indices;
+        } else {
+            self.indices.to_mut().extend_from_slice(&indices[..whole]);
+        }
+        self.lists.push(list);
+        Some(list)
     }
 }

@@ -165,7 +165,7 @@ impl Slot {
     }
 
     /// The slots whose bits are set in `mask`.
-    pub fn each(mut mask: u64) -> impl Iterator<Item = Slot> {
+    pub fn each(mut mask: u64) -> impl Iterator<Item = Slot> + Clone {
         std::iter::from_fn(move || {
             let slot = (mask != 0).then(|| Slot(mask.trailing_zeros() as u8));
             mask &= mask.wrapping_sub(1);

@@ -1,6 +1,7 @@
 //! How far a pointer argument reaches.
 
-use crate::{Param, gl, pixels};
+use crate::pixels::{self, Layout};
+use crate::{Param, gl};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Pointer {
@@ -198,9 +199,14 @@ impl Param {
     /// The bytes behind this pointer, where the arguments alone settle it. A negative count, which GL
     /// refuses, reaches none.
     pub fn bytes(&self, words: &[u64]) -> Option<u64> {
+        self.layout(words).map(|layout| layout.end())
+    }
+
+    /// Which of [`Param::bytes`] GL touches.
+    pub fn layout(&self, words: &[u64]) -> Option<Layout> {
         let name = |arg: u8| words[usize::from(arg)] as u32;
         let count = |arg: u8| (words[usize::from(arg)] as i64).max(0) as u64;
-        let span = |count: u64, stride: u64, last: u64| count.checked_sub(1).map_or(0, |gaps| gaps * stride + last);
+        let size = |elements: u64| elements.saturating_mul(self.ty.bytes() as u64);
         let elements = match self.pointer?.extent {
             Extent::Fixed(elements) => elements.into(),
             Extent::Count { arg, times } => count(arg).saturating_mul(times.into()),
@@ -209,17 +215,21 @@ impl Param {
             Extent::Texel { format, ty } => pixels::pixel_bits(name(format), name(ty)) / 8,
             Extent::Typed { count: arg, ty } => count(arg) * type_bytes(name(ty)),
             Extent::ControlPoints { u_order, v_order } => {
-                let row =
-                    v_order.map_or(control_point(name(0)), |v| span(count(v), count(v - 1), control_point(name(0))));
-                span(count(u_order), count(u_order - 1), row)
+                let (counts, strides) = (
+                    [count(u_order), v_order.map_or(1, count)],
+                    [count(u_order - 1), v_order.map_or(0, |order| count(order - 1))],
+                );
+                return Some(Layout::grid(size(control_point(name(0))), counts, strides.map(size)));
             }
             Extent::Strided { count: records, stride, bytes } => {
                 let stride = stride.map(count).filter(|&stride| stride != 0).unwrap_or(bytes.into());
-                span(records.map_or(1, count), stride, bytes.into())
+                return Some(Layout::grid(bytes.into(), [1, records.map_or(1, count)], [0, stride]));
             }
-            Extent::Modes { count: modes, stride } => return Some(span(count(modes), count(stride), 4)),
+            Extent::Modes { count: modes, stride } => {
+                return Some(Layout::grid(4, [1, count(modes)], [0, count(stride)]));
+            }
             _ => return None,
         };
-        Some(elements.saturating_mul(self.ty.bytes() as u64))
+        Some(Layout::dense(size(elements)))
     }
 }

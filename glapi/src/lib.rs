@@ -13,6 +13,7 @@ mod extent;
 pub mod pixels;
 pub mod state;
 mod version;
+pub mod vertices;
 
 pub use command::{Class, Command, Func, MAX_SLOTS, Param, Scalar};
 pub use effect::{Area, Conversion, Draw, DrawKind, Effect, Input, MatrixOp, Slot};

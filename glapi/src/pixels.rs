@@ -65,6 +65,12 @@ impl Layout {
         Layout { row_bytes: bytes, rows: 1, images: 1, ..Layout::default() }
     }
 
+    /// `counts` records of `bytes` bytes along each of two axes, which are `strides` bytes apart.
+    pub(crate) fn grid(bytes: u64, counts: [u64; 2], strides: [u64; 2]) -> Layout {
+        let ([images, rows], [image_stride, row_stride]) = (counts, strides);
+        Layout { first: 0, row_bytes: bytes, row_stride, rows, image_stride, images }
+    }
+
     /// `None` for an extent that is not an image.
     pub fn of(extent: Extent, words: &[u64], store: &Store) -> Option<Layout> {
         let count = |arg: u8| (words[usize::from(arg)] as i32).max(0) as u64;

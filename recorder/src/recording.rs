@@ -1,5 +1,7 @@
 //! One process's records on their way from its ring into its file.
 
+mod unread;
+
 use crate::Options;
 use crate::outputs::{Outputs, Recorded};
 use crate::symbols::Symbols;
@@ -16,6 +18,7 @@ use std::time::{Duration, Instant};
 const BATCH_BYTES: usize = 256 << 10;
 /// The most that is lost if the launcher is killed.
 const FLUSH_EVERY: Duration = Duration::from_secs(1);
+const OVERWRITTEN: &str = "the program overwrote the shared memory";
 
 pub struct Recording {
     pub ring: Ring,
@@ -32,6 +35,7 @@ pub struct Recording {
     /// The surface that is drawn to, once a context has been current.
     surface: Option<u64>,
     symbols: Symbols,
+    eraser: unread::Eraser,
 }
 
 /// Splits off the first record, if all of it is there, and says how many values it has.
@@ -68,6 +72,7 @@ impl Recording {
             flushed: Instant::now(),
             surface: None,
             symbols: Symbols::default(),
+            eraser: unread::Eraser::default(),
         }
     }
 
@@ -90,7 +95,7 @@ impl Recording {
     }
 
     fn write(&mut self, func: Func, args: &[Arg]) -> Result<()> {
-        self.writer.as_mut().context("the program overwrote the shared memory")?.call(func, args)
+        self.writer.as_mut().context(OVERWRITTEN)?.call(func, args)
     }
 
     /// Moves a batch from the ring to the file, and says whether there was one.
@@ -133,10 +138,21 @@ impl Recording {
                 let names = self.symbols.name(stack).to_owned();
                 return self.write(f::reelCaller, &[Value::Data(names.as_bytes())]);
             }
+            // The shim's `client` module says what these three forms are.
+            (Some(f::reelClientMemory), [Value::Data(description), Value::Data(indices)]) => {
+                return self.eraser.describe(description, indices);
+            }
+            (Some(f::reelClientMemory), [Value::Address(start), Value::Data(bytes)]) => {
+                let args = [Value::Word(*start), Value::Data(self.eraser.erase(*start, bytes))];
+                return self.writer.as_mut().context(OVERWRITTEN)?.call(f::reelClientMemory, &args);
+            }
+            (Some(f::reelClientMemory), [Value::Word(start), Value::Data(bytes)]) => {
+                self.eraser.note_whole(*start, bytes)
+            }
             (Some(f::reelMakeCurrent), [_, Value::Word(draw), ..]) => self.surface = Some(*draw),
             _ => {}
         }
-        self.write(func.context("the program overwrote the shared memory")?, args)
+        self.write(func.context(OVERWRITTEN)?, args)
     }
 
     /// Marks the frame that the program is drawing, which may be a ring ahead of the file.

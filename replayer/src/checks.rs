@@ -1,11 +1,49 @@
 //! What a call may read, checked against the driver's state just before the call runs.
 
 use crate::execute::Session;
+use crate::mirror::Mirror;
 use crate::program::{Check, CheckKind};
-use anyhow::{Context, Result, ensure};
-use glapi::{Slot, f, gl};
+use anyhow::{Context, Result, bail, ensure};
+use driver::Live;
+use glapi::{Draw, DrawKind, Effect, Func, Slot, f, gl};
+
+/// An array whose buffer was deleted is left with its offset for a pointer, and programs leave such arrays enabled
+/// where nothing reads them. They get a null pointer here, and a draw that needs one is refused. Says whether there was one.
+fn defuse_stale_arrays(live: &mut Live, mirror: &Mirror, func: Func, words: &[u64]) -> Result<bool> {
+    let is_memory = |pointer: u64| mirror.contains(&(pointer..pointer));
+    let stale = live.stale_arrays(is_memory);
+    if stale | live.null_arrays() == 0 {
+        return Ok(false);
+    }
+    let draws_nothing = matches!(func.effect, Effect::Draw(Draw { kind: DrawKind::Single, count: Some(count), .. })
+        if words[usize::from(count)] as i32 <= 0);
+    let inputs = live.inputs(func);
+    let unreadable = if inputs.are_copied { stale | live.null_arrays() } else { stale };
+    let mut needed = if draws_nothing { 0 } else { unreadable & inputs.certain };
+    // GL allows no change to the arrays between `glBegin` and `glEnd`.
+    if needed == 0 && stale != 0 && func.canonical != f::glArrayElement {
+        live.null_stale_arrays(is_memory);
+        needed = live.stale_arrays(is_memory);
+    }
+    if let Some(slot) = Slot::each(needed).next() {
+        bail!("its {slot} array has an offset and no buffer (was the buffer deleted?)");
+    }
+    Ok(stale != 0)
+}
 
 impl Session {
+    /// Whether a run without checks has to make this one anyway: it deletes the same buffers as the runs before it.
+    pub fn has_found_stale_arrays(&self, check: &Check) -> bool {
+        matches!(check.kind, CheckKind::Vertices { in_primitive: false })
+            && self.mirror.stale_draws.contains(&check.args)
+    }
+
+    /// Checks a draw although the calls before it were not noted.
+    pub fn check_afresh(&mut self, check: &Check) -> Result<()> {
+        self.contexts.live()?.resurvey_arrays();
+        self.check(check)
+    }
+
     pub fn check(&mut self, check: &Check) -> Result<()> {
         let Check { func, args, kind, .. } = *check;
         // SAFETY: these are the call's live arguments, in the arena of a program that is being run.
@@ -35,15 +73,14 @@ impl Session {
                 if func == f::glBegin || in_primitive && func.canonical != f::glArrayElement {
                     return Ok(());
                 }
+                if defuse_stale_arrays(live, &self.mirror, func, words)? {
+                    self.mirror.stale_draws.insert(args);
+                }
                 // SAFETY: compiling measured the call's own data, and an earlier check its offsets.
-                for read in unsafe { live.client_reads(func, words, |bytes| self.mirror.contains(bytes)) } {
-                    // An array whose buffer was deleted is left with its offset for a pointer. Programs leave
-                    // those enabled where no shader reads them.
-                    let is_stale = !self.mirror.contains(&(read.pointer..read.pointer))
-                        && read.slot.is_some_and(|slot| slot != Slot::VERTEX);
+                for read in unsafe { live.client_reads(func, words, |bytes| self.mirror.contains(bytes)) }.reads {
                     let what = read.slot.map_or("its indices".to_owned(), |slot| format!("the {slot} array"));
                     ensure!(
-                        is_stale || self.mirror.contains(&read.bytes),
+                        self.mirror.contains(&read.elements.bytes()),
                         "it reads {what} outside the program's memory"
                     );
                 }

@@ -5,6 +5,7 @@
 
 use crate::arena::Reserve;
 use anyhow::{Result, ensure};
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 
 const GRANULE: u64 = 1 << 30;
@@ -16,6 +17,8 @@ const MAX_WINDOWS: usize = 256;
 pub struct Mirror {
     /// Each with the recorded address that it starts at.
     windows: Vec<(u64, Reserve)>,
+    /// The draws that have found an array pointing outside the windows, by where their arguments lie.
+    pub stale_draws: FxHashSet<*const u64>,
 }
 
 impl Mirror {

@@ -211,3 +211,110 @@ CASE(direct_state_access_can_point_at_client_memory) {
     glDrawArrays(GL_TRIANGLES, 0, 3);
     SHOWS(texels[1]);
 }
+
+/* A frame of whatever colour. The replay is held to it. */
+static void draw_any(void) {
+    clear_to(0);
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+    SHOWS(pixel(1, 1));
+}
+
+static const float SLANTED[] = {.6f, 0, .8f, .6f, 0, .8f, .6f, 0, .8f}, QUARTERS[] = {.75f, .75f, .75f};
+
+static void use_two_texels(void) {
+    new_texture(GL_TEXTURE_2D);
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 2, 1, 0, GL_RGBA, GL_UNSIGNED_BYTE, (Color[]){new_color(), new_color()});
+}
+
+CASE(fixed_function_features_read_their_arrays) {
+    start(0);
+    glNormalPointer(GL_FLOAT, 0, SLANTED), glEnableClientState(GL_NORMAL_ARRAY);
+    glEnable(GL_LIGHTING), glEnable(GL_LIGHT0), glEnable(GL_COLOR_MATERIAL);
+    draw_any();
+    glDisable(GL_LIGHTING);
+
+    glSecondaryColorPointer(3, GL_FLOAT, 0, guarded_copy(SLANTED, 36)), glEnableClientState(GL_SECONDARY_COLOR_ARRAY);
+    glEnable(GL_COLOR_SUM);
+    draw_any();
+    glDisable(GL_COLOR_SUM);
+
+    glFogCoordPointer(GL_FLOAT, 0, QUARTERS), glEnableClientState(GL_FOG_COORD_ARRAY);
+    glEnable(GL_FOG), glFogi(GL_FOG_COORD_SRC, GL_FOG_COORD);
+    draw_any();
+    glDisable(GL_FOG);
+
+    glNormalPointer(GL_FLOAT, 0, guarded_copy(SLANTED, 36));
+    glActiveTexture(GL_TEXTURE3);
+    use_two_texels(), glEnable(GL_TEXTURE_2D);
+    glTexGeni(GL_S, GL_TEXTURE_GEN_MODE, GL_NORMAL_MAP), glEnable(GL_TEXTURE_GEN_S);
+    glActiveTexture(GL_TEXTURE0);
+    draw_any();
+
+    glVertexPointer(2, GL_FLOAT, 0, (float[]){-.5f, -.5f, .5f, -.5f, 0, .5f});
+    glEdgeFlagPointer(0, (GLboolean[]){1, 0, 1}), glEnableClientState(GL_EDGE_FLAG_ARRAY);
+    glPolygonMode(GL_FRONT_AND_BACK, GL_LINE);
+    draw_any();
+}
+
+CASE(a_fragment_shader_alone_reads_coordinates_with_texturing_off) {
+    const char *glsl = "void main() { gl_FragColor = gl_TexCoord[0]; }";
+    const char *assembly = "!!ARBfp1.0 MOV result.color, fragment.texcoord; END";
+    start(0);
+    glTexCoordPointer(3, GL_FLOAT, 0, SLANTED), glEnableClientState(GL_TEXTURE_COORD_ARRAY);
+    glUseProgram(glCreateShaderProgramv(GL_FRAGMENT_SHADER, 1, &glsl));
+    draw_any();
+    glUseProgram(0);
+    glTexCoordPointer(1, GL_FLOAT, 0, QUARTERS);
+    glBindProgramARB(GL_FRAGMENT_PROGRAM_ARB, 1), glEnable(GL_FRAGMENT_PROGRAM_ARB);
+    glProgramStringARB(GL_FRAGMENT_PROGRAM_ARB, GL_PROGRAM_FORMAT_ASCII_ARB, strlen(assembly), assembly);
+    draw_any();
+}
+
+CASE(a_display_list_reads_arrays_that_nothing_uses_yet) {
+    start(0);
+    glTexCoordPointer(1, GL_FLOAT, 0, QUARTERS), glEnableClientState(GL_TEXTURE_COORD_ARRAY);
+    glNewList(1, GL_COMPILE);
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+    glEndList();
+    use_two_texels(), glEnable(GL_TEXTURE_2D);
+    glCallList(1);
+    SHOWS(pixel(1, 1));
+}
+
+static GLuint matrix_program(void) {
+    GLuint program = attach_shaders("attribute mat2 tints; void main() { gl_Position = gl_Vertex;"
+                                    "gl_FrontColor = vec4(tints[0], tints[1]); }", "void main() { gl_FragColor = gl_Color; }");
+    glBindAttribLocation(program, 4, "tints");
+    return link_program(program);
+}
+
+static void point_at_columns(void) {
+    for (int index = 4; index < 6; index++) {
+        glVertexAttribPointer(index, 2, GL_UNSIGNED_BYTE, GL_TRUE, 4, guarded_colors(3, new_color()));
+        glEnableVertexAttribArray(index);
+    }
+}
+
+CASE(a_matrix_reads_an_array_for_each_column_even_after_a_failed_link) {
+    start(0);
+    GLuint program = matrix_program();
+    glUseProgram(program);
+    point_at_columns(), draw_any();
+    glAttachShader(program, glCreateShader(GL_VERTEX_SHADER)), glLinkProgram(program);
+    point_at_columns(), draw_any();
+}
+
+CASE(a_loaded_binary_reads_other_arrays_than_the_program_did) {
+    static char binary[1 << 20];
+    GLsizei length = 0;
+    GLenum format;
+    start(0);
+    glGetProgramBinary(matrix_program(), sizeof binary, &length, &format, binary);
+    REQUIRE(length > 0);
+    GLuint program = link_program(attach_shaders("void main() { gl_Position = gl_Vertex; }",
+                                                 "void main() { gl_FragColor = vec4(1); }"));
+    glUseProgram(program);
+    point_at_columns(), draw_any();
+    glProgramBinary(program, format, binary, length), glUseProgram(program);
+    point_at_columns(), draw_any();
+}

@@ -3,10 +3,12 @@
 use crate::stream::Value;
 use crate::sys::{self, program_bytes};
 use driver::Live;
-use glapi::{Access, Extent, Func, Param, Scalar, gl};
+use glapi::{Access, Effect, Extent, Func, Param, Scalar, gl};
 use std::borrow::Cow;
 
 const MAX_BYTES: u64 = 1 << 30;
+/// Far above any driver's `GL_MAX_EVAL_ORDER`.
+const MAX_ORDER: u64 = 1 << 10;
 
 /// # Safety
 /// As for [`values`].
@@ -32,8 +34,32 @@ fn is_proxy(func: Func, words: &[u64]) -> bool {
                 | gl::PROXY_TEXTURE_1D_ARRAY
                 | gl::PROXY_TEXTURE_2D_ARRAY
                 | gl::PROXY_TEXTURE_CUBE_MAP_ARRAY
+                | gl::PROXY_COLOR_TABLE
+                | gl::PROXY_POST_CONVOLUTION_COLOR_TABLE
+                | gl::PROXY_POST_COLOR_MATRIX_COLOR_TABLE
         )
     })
+}
+
+/// Replaces with zeros what GL ignores of an argument because of the call's other arguments, or of the program in use.
+fn without_ignored<'a>(
+    live: &Live,
+    func: Func,
+    param: &Param,
+    words: &[u64],
+    mut data: Cow<'a, [u8]>,
+) -> Cow<'a, [u8]> {
+    // Binding no buffers takes no offsets, sizes or strides either (GL 4.6, sections 6.1.1 and 10.3.1).
+    let binds_nothing = || func.position("buffers").is_some_and(|buffers| words[buffers] == 0);
+    let read = match func.effect {
+        Effect::Uniform => live.uniform_elements(func, words).map(|[read, given]| data.len() / given.max(1) * read),
+        Effect::Clobbers(_) if matches!(param.name, "offsets" | "sizes" | "strides") && binds_nothing() => Some(0),
+        _ => None,
+    };
+    if let Some(read) = read {
+        data.to_mut()[read..].fill(0);
+    }
+    data
 }
 
 /// What the driver reads through a pointer into memory; `None` if it cannot all be read.
@@ -43,7 +69,7 @@ fn is_proxy(func: Func, words: &[u64]) -> bool {
 unsafe fn data<'a>(live: &Live, param: &Param, address: u64, words: &[u64]) -> Option<Cow<'a, [u8]>> {
     let word = |arg: u8| words[usize::from(arg)];
     let count = |arg: u8| (word(arg) as i64).max(0) as u64;
-    // SAFETY: the caller's. Pages between the rows of an image are not touched.
+    // SAFETY: the caller's. What lies between rows, control points or commands is not touched.
     unsafe {
         Some(match param.pointer?.extent {
             Extent::Text { length } => text(address, length.map(word))?.into(),
@@ -65,8 +91,14 @@ unsafe fn data<'a>(live: &Live, param: &Param, address: u64, words: &[u64]) -> O
                 let in_memory = u64::from(live.bound(glapi::Target::ElementArray) == 0);
                 [&in_memory.to_le_bytes(), program_bytes(address, 8 * count(lists))?].concat().into()
             }
+            Extent::ControlPoints { u_order, v_order } if count(u_order).max(v_order.map_or(0, count)) > MAX_ORDER => {
+                return None;
+            }
             _ => {
-                let layout = live.layout(param, words).filter(|layout| layout.end() <= MAX_BYTES)?;
+                let layout = param
+                    .layout(words)
+                    .or_else(|| live.layout(param, words))
+                    .filter(|layout| layout.end() <= MAX_BYTES)?;
                 let whole = program_bytes(address, layout.end());
                 if layout.is_dense() {
                     return whole.map(Cow::Borrowed);
@@ -106,7 +138,8 @@ pub unsafe fn values<'a>(live: &Live, func: Func, words: &[u64]) -> Vec<Value<'a
             Access::Read if pointer.buffer.is_some() && is_proxy(func, words) => Value::Word(0),
             Access::Read | Access::Create => {
                 // SAFETY: the caller's.
-                unsafe { data(live, param, word, words) }.map_or(Value::Address(word), Value::Data)
+                let data = unsafe { data(live, param, word, words) };
+                data.map_or(Value::Address(word), |data| Value::Data(without_ignored(live, func, param, words, data)))
             }
         }
     };
