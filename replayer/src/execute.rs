@@ -254,7 +254,13 @@ impl Session {
                             .untimed(|| self.check(check))
                             .with_context(|| format!("call {} ({:?}) cannot be replayed", check.call, check.func))?;
                     }
-                    Op::Check(_) => {}
+                    Op::Check(_) if self.mirror.stale_draws.is_empty() => {}
+                    Op::Check(index) => {
+                        let check = &program.checks[index as usize];
+                        if self.has_found_stale_arrays(check) {
+                            spent.untimed(|| self.check_afresh(check))?;
+                        }
+                    }
                     Op::Event(index) => match program.events[index as usize] {
                         Event::ReadBack { func, args, hash } if watch.read_backs => {
                             let (live, words) =

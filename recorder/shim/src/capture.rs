@@ -103,12 +103,12 @@ unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u6
             stream::unrecorded(func.name);
             return PROGRAM.call(func, words);
         }
+        if plan.changes_arrays {
+            current.live.note(func, words);
+        }
         if func.canonical == f::glProgramBinary {
             current.load_binary(func, words);
             return 0;
-        }
-        if plan.changes_arrays {
-            current.live.note(func, words);
         }
         if plan.reads_buffers {
             current.record_persistent_writes();
