@@ -12,9 +12,9 @@ use crate::picture::Picture;
 
 /// In pixels, whatever the window's shape. So few that a small movement changes little.
 const SIDE: u32 = 16;
-/// Two pictures are of one scene if they differ by less than this share of their contrast. Unrelated pictures, and a
-/// picture and a blank one, differ by all of it or more.
-const SAME_SCENE: f64 = 0.6;
+/// Two pictures are of one scene if they differ by at most this share of their contrast. A picture and a blank one differ
+/// by all of it or more, and two frames of a racing game that are two seconds apart by about a fifth.
+const SAME_SCENE: f64 = 0.5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Thumbnail(RgbImage);
