@@ -1,6 +1,7 @@
 //! `glreel bench`
 
 use crate::contender::Contender;
+use crate::device::DeviceArgs;
 use crate::gate::Gate;
 use crate::likeness::in_rgb;
 use crate::plan::{Case, Plan};
@@ -9,11 +10,11 @@ use crate::{inputs, transforms};
 use analyzer::names;
 use analyzer::results::{Driver, Mode, Results};
 use analyzer::thumbnail::Thumbnail;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use output::{Kind, Output, Outputs};
 use reel::{FrameRange, Reel};
 use replayer::watchdog::Fault;
-use replayer::{Platform, Player, Prepared, Transforms, Watch};
+use replayer::{Player, Prepared, Transforms, Watch};
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -56,6 +57,8 @@ pub struct Args {
     /// Exit with 3 if a frame is over this much slower than in OLD.json, and with 4 if anything there could not be compared
     #[arg(long, value_name = "PERCENT", requires = "baseline", value_parser = percent)]
     pub fail_over: Option<f64>,
+    #[command(flatten)]
+    device: DeviceArgs,
     /// Saved after every round; finished results there stay until the new ones are finished too
     #[arg(short, long, value_name = "RESULTS.json")]
     output: PathBuf,
@@ -72,6 +75,7 @@ pub struct Job {
     pub frames: Option<FrameRange>,
     pub no_raster: bool,
     pub rounds: Option<u32>,
+    pub device: DeviceArgs,
     pub output: PathBuf,
 }
 
@@ -91,7 +95,9 @@ fn cases(plan: &Plan) -> Vec<Case> {
 
 fn prepare<'a>(player: Player<'a>, plan: &Plan) -> Result<Contender<'a>> {
     let mut contender = Contender::new(player, &plan.baseline_name)?;
-    contender.trace.thumbnails = thumbnails(&mut contender)?;
+    if contender.player.platform.draws() {
+        contender.trace.thumbnails = thumbnails(&mut contender)?;
+    }
     plan.cases.iter().for_each(|case| contender.player.foresee(&case.transforms));
     for case in cases(plan) {
         match contender.enter(&case) {
@@ -232,11 +238,19 @@ fn measure_against(job: &Job, other_inputs: &[&Path], mut gate: Option<&mut Gate
     }
     let files = ResultsFiles::claim(Outputs::new(inputs), &job.output)?;
 
-    let (platform, mut results, mut contenders) = (Platform::headless()?, Results::new(Driver::default()), Vec::new());
+    // A driver reads its settings once, so all traces get those of the first.
+    let (first, platform) = (&reels[0].0, job.device.headless(&reels[0].0)?);
+    let mut results = Results { device_draws: platform.draws(), ..Results::new(Driver::default()) };
+    let mut contenders = Vec::new();
     for ((reel, range), (_, plan)) in reels.iter().zip(&job.traces) {
-        let (player, driver) = terminal::player(reel, *range, &platform)?;
-        results.driver = terminal::describe(driver);
-        contenders.push(prepare(player, plan)?);
+        results.driver = terminal::describe(terminal::driver(reel, &platform)?);
+        let prepared = prepare(job.device.player(reel, *range, &platform), plan);
+        let mut contender = prepared.with_context(|| format!("cannot measure {}", reel.path.display()))?;
+        if reel.header.settings != first.header.settings {
+            let first = names::file(&first.path);
+            contender.trace.warnings.push(format!("it was replayed with the driver settings of {first}, and not its own"));
+        }
+        contenders.push(contender);
     }
 
     for mode in Mode::ALL.into_iter().filter(|&mode| mode == Mode::NoRaster || !job.no_raster) {
@@ -265,6 +279,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         frames: args.frames.or(plan.frames),
         no_raster: args.no_raster || plan.no_raster,
         rounds: args.rounds,
+        device: args.device,
         output: args.output,
     };
     let other_inputs = Vec::from_iter(args.plan.as_deref().into_iter().chain(args.baseline.as_deref()));

@@ -1,5 +1,6 @@
 //! The variants of one trace. They share one replay, so that they draw to the same surface with the same objects.
 
+use crate::baseline::Baseline;
 use crate::likeness::Samples;
 use crate::meter::{self, Meter};
 use crate::plan::Case;
@@ -31,7 +32,7 @@ pub struct Contender<'a> {
     expected: Vec<Evidence>,
 }
 
-fn proven_variant(proof: &Proof, frames: u64) -> Variant {
+fn proven_variant(proof: &Proof, frames: u64, is_compared: bool) -> Variant {
     let owned = |counts: &BTreeMap<&str, u64>| counts.iter().map(|(&what, &count)| (what.to_owned(), count)).collect();
     let passes = proof.report.outcomes.iter().map(|(name, outcome)| PassOutcome {
         name: (*name).to_owned(),
@@ -40,9 +41,10 @@ fn proven_variant(proof: &Proof, frames: u64) -> Variant {
         figures: outcome.figures().map(|(figure, values)| (figure.to_owned(), values)).collect(),
     });
     Variant {
+        did_nothing: proof.report.is_idle().then(|| transforms::idle(proof).join("; ")),
         picture: Some(PictureCheck {
-            class: proof.transforms.class().to_string(),
-            frames,
+            class: if is_compared { proof.transforms.class().to_string() } else { "not compared".to_owned() },
+            frames: if is_compared { frames } else { 0 },
             fallen_back: proof.spared.iter().copied().collect(),
         }),
         passes: passes.collect(),
@@ -61,8 +63,9 @@ impl<'a> Contender<'a> {
     pub fn new(mut player: Player<'a>, baseline_name: &str) -> Result<Contender<'a>> {
         let (reel, range) = (player.reel, player.range);
         let baseline = Prepared::new(reel.frames(range))?;
-        let (samples, expected) = Samples::of(&mut player)?;
-        let (width, height) = samples.size();
+        let Baseline { samples, evidence: expected, compared } = Baseline::play(&mut player)?;
+        let window = reel.index.surfaces.iter().rfind(|surface| surface.window).or(reel.index.surfaces.last());
+        let (width, height) = samples.size().or(window.map(|spec| (spec.width, spec.height))).unwrap_or_default();
         let mut trace = Trace {
             file: names::file(&reel.path),
             program: reel.header.program().to_owned(),
@@ -70,6 +73,7 @@ impl<'a> Contender<'a> {
             last_frame: range.last,
             width,
             height,
+            compared,
             ..Trace::default()
         };
         if !player.try_looping_in_place(&expected) {
@@ -108,12 +112,13 @@ impl<'a> Contender<'a> {
         let inexact = proof.as_ref().filter(|_| transforms.class() != PictureClass::Exact);
         let likeness =
             inexact.map(|proof| transforms::likeness(player, proof, samples, expected)).transpose()?.flatten();
+        let is_compared = expected.iter().any(|evidence| !evidence.is_empty());
         let variant = Variant {
             transforms: names::list(&transforms.to_string()),
             name: name.clone(),
             likeness,
             reference: transforms.reference().map(|views| views.to_string()),
-            ..proof.as_ref().map(|proof| proven_variant(proof, range.count())).unwrap_or_default()
+            ..proof.as_ref().map(|proof| proven_variant(proof, range.count(), is_compared)).unwrap_or_default()
         };
         let notes = Vec::from_iter(player.notes().filter(|note| !self.trace.warnings.contains(note)).cloned());
         self.trace.warnings.extend(notes);
@@ -138,13 +143,23 @@ impl<'a> Contender<'a> {
 
     /// Measures where the time of a variant's workers goes, if it has any.
     pub fn take_apart(&mut self, number: usize, mode: Mode, rounds: u32) -> Result<()> {
+        if self.is_idle(number) {
+            return Ok(());
+        }
         let parallel = self.with_frames(number, |player, prepared, _| meter::breakdown(player, prepared, rounds))?;
         self.trace.variants[number].timing_mut(mode).get_or_insert_default().parallel = parallel;
         Ok(())
     }
 
-    /// Plays a variant once, and adds its times as a round unless `mode` is `None`.
+    fn is_idle(&self, number: usize) -> bool {
+        self.trace.variants[number].did_nothing.is_some()
+    }
+
+    /// Plays a variant once, and adds its times as a round unless `mode` is `None`. One that did nothing is not timed.
     pub fn turn(&mut self, number: usize, mode: Option<Mode>) -> Result<()> {
+        if mode.is_some() && self.is_idle(number) {
+            return Ok(());
+        }
         let mut frames = Vec::new();
         self.with_frames(number, |player, prepared, meter| {
             player.play(prepared, Watch::default(), |shown| {
@@ -166,10 +181,11 @@ impl<'a> Contender<'a> {
     /// Ends the replay by counting the overdraw of the `wanted` variants. The timings stand without it, so a failure is
     /// only a warning.
     pub fn count_overdraw(self, wanted: impl Fn(usize) -> bool) -> Trace {
-        let Contender { player, entries, mut trace, .. } = self;
+        let Contender { player, entries, mut trace, samples, .. } = self;
         // Frames with a schedule's marks can be played only under it.
         let is_plain = |number: usize| entries[number].prepared.transforms.schedules().is_empty();
-        let numbers = Vec::from_iter((0..entries.len()).filter(|&no| trace.width > 0 && wanted(no) && is_plain(no)));
+        let has_pictures = samples.size().is_some();
+        let numbers = Vec::from_iter((0..entries.len()).filter(|&no| has_pictures && wanted(no) && is_plain(no)));
         let variants = Vec::from_iter(numbers.iter().map(|&number| &entries[number].prepared));
         match trying("counting overdraw", || replayer::overdraw(player, &variants, (trace.width, trace.height))) {
             Ok(counts) => {

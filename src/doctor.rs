@@ -5,6 +5,7 @@ use analyzer::text::plural;
 use anyhow::{Context, Result, ensure};
 use reel::event::ContextSpec;
 use reel::{DriverInfo, Reel};
+use replayer::devices::{self, Opened};
 use replayer::{Platform, Player, Watch};
 use std::io::{Write, stdout};
 use std::process::Command;
@@ -18,14 +19,15 @@ const CONTEXTS: [(&str, ContextSpec); 4] = [
 ];
 
 /// Records a few frames of a bundled scene, and requires their replay to be the same.
-fn round_trip(platform: &Rc<Platform>) -> Result<String> {
+fn round_trip() -> Result<String> {
     let folder = tempfile::tempdir()?;
     let options = crate::demo::recording(&traces::SCENES[0], 2, folder.path().join("doctor.reel"))?;
     let outcome = recorder::record(&options, drop)?;
     ensure!(outcome.nothing.is_none(), "nothing was recorded: {}", outcome.nothing.unwrap_or_default());
     let reel = Reel::open(&options.output)?;
-    let range = reel.select(None)?;
-    Player::new(&reel, range, platform.clone(), Rc::new(|_, _, _| {})).stream(
+    let (range, platform) = (reel.select(None)?, devices::choose(None, &reel.index.drivers)?.platform);
+    crate::device::require_drawing(&platform, "be checked")?;
+    Player::new(&reel, range, platform, Rc::new(|_, _, _| {})).stream(
         "",
         reel.frames(range),
         Watch::ALL,
@@ -65,9 +67,16 @@ pub fn run() -> Result<()> {
     };
 
     let mut hidden = std::collections::BTreeSet::new();
-    let works = match Platform::headless() {
+    let works = match devices::choose(None, &[]) {
         Err(cause) => report("headless replay", Err(cause))?,
-        Ok(platform) => {
+        Ok(Opened { device: chosen, platform, warning, .. }) => {
+            warning.iter().for_each(crate::terminal::warn);
+            for (device, platform) in devices::list()? {
+                let DriverInfo { renderer, version, .. } = &device.driver;
+                let remarks = [(!platform.draws(), "; draws nothing"), (device.index == chosen.index, "; tested below")];
+                let remarks = String::from_iter(remarks.iter().filter(|(applies, _)| *applies).map(|(_, text)| *text));
+                report(&format!("device {}", device.index), Ok(format!("{renderer}, {version}{remarks}")))?;
+            }
             for (name, spec) in CONTEXTS {
                 let driver =
                     replayer::describe(&platform, spec).map(|DriverInfo { renderer, version, extensions, .. }| {
@@ -81,10 +90,10 @@ pub fn run() -> Result<()> {
                     });
                 report(name, driver)?;
             }
-            report("record and replay", round_trip(&platform))?
+            report("record and replay", round_trip())?
         }
     };
-    report("replay in a window", Platform::windowed("glreel").map(|_| "the display answers".to_owned()))?;
+    report("replay in a window", Platform::windowed("glreel", 0).map(|_| "the display answers".to_owned()))?;
     report("import: apitrace", program("apitrace", "apitrace"))?;
     report("import: Xvfb", program("Xvfb", "xvfb"))?;
     for (name, value) in &machine.environment {

@@ -1,10 +1,10 @@
 //! `glreel dump`
 
+use crate::device::DeviceArgs;
 use crate::terminal;
 use anyhow::{Error, Result};
 use reel::{Call, FrameRange};
 use regex::Regex;
-use replayer::Platform;
 use replayer::schedules::lens::SCALE;
 use serde_json::{Value, json};
 use std::io::{BufWriter, Write, stdout};
@@ -59,7 +59,10 @@ pub fn run(args: Args) -> Result<()> {
     };
     if args.draws {
         let probe = || {
-            let (mut player, _) = terminal::player(&reel, range, &Platform::headless()?)?;
+            let device = DeviceArgs::default();
+            let platform = device.headless(&reel)?;
+            terminal::driver(&reel, &platform)?;
+            let mut player = device.player(&reel, range, &platform);
             player.suppress_raster();
             player.facts(&SCALE.name.parse().map_err(Error::msg)?)
         };

@@ -1,11 +1,12 @@
 //! Cuts frames out of a trace, with only the earlier calls that their pictures need.
 
+use crate::baseline::{self, Baseline};
 use crate::terminal;
 use anyhow::{Result, ensure};
 use glapi::f;
 use output::Draft;
-use reel::{Calls, FrameRange, Reel, Writer};
-use replayer::{Evidence, Platform, Player, Watch};
+use reel::{Calls, FrameRange, Reel, Thumbnail, Writer};
+use replayer::{Evidence, Player, Watch};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::rc::Rc;
@@ -13,11 +14,23 @@ use std::rc::Rc;
 /// The first excerpt has no earlier drawing, and the second what drew into the textures in use. Most traces need no more.
 const QUICK_TRIES: u32 = 2;
 
+/// What an excerpt was found to agree with.
+pub enum Check {
+    /// The checksum of every frame, and the hash of every read-back.
+    Recording,
+    /// A replay of the whole trace.
+    Replay(Baseline),
+    /// Whatever thumbnails and checksums its frames have, which may be none.
+    Samples,
+}
+
 pub struct Excerpt {
     pub draft: Draft,
-    /// Whether its pictures were compared with the whole trace's.
-    pub is_checked: bool,
-    /// How long each frame took when it was first replayed.
+    pub check: Check,
+    /// Whether no earlier call could be left out.
+    pub keeps_all: bool,
+    /// What each frame showed, and how long it took when it was first replayed.
+    pub evidence: Vec<Evidence>,
     pub ms: Vec<f64>,
 }
 
@@ -26,16 +39,23 @@ pub struct Excerpt {
 struct Showing {
     evidence: Vec<Evidence>,
     ms: Vec<f64>,
-    /// The frames that have a checksum and match it, and whose read-backs are the recorded ones.
-    as_recorded: u64,
+    /// Whether something differs from the recording.
+    differs: bool,
+    /// Whether the recording vouches for every picture and every read-back.
+    is_as_recorded: bool,
 }
 
-fn write(file: &File, reel: &Reel, range: FrameRange, setup: impl Iterator<Item = Result<Calls>>) -> Result<()> {
+/// Changes a frame on its way into the excerpt.
+pub type Filter = fn(&Calls) -> Calls;
+
+fn write(file: &File, whole: &Player, filter: Option<Filter>, setup: impl Iterator<Item = Result<Calls>>) -> Result<()> {
+    let (reel, range) = (whole.reel, whole.range);
     let mut header = reel.header.clone();
     header.history.push(format!("trim --frames {range}"));
     let mut writer = Writer::new(file, &header)?;
     let start = range.first.checked_sub(1).map_or(0, |before| reel.index.nanoseconds[before as usize]);
-    for calls in setup.chain(reel.frames(range)) {
+    let frames = reel.frames(range).map(|calls| calls.map(|calls| filter.map(|filter| filter(&calls)).unwrap_or(calls)));
+    for calls in setup.chain(frames) {
         let calls = calls?;
         let mut rebased: Calls = calls.iter().filter(|call| call.func != f::reelSwap).collect();
         for swap in calls.iter().filter(|call| call.func == f::reelSwap) {
@@ -43,78 +63,101 @@ fn write(file: &File, reel: &Reel, range: FrameRange, setup: impl Iterator<Item 
         }
         writer.calls(&rebased)?;
     }
+    for frame in range.iter() {
+        if let Some(thumbnail) = reel.thumbnail(frame)? {
+            writer.thumbnail(&Thumbnail { frame: frame - range.first, ..thumbnail })?;
+        }
+    }
     writer.finish(None).map(drop)
 }
 
-/// The frames before the range with nothing left out but their ends.
+/// The frames before the range as one stretch of loading, with nothing left out but their ends.
 fn everything_before(reel: &Reel, range: FrameRange) -> impl Iterator<Item = Result<Calls>> {
-    let is_end = |call: &reel::Call| {
-        matches!(call.func, f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark | f::reelOwnTime)
+    let is_left_out = |call: &reel::Call| {
+        matches!(
+            call.func,
+            f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark | f::reelOwnTime | f::reelLoading
+        )
     };
-    reel.frames_from(0)
-        .take(range.first as usize)
-        .map(move |calls| Ok(calls?.iter().filter(|call| !is_end(call)).collect()))
+    let loading = |starts: bool| {
+        let mut calls = Calls::default();
+        calls.push_words(f::reelLoading, &[starts]);
+        [Ok(calls)]
+    };
+    let frames = reel.frames_from(0).take(range.first as usize);
+    let frames = frames.map(move |calls| Ok(calls?.iter().filter(|call| !is_left_out(call)).collect()));
+    loading(true).into_iter().chain(frames).chain(loading(false))
 }
 
 /// `None` if it does not replay.
-fn show(draft: &Draft, platform: &Rc<Platform>) -> Result<Option<Showing>> {
+fn show(draft: &Draft, whole: &Player) -> Result<Option<Showing>> {
     let reel = Reel::open(&draft.path())?;
     let (all, mut showing) = (reel.select(None)?, Showing::default());
-    let mut player = Player::new(&reel, all, platform.clone(), Rc::new(terminal::progress));
+    let mut player = Player::new(&reel, all, whole.platform.clone(), Rc::new(terminal::progress));
+    player.compares_with_recording = whole.compares_with_recording;
+    let mut comparison = baseline::comparison(&player)?;
     let played = player.stream("checking the pictures", reel.frames(all), Watch::ALL, |shown| {
-        let has_picture = shown.picture.as_ref().is_some_and(|picture| Some(picture.hash()) == shown.checksum);
-        showing.as_recorded += u64::from(has_picture && shown.read_backs.iter().all(|(theirs, ours)| theirs == ours));
         showing.evidence.push(Evidence::of(&shown));
         showing.ms.push(shown.ms);
-        Ok(())
+        comparison.iter_mut().try_for_each(|comparison| comparison.take(&shown, shown.picture.is_none()))
     });
+    if let Some(comparison) = comparison {
+        let read_backs: usize = showing.evidence.iter().map(|frame| frame.read_backs.len()).sum();
+        showing.differs = !comparison.differing.is_empty() || player.refused_program().is_some();
+        showing.is_as_recorded = !showing.differs
+            && comparison.agreed.checksums == all.count()
+            && comparison.agreed.read_backs == read_backs as u64;
+    }
     Ok(played.ok().map(|()| showing))
 }
 
-/// Each try fills a `new_draft`. Its pictures are held to the recording's checksums, or else to a replay of the whole
-/// trace. Without `may_replay`, an excerpt that only that replay could vouch for is written unchecked.
+/// Cuts the range of the `whole` trace's player, with each try in a `new_draft`. The excerpt has to agree with the
+/// recording's hashes of every frame, or else with a replay of the whole trace, which is itself held to the recording.
+/// Without `may_replay`, agreeing with what the recording has of these frames is enough.
 pub fn cut(
-    reel: &Reel,
-    range: FrameRange,
+    whole: &mut Player,
+    filter: Option<Filter>,
     new_draft: impl Fn() -> Result<Draft>,
-    platform: &Rc<Platform>,
     may_replay: bool,
 ) -> Result<Excerpt> {
-    let mut whole = Player::new(reel, range, platform.clone(), Rc::new(terminal::progress));
-    let (mut drawn, mut lead_in, mut tries, mut expected) = (BTreeSet::new(), 1, 0, None);
-    let mut keeps_all = false;
+    let (reel, range) = (whole.reel, whole.range);
+    let (mut drawn, mut lead_in, mut tries) = (BTreeSet::new(), 1, 0);
+    let (mut keeps_all, mut baseline) = (false, None::<Baseline>);
     loop {
         tries += 1;
-        let draft = new_draft()?;
-        let mut sources = BTreeSet::new();
+        let (draft, mut sources) = (new_draft()?, BTreeSet::new());
         if keeps_all {
-            draft.fill(|file| write(file, reel, range, everything_before(reel, range)))?;
+            draft.fill(|file| write(file, whole, filter, everything_before(reel, range)))?;
         } else {
             let progress = |done| terminal::progress("finding what the frames use", done, range.last + 1);
             let setup = optimizer::trim::setup(reel, range, &drawn, progress)?;
-            draft.fill(|file| write(file, reel, range, [Ok(setup.calls)].into_iter()))?;
+            draft.fill(|file| write(file, whole, filter, [Ok(setup.calls)].into_iter()))?;
             sources = setup.sources;
         }
-        if let Some(Showing { evidence, ms, as_recorded }) = show(&draft, platform)? {
-            let mut is_checked = as_recorded == range.count();
-            let waits = tries < QUICK_TRIES && (reel.index.count(f::reelChecksum) > 0 || !may_replay);
-            if !is_checked && !waits && may_replay {
-                if expected.is_none() {
-                    expected = Some(whole.evidence("replaying as recorded", reel.frames(range))?);
+        let showing = show(&draft, whole)?;
+        let check = match &showing {
+            Some(showing) if showing.is_as_recorded => Some(Check::Recording),
+            // A second try is quicker than a replay of the whole trace, and may make that unnecessary.
+            _ if tries < QUICK_TRIES && (reel.index.count(f::reelChecksum) > 0 || !may_replay) => None,
+            Some(showing) if !may_replay && !showing.differs && baseline.is_none() => Some(Check::Samples),
+            _ => {
+                let expected = baseline.take().map_or_else(|| Baseline::play(whole), Ok)?;
+                // Frames that show nothing cannot tell what they need.
+                let can_tell = keeps_all || baseline::count(&expected.evidence).is_some();
+                if can_tell && showing.as_ref().is_some_and(|showing| showing.evidence == expected.evidence) {
+                    Some(Check::Replay(expected))
+                } else {
+                    baseline = Some(expected);
+                    None
                 }
-                is_checked = expected.as_ref() == Some(&evidence);
             }
-            if is_checked || !waits && !may_replay {
-                keeps_all.then(|| terminal::warn("the pictures came out right only with every earlier call kept"));
-                return Ok(Excerpt { draft, is_checked, ms });
-            }
-        }
-        if keeps_all {
-            // A fault in the trace itself is the better message.
-            whole.evidence("replaying as recorded", reel.frames(range))?;
+        };
+        if let Some((check, Showing { evidence, ms, .. })) = check.zip(showing) {
+            return Ok(Excerpt { draft, check, keeps_all, evidence, ms });
         }
         ensure!(!keeps_all, "frames {range} differ from one replay to the next, so a trimmed trace cannot be checked");
-        keeps_all = drawn.len() as u64 == range.first && tries >= QUICK_TRIES;
+        let shows_nothing = baseline.as_ref().is_some_and(|baseline| baseline::count(&baseline.evidence).is_none());
+        keeps_all = shows_nothing || drawn.len() as u64 == range.first && tries >= QUICK_TRIES;
         drawn.extend(sources.into_iter().chain(range.first.saturating_sub(lead_in)..range.first));
         lead_in *= 4;
     }

@@ -57,6 +57,8 @@ fn as_json(reel: &Reel) -> serde_json::Value {
         "surfaces": index.surfaces,
         "checksums": index.count(f::reelChecksum),
         "read_backs": index.count(f::reelReadBack),
+        "thumbnails": index.thumbnails.len(),
+        "settings": header.settings,
         "marks": index.marks,
         "unrecorded": index.unrecorded,
         "suggested_frames": index.play().map(|range| range.to_string()),
@@ -80,6 +82,7 @@ fn facts(reel: &Reel) -> Vec<(&'static str, String)> {
     facts.extend(index.ending.clone().map(|ending| ("ended by", ending)));
     facts.extend(header.history.iter().map(|step| ("since", step.clone())));
     facts.extend(index.drivers.iter().map(|driver| ("driver", format!("{}, {}", driver.renderer, driver.version))));
+    facts.extend(header.settings.iter().map(|(name, value)| ("setting", format!("{name}={value}"))));
     facts.extend(index.contexts.iter().map(|context| ("context", context.to_string())));
     facts.extend(index.surfaces.iter().take(8).map(|surface| ("surface", surface.to_string())));
     facts.push(("frames", format!("{} in {seconds:.1} s", index.frames())));
@@ -92,6 +95,7 @@ fn facts(reel: &Reel) -> Vec<(&'static str, String)> {
             plural(index.count(f::reelReadBack), "read-back")
         ),
     ));
+    facts.push(("thumbnails", plural(index.thumbnails.len() as u64, "frame")));
     facts.extend(index.marks.iter().map(|frame| ("mark", format!("frame {frame}"))));
     facts.extend(index.unrecorded.iter().map(|name| ("unrecorded", name.clone())));
     facts.extend(index.play().map(|range| ("play", format!("--frames {range} (the busiest steady stretch)"))));

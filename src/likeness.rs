@@ -4,7 +4,7 @@ use analyzer::picture::Picture;
 use analyzer::results::Likeness;
 use anyhow::Result;
 use reel::{Calls, FrameRange};
-use replayer::{Evidence, Player, Shown, Transforms, Watch};
+use replayer::{Player, Shown, Transforms, Watch};
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
@@ -20,27 +20,16 @@ pub fn in_rgb(picture: &replayer::Picture) -> Picture {
 }
 
 impl Samples {
-    fn new(range: FrameRange) -> Samples {
+    pub fn new(range: FrameRange) -> Samples {
         Samples((0..FRAMES).map(|no| (range.first + no * (range.count() - 1) / (FRAMES - 1), None)).collect())
     }
 
-    /// Plays the range as recorded. Also returns what each frame shows.
-    pub fn of(player: &mut Player) -> Result<(Samples, Vec<Evidence>)> {
-        let (mut samples, mut evidence) = (Samples::new(player.range), Vec::new());
-        player.stream("replaying as recorded", player.reel.frames(player.range), Watch::ALL, |shown| {
-            samples.offer(&shown);
-            evidence.push(Evidence::of(&shown));
-            Ok(())
-        })?;
-        Ok((samples, evidence))
-    }
-
     /// The width and height of the last picture.
-    pub fn size(&self) -> (u32, u32) {
-        self.0.values().flatten().last().map_or((0, 0), |picture| (picture.width, picture.height))
+    pub fn size(&self) -> Option<(u32, u32)> {
+        self.0.values().flatten().last().map(|picture| (picture.width, picture.height))
     }
 
-    fn offer(&mut self, shown: &Shown) {
+    pub fn offer(&mut self, shown: &Shown) {
         if let (Some(sample), Some(picture)) = (self.0.get_mut(&shown.number), &shown.picture) {
             *sample = Some(in_rgb(picture));
         }

@@ -3,9 +3,11 @@
 #![forbid(unsafe_code)]
 
 mod advise;
+mod baseline;
 mod bench;
 mod contender;
 mod demo;
+mod device;
 mod doctor;
 mod dump;
 mod excerpt;

@@ -1,13 +1,16 @@
 //! `glreel optimize`
 
+use crate::baseline::{self, Baseline};
+use crate::device::{DeviceArgs, require_drawing};
 use crate::inputs;
-use crate::likeness::Samples;
 use crate::terminal::{self, size};
 use crate::transforms;
+use analyzer::text::plural;
 use anyhow::Result;
+use optimizer::PictureClass;
 use output::{Kind, Outputs};
 use reel::{FrameRange, Writer};
-use replayer::{Platform, Transforms};
+use replayer::Transforms;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 
@@ -19,12 +22,14 @@ pub struct Args {
     /// The passes, separated by commas; `glreel transforms` lists them
     #[arg(short, long, value_name = "LIST", value_parser = passes)]
     transforms: Transforms,
-    /// Change only these frames; the others are copied
+    /// Change only these frames; the others are copied, and must look as before
     #[arg(long, value_name = "A-B")]
     frames: Option<FrameRange>,
     /// Keep the program's arguments, if the trace has them
     #[arg(long)]
     arguments: bool,
+    #[command(flatten)]
+    device: DeviceArgs,
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 }
@@ -44,10 +49,20 @@ pub fn run(args: Args) -> Result<()> {
     let (reel, range) = terminal::open(&args.file, args.frames)?;
     let inputs = inputs::of(&args.transforms).into_iter().chain([&*args.file]);
     let output = Outputs::new(inputs).file(&args.output, Kind::Trace)?;
-    let (mut player, _) = terminal::player(&reel, range, &Platform::headless()?)?;
-    let (samples, expected) = Samples::of(&mut player)?;
-    let proof = transforms::prove(&mut player, &args.transforms, &expected)?;
-    let likeness = transforms::loss(&mut player, &proof, &samples, &expected)?;
+    let platform = args.device.headless(&reel)?;
+    terminal::driver(&reel, &platform)?;
+    require_drawing(&platform, "check the passes")?;
+    // What the range draws can show in any later frame, so those are replayed too.
+    let to_the_end = FrameRange { first: range.first, last: reel.index.frames() - 1 };
+    let Baseline { evidence, compared, .. } = Baseline::play_with_tail(&mut args.device.player(&reel, to_the_end, &platform))?;
+    let mut player = args.device.player(&reel, range, &platform);
+    let proof = transforms::prove(&mut player, &args.transforms, &evidence)?;
+    let likeness = if args.transforms.class() == PictureClass::Lossy {
+        let Baseline { samples, evidence, .. } = Baseline::play(&mut player)?;
+        transforms::likeness(&mut player, &proof, &samples, &evidence)?
+    } else {
+        None
+    };
 
     let mut header = reel.header.clone();
     header.redact(args.arguments);
@@ -62,6 +77,9 @@ pub fn run(args: Args) -> Result<()> {
             writer.calls(&frame?)?;
             terminal::progress("writing", writer.frames(), reel.index.frames());
         }
+        for &frame in reel.index.thumbnails.keys() {
+            reel.thumbnail(frame)?.iter().try_for_each(|thumbnail| writer.thumbnail(thumbnail))?;
+        }
         writer.finish(reel.index.ending.clone())
     })?;
     output.commit(draft)?;
@@ -72,13 +90,18 @@ pub fn run(args: Args) -> Result<()> {
     let mean = |counts: &[u32]| {
         per_frame(counts[range.first as usize..=range.last as usize].iter().map(|&count| u64::from(count)).sum())
     };
-    writeln!(
-        out,
-        "wrote {}: frames {range} with {}, {}",
-        args.output.display(),
-        args.transforms,
-        args.transforms.class().promise()
-    )?;
+    writeln!(out, "wrote {}: frames {range} with {}", args.output.display(), args.transforms)?;
+    match baseline::count(&evidence) {
+        Some(shown) => {
+            let promise = args.transforms.class().promise();
+            writeln!(out, "{shown} of frames {to_the_end} compared with a replay of the trace: {promise}")?;
+            writeln!(out, "that replay was {compared}")?;
+        }
+        None => writeln!(out, "they show no picture and read nothing back, so they are left as they were")?,
+    }
+    if proof.changed_later > 0 {
+        writeln!(out, "the change also shows in {} after frame {}", plural(proof.changed_later, "frame"), range.last)?;
+    }
     likeness.iter().try_for_each(|likeness| writeln!(out, "picture: {likeness}"))?;
     writeln!(out, "per frame:\n  calls {:.0} -> {:.0}", mean(&reel.index.calls), mean(&index.calls))?;
     writeln!(out, "  draws {:.0} -> {:.0}", mean(&reel.index.draws), mean(&index.draws))?;

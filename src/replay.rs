@@ -1,21 +1,25 @@
 //! `glreel replay`
 
+use crate::baseline::{self, Baseline};
+use crate::device::{DeviceArgs, require_drawing};
 use crate::inputs;
-use crate::likeness::{Samples, in_rgb};
+use crate::likeness::in_rgb;
 use crate::meter::Meter;
 use crate::terminal::{self, say, warn};
 use crate::timeline::Timeline;
 use crate::transforms;
 use analyzer::names;
+use analyzer::results::Compared;
 use analyzer::smoothness::{Load, Smoothness};
 use analyzer::stats::frame_summary;
-use analyzer::text::plural;
-use anyhow::{Context, Result, bail, ensure};
+use analyzer::table::printable;
+use analyzer::text::{counts, plural};
+use anyhow::{Context, Result, ensure};
 use glapi::f;
 use output::{Kind, Outputs, Snapshots};
 use reel::{Calls, FrameRange, Reel};
 use replayer::Transforms;
-use replayer::{Platform, Prepared, Shown, Watch};
+use replayer::{Comparison, Platform, Prepared, Shown, Watch};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
@@ -48,8 +52,8 @@ pub struct Args {
     /// Write each frame as DIR/000123.png
     #[arg(long, value_name = "DIR")]
     snapshots: Option<PathBuf>,
-    /// Compare each frame and each glReadPixels with the recording, and fail on a difference
-    #[arg(long)]
+    /// Compare all that the recording has, checksums on any driver, and fail if it has nothing
+    #[arg(long, conflicts_with = "no_compare")]
     pub check: bool,
     /// Write each frame's time, calls and draws
     #[arg(long, value_name = "FILE.csv")]
@@ -60,6 +64,8 @@ pub struct Args {
     /// Print the summary as one JSON document
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    device: DeviceArgs,
 }
 
 #[derive(Default)]
@@ -68,31 +74,20 @@ struct Tally {
     calls: u64,
     draws: u64,
     log: String,
-    pictures: u64,
-    read_backs: u64,
-    /// The frames that differ from the recording, once for each round in which they did.
-    differing: Vec<u64>,
     meter: Meter,
     timeline: Timeline,
     snapshots: Option<Snapshots>,
+    snapshot_count: u64,
 }
 
 impl Tally {
     fn take(&mut self, args: &Args, range: FrameRange, round: u32, shown: Shown) -> Result<()> {
-        if args.check {
-            let picture =
-                shown.checksum.map(|recorded| shown.picture.as_ref().is_some_and(|picture| picture.hash() == recorded));
-            self.pictures += u64::from(picture.is_some());
-            self.read_backs += shown.read_backs.len() as u64;
-            if picture == Some(false) || shown.read_backs.iter().any(|(recorded, ours)| recorded != ours) {
-                self.differing.push(shown.number);
-            }
-        }
         if !range.contains(shown.number) {
             return Ok(());
         }
         if let (Some(snapshots), Some(picture)) = (&mut self.snapshots, &shown.picture) {
             snapshots.write(shown.number, &in_rgb(picture).png()?)?;
+            self.snapshot_count += 1;
         }
         self.ms.push(shown.ms);
         self.meter.add(&shown);
@@ -109,38 +104,46 @@ impl Tally {
 fn platform(args: &Args, reel: &Reel) -> Result<Rc<Platform>> {
     let has_display =
         ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
-    if args.headless || !has_display {
-        return Platform::headless();
-    }
-    Platform::windowed(&format!("glreel: {}", analyzer::table::printable(reel.header.program()))).or_else(|cause| {
-        warn(format!("replaying headless: {cause:#}"));
-        Platform::headless()
-    })
+    if args.headless || !has_display { args.device.headless(reel) } else { args.device.windowed(reel) }
 }
 
-/// What the program read back after its last frame, with the calls that lead up to it.
-fn tail(reel: &Reel) -> Result<Option<Calls>> {
-    let Some(calls) = reel.frames_from(reel.index.frames()).next().transpose()? else { return Ok(None) };
-    let last = calls.iter().rposition(|call| call.func == f::reelReadBack);
-    Ok(last.map(|last| calls.range(0..last + 1).collect()))
+/// The error of `--check` on frames of which the recording has nothing.
+fn nothing_to_compare(reel: &Reel) -> String {
+    let name = reel.path.display();
+    if reel.index.surfaces.is_empty() {
+        format!("{name} has nothing to compare: the program showed no picture, and nothing that it read back is in the trace")
+    } else if reel.header.checksums || reel.index.count(f::reelChecksum) > 0 {
+        format!("{name} has nothing to compare in these frames: the program showed no picture that could be read")
+    } else {
+        format!("{name} has nothing to compare in these frames: record it again with --checksums")
+    }
 }
 
 pub fn run(args: Args) -> Result<()> {
     let (reel, range) = terminal::open(&args.file, args.frames)?;
-    let nothing_to_compare = "has nothing to compare: record it again with --checksums";
-    let hashes = reel.index.count(f::reelChecksum) + reel.index.count(f::reelReadBack);
-    ensure!(!args.check || hashes > 0, "{} {nothing_to_compare}", args.file.display());
     let mut outputs = Outputs::new(args.transforms.iter().flat_map(inputs::of).chain([&*args.file]));
     let snapshots =
         args.snapshots.as_ref().map(|path| outputs.snapshots(path, range.first..=range.last)).transpose()?;
     let log = args.log.as_ref().map(|path| outputs.file(path, Kind::FrameLog)).transpose()?;
     let timeline = args.timeline.as_ref().map(|path| outputs.file(path, Kind::Timeline)).transpose()?;
 
-    let (mut player, driver) = terminal::player(&reel, range, &platform(&args, &reel)?)?;
+    let platform = platform(&args, &reel)?;
+    let driver = terminal::driver(&reel, &platform)?;
+    if args.check || args.snapshots.is_some() {
+        require_drawing(&platform, "give pictures")?;
+    }
+    let mut player = args.device.player(&reel, range, &platform);
     let list = args.transforms.as_ref().filter(|list| !list.is_empty());
     let loops = args.rounds > 1 && range.first > 0;
-    let (samples, expected) =
-        (list.is_some() || loops).then(|| Samples::of(&mut player)).transpose()?.unwrap_or_default();
+    // A plain replay is compared with the recording as it goes. Any other needs a play of the recorded frames first.
+    let first_play = (list.is_some() || loops || args.no_raster).then(|| Baseline::play(&mut player)).transpose()?;
+    let mut comparison = match &first_play {
+        _ if args.check => Some(Comparison::new(&reel, &platform)?.exactly()),
+        None => baseline::comparison(&player)?,
+        Some(_) => None,
+    };
+    let compared = first_play.as_ref().map(|baseline| baseline.compared.clone());
+    let Baseline { samples, evidence: expected, .. } = first_play.unwrap_or_default();
     let in_place = loops && player.try_looping_in_place(&expected);
     let proof = list.map(|list| transforms::prove(&mut player, list, &expected)).transpose()?;
     let loss = |proof| transforms::loss(&mut player, proof, &samples, &expected);
@@ -150,7 +153,7 @@ pub fn run(args: Args) -> Result<()> {
         player.suppress_raster();
     }
 
-    let tail = if args.check && args.frames.is_none() { tail(&reel)? } else { None };
+    let tail = if args.check && args.frames.is_none() { replayer::tail(&reel)? } else { None };
     let frames = || -> Result<Box<dyn Iterator<Item = Result<Calls>>>> {
         Ok(match &proof {
             Some(proof) => Box::new(proof.frames(&reel)?),
@@ -159,6 +162,7 @@ pub fn run(args: Args) -> Result<()> {
     };
     let watch = Watch {
         pictures: args.check || args.snapshots.is_some(),
+        recorded_pictures: comparison.is_some(),
         read_backs: args.check,
         uploads: args.timeline.is_some(),
     };
@@ -167,7 +171,10 @@ pub fn run(args: Args) -> Result<()> {
     prepared.iter_mut().for_each(|prepared| prepared.transforms = chosen.clone());
     let mut tally = Tally { snapshots, ..Tally::default() };
     for round in 0..args.rounds {
-        let each = |shown| tally.take(&args, range, round, shown);
+        let each = |shown: Shown| {
+            comparison.iter_mut().try_for_each(|comparison| comparison.take(&shown, args.check))?;
+            tally.take(&args, range, round, shown)
+        };
         match &mut prepared {
             Some(prepared) => player.play(prepared, watch, each)?,
             None => player.stream_as(&chosen, "replaying", frames()?, watch, each)?,
@@ -176,30 +183,42 @@ pub fn run(args: Args) -> Result<()> {
     terminal::clear_progress();
 
     if let Some(snapshots) = tally.snapshots.take() {
+        ensure!(tally.snapshot_count > 0, "frames {range} show no picture, so there is nothing for --snapshots");
         snapshots.finish()?;
     }
+    let check = comparison.as_ref().filter(|_| args.check).map(|comparison| {
+        let (checked, differing) = (comparison.checked, Vec::from_iter(comparison.differing.keys()));
+        json!({ "pictures": checked.checksums, "read_backs": checked.read_backs, "differing": differing })
+    });
+    let compared = match compared.filter(|_| !args.check) {
+        Some(compared) => compared,
+        None => baseline::conclude(&mut player, comparison).inspect_err(|_| {
+            // The frames that differ are still a result, where the times are none.
+            if args.json && args.check {
+                _ = writeln!(stdout(), "{}", json!({ "check": check }));
+            }
+        })?,
+    };
+    ensure!(!args.check || !compared.is_nothing(), "{}", nothing_to_compare(&reel));
     if let Some(log) = log {
         log.write(format!("frame,ms,calls,draws,round\n{}", tally.log))?;
     }
     if let Some(timeline) = timeline {
-        timeline.write(std::mem::take(&mut tally.timeline).into_json(reel.header.program()))?;
+        timeline.write(std::mem::take(&mut tally.timeline).into_json(&format!("{} on {}", reel.header.program(), driver.renderer)))?;
     }
-    tally.differing.sort_unstable();
-    tally.differing.dedup();
     let (count, ms) = (tally.ms.len() as f64, frame_summary(&tally.ms).context("no frame was replayed")?);
     let (calls, draws) = (tally.calls as f64 / count, tally.draws as f64 / count);
     let (load, is_projected) = (tally.meter.load(), chosen.parallel.is_some_and(|settings| settings.is_projected));
     load.as_ref().and_then(|load| analyzer::doubts::waits_for_display(&tally.ms, load)).inspect(|text| warn(text));
     if args.json {
-        let check = args.check.then(
-            || json!({ "pictures": tally.pictures, "read_backs": tally.read_backs, "differing": tally.differing }),
-        );
         let outcomes = proof.iter().flat_map(|proof| &proof.report.outcomes);
         let changed = BTreeMap::from_iter(outcomes.map(|(name, outcome)| (name, &outcome.changed)));
         let document = json!({
             "frames": tally.ms.len(), "first_frame": range.first, "last_frame": range.last, "rounds": args.rounds,
             "frame_ms": ms, "calls_per_frame": calls, "draws_per_frame": draws, "no_raster": args.no_raster,
-            "renderer": driver.renderer, "check": check, "transforms": list.map(|list| names::list(&list.to_string())),
+            "renderer": driver.renderer, "device_draws": platform.draws(), "compared": compared, "check": check,
+            "did_nothing": BTreeMap::from_iter(proof.iter().flat_map(|proof| proof.report.idle())),
+            "transforms": list.map(|list| names::list(&list.to_string())),
             "fallen_back": proof.as_ref().map(|proof| &proof.spared), "looped_in_place": in_place,
             "ssim": likeness.map(|likeness| likeness.mean_ssim),
             "smoothness": Smoothness::of(tally.ms.iter().copied()), "load": load, "projected": is_projected,
@@ -215,31 +234,15 @@ pub fn run(args: Args) -> Result<()> {
             ms.median,
             ms.p99
         )?;
+        let blind = if platform.draws() { "" } else { ", which draws nothing" };
+        writeln!(stdout(), "on {}{blind}; {compared}", printable(&driver.renderer))?;
         let projected = is_projected.then(|| "these times are projected, as if each worker had a core".to_owned());
         load.iter().flat_map(Load::details).chain(projected).try_for_each(|line| writeln!(stdout(), "{line}"))?;
     }
-    if args.check { verdict(&tally, &reel, &driver, nothing_to_compare) } else { Ok(()) }
-}
-
-fn verdict(tally: &Tally, reel: &Reel, driver: &reel::DriverInfo, nothing_to_compare: &str) -> Result<()> {
-    ensure!(tally.pictures + tally.read_backs > 0, "that range {nothing_to_compare}");
-    if let Some(first) = tally.differing.first() {
-        let is_same = |recorded: &reel::DriverInfo| {
-            (&recorded.renderer, &recorded.version) == (&driver.renderer, &driver.version)
-        };
-        let other = reel.index.drivers.last().filter(|_| !reel.index.drivers.iter().any(is_same));
-        let hint =
-            other.map(|other| format!("; it was recorded on another driver ({}, {})", other.renderer, other.version));
-        bail!(
-            "the replay differs from the recording in {}, first in frame {first}{}",
-            plural(tally.differing.len() as u64, "frame"),
-            hint.unwrap_or_default()
-        );
+    if args.check {
+        let Compared { checksums, thumbnails, read_backs, .. } = compared;
+        let agreed = counts(&[(checksums, "picture"), (thumbnails, "thumbnail"), (read_backs, "read-back")]);
+        say(format!("check passed: {} as recorded", agreed.unwrap_or_default()));
     }
-    say(format!(
-        "check passed: {} and {} are as recorded",
-        plural(tally.pictures, "picture"),
-        plural(tally.read_backs, "read-back")
-    ));
     Ok(())
 }

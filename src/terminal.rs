@@ -39,7 +39,6 @@ pub fn warn(line: impl AsRef<str>) {
     say(format!("warning: {}", line.as_ref()));
 }
 
-/// `1 frame`, `2 frames`.
 pub fn size(bytes: u64) -> String {
     indicatif::DecimalBytes(bytes).to_string()
 }
@@ -56,21 +55,11 @@ pub fn open(path: &Path, frames: Option<reel::FrameRange>) -> Result<(Reel, reel
 
 /// The driver, after checking that it can replay the trace.
 pub fn driver(reel: &Reel, platform: &Rc<Platform>) -> Result<reel::DriverInfo> {
-    let (driver, warnings) = replayer::require(platform, &reel.index)?;
+    let (driver, warnings) = replayer::require(platform, reel)?;
     warnings.iter().for_each(warn);
     Ok(driver)
 }
 
 pub fn describe(reel::DriverInfo { vendor, renderer, version, .. }: reel::DriverInfo) -> analyzer::results::Driver {
     analyzer::results::Driver { vendor, renderer, version }
-}
-
-/// A player that shows its progress, with the checked [`driver`].
-pub fn player<'a>(
-    reel: &'a Reel,
-    range: reel::FrameRange,
-    platform: &Rc<Platform>,
-) -> Result<(replayer::Player<'a>, reel::DriverInfo)> {
-    let driver = driver(reel, platform)?;
-    Ok((replayer::Player::new(reel, range, platform.clone(), Rc::new(progress)), driver))
 }

@@ -1,7 +1,7 @@
 //! `glreel transforms`, and what the commands that take `-t` say about one.
 
 use crate::likeness::Samples;
-use crate::terminal::warn;
+use crate::terminal::{say, warn};
 use analyzer::results::Likeness;
 use analyzer::text::plural;
 use anyhow::Result;
@@ -42,21 +42,31 @@ pub fn warn_of_fall_back(Proof { transforms, spared, .. }: &Proof) {
     }
 }
 
-/// Proves the transforms, and warns of frames that had to stay as they were.
+/// For each transform that was asked for and changed nothing, a sentence with the reason.
+pub fn idle(proof: &Proof) -> Vec<String> {
+    proof.report.idle().into_iter().map(|(name, reason)| format!("{name} did nothing: {reason}")).collect()
+}
+
+/// Proves the transforms, names those that did nothing, and warns of frames that had to stay as they were.
 pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]) -> Result<Proof> {
     let proof = replayer::prove(player, transforms, expected)?;
     warn_of_fall_back(&proof);
+    idle(&proof).iter().for_each(say);
     player.notes().for_each(warn);
     Ok(proof)
 }
 
-/// How far the proof's pictures are from the recorded ones, or from those of its reference.
+/// How far the proof's pictures are from the recorded ones, or from those of its reference. `None` if there are no
+/// pictures, or if the transforms did nothing.
 pub fn likeness(
     player: &mut Player,
     proof: &Proof,
     samples: &Samples,
     expected: &[Evidence],
 ) -> Result<Option<Likeness>> {
+    if proof.report.is_idle() || !player.platform.draws() {
+        return Ok(None);
+    }
     let shown =
         |player: &mut Player, proof: &Proof| Samples::of_variant(player, &proof.transforms, proof.frames(player.reel)?);
     let reference = proof.transforms.reference().map(|views| replayer::prove(player, &views, expected)).transpose()?;

@@ -1,16 +1,17 @@
 //! `glreel trim`
 
-use crate::excerpt;
+use crate::baseline;
+use crate::device::{DeviceArgs, require_drawing};
+use crate::excerpt::{self, Check, Excerpt};
 use crate::terminal::{self, size};
 use analyzer::text::plural;
 use anyhow::Result;
 use output::{Kind, Outputs};
 use reel::FrameRange;
-use replayer::Platform;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 
-/// Write a small trace of some frames, with only what they use, after checking its pictures
+/// Write a small trace of some frames, with only what they use, after checking what they show
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  glreel trim game.reel --frames 500-509 -o short.reel")]
 pub struct Args {
@@ -21,6 +22,8 @@ pub struct Args {
     /// Keep the program's arguments, if the trace has them
     #[arg(long)]
     arguments: bool,
+    #[command(flatten)]
+    device: DeviceArgs,
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 }
@@ -29,10 +32,28 @@ pub fn run(args: Args) -> Result<()> {
     let (mut reel, range) = terminal::open(&args.file, Some(args.frames))?;
     let output = Outputs::new([&args.file]).file(&args.output, Kind::Trace)?;
     reel.header.redact(args.arguments);
-    let platform = Platform::headless()?;
+    let platform = args.device.headless(&reel)?;
     terminal::driver(&reel, &platform)?;
-    output.commit(excerpt::cut(&reel, range, || output.draft(), &platform, true)?.draft)?;
+    require_drawing(&platform, "check what is cut")?;
+    let mut whole = args.device.player(&reel, range, &platform);
+    let Excerpt { draft, check, keeps_all, evidence, .. } = excerpt::cut(&mut whole, None, || output.draft(), true)?;
+    output.commit(draft)?;
     terminal::clear_progress();
+
     let (frames, bytes) = (plural(range.count(), "frame"), size(args.output.metadata()?.len()));
-    Ok(writeln!(stdout(), "wrote {}: {frames} in {bytes}, with the pictures of frames {range}", args.output.display())?)
+    let mut out = stdout().lock();
+    writeln!(out, "wrote {}: frames {range}, {frames} in {bytes}", args.output.display())?;
+    let Some(shown) = baseline::count(&evidence) else {
+        return Ok(writeln!(out, "they show no picture and read nothing back, so every earlier call is kept")?);
+    };
+    if keeps_all {
+        terminal::warn("the frames came out right only with every earlier call kept");
+    }
+    match check {
+        Check::Replay(whole) => {
+            writeln!(out, "{shown} compared with a replay of the whole trace, which was {}", whole.compared)?
+        }
+        _ => writeln!(out, "{shown} compared with the game's checksums")?,
+    }
+    Ok(())
 }

@@ -2,14 +2,15 @@
 
 use crate::bench::{self, Job};
 use crate::demo;
-use crate::likeness::Samples;
+use crate::baseline::Baseline;
+use crate::device::DeviceArgs;
 use crate::plan::Plan;
 use crate::terminal::{self, say};
 use crate::transforms;
 use analyzer::smoothness::Smoothness;
 use anyhow::{Error, Result, ensure};
 use reel::FrameRange;
-use replayer::{Platform, Prepared, Transforms, Watch};
+use replayer::{Prepared, Transforms, Watch};
 use std::io::{Write, stdout};
 use std::path::Path;
 
@@ -32,8 +33,9 @@ fn smoothness(scene: &traces::Scene, file: &Path, rounds: u32) -> Result<()> {
     const FRAMES: FrameRange = FrameRange { first: 9, last: 48 };
     demo::record(scene, "", FRAMES.last + 1, file)?;
     let (reel, range) = terminal::open(file, Some(FRAMES))?;
-    let (mut player, _) = terminal::player(&reel, range, &Platform::headless()?)?;
-    let (_, expected) = Samples::of(&mut player)?;
+    let device = DeviceArgs::default();
+    let mut player = device.player(&reel, range, &device.headless(&reel)?);
+    let expected = Baseline::play(&mut player)?.evidence;
     player.try_looping_in_place(&expected);
     let lists = ["none", "async-upload:mode=multibuffer", "async-upload:mode=pbo", UPLOADS];
     let mut variants = Vec::new();
@@ -90,6 +92,7 @@ pub fn run(args: Args) -> Result<()> {
             frames: Some(MEASURED),
             no_raster: false,
             rounds: Some(args.rounds),
+            device: DeviceArgs::default(),
             output,
         })?;
         writeln!(stdout(), "{}", analyzer::table::twins(&results))?;

@@ -164,6 +164,8 @@ impl Comparison {
                 }
                 continue;
             };
+            // A build that has made the change itself leaves the transform nothing to do, and its own frames to time.
+            let after = if after.did_nothing.is_some() { &new.variants[0] } else { after };
             for (mode_number, mode) in Mode::ALL.into_iter().enumerate() {
                 let [then, now] = [before, after].map(|variant| {
                     variant.timing(mode).and_then(|timing| Some((timing.frame_ms?, timing.rounds.len())))
@@ -178,7 +180,7 @@ impl Comparison {
                     obstacle(&format!("no change can be shown in under {MIN_ROUNDS} rounds, here or in the baseline"));
                 }
                 let pair = Pair {
-                    name: format!("{}, {}, {}", new.file, after.label(), mode.name()),
+                    name: format!("{}, {}, {}", new.file, before.label(), mode.name()),
                     old: old_ms,
                     new: new_ms,
                     is_comparable: is_same_setting && has_enough_rounds && old.restarted == new.restarted,

@@ -78,6 +78,9 @@ fn timing_grid(trace: &Trace, first: &Trace, mode: Mode) -> Option<Grid> {
         let timing = variant.timing(mode);
         let ms = timing.and_then(|timing| timing.frame_ms).map_or(ABSENT.to_owned(), |ms| text::ms(ms.median));
         let mut own = row(variant.label().to_owned(), ms, timing.and_then(|timing| timing.speedup));
+        if variant.did_nothing.is_some() {
+            own[3] = "did nothing".to_owned();
+        }
         own[3].extend(caveat(variant).map(|caveat| format!(", {caveat}")));
         rows.push(own);
         if let Some(speedup) = timing.and_then(|timing| timing.beyond_dedup) {
@@ -188,6 +191,9 @@ fn work_grid(trace: &Trace) -> Grid {
 
 /// `exact on 60 frames, 2 fell back`
 pub fn picture(check: &PictureCheck) -> String {
+    if check.frames == 0 {
+        return check.class.clone();
+    }
     let held = format!("{} on {}", check.class, text::plural(check.frames, "frame"));
     match check.fallen_back.len() {
         0 => held,
@@ -197,7 +203,8 @@ pub fn picture(check: &PictureCheck) -> String {
 
 /// A variant's likeness and cost, what each pass changed and left, and the frames that fell back.
 pub fn details(trace: &Trace, variant: &Variant) -> Vec<String> {
-    let mut lines = Vec::from_iter(variant.likeness.as_ref().map(|likeness| {
+    let mut lines = Vec::from_iter(variant.did_nothing.clone());
+    lines.extend(variant.likeness.as_ref().map(|likeness| {
         format!("picture{}: {likeness}", variant.reference.as_ref().map_or("", |_| " against its views alone"))
     }));
     for (mode, timing) in Mode::ALL.into_iter().filter_map(|mode| Some((mode, variant.timing(mode)?))) {
@@ -276,6 +283,9 @@ fn ranges(frames: &[u64]) -> String {
 /// The trace's own warnings, then the reasons to doubt its figures.
 pub fn warnings(trace: &Trace) -> Vec<String> {
     let mut warnings = trace.warnings.clone();
+    if trace.compared.is_nothing() {
+        warnings.push(format!("the baseline was {}", trace.compared));
+    }
     warnings.extend(Mode::ALL.into_iter().find_map(|mode| crate::doubts::unsteady(trace, mode)));
     for mode in Mode::ALL {
         if rounds(trace, mode).is_some_and(|rounds| rounds < MIN_ROUNDS) {

@@ -15,7 +15,7 @@ use crate::thumbnail::Thumbnail;
 pub const FORMAT: u32 = 1;
 
 /// Everything that one `bench` measured.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Results {
     pub format: u32,
@@ -25,14 +25,23 @@ pub struct Results {
     pub complete: bool,
     pub machine: Machine,
     pub driver: Driver,
+    /// False for a stub device, on which no picture is compared and the GPU's work takes no time.
+    pub device_draws: bool,
     pub traces: Vec<Trace>,
+}
+
+impl Default for Results {
+    fn default() -> Self {
+        let (glreel, machine, driver, traces) = Default::default();
+        Self { format: 0, glreel, complete: false, machine, driver, device_draws: true, traces }
+    }
 }
 
 impl Results {
     /// Empty results for this release and this machine.
     pub fn new(driver: Driver) -> Self {
         let glreel = env!("CARGO_PKG_VERSION").to_owned();
-        Self { format: FORMAT, glreel, complete: false, machine: Machine::this(), driver, traces: Vec::new() }
+        Self { format: FORMAT, glreel, machine: Machine::this(), driver, ..Self::default() }
     }
 }
 
@@ -69,6 +78,7 @@ pub struct Trace {
     pub last_frame: u64,
     pub width: u32,
     pub height: u32,
+    pub compared: Compared,
     /// Some of the frames as recorded, by which `bench --baseline` knows the scene again. Only `bench` stores them.
     pub thumbnails: Vec<Thumbnail>,
     /// Whether each round had to replay the trace from its start, because the frames cannot be looped.
@@ -78,6 +88,40 @@ pub struct Trace {
     pub warnings: Vec<String>,
     /// The baseline comes first.
     pub variants: Vec<Variant>,
+}
+
+/// What of the baseline's replay was held against the program's own pictures, and agreed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Compared {
+    /// Frames that are the same in every pixel.
+    pub checksums: u64,
+    /// Further frames that agree with the recording's small picture of them.
+    pub thumbnails: u64,
+    pub read_backs: u64,
+    /// Why all three are 0, if that is known.
+    pub why_not: Option<String>,
+}
+
+impl Compared {
+    pub fn not(why: &str) -> Compared {
+        Compared { why_not: Some(why.to_owned()), ..Compared::default() }
+    }
+
+    pub fn is_nothing(&self) -> bool {
+        self.checksums + self.thumbnails + self.read_backs == 0
+    }
+}
+
+impl std::fmt::Display for Compared {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let counts = [(self.checksums, "checksum"), (self.thumbnails, "thumbnail"), (self.read_backs, "read-back")];
+        match (crate::text::counts(&counts), &self.why_not) {
+            (Some(counts), _) => write!(out, "compared with the game: agrees with {counts}"),
+            (None, Some(why)) => write!(out, "not compared with the game: {why}"),
+            (None, None) => out.write_str("not compared with the game"),
+        }
+    }
 }
 
 impl Trace {
@@ -108,6 +152,8 @@ pub struct Variant {
     pub calls: Vec<u32>,
     /// One count for each frame.
     pub draws: Vec<u32>,
+    /// Why its transforms changed nothing, if so. It is then neither timed nor compared.
+    pub did_nothing: Option<String>,
     pub picture: Option<PictureCheck>,
     /// Only where the transforms may change the picture.
     pub likeness: Option<Likeness>,
@@ -161,8 +207,9 @@ impl Mode {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PictureCheck {
-    /// The promise that the frames were held to, such as `exact`.
+    /// The promise that the frames were held to, such as `exact`, or `not compared`.
     pub class: String,
+    /// How many were compared; 0 on a device that draws nothing.
     pub frames: u64,
     /// The frames left wholly or partly as recorded because the picture changed.
     pub fallen_back: Vec<u64>,

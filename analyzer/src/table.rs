@@ -39,6 +39,9 @@ pub(crate) fn aligned(grids: &[Grid]) -> Vec<Vec<String>> {
 
 fn trace_lines(trace: &Trace, first: &Trace) -> Vec<String> {
     let mut blocks = vec![paragraph(0, &report::heading(trace))];
+    if !trace.compared.is_nothing() {
+        blocks[0].extend(paragraph(0, &format!("The baseline was {}.", trace.compared)));
+    }
     blocks.extend(aligned(&report::grids(trace, first)));
     for variant in &trace.variants {
         let details: Vec<_> = report::details(trace, variant).iter().flat_map(|line| paragraph(4, line)).collect();

@@ -99,6 +99,12 @@ pub fn plural(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// `3 pictures and 1 read-back`, without the counts that are 0. `None` if all are.
+pub fn counts(counts: &[(u64, &str)]) -> Option<String> {
+    let some = counts.iter().filter(|(count, _)| *count > 0).map(|&(count, thing)| plural(count, thing));
+    some.reduce(|some, more| format!("{some} and {more}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

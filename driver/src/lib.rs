@@ -10,11 +10,17 @@ compile_error!("glreel runs on x86-64 Linux only");
 #[macro_use]
 mod dispatch;
 mod arrays;
+mod contents;
 mod fetch;
 mod live;
 mod readback;
+mod settings;
+mod thumbnail;
 
+pub use contents::{BufferRead, reads_texture};
 pub use dispatch::{Gl, Thunk, Word, thunk};
 pub use fetch::ClientRead;
 pub use glapi;
 pub use live::Live;
+pub use settings::is_driver_setting;
+pub use thumbnail::thumbnail;

@@ -42,22 +42,27 @@ impl Live {
         result
     }
 
-    /// The picture that the next swap would show: RGBA, bottom row first.
-    /// Where the driver's buffer is smaller than this, the bytes are `fill`.
-    pub fn read_window(&self, width: u32, height: u32, fill: u8) -> Vec<u8> {
+    /// Runs `work` with the window's back buffer as the read buffer, or its front buffer if asked or if it has no other.
+    pub fn with_shown_buffer<T>(&self, front: bool, work: impl FnOnce() -> T) -> T {
         // SAFETY: no pointers.
         self.with_window(|| unsafe {
             let read_buffer = self.version.at_least(10, 30).then(|| self.integer(gl::READ_BUFFER));
             if read_buffer.is_some() {
-                let single = !self.version.es && self.integer(gl::DOUBLEBUFFER) == 0;
-                gl!(self, glReadBuffer(if single { gl::FRONT } else { gl::BACK }));
+                let front = !self.version.es && (front || self.integer(gl::DOUBLEBUFFER) == 0);
+                gl!(self, glReadBuffer(if front { gl::FRONT } else { gl::BACK }));
             }
-            let pixels = self.read_rgba([0, 0, width as i32, height as i32], fill);
+            let result = work();
             if let Some(buffer) = read_buffer {
                 gl!(self, glReadBuffer(buffer));
             }
-            pixels
+            result
         })
+    }
+
+    /// The picture that the next swap would show: RGBA, bottom row first.
+    /// Where the driver's buffer is smaller than this, the bytes are `fill`.
+    pub fn read_window(&self, width: u32, height: u32, fill: u8) -> Vec<u8> {
+        self.with_shown_buffer(false, || self.read_rgba([0, 0, width as i32, height as i32], fill))
     }
 
     /// The same for a rectangle of the current read buffer.

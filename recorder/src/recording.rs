@@ -7,7 +7,7 @@ use crate::outputs::{Outputs, Recorded};
 use crate::symbols::Symbols;
 use anyhow::{Context, Result};
 use glapi::{Func, MAX_SLOTS, f};
-use reel::{Arg, Header, Value, Writer, event};
+use reel::{Arg, Header, Thumbnail, Value, Writer, event};
 use shim::ring::{Head, Ring};
 use std::fs::File;
 use std::path::PathBuf;
@@ -38,12 +38,11 @@ pub struct Recording {
     eraser: unread::Eraser,
 }
 
-/// Splits off the first record, if all of it is there, and says how many values it has.
-fn parse<'a>(bytes: &mut &'a [u8], args: &mut [Arg<'a>; MAX_SLOTS]) -> Option<(Option<Func>, usize)> {
+/// Splits off the first record, if all of it is there, and gives its kind and how many values it has.
+fn parse<'a>(bytes: &mut &'a [u8], args: &mut [Arg<'a>; MAX_SLOTS]) -> Option<(u16, usize)> {
     let (head, rest) = bytes.split_first_chunk()?;
     let head = Head::of(u64::from_le_bytes(*head));
-    let func = Func::from_index(head.func.into());
-    let count = func.map_or(1, |func| func.slots.len());
+    let count = Func::from_index(head.func.into()).map_or(1, |func| func.slots.len());
     let (words, mut rest) = rest.split_at_checked(8 * count)?;
     for (slot, word) in words.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).enumerate() {
         args[slot] = match (head.data >> slot & 1, head.addresses >> slot & 1) {
@@ -53,7 +52,7 @@ fn parse<'a>(bytes: &mut &'a [u8], args: &mut [Arg<'a>; MAX_SLOTS]) -> Option<(O
         };
     }
     *bytes = rest;
-    Some((func, count))
+    Some((head.func, count))
 }
 
 impl Recording {
@@ -61,7 +60,7 @@ impl Recording {
         let command = options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         Recording {
             ring,
-            header: Header { command, imported: options.imported, ..Header::default() },
+            header: Header { command, imported: options.imported, checksums: options.checksums, ..Header::default() },
             keeps_arguments: options.arguments,
             pending: Vec::new(),
             path: PathBuf::new(),
@@ -105,8 +104,8 @@ impl Recording {
         let mut rest = &pending[..];
         self.attempt(|recording| {
             let mut args = [Value::Word(0); MAX_SLOTS];
-            while let Some((func, count)) = parse(&mut rest, &mut args).filter(|_| !recording.reached_limit()) {
-                recording.take(func, &mut args[..count], outputs)?;
+            while let Some((kind, count)) = parse(&mut rest, &mut args).filter(|_| !recording.reached_limit()) {
+                recording.take(kind, &mut args[..count], outputs)?;
             }
             if let Some(writer) = recording.writer.as_mut().filter(|_| recording.flushed.elapsed() > FLUSH_EVERY) {
                 recording.flushed = Instant::now();
@@ -120,8 +119,19 @@ impl Recording {
         moved
     }
 
-    fn take(&mut self, func: Option<Func>, args: &mut [Arg], outputs: &Outputs) -> Result<()> {
+    fn take(&mut self, kind: u16, args: &mut [Arg], outputs: &Outputs) -> Result<()> {
+        let func = Func::from_index(kind.into());
         match (func, &mut *args) {
+            (None, [Value::Data(lines)]) if kind == Head::SETTINGS => {
+                let lines = String::from_utf8_lossy(lines);
+                let settings = lines.lines().filter_map(|line| line.split_once('='));
+                self.header.settings = settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+                return Ok(());
+            }
+            (None, [Value::Data(bytes)]) if kind == Head::THUMBNAIL => {
+                let writer = self.writer.as_mut().context("the program overwrote the shared memory")?;
+                return writer.thumbnail(&Thumbnail::from_bytes(bytes)?);
+            }
             (None, [Value::Data(line)]) if self.writer.is_none() => {
                 let words = line.strip_suffix(&[0]).unwrap_or(line).split(|&byte| byte == 0);
                 self.header.process = words.map(|word| String::from_utf8_lossy(word).into_owned()).collect();

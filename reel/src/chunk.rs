@@ -1,13 +1,13 @@
 //! The container: a signature, then checksummed zstd chunks.
 
-use crate::limits::{MAX_BLOB_BYTES, MAX_CALL_CHUNK_BYTES, MAX_HEADER_BYTES, MAX_INDEX_BYTES};
+use crate::limits::{MAX_BLOB_BYTES, MAX_CALL_CHUNK_BYTES, MAX_HEADER_BYTES, MAX_INDEX_BYTES, MAX_THUMBNAIL_BYTES};
 use anyhow::{Context, Result, bail, ensure};
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 pub const SIGNATURE: &[u8; 8] = b"\x89glreel\n";
 /// The signature and the version.
 pub const START: u64 = 12;
@@ -21,14 +21,16 @@ pub enum Kind {
     Calls,
     Blobs,
     Index,
+    Thumbnail,
 }
 
 /// With the most that each may hold.
-const TAGS: [(Kind, &[u8; 4], usize); 4] = [
+const TAGS: [(Kind, &[u8; 4], usize); 5] = [
     (Kind::Header, b"HEAD", MAX_HEADER_BYTES),
     (Kind::Calls, b"CALL", MAX_CALL_CHUNK_BYTES),
     (Kind::Blobs, b"BLOB", MAX_BLOB_BYTES),
     (Kind::Index, b"INDX", MAX_INDEX_BYTES),
+    (Kind::Thumbnail, b"THMB", MAX_THUMBNAIL_BYTES),
 ];
 
 pub struct Chunk {

@@ -13,11 +13,16 @@ pub struct ContextSpec {
     pub minor: u32,
     /// 1 for core, 2 for compatibility.
     pub profile: u32,
-    /// 1 for debug, 2 for forward-compatible, 4 for robust access.
+    /// 1 for debug, 2 for forward-compatible, 4 for robust access, 8 for no errors.
     pub flags: u32,
 }
 
 impl ContextSpec {
+    pub const DEBUG: u32 = 1;
+    pub const FORWARD_COMPATIBLE: u32 = 2;
+    pub const ROBUST: u32 = 4;
+    pub const NO_ERROR: u32 = 8;
+
     /// From the words of a `reelContext`.
     pub fn of(words: &[u64]) -> ContextSpec {
         let [major, minor, profile, flags] = [3, 4, 5, 6].map(|slot| words[slot] as u32);
@@ -29,7 +34,12 @@ impl std::fmt::Display for ContextSpec {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         let core = !self.es && self.profile == 1 && (self.major, self.minor) >= (3, 2);
         let (api, profile) = (if self.es { " ES" } else { "" }, if core { " core" } else { "" });
-        write!(out, "OpenGL{api} {}.{}{profile}", self.major, self.minor)
+        write!(out, "OpenGL{api} {}.{}{profile}", self.major, self.minor)?;
+        ["debug", "forward-compatible", "robust", "no-error"]
+            .into_iter()
+            .enumerate()
+            .filter(|(bit, _)| self.flags >> bit & 1 == 1)
+            .try_for_each(|(_, flag)| write!(out, ", {flag}"))
     }
 }
 
@@ -78,6 +88,9 @@ impl std::fmt::Display for SurfaceSpec {
         if self.samples > 1 { write!(out, ", {} samples", self.samples) } else { Ok(()) }
     }
 }
+
+/// In the surface of a `reelSwap`: the frame ends with a flush and no swap, and shows the front buffer.
+pub const FRONT_BUFFER_FRAME: u32 = 1 << 31;
 
 /// The hash in a `reelChecksum`, of RGBA pixels. Alpha counts as 0, since a window does not show it.
 pub fn picture_hash(rgba: &[u8]) -> u64 {

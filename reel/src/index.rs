@@ -2,6 +2,7 @@
 
 use crate::calls::{Arg, Value};
 use crate::event::{ContextSpec, SurfaceSpec};
+use crate::range::FrameRange;
 use glapi::{Effect, Func, MAX_SLOTS, f};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,6 +23,10 @@ pub struct Header {
     pub history: Vec<String>,
     /// Read it with [`Header::is_imported`].
     pub imported: bool,
+    /// Whether the user asked for checksums.
+    pub checksums: bool,
+    /// The variables in the program's environment that change what its driver offers.
+    pub settings: BTreeMap<String, String>,
 }
 
 /// A program's name without its folders, which under Wine end in backslashes.
@@ -80,6 +85,8 @@ pub struct Index {
     pub nanoseconds: Vec<u64>,
     /// For some frames, how long the thread that ended them was outside GL.
     pub own_nanoseconds: BTreeMap<u64, u64>,
+    /// By frame, the offset of each thumbnail's chunk.
+    pub thumbnails: BTreeMap<u64, u64>,
     /// The calls of each function and event, those after the last frame included.
     pub functions: BTreeMap<String, u64>,
     pub contexts: Vec<ContextSpec>,
@@ -102,6 +109,12 @@ impl Index {
 
     pub fn count(&self, func: Func) -> u64 {
         self.functions.get(func.name).copied().unwrap_or(0)
+    }
+
+    /// The first frame from the range's start on that has a thumbnail, or else the last one before it.
+    pub fn thumbnail_near(&self, range: FrameRange) -> Option<u64> {
+        let whole = || self.thumbnails.range(..self.frames()).map(|(&frame, _)| frame);
+        whole().find(|&frame| frame >= range.first).or_else(|| whole().next_back())
     }
 
     /// The GL functions that were called, and how often.

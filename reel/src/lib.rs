@@ -15,6 +15,7 @@ mod play;
 mod range;
 mod reader;
 mod text;
+mod thumbnail;
 mod writer;
 
 pub use bytes::Bytes;
@@ -24,4 +25,5 @@ pub use index::{DrawCounter, DriverInfo, Header, Index};
 pub use memory::Memory;
 pub use range::FrameRange;
 pub use reader::{Frames, Reel};
+pub use thumbnail::Thumbnail;
 pub use writer::Writer;

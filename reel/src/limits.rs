@@ -4,6 +4,7 @@ pub const MAX_BLOB_BYTES: usize = 1 << 30;
 /// The other chunks, decompressed. The index takes about 50 bytes a frame.
 pub const MAX_HEADER_BYTES: usize = 32 << 20;
 pub const MAX_CALL_CHUNK_BYTES: usize = 8 << 20;
+pub const MAX_THUMBNAIL_BYTES: usize = 1 << 20;
 pub const MAX_INDEX_BYTES: usize = 1 << 30;
 /// A frame is held in memory whole, with a blob that it repeats only once.
 pub const MAX_FRAME_CALLS: u64 = 50_000_000;

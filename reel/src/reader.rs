@@ -7,6 +7,7 @@ use crate::encoding::Decoder;
 use crate::index::{Header, Index, Tally};
 use crate::limits::{MAX_SIDE, frame_fits};
 use crate::range::FrameRange;
+use crate::thumbnail::Thumbnail;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
 use glapi::f;
@@ -48,6 +49,9 @@ fn scan(file: &File, mut offset: u64, tally: &mut Tally) -> Result<()> {
                 }
                 tally.index.call_chunks.push((offset, tally.index.frames()));
                 calls.iter().for_each(|call| call.with_args(|args| tally.call(call.func, args)));
+            }
+            Kind::Thumbnail => {
+                tally.index.thumbnails.insert(Thumbnail::from_bytes(&chunk.decompress()?)?.frame, offset);
             }
             Kind::Header | Kind::Index => break,
         }
@@ -104,6 +108,13 @@ impl Reel {
 
     pub fn is_complete(&self) -> bool {
         self.flaw.is_none()
+    }
+
+    /// The small picture of a frame, if the recording kept one.
+    pub fn thumbnail(&self, frame: u64) -> Result<Option<Thumbnail>> {
+        let read = |&offset: &u64| Thumbnail::from_bytes(&chunk::contents(&self.file, offset, Kind::Thumbnail)?);
+        let thumbnail = self.index.thumbnails.get(&frame).map(read).transpose();
+        thumbnail.with_context(|| format!("the thumbnail of frame {frame} in {} is damaged", self.path.display()))
     }
 
     /// The frames that the user asked for, or all of them.

@@ -6,6 +6,7 @@ use crate::chunk::{self, END_MARK, FORMAT_VERSION, Kind, SIGNATURE, START};
 use crate::encoding::Encoder;
 use crate::index::{Header, Index, Tally};
 use crate::limits::MAX_BLOB_BYTES;
+use crate::thumbnail::Thumbnail;
 use anyhow::{Result, ensure};
 use glapi::{Func, f};
 use std::io::Write;
@@ -92,6 +93,13 @@ impl<W: Write> Writer<W> {
 
     pub fn calls(&mut self, calls: &Calls) -> Result<()> {
         calls.iter().try_for_each(|call| call.with_args(|args| self.call(call.func, args)))
+    }
+
+    /// Its frame may have been written already, or be yet to come.
+    pub fn thumbnail(&mut self, thumbnail: &Thumbnail) -> Result<()> {
+        let offset = self.output.chunk(Kind::Thumbnail, &thumbnail.to_bytes())?;
+        self.tally.index.thumbnails.insert(thumbnail.frame, offset);
+        Ok(())
     }
 
     /// Writes out everything so far.

@@ -2,19 +2,20 @@
 
 use crate::contexts::Binding;
 use crate::execute::Session;
-use crate::front::{SideTracker, selects_back};
+use crate::front::{SideTracker, selects_side};
 use crate::names::{NameSlot, Space};
 use crate::platform::GL;
 use crate::program::{Check, CheckKind, Event, Frame, Marked, Meaning, Op, Program};
+use crate::reads::reads_pixels;
 use crate::schedules::upload;
 use crate::watchdog::NO_PLACE;
 use anyhow::{Context, Result, ensure};
-use driver::Live;
+use driver::{BufferRead, Live};
 use glapi::{Class, Effect, Func, Slot, f, gl};
 use optimizer::split::Part;
-use reel::event::{ContextSpec, SurfaceSpec};
+use reel::event::{ContextSpec, FRONT_BUFFER_FRAME, SurfaceSpec};
 use reel::{Call, Calls, DrawCounter};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How long a replay waits for a fence that the program saw pass.
 const FENCE_NANOSECONDS: u64 = 10_000_000_000;
@@ -30,6 +31,8 @@ pub struct ContextState {
     pipeline: u32,
     /// The program of each pipeline that `glUniform` sets.
     active_programs: FxHashMap<u32, u32>,
+    /// Whether `program` was chosen by the last call.
+    has_new_program: bool,
     in_primitive: bool,
     window: SideTracker,
 }
@@ -42,14 +45,24 @@ pub struct Cursor {
     current: ContextState,
     others: FxHashMap<u32, ContextState>,
     counter: DrawCounter,
+    /// The programs that have been in use since they were last linked.
+    used_programs: FxHashSet<NameSlot>,
+    /// Whether shaders have been able to write into buffers.
+    pub gpu_writes_buffers: bool,
 }
 
 pub struct Compiler<'a> {
     pub session: &'a mut Session,
     pub program: &'a mut Program,
     call: u32,
-    /// The call that a `reelReadBack` refers to.
-    last_read: Option<(Func, *const u64)>,
+    /// The event of the call that a `reelReadBack` refers to.
+    last_read: Option<usize>,
+}
+
+/// Whether the call can change a vertex array, or which ones are in use.
+pub fn may_change_arrays(call: Call) -> bool {
+    let other_switch = matches!(call.func, f::glEnable | f::glDisable) && Slot::of_cap(call.u32(0), 0).is_none();
+    Live::watches(call.func) && !other_switch
 }
 
 impl Cursor {
@@ -74,6 +87,7 @@ impl Session {
             ops: start..start,
             binding,
             surface: 0,
+            shows_front: false,
             checksum: None,
             calls: 0,
             draws: 0,
@@ -169,8 +183,19 @@ impl Compiler<'_> {
             f::reelOnce if call.u32(0) == 0 => Event::EndOnce,
             f::reelOnce => Event::Once(self.glsl_program(call), call.u32(0)),
             f::reelReadBack => {
-                let (func, args) = self.last_read.context("no glReadPixels comes before it")?;
-                Event::ReadBack { func, args, hash: call.words[0] }
+                let event = self.last_read.map(|index| &mut self.program.events[index]);
+                if let Some(Event::ReadBack { recorded, .. }) = event {
+                    *recorded = Some(call.words[0]);
+                }
+                return Ok(());
+            }
+            f::reelDriver => {
+                let [version, extensions] = [2, 3].map(|slot| String::from_utf8_lossy(call.bytes(slot)));
+                let is_core = version.contains("Core Profile");
+                if !is_core && !extensions.split(' ').any(|name| name == "GL_ARB_compatibility") {
+                    return Ok(());
+                }
+                Event::Profile { is_core }
             }
             _ => return self.memory_or_frame(call, frame),
         };
@@ -189,7 +214,10 @@ impl Compiler<'_> {
 
     fn memory_or_frame(&mut self, call: Call, frame: &mut Frame) -> Result<()> {
         match call.func {
-            f::reelSwap => frame.surface = call.u32(0),
+            f::reelSwap => {
+                (frame.surface, frame.shows_front) =
+                    (call.u32(0) & !FRONT_BUFFER_FRAME, call.u32(0) & FRONT_BUFFER_FRAME != 0);
+            }
             f::reelPart => {
                 let meaning = match upload::Mark::read(call) {
                     Some(mark) => Meaning::Upload(self.slot(Class::Texture, None, mark.texture.into()), mark.step),
@@ -241,9 +269,46 @@ impl Compiler<'_> {
         self.exactly(calls.get(0))
     }
 
+    /// Has the link of each program looked at when it is first used. If the recording driver refused a `glUseProgram`,
+    /// another follows at once, so only one that stands alone shows that the program had linked.
+    fn follow_programs(&mut self, call: Call) {
+        let (current, uses) = (&mut self.session.cursor.current, call.func.canonical == f::glUseProgram);
+        let name = current.program;
+        if std::mem::replace(&mut current.has_new_program, uses) && !uses && name != 0 && !current.in_primitive {
+            let slot = self.slot(Class::Program, None, name.into());
+            if self.session.cursor.used_programs.insert(slot) {
+                self.add_event(Event::FirstUse(slot, name));
+            }
+        }
+        let linked = match call.func.canonical {
+            f::glLinkProgram => call.words[0],
+            f::glCreateShaderProgramv => call.words[3],
+            _ => return,
+        };
+        let slot = self.slot(Class::Program, None, linked);
+        self.session.cursor.used_programs.remove(&slot);
+    }
+
+    /// Has what a call is about to hand to the program hashed.
+    fn watch_read(&mut self, call: Call, args: *const u64) {
+        let (func, cursor) = (call.func, &mut self.session.cursor);
+        cursor.gpu_writes_buffers |= matches!(
+            func.canonical,
+            f::glDispatchCompute | f::glDispatchComputeIndirect | f::glBeginTransformFeedback | f::glMemoryBarrier
+        );
+        let buffer = BufferRead::of(func, call.words).filter(|read| !read.may_only_write() || cursor.gpu_writes_buffers);
+        if BufferRead::of(func, call.words).is_some_and(BufferRead::is_persistent) {
+            self.add_event(Event::MapForReading { func, args });
+        } else if buffer.is_some() || reads_pixels(func) || driver::reads_texture(func) {
+            self.last_read = Some(self.program.events.len());
+            self.add_event(Event::ReadBack { func, args, recorded: None });
+        }
+    }
+
     fn gl_call(&mut self, call: Call) -> Result<()> {
         ensure!(self.session.cursor.binding.context != 0, "no context is current");
         ensure!(call.func.recordable, "glreel never records it");
+        self.follow_programs(call);
         let scissor_test = call.words.first() == Some(&gl::SCISSOR_TEST.into());
         let wait = |timeout: u64| [call.words[0], gl::SYNC_FLUSH_COMMANDS_BIT.into(), timeout, 0];
         match call.func.canonical {
@@ -280,13 +345,13 @@ impl Compiler<'_> {
             f::glBegin | f::glEnd => current.in_primitive = func == f::glBegin,
             _ => {}
         }
-        let other_switch = matches!(func, f::glEnable | f::glDisable) && Slot::of_cap(call.u32(0), 0).is_none();
-        if Live::watches(func) && !other_switch {
+        if may_change_arrays(call) {
             self.check(func, args, CheckKind::Arrays);
         }
         if matches!(func.effect, Effect::Draw(_)) || matches!(func.canonical, f::glBegin | f::glArrayElement) {
             self.check(func, args, CheckKind::Vertices { in_primitive });
         }
+        self.watch_read(call, args);
         let is_large = |slot: usize| call.bytes(slot).len() >= LARGE_UPLOAD_BYTES;
         if func.effect == Effect::Inert
             && (func.name.contains("Image") || func.name.contains("Mipmap") || (0..call.words.len()).any(is_large))
@@ -301,11 +366,8 @@ impl Compiler<'_> {
             let binding = *binding;
             self.add_event(Event::Bind(binding));
         }
-        if selects_back(call) && !in_primitive {
-            self.add_event(Event::DrawToBack);
-        }
-        if matches!(func.canonical, f::glReadPixels | f::glReadnPixels) {
-            self.last_read = Some((func, args));
+        if selects_side(call) && !in_primitive {
+            self.add_event(Event::ChoseSide);
         }
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! The live contexts and surfaces of a replay, by their numbers in the trace.
 
-use crate::front::{Copier, Side, Sides};
+use crate::blitter::Blitter;
+use crate::front::{self, Side, Sides};
 use crate::platform::{Context, GL, Platform, Surface};
+use crate::srgb::StandIns;
 use anyhow::{Context as _, Result, ensure};
 use driver::{Live, gl};
 use glapi::gl;
@@ -27,15 +29,22 @@ pub struct Contexts {
     surfaces: FxHashMap<u32, Surface>,
     /// The stand-ins for front buffers.
     fronts: FxHashMap<u32, Surface>,
-    copier: Option<Copier>,
+    srgb: StandIns,
+    blitter: Option<Blitter>,
     /// All 0 while nothing is current.
     binding: Binding,
     no_raster: bool,
 }
 
+fn has_both_sides(surface: &Surface) -> bool {
+    surface.is_window() && surface.spec.double
+}
+
 impl Drop for Contexts {
     fn drop(&mut self) {
-        self.release();
+        if self.binding != Binding::default() {
+            self.platform.release();
+        }
     }
 }
 
@@ -46,7 +55,8 @@ impl Contexts {
             contexts: FxHashMap::default(),
             surfaces: FxHashMap::default(),
             fronts: FxHashMap::default(),
-            copier: None,
+            srgb: StandIns::default(),
+            blitter: None,
             binding: Binding::default(),
             no_raster: false,
         }
@@ -90,15 +100,53 @@ impl Contexts {
 
     /// Makes another context current on the surface that is being drawn to. Returns what to resume afterwards.
     pub fn hand_to(&mut self, context: &Context) -> Result<(Binding, SurfaceSpec)> {
+        self.leave_surfaces();
         let surface = self.surfaces.get(&self.binding.draw).context("no surface is current")?;
         self.platform.make_current(context, Some(surface), Some(surface))?;
         Ok((self.binding, surface.spec))
     }
 
+    /// Before the current context stops being current on its surfaces.
+    fn leave_surfaces(&mut self) {
+        let Binding { context, draw, read, .. } = self.binding;
+        if let Some((_, Some(live))) = self.contexts.get(&context) {
+            self.srgb.leave(live, context, [draw, read]);
+        }
+    }
+
     fn release(&mut self) {
+        self.leave_surfaces();
         if std::mem::take(&mut self.binding) != Binding::default() {
             self.platform.release();
         }
+    }
+
+    /// Nothing of the program's is current afterwards.
+    fn with_blitter(&mut self, work: impl FnOnce(&Blitter, &Contexts) -> Result<()>) -> Result<()> {
+        self.release();
+        let blitter = self.blitter.take().map_or_else(|| Blitter::new(&self.platform), Ok)?;
+        let result = work(&blitter, self);
+        self.platform.release();
+        self.blitter = Some(blitter);
+        result
+    }
+
+    /// Makes the current context anew if it is not of the profile that the program got. Asking for the same does not
+    /// ensure that: Mesa gives GL 3.1 with compatibility through GLX, and without through EGL. Nothing has been done in
+    /// the context yet.
+    pub fn ensure_profile(&mut self, is_core: bool) -> Result<()> {
+        let (binding, has_fixed_function) = (self.binding, self.live()?.fixed_function);
+        let (old, _) = &self.contexts[&binding.context];
+        if has_fixed_function != is_core || old.spec.flags & ContextSpec::FORWARD_COMPATIBLE != 0 {
+            return Ok(());
+        }
+        // Profiles can be asked for from 3.2 on.
+        let (major, minor) = (old.spec.major, old.spec.minor).max((3, 2));
+        let spec = ContextSpec { major, minor, profile: if is_core { 1 } else { 2 }, ..old.spec };
+        let context = self.platform.context(spec, Some(old))?;
+        self.destroy(binding.context);
+        self.contexts.insert(binding.context, (context, None));
+        self.bind(binding)
     }
 
     pub fn create(&mut self, id: u32, share: u32, spec: ContextSpec) -> Result<()> {
@@ -113,6 +161,7 @@ impl Contexts {
         if self.binding.context == id {
             self.release();
         }
+        self.srgb.forget_context(id);
         self.contexts.remove(&id);
     }
 
@@ -125,6 +174,7 @@ impl Contexts {
         let binding = self.binding;
         let old = self.destroy_surface(id);
         self.surfaces.insert(id, self.platform.surface(spec, old)?);
+        self.with_blitter(|blitter, contexts| blitter.clear(&contexts.platform, &contexts.surfaces[&id]))?;
         self.bind(binding)
     }
 
@@ -153,6 +203,7 @@ impl Contexts {
                 self.copy_to_front(id)?;
             }
         }
+        self.leave_surfaces();
         let (context, live) = self
             .contexts
             .get_mut(&binding.context)
@@ -161,12 +212,26 @@ impl Contexts {
             let surface = self.fronts.get(&id).filter(|_| is_front).or(self.surfaces.get(&id));
             (id != 0).then(|| surface.with_context(|| format!("there is no surface {id}"))).transpose()
         });
-        self.platform.make_current(context, draw?, read?)?;
+        let (draw, read) = (draw?, read?);
+        self.platform.make_current(context, draw, read)?;
         // SAFETY: it is handed out only while this binding holds.
-        live.get_or_insert_with(|| unsafe { Live::new(&GL) });
+        let live = live.get_or_insert_with(|| unsafe { Live::new(&GL) });
+        if live.version.es {
+            let lacking = [(binding.draw, draw), (binding.read, read)]
+                .map(|(id, surface)| surface.filter(|surface| surface.lacks_srgb()).map(|surface| (id, surface.spec)));
+            self.srgb.enter(live, binding.context, lacking);
+        } else if let Some(surface) = draw.filter(|_| self.platform.has_windows()) {
+            live.with_window(|| front::redirect(live, binding.sides, has_both_sides(surface)));
+        }
         self.binding = binding;
         self.confine();
         Ok(())
+    }
+
+    /// After the program has chosen the front or the back.
+    pub fn redirect_sides(&mut self) -> Result<()> {
+        let (sides, has_both) = (self.binding.sides, self.surfaces.get(&self.binding.draw).is_some_and(has_both_sides));
+        self.live().map(|live| front::redirect(live, sides, has_both))
     }
 
     /// From now on, every context draws one pixel at most. Unlike an empty scissor or discarding primitives,
@@ -199,28 +264,48 @@ impl Contexts {
         self.release();
         let Some(back) = self.surfaces.get(&id).filter(|surface| surface.lacks_front()) else { return Ok(()) };
         let front = self.fronts.remove(&id).map_or_else(|| self.platform.surface(back.spec, None), Ok)?;
-        let copier = self.copier.take().map_or_else(|| Copier::new(&self.platform), Ok)?;
-        self.copier.insert(copier).copy(&self.platform, back, &front)?;
+        self.with_blitter(|blitter, contexts| blitter.copy(&contexts.platform, &contexts.surfaces[&id], &front))?;
         self.fronts.insert(id, front);
         Ok(())
     }
 
-    /// The size and pixels of the back buffer, if the surface is the current one for drawing and reading.
-    pub fn picture(&mut self, id: u32) -> Result<Option<(SurfaceSpec, Vec<u8>)>> {
+    /// Runs `work` with the current context on one side of a surface, whichever it was on. `None` without either.
+    fn on_surface<T>(&mut self, id: u32, read: Side, work: impl FnOnce(&Live, &Surface) -> T) -> Result<Option<T>> {
         let binding = self.binding;
-        let Some(spec) =
-            self.surfaces.get(&id).filter(|_| [binding.draw, binding.read] == [id; 2]).map(|surface| surface.spec)
-        else {
+        if binding.context == 0 || !self.surfaces.contains_key(&id) {
             return Ok(None);
+        }
+        self.bind(Binding { draw: id, read: id, sides: Sides { read, ..binding.sides }, ..binding })?;
+        let (_, live) = &self.contexts[&binding.context];
+        let result = live.as_ref().map(|live| work(live, &self.surfaces[&id]));
+        self.bind(binding).map(|()| result)
+    }
+
+    /// The format and the pixels of a surface's back buffer, or of its `front` buffer.
+    pub fn picture(&mut self, id: u32, front: bool) -> Result<Option<(SurfaceSpec, Vec<u8>)>> {
+        let sides = self.binding.sides;
+        // Headless, the front is a surface of its own. A window has both, and its read buffer is chosen below.
+        let side = if self.surfaces.get(&id).is_some_and(Surface::lacks_front) {
+            if front { Side::Front } else { Side::Back }
+        } else {
+            sides.read
         };
-        self.bind(Binding { sides: Sides { read: Side::Back, ..binding.sides }, ..binding })?;
-        let rgba = self.live()?.read_window(spec.width, spec.height, 0);
-        self.bind(binding).map(|()| Some((spec, rgba)))
+        self.on_surface(id, side, |live, surface| {
+            let whole = [0, 0, surface.spec.width as i32, surface.spec.height as i32];
+            (surface.spec, live.with_shown_buffer(front && has_both_sides(surface), || live.read_rgba(whole, 0)))
+        })
     }
 
     pub fn swap(&mut self, id: u32) -> Result<()> {
         let binding = self.binding;
-        self.surfaces.get(&id).filter(|_| binding.draw == id).inspect(|surface| surface.swap());
+        // EGL swaps only the surface that is being drawn to.
+        if self.surfaces.get(&id).is_some_and(Surface::is_window) && binding.context != 0 {
+            self.bind(Binding { draw: id, read: if binding.read == 0 { id } else { binding.read }, ..binding })?;
+            if let Some((_, Some(live))) = self.contexts.get(&binding.context) {
+                self.srgb.write_back(live, binding.context, id);
+            }
+            self.surfaces[&id].swap();
+        }
         if self.fronts.contains_key(&id) {
             self.copy_to_front(id)?;
         }

@@ -1,7 +1,6 @@
 //! Executes what a trace holds besides GL calls.
 
 use crate::execute::Session;
-use crate::front;
 use crate::program::Event;
 use anyhow::{Context, Result};
 use driver::gl;
@@ -14,7 +13,12 @@ impl Session {
             Event::DestroyContext(id) => self.contexts.destroy(id),
             Event::Surface(id, spec) => self.contexts.surface(id, spec)?,
             Event::DestroySurface(id) => _ = self.contexts.destroy_surface(id),
-            Event::DrawToBack => front::draw_to_only_buffer(self.contexts.live()?),
+            Event::Profile { is_core } => self.contexts.ensure_profile(is_core)?,
+            Event::ChoseSide => self.contexts.redirect_sides()?,
+            Event::MapForReading { func, args } => {
+                // SAFETY: these are the call's live arguments, in the arena of a program that is being run.
+                self.note_read_mapping(func, unsafe { std::slice::from_raw_parts(args, func.params().len()) })?;
+            }
             Event::Bind(binding) => self.contexts.bind(binding)?,
             Event::Locate { slot, program, interface, name } => {
                 let (live, program) = (self.contexts.live()?, self.names.get(program));
@@ -60,7 +64,7 @@ impl Session {
                 self.linked_once.insert(program);
                 self.unlinked.extend((status == 0).then_some(recorded));
             }
-            Event::ReadBack { .. } | Event::Loading(_) => {}
+            Event::ReadBack { .. } | Event::FirstUse(..) | Event::Loading(_) => {}
         }
         Ok(())
     }

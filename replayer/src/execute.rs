@@ -4,17 +4,20 @@ use crate::arena::Reserve;
 use crate::clock::{cpu_ms, ms};
 use crate::compile::Cursor;
 use crate::contexts::Contexts;
+use crate::links::{self, RefusedProgram};
 use crate::mirror::Mirror;
 use crate::names::{NameSlot, Names};
 use crate::platform::Platform;
 use crate::program::{Event, Frame, Op, Program};
+use crate::reads::ReadBack;
 use crate::schedules::Schedule;
 use crate::schedules::lens::{Adjustment, Kit};
 use crate::schedules::limit::Pace;
 use crate::schedules::parallel::{Porter, Shares};
 use crate::watchdog::Track;
 use anyhow::{Context, Result, ensure};
-use reel::event::{picture_hash, read_back_hash};
+use driver::BufferRead;
+use reel::event::picture_hash;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -25,13 +28,15 @@ use std::time::{Duration, Instant};
 #[derive(Clone, Copy, Default)]
 pub struct Watch {
     pub pictures: bool,
+    /// Only those pictures that the recording has too.
+    pub recorded_pictures: bool,
     pub read_backs: bool,
     pub uploads: bool,
 }
 
 impl Watch {
     /// All that can be seen of a frame.
-    pub const ALL: Watch = Watch { pictures: true, read_backs: true, uploads: false };
+    pub const ALL: Watch = Watch { pictures: true, recorded_pictures: true, read_backs: true, uploads: false };
 }
 
 pub struct Picture {
@@ -77,8 +82,7 @@ pub struct Shown {
     pub picture: Option<Picture>,
     /// The hash of the picture that the program showed.
     pub checksum: Option<u64>,
-    /// For each `glReadPixels`, the recorded hash and ours.
-    pub read_backs: Vec<(u64, u64)>,
+    pub read_backs: Vec<ReadBack>,
     /// If they are watched.
     pub uploads: Vec<Upload>,
     pub shares: Option<Shares>,
@@ -110,6 +114,12 @@ pub struct Session {
     pub mappings: Vec<Mapping>,
     pub binaries: FxHashMap<u32, (u32, Vec<u8>)>,
     pub no_raster: bool,
+    /// The frames of [`Watch::recorded_pictures`].
+    pub recorded_pictures: BTreeSet<u64>,
+    /// The persistent mappings for reading: each one's context and live buffer.
+    pub read_mappings: Vec<(u32, u32, BufferRead)>,
+    /// The first program in use that did not link.
+    pub refused: Option<RefusedProgram>,
     /// The programs that passes have added: the one being linked, all that were, and those that failed. They stay
     /// from round to round, so that compiling them is not timed.
     pub linking: Option<(NameSlot, u32)>,
@@ -138,7 +148,7 @@ pub struct Spent {
     pub aside: Duration,
     uploading: Duration,
     pub uploads: Vec<Upload>,
-    read_backs: Vec<(u64, u64)>,
+    read_backs: Vec<ReadBack>,
     loading: Option<Instant>,
 }
 
@@ -175,6 +185,9 @@ impl Session {
             mappings: Vec::new(),
             binaries: FxHashMap::default(),
             no_raster: false,
+            recorded_pictures: BTreeSet::new(),
+            read_mappings: Vec::new(),
+            refused: None,
             linking: None,
             linked_once: FxHashSet::default(),
             unlinked: BTreeSet::new(),
@@ -262,12 +275,14 @@ impl Session {
                         }
                     }
                     Op::Event(index) => match program.events[index as usize] {
-                        Event::ReadBack { func, args, hash } if watch.read_backs => {
-                            let (live, words) =
-                                (self.contexts.live()?, std::slice::from_raw_parts(args, func.params().len()));
-                            let ours =
-                                spent.untimed(|| read_back_hash(&live.read_again(func, words).unwrap_or_default()));
-                            spent.read_backs.push((hash, ours));
+                        Event::ReadBack { func, args, recorded } if watch.read_backs && spent.loading.is_none() => {
+                            let words = std::slice::from_raw_parts(args, func.params().len());
+                            let replayed = spent.untimed(|| self.hash_read(func, words))?;
+                            spent.read_backs.push(ReadBack { recorded, replayed });
+                        }
+                        Event::FirstUse(slot, name) if checked && self.refused.is_none() => {
+                            let (program, live) = (self.names.get(slot) as u32, self.contexts.live()?);
+                            self.refused = spent.untimed(|| links::refused(live, program, name, turn.frame.number));
                         }
                         Event::Loading(true) => spent.loading = Some(Instant::now()),
                         Event::Loading(false) => {
@@ -290,10 +305,17 @@ impl Session {
         let (cpu, start) = (cpu_ms(), Instant::now());
         work(self, &mut spent)?;
         turn.finishes.then(|| self.contexts.finish());
-        let picture = if watch.pictures { spent.untimed(|| self.contexts.picture(frame.surface))? } else { None };
+        let looks = watch.pictures || watch.recorded_pictures && self.recorded_pictures.contains(&frame.number);
+        let picture = if looks { spent.untimed(|| self.contexts.picture(frame.surface, frame.shows_front))? } else { None };
+        if watch.read_backs {
+            let mappings = spent.untimed(|| self.hash_read_mappings());
+            spent.read_backs.extend(mappings);
+        }
         let swap = Instant::now();
-        // A hidden window may hold the swap up for as long as it likes.
-        Track::waiting(|| self.contexts.swap(frame.surface))?;
+        if !frame.shows_front {
+            // A hidden window may hold the swap up for as long as it likes.
+            Track::waiting(|| self.contexts.swap(frame.surface))?;
+        }
         let end = Instant::now();
         Ok(Shown {
             number: frame.number,

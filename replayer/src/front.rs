@@ -1,13 +1,9 @@
 //! The front buffer of a double-buffered window. An off-screen surface has one buffer only, so once a trace
 //! uses the front, a second surface stands in for it. The two do not share depth or stencil.
 
-use crate::platform::{Context, GL, Platform, Surface};
-use anyhow::Result;
-use driver::{Live, gl};
+use driver::Live;
 use glapi::{f, gl};
 use reel::Call;
-use reel::event::ContextSpec;
-use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub enum Side {
@@ -68,44 +64,30 @@ impl SideTracker {
     }
 }
 
-/// Whether the call draws to the back of the window from now on.
-pub fn selects_back(call: Call) -> bool {
-    matches!(call.func.canonical, f::glDrawBuffer | f::glDrawBuffers)
-        && call.elements(call.words.len() - 1).map(side).eq([Some(Side::Back)])
+/// Whether the call chooses the front or the back of the window, for drawing or reading.
+pub fn selects_side(call: Call) -> bool {
+    matches!(call.func.canonical, f::glDrawBuffer | f::glDrawBuffers | f::glReadBuffer)
+        && call.elements(call.words.len() - 1).map(|buffer| side(buffer).is_some()).eq([true])
 }
 
-/// Mesa calls an off-screen surface's one buffer the front. It draws there when told to draw to the back,
-/// but `glClearBuffer` then clears nothing.
-pub fn draw_to_only_buffer(live: &Live) {
-    if !live.version.es
-        && live.integer(gl::DOUBLEBUFFER) == 0
-        && side(live.integer(gl::DRAW_BUFFER).into()) == Some(Side::Back)
+/// Points the draw and the read buffer of the bound framebuffer 0 at what stands for the program's. That is the surface's
+/// only buffer, unless it `has_both_sides`.
+///
+/// Left alone, they can be wrong in two ways. Mesa calls a pbuffer's one buffer the front, and `glClearBuffer` clears
+/// nothing at its back. And a context without a configuration takes its defaults from what it was first current on.
+pub fn redirect(live: &Live, sides: Sides, has_both_sides: bool) {
+    if live.version.es {
+        return;
+    }
+    let only = if live.integer(gl::DOUBLEBUFFER) == 0 { Side::Front } else { Side::Back };
+    for (wanted, pname, func) in
+        [(sides.draw, gl::DRAW_BUFFER, f::glDrawBuffer), (sides.read, gl::READ_BUFFER, f::glReadBuffer)]
     {
-        // SAFETY: no pointers.
-        unsafe { gl!(live, glDrawBuffer(gl::FRONT)) };
-    }
-}
-
-/// A context of our own, so that none of the program's state affects the copy.
-pub struct Copier(Context);
-
-impl Copier {
-    pub fn new(platform: &Rc<Platform>) -> Result<Copier> {
-        platform.context(ContextSpec { es: false, major: 3, minor: 0, profile: 2, flags: 0 }, None).map(Copier)
-    }
-
-    /// Leaves the copier current.
-    pub fn copy(&self, platform: &Platform, from: &Surface, to: &Surface) -> Result<()> {
-        platform.make_current(&self.0, Some(to), Some(from))?;
-        let [width, height] = [from.spec.width, from.spec.height].map(u64::from);
-        // SAFETY: no pointers.
-        unsafe {
-            GL.call(
-                f::glBlitFramebuffer,
-                &[0, 0, width, height, 0, 0, width, height, gl::COLOR_BUFFER_BIT.into(), gl::NEAREST.into()],
-            );
-            GL.call(f::glFinish, &[]);
+        let wanted = if has_both_sides { wanted } else { only };
+        if wanted != Side::Both && side(live.integer(pname).into()).is_some_and(|side| side != wanted) {
+            // SAFETY: no pointers.
+            unsafe { live.gl.call(func, &[if wanted == Side::Front { gl::FRONT } else { gl::BACK }.into()]) };
         }
-        Ok(())
     }
 }
+

@@ -14,7 +14,7 @@ use glutin::prelude::*;
 use glutin::surface::{AsRawSurface, RawSurface, SurfaceAttributesBuilder, WindowSurface};
 use reel::event::{ContextSpec, SurfaceSpec};
 use reel::limits::MAX_SIDE;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::{CString, c_void};
 use std::num::NonZeroU32;
 use std::ptr::null;
@@ -32,10 +32,14 @@ const MAJOR_VERSION: i32 = 0x3098;
 const MINOR_VERSION: i32 = 0x30fb;
 const FLAGS: i32 = 0x30fc;
 const PROFILE_MASK: i32 = 0x30fd;
+const ROBUST_ACCESS_EXT: i32 = 0x30bf;
+const NO_ERROR: i32 = 0x31b3;
 
 /// Any display will do for finding functions: EGL's answers depend on none.
 static FIRST_DISPLAY: OnceLock<Display> = OnceLock::new();
 pub(crate) static GL: Gl = Gl::new(look_up);
+/// The driver's own functions, where [`GL`] has been given ours.
+pub(crate) static UNINTERCEPTED: Gl = Gl::new(look_up);
 
 fn look_up(func: Func) -> usize {
     FIRST_DISPLAY
@@ -49,6 +53,9 @@ type Handle = *const c_void;
 pub struct Platform {
     display: Display,
     windows: Option<RefCell<Windows>>,
+    /// The index of its EGL device.
+    pub(crate) device: usize,
+    draws: OnceCell<bool>,
 }
 
 pub(crate) struct Context {
@@ -94,31 +101,40 @@ pub(crate) struct Surface {
     platform: Rc<Platform>,
     pub spec: SurfaceSpec,
     handle: Handle,
+    /// Whether EGL made it with the sRGB colour space.
+    is_srgb: bool,
     /// The surface goes first.
     window: Option<(surface::Surface<WindowSurface>, Rc<winit::window::Window>)>,
 }
 
 impl Platform {
-    fn new(display: Display, windows: Option<Windows>) -> Rc<Platform> {
+    fn new(display: Display, windows: Option<Windows>, device: usize) -> Rc<Platform> {
         FIRST_DISPLAY.get_or_init(|| display.clone());
-        Rc::new(Platform { display, windows: windows.map(RefCell::new) })
+        Rc::new(Platform { display, windows: windows.map(RefCell::new), device, draws: OnceCell::new() })
     }
 
-    /// The first EGL device that works. Drivers list hardware before software.
-    pub fn headless() -> Result<Rc<Platform>> {
-        const ADVICE: &str = "is an EGL driver installed? On Debian: libegl1 libegl-mesa0 libgl1-mesa-dri";
-        let devices = Device::query_devices().with_context(|| format!("cannot list the EGL devices ({ADVICE})"))?;
+    /// Headless.
+    pub(crate) fn on_device(index: usize, device: &Device) -> Result<Rc<Platform>> {
         // SAFETY: no native display is involved.
-        let display = devices.into_iter().find_map(|device| unsafe { Display::with_device(&device, None) }.ok());
-        Ok(Self::new(display.with_context(|| format!("no EGL device can be opened ({ADVICE})"))?, None))
+        Ok(Self::new(unsafe { Display::with_device(device, None) }?, None, index))
     }
 
     /// On the user's X11 or Wayland display. Possible once in a process, on its main thread.
-    pub fn windowed(title: &str) -> Result<Rc<Platform>> {
+    /// The display decides which GPU draws; parallel workers get the `device`.
+    pub fn windowed(title: &str, device: usize) -> Result<Rc<Platform>> {
         let windows = Windows::connect(title)?;
         // SAFETY: the connection is kept beside the display.
         let display = unsafe { Display::new(windows.display_handle()?) }.context("the display has no EGL")?;
-        Ok(Self::new(display, Some(windows)))
+        Ok(Self::new(display, Some(windows), device))
+    }
+
+    /// False for a stub device or a driver that is told to do nothing, whose pictures are blank or garbage.
+    pub fn draws(self: &Rc<Self>) -> bool {
+        *self.draws.get_or_init(|| crate::support::draws(self))
+    }
+
+    pub(crate) fn has_windows(&self) -> bool {
+        self.windows.is_some()
     }
 
     fn raw(&self) -> Handle {
@@ -128,7 +144,11 @@ impl Platform {
 
     fn error(&self) -> String {
         // SAFETY: no arguments.
-        format!("EGL error {:#x}", unsafe { self.display.egl().GetError() })
+        match unsafe { self.display.egl().GetError() } {
+            0x3003 => "EGL is out of memory".to_owned(),
+            0x3004 | 0x3005 | 0x3009 | 0x300c => "the driver does not support that combination".to_owned(),
+            code => format!("EGL error {code:#x}"),
+        }
     }
 
     /// The configuration nearest to the recorded one, and whether it is the same.
@@ -164,18 +184,36 @@ impl Platform {
         Ok((config, exact))
     }
 
+    fn context_attributes(&self, spec: ContextSpec) -> Vec<i32> {
+        let has = |flag: u32, extension: &str| spec.flags & flag != 0 && self.display.extensions().contains(extension);
+        let no_error = has(ContextSpec::NO_ERROR, "EGL_KHR_create_context_no_error");
+        // GLX gives a context without errors to a program that names no version, and EGL does so only from 2.0 on.
+        let (major, minor) = if no_error && spec.major < 2 { (2, 0) } else { (spec.major, spec.minor) };
+        let mut attributes = vec![MAJOR_VERSION, major as i32, MINOR_VERSION, minor as i32];
+        let bits = match (spec.es, major) {
+            (true, _) => ContextSpec::DEBUG,
+            (_, ..3) => ContextSpec::DEBUG | ContextSpec::ROBUST,
+            _ => ContextSpec::DEBUG | ContextSpec::ROBUST | ContextSpec::FORWARD_COMPATIBLE,
+        };
+        attributes.extend([FLAGS, (spec.flags & bits) as i32]);
+        if !spec.es {
+            attributes.extend([PROFILE_MASK, spec.profile as i32]);
+        } else if has(ContextSpec::ROBUST, "EGL_EXT_create_context_robustness") {
+            attributes.extend([ROBUST_ACCESS_EXT, 1]);
+        }
+        if no_error {
+            attributes.extend([NO_ERROR, 1]);
+        }
+        attributes.push(NONE);
+        attributes
+    }
+
     pub(crate) fn context(self: &Rc<Self>, spec: ContextSpec, share: Option<&Context>) -> Result<Context> {
         ensure!(
             self.display.extensions().contains("EGL_KHR_no_config_context"),
             "this driver lacks EGL_KHR_no_config_context"
         );
-        let mut attributes = vec![MAJOR_VERSION, spec.major as i32, MINOR_VERSION, spec.minor as i32];
-        if !spec.es {
-            // A debug context is slower and draws the same. Below 3.0 there is no forward compatibility.
-            let flags = spec.flags & if spec.major >= 3 { 6 } else { 4 };
-            attributes.extend([PROFILE_MASK, spec.profile as i32, FLAGS, flags as i32]);
-        }
-        attributes.push(NONE);
+        let attributes = self.context_attributes(spec);
         let egl = self.display.egl();
         // SAFETY: the list ends properly, and the handles are this display's.
         let handle = unsafe {
@@ -195,13 +233,17 @@ impl Platform {
         let old_window = old.and_then(|old| old.window.as_ref().map(|(_, window)| window.clone()));
         if let Some(windows) = self.windows.as_ref().filter(|_| spec.window) {
             let window = windows.borrow_mut().window(old_window, width.get(), height.get(), config.native_visual())?;
-            let attributes = SurfaceAttributesBuilder::<WindowSurface>::new().with_srgb(srgb.then_some(true));
-            let attributes = attributes.build(window.window_handle()?.as_raw(), width, height);
-            // SAFETY: the window is kept beside its surface.
-            let surface = unsafe { self.display.create_window_surface(&config, &attributes) };
-            let surface = surface.with_context(|| format!("cannot make a {spec}"))?;
+            let native = window.window_handle()?.as_raw();
+            let make = |srgb: Option<bool>| {
+                let attributes = SurfaceAttributesBuilder::<WindowSurface>::new().with_srgb(srgb);
+                // SAFETY: the window is kept beside its surface.
+                unsafe { self.display.create_window_surface(&config, &attributes.build(native, width, height)) }
+            };
+            let encoding = if srgb { make(Some(true)).ok() } else { None };
+            let is_srgb = encoding.is_some();
+            let surface = encoding.map_or_else(|| make(None), Ok).with_context(|| format!("cannot make a {spec}"))?;
             let RawSurface::Egl(handle) = surface.raw_surface();
-            return Ok(Surface { platform: self.clone(), spec, handle, window: Some((surface, window)) });
+            return Ok(Surface { platform: self.clone(), spec, handle, is_srgb, window: Some((surface, window)) });
         }
         let RawConfig::Egl(config) = config.raw_config();
         let size = [WIDTH, width.get() as i32, HEIGHT, height.get() as i32];
@@ -212,14 +254,16 @@ impl Platform {
             Some(handle).filter(|handle| !handle.is_null())
         };
         // Mesa 25 has no sRGB pbuffers. To desktop GL, each of its 8-bit surfaces can encode sRGB all the same.
-        let handle = srgb.then(|| pbuffer(&SRGB)).flatten().or_else(|| pbuffer(&[])).unwrap_or(null());
-        ensure!(!handle.is_null(), "cannot make a {spec} ({})", self.error());
-        Ok(Surface { platform: self.clone(), spec, handle, window: None })
+        let encoding = if srgb { pbuffer(&SRGB) } else { None };
+        let handle = encoding.or_else(|| pbuffer(&[]));
+        let handle = handle.with_context(|| format!("cannot make a {spec} ({})", self.error()))?;
+        Ok(Surface { platform: self.clone(), spec, handle, is_srgb: encoding.is_some(), window: None })
     }
 
     pub(crate) fn make_current(&self, context: &Context, draw: Option<&Surface>, read: Option<&Surface>) -> Result<()> {
         let handle = |surface: Option<&Surface>| surface.map_or(null(), |surface| surface.handle);
         let egl = self.display.egl();
+        crate::srgb::forget_current();
         // SAFETY: the handles are this display's, and alive.
         unsafe {
             egl.BindAPI(context.api());
@@ -253,6 +297,15 @@ impl Surface {
     /// Whether the program had a front buffer here that the driver does not give us.
     pub fn lacks_front(&self) -> bool {
         self.spec.double && self.window.is_none()
+    }
+
+    /// Whether a GLES context would not encode sRGB here, although the program's did.
+    pub fn lacks_srgb(&self) -> bool {
+        self.spec.srgb && !self.is_srgb
+    }
+
+    pub fn is_window(&self) -> bool {
+        self.window.is_some()
     }
 
     pub fn swap(&self) {

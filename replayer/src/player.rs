@@ -2,10 +2,11 @@
 
 use crate::compile::Cursor;
 use crate::execute::{Session, Shown, Watch};
+use crate::links::RefusedProgram;
 use crate::platform::Platform;
 use crate::program::Program;
 use crate::proof::Findings;
-use crate::rewind;
+use crate::{devices, rewind};
 use crate::schedules::lens::Camera;
 use crate::schedules::limit::Limiter;
 use crate::schedules::parallel::{Crew, Script, Trial};
@@ -16,6 +17,7 @@ use crate::watchdog::Track;
 use anyhow::{Result, ensure};
 use reel::{Calls, FrameRange, Reel};
 use std::borrow::Borrow;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 /// How much is compiled ahead while streaming.
@@ -28,27 +30,21 @@ pub type Progress = Rc<dyn Fn(&str, u64, u64)>;
 
 /// Everything that can be seen of a frame: the hashes of its picture and of what it read back.
 #[derive(PartialEq, Eq, Debug)]
-pub struct Evidence(Vec<u64>);
+pub struct Evidence {
+    pub picture: Option<u64>,
+    pub read_backs: Vec<u64>,
+}
 
 impl Evidence {
     pub fn of(shown: &Shown) -> Evidence {
-        Evidence(
-            shown
-                .picture
-                .iter()
-                .map(|picture| picture.hash())
-                .chain(shown.read_backs.iter().map(|hashes| hashes.1))
-                .collect(),
-        )
+        Evidence {
+            picture: shown.picture.as_ref().map(|picture| picture.hash()),
+            read_backs: shown.read_backs.iter().map(|read_back| read_back.replayed).collect(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// For two frames with a picture.
-    pub(crate) fn has_same_read_backs(&self, other: &Evidence) -> bool {
-        self.0.get(1..) == other.0.get(1..)
+        self.picture.is_none() && self.read_backs.is_empty()
     }
 }
 
@@ -91,7 +87,9 @@ impl Prepared {
 pub struct Player<'a> {
     pub reel: &'a Reel,
     pub range: FrameRange,
-    platform: Rc<Platform>,
+    pub platform: Rc<Platform>,
+    /// False if the user wants times even of a replay that is not the program's.
+    pub compares_with_recording: bool,
     pub(crate) progress: Progress,
     /// A session that has played the frames before the range, and its cursor then.
     session: Option<(Session, Cursor)>,
@@ -134,10 +132,12 @@ fn stream<Frame: Borrow<Calls>>(
 
 impl<'a> Player<'a> {
     pub fn new(reel: &'a Reel, range: FrameRange, platform: Rc<Platform>, progress: Progress) -> Player<'a> {
+        devices::provide_for(reel);
         Player {
             reel,
             range,
             platform,
+            compares_with_recording: true,
             progress,
             session: None,
             rewind: None,
@@ -164,6 +164,42 @@ impl<'a> Player<'a> {
     /// The programs of passes that the driver has refused.
     pub(crate) fn unlinked(&self) -> impl Iterator<Item = u32> {
         self.session.iter().flat_map(|(session, ..)| &session.unlinked).copied()
+    }
+
+    /// The first program of the trace's that was in use so far and that the driver has not linked.
+    pub fn refused_program(&self) -> Option<&RefusedProgram> {
+        self.session.as_ref()?.0.refused.as_ref()
+    }
+
+    /// The frames of the range that have a thumbnail, and a few that may have a checksum.
+    fn recorded_pictures(&self) -> BTreeSet<u64> {
+        let (index, range) = (&self.reel.index, self.range);
+        let mut frames = BTreeSet::from_iter(index.thumbnails.range(range.iter()).map(|(&frame, _)| frame));
+        if index.count(glapi::f::reelChecksum) > 0 {
+            frames.extend([range.first, range.middle(), range.last]);
+        }
+        frames
+    }
+
+    /// Plays the trace's own frames up to one outside the range, and shows that one. A later frame is reached from
+    /// the range's end, if the last play got there.
+    pub fn show_other(&mut self, frame: u64) -> Result<Shown> {
+        let is_ahead = frame > self.range.last && std::mem::take(&mut self.at_end);
+        let (mut session, first) = match (self.session.take().filter(|_| is_ahead), &self.end) {
+            (Some((mut session, _)), Some(end)) => {
+                session.cursor = end.clone();
+                (session, self.range.last + 1)
+            }
+            _ => (Session::new(self.platform.clone())?, 0),
+        };
+        session.recorded_pictures = [frame].into();
+        let (frames, mut last) = (self.reel.frames(FrameRange { first, last: frame }), Shown::default());
+        stream(&mut session, &mut Plain, frames, Watch { recorded_pictures: true, ..Watch::default() }, |shown| {
+            (self.progress)("replaying up to a recorded picture", shown.number + 1 - first, frame + 1 - first);
+            last = shown;
+            Ok(())
+        })?;
+        Ok(last)
     }
 
     /// What the user should know of how schedules were carried out.
@@ -202,6 +238,7 @@ impl<'a> Player<'a> {
         }
         if is_new {
             self.generation += 1;
+            session.recorded_pictures = self.recorded_pictures();
             stream(
                 &mut session,
                 &mut Plain,
@@ -261,7 +298,7 @@ impl<'a> Player<'a> {
     ) -> Result<Box<dyn Schedule>> {
         let inner: Box<dyn Schedule> = match (transforms.parallel.zip(script), transforms.uploads) {
             (Some((settings, (script, is_kept))), _) => {
-                let crew = self.crew.take().map_or_else(|| Crew::new(self.reel, self.range), Ok)?;
+                let crew = self.crew.take().map_or_else(|| Crew::new(self.reel, self.range, self.platform.device), Ok)?;
                 Box::new(self.crew.insert(crew).start(script, settings, (is_kept, self.no_raster), trial)?)
             }
             (_, Some(settings)) => Box::new(Rings::new(settings)),
@@ -288,7 +325,7 @@ impl<'a> Player<'a> {
     ) -> Result<()> {
         let (progress, range) = (self.progress.clone(), self.range);
         stream(self.rewind()?, schedule, frames, watch, |shown| {
-            progress(task, shown.number + 1 - range.first, range.count());
+            progress(task, shown.number + 1 - range.first, range.count().max(shown.number + 1 - range.first));
             each(shown)
         })?;
         self.note_end();
@@ -356,8 +393,8 @@ impl<'a> Player<'a> {
         task: &str,
         frames: impl Iterator<Item = Result<Frame>>,
     ) -> Result<Vec<Evidence>> {
-        let mut evidence = Vec::new();
-        self.stream(task, frames, Watch::ALL, |shown| {
+        let (mut evidence, watch) = (Vec::new(), if self.platform.draws() { Watch::ALL } else { Watch::default() });
+        self.stream(task, frames, watch, |shown| {
             evidence.push(Evidence::of(&shown));
             Ok(())
         })?;

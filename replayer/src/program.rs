@@ -102,8 +102,14 @@ pub enum Event {
     Surface(u32, SurfaceSpec),
     DestroySurface(u32),
     Bind(Binding),
-    /// The last call chose the back buffer for drawing.
-    DrawToBack,
+    /// The program's context had the core profile, or the compatibility one.
+    Profile {
+        is_core: bool,
+    },
+    /// The last call chose the front or the back buffer.
+    ChoseSide,
+    /// A program is in use for the first time since it was linked. It has this recorded name.
+    FirstUse(NameSlot, u32),
     /// Looks up a uniform's location, or a block's index in an interface.
     Locate {
         slot: NameSlot,
@@ -123,10 +129,16 @@ pub enum Event {
     /// Starts the calls that link a program, with its recorded name. A session makes them only once.
     Once(NameSlot, u32),
     EndOnce,
+    /// The next call reads pixels, a buffer or a texture. The recording may have the hash of what it got.
     ReadBack {
         func: Func,
         args: *const u64,
-        hash: u64,
+        recorded: Option<u64>,
+    },
+    /// The next call maps a buffer persistently for reading.
+    MapForReading {
+        func: Func,
+        args: *const u64,
     },
 }
 
@@ -157,6 +169,8 @@ pub struct Frame {
     pub binding: Binding,
     /// The surface that it ends by swapping; 0 for none.
     pub surface: u32,
+    /// Whether it ends with a flush of that surface's front buffer instead.
+    pub shows_front: bool,
     /// The hash of the picture that the program showed.
     pub checksum: Option<u64>,
     pub calls: u32,

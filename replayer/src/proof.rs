@@ -7,11 +7,12 @@
 use crate::execute::Watch;
 use crate::player::{Evidence, Player, Prepared};
 use crate::probe::Probe;
+use crate::reads::frames_to_the_end;
 use crate::reference::Reference;
 use crate::schedules::upload::Rewriter;
 use crate::transforms::Transforms;
 use crate::watchdog::{self, Track};
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use optimizer::facts::Facts;
 use optimizer::{Optimizer, PictureClass, Report, Spared, Suspects, Wants};
 use reel::{Calls, FrameRange, Reel};
@@ -42,6 +43,10 @@ impl Player<'_> {
     pub fn facts(&mut self, transforms: &Transforms) -> Result<Rc<Facts>> {
         self.foresee(transforms);
         if transforms.passes.wants().has(Wants::PROBE) && self.findings.facts.is_none() {
+            ensure!(
+                self.platform.draws(),
+                "{transforms} has to see what each draw covers, and this device draws nothing; choose another with --device"
+            );
             let (reel, range, wants, progress) = (self.reel, self.range, self.findings.wants, self.progress.clone());
             let on_frame = |frame: u64| progress("probing each draw", frame + 1 - range.first, range.count());
             let session = self.rewind()?;
@@ -74,6 +79,8 @@ pub struct Proof {
     facts: Rc<Facts>,
     /// The frames that stay as recorded, wholly or in part.
     pub spared: Spared,
+    /// The frames after the range that a lossy transform changes too.
+    pub changed_later: u64,
     pub report: Report,
 }
 
@@ -132,21 +139,25 @@ impl Search<'_, '_> {
     /// The frames that differ if `suspects` are left alone. If none does, that becomes the proof.
     fn attempt(&mut self, mut suspects: Suspects) -> Result<BTreeSet<u64>> {
         let Proof { transforms, range, unseen, .. } = &self.proof;
-        let reference = (transforms.class() == PictureClass::Near).then(|| self.player.reference()).transpose()?;
+        let (draws, mut changed_later) = (self.player.platform.draws(), 0);
+        let is_near = draws && transforms.class() == PictureClass::Near;
+        let reference = is_near.then(|| self.player.reference()).transpose()?;
+        let later = frames_to_the_end(self.player.reel, range.last + 1).take(self.expected.len() - range.count() as usize);
         suspects.unlinked.extend(self.player.unlinked());
         let (mut frames, mut differing) = (self.proof.avoiding(self.player.reel, suspects.clone())?, BTreeSet::new());
         self.player.stream_as(
             &transforms.unpaced(),
             &format!("checking the pictures of {transforms}"),
-            &mut frames,
-            Watch::ALL,
+            frames.by_ref().chain(later),
+            if draws { Watch::ALL } else { Watch::default() },
             |shown| {
                 let index = (shown.number - range.first) as usize;
                 let (seen, expected) = (Evidence::of(&shown), &self.expected[index]);
+                changed_later += u64::from(shown.number > range.last && seen != *expected);
                 let holds = match (&reference, &shown.picture) {
                     _ if seen == *expected || transforms.class() == PictureClass::Lossy => true,
-                    (Some(reference), Some(picture)) => {
-                        seen.has_same_read_backs(expected) && reference.is_near(index, picture)?
+                    (Some(reference), Some(picture)) if range.contains(shown.number) => {
+                        seen.read_backs == expected.read_backs && reference.is_near(index, picture)?
                     }
                     _ => false,
                 };
@@ -159,6 +170,7 @@ impl Search<'_, '_> {
         }
         if differing.is_empty() {
             self.proof.spared = unseen | &suspects.frames;
+            self.proof.changed_later = changed_later;
             (self.proof.suspects, self.proof.report) = (suspects, frames.into_report());
         }
         Ok(differing)
@@ -201,7 +213,7 @@ impl Search<'_, '_> {
             ..Suspects::default()
         };
         // A frame that is wrong although it is left alone inherits the fault from an earlier one.
-        if !self.attempt(all_of(differing))?.is_empty()
+        if !self.attempt(all_of(differing.into_iter().filter(|&frame| range.contains(frame)).collect()))?.is_empty()
             && let Some(frame) = self.attempt(all_of((range.first..=range.last).collect()))?.first()
         {
             bail!(
@@ -215,10 +227,12 @@ impl Search<'_, '_> {
     }
 }
 
-/// `expected` is what the range's own frames show.
+/// `expected` is what the range's own frames show. It may go on with what the rest of the trace shows, which then has to
+/// stay exactly the same. On a device that draws nothing, the transforms are applied and nothing is compared.
 pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]) -> Result<Proof> {
     let range = player.range;
-    let unseen = (range.first..).zip(expected).filter(|(_, evidence)| evidence.is_empty()).map(|(frame, _)| frame);
+    let draws = player.platform.draws();
+    let unseen = range.iter().zip(expected).filter(|(_, evidence)| draws && evidence.is_empty()).map(|(frame, _)| frame);
     let proof = Proof {
         transforms: transforms.without_lossy(),
         facts: player.facts(transforms)?,
@@ -226,6 +240,7 @@ pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]
         unseen: unseen.collect(),
         suspects: Suspects::default(),
         spared: Spared::new(),
+        changed_later: 0,
         report: Report::default(),
     };
     let mut search = Search { player, expected, proof };

@@ -1,12 +1,58 @@
 //! What this machine's driver offers, and whether that is enough for a trace.
 
 use crate::contexts::{Binding, Contexts};
-use crate::platform::Platform;
+use crate::platform::{Context, Platform};
+use crate::undo::generate;
+use crate::{settings, srgb};
 use anyhow::{Result, ensure};
+use driver::gl;
 use glapi::{Version, f, gl};
 use reel::event::ContextSpec;
-use reel::{DriverInfo, Index};
+use reel::{DriverInfo, Index, Reel};
 use std::rc::Rc;
+
+/// Every driver has one of these.
+const ANY_GL: ContextSpec = ContextSpec { es: false, major: 1, minor: 0, profile: 2, flags: 0 };
+const ANY_GLES: ContextSpec = ContextSpec { es: true, major: 2, minor: 0, profile: 0, flags: 0 };
+
+pub(crate) fn any_context(platform: &Rc<Platform>) -> Result<Context> {
+    platform.context(ANY_GL, None).or_else(|_| platform.context(ANY_GLES, None))
+}
+
+pub fn describe_any(platform: &Rc<Platform>) -> Result<DriverInfo> {
+    describe(platform, ANY_GL).or_else(|_| describe(platform, ANY_GLES))
+}
+
+/// Whether both are one release of a driver on one device. A version string starts with the context's API, and ends with
+/// the driver's release.
+pub(crate) fn is_same_driver(a: &DriverInfo, b: &DriverInfo) -> bool {
+    a.renderer == b.renderer && a.version.rsplit(' ').next() == b.version.rsplit(' ').next()
+}
+
+/// Whether colours that are written into a texture can be read back.
+pub(crate) fn draws(platform: &Rc<Platform>) -> bool {
+    let mut contexts = Contexts::new(platform.clone());
+    let made = contexts.create(1, 0, ANY_GLES).or_else(|_| contexts.create(1, 0, ANY_GL));
+    let Ok(live) = made.and_then(|()| contexts.bind(Binding { context: 1, ..Binding::default() })).and(contexts.live())
+    else {
+        return false;
+    };
+    let [texture, framebuffer] = [f::glGenTextures, f::glGenFramebuffers].map(|func| generate(live, func));
+    // SAFETY: the only pointer is null.
+    unsafe {
+        gl!(live, glBindTexture(gl::TEXTURE_2D, texture));
+        gl!(live, glTexImage2D(gl::TEXTURE_2D, 0, gl::RGBA, 1, 1, 0, gl::RGBA, gl::UNSIGNED_BYTE, 0));
+        gl!(live, glBindFramebuffer(gl::FRAMEBUFFER, framebuffer));
+        gl!(live, glFramebufferTexture2D(gl::FRAMEBUFFER, gl::COLOR_ATTACHMENT0, gl::TEXTURE_2D, texture, 0));
+        // Two colours, since stale memory could hold one.
+        [[255, 0, 255, 0], [0, 255, 0, 255]].into_iter().all(|color: [u8; 4]| {
+            let [red, green, blue, alpha] = color.map(|channel| f32::from(channel) / 255.0);
+            gl!(live, glClearColor(red, green, blue, alpha));
+            gl!(live, glClear(gl::COLOR_BUFFER_BIT));
+            live.read_rgba([0, 0, 1, 1], 0x55) == color
+        })
+    }
+}
 
 /// The driver behind a context of this kind.
 pub fn describe(platform: &Rc<Platform>, spec: ContextSpec) -> Result<DriverInfo> {
@@ -52,7 +98,15 @@ fn lacking(index: &Index, drivers: &[DriverInfo]) -> Vec<String> {
 
 /// Fails, naming it, if the driver lacks something that the trace uses. Otherwise returns the driver, and
 /// warnings about what may make the pictures differ.
-pub fn require(platform: &Rc<Platform>, index: &Index) -> Result<(DriverInfo, Vec<String>)> {
+pub fn require(platform: &Rc<Platform>, reel: &Reel) -> Result<(DriverInfo, Vec<String>)> {
+    let overruled = settings::overruled(&reel.header);
+    require_of_driver(platform, &reel.index).map_err(|cause| match &overruled[..] {
+        [] => cause,
+        _ => anyhow::anyhow!("{cause:#}; the program ran with {}, and this replay does not", overruled.join(" ")),
+    })
+}
+
+fn require_of_driver(platform: &Rc<Platform>, index: &Index) -> Result<(DriverInfo, Vec<String>)> {
     const NAMED: usize = 6;
     let drivers = index.contexts.iter().map(|&spec| describe(platform, spec)).collect::<Result<Vec<_>>>()?;
     let (driver, mut lacking) = (drivers.last().cloned().unwrap_or_default(), lacking(index, &drivers));
@@ -68,15 +122,27 @@ pub fn require(platform: &Rc<Platform>, index: &Index) -> Result<(DriverInfo, Ve
         driver.version
     );
 
+    ensure!(
+        index.count(f::glAccum) == 0 || index.surfaces.iter().all(|surface| surface.accum == 0),
+        "the trace uses an accumulation buffer (glAccum), and EGL, which replays run on, has none"
+    );
+    // The framebuffer that stands in for such a surface could not be read as a window can.
+    for &spec in index.surfaces.iter().filter(|spec| srgb::may_be_needed(index) && spec.srgb && spec.samples > 1) {
+        ensure!(
+            !platform.surface(spec, None)?.lacks_srgb(),
+            "the trace draws with OpenGL ES to a multisampled sRGB window, which {} ({}) has only on a display; replay it \
+             in a window",
+            driver.renderer,
+            driver.version
+        );
+    }
+
     let mut warnings = Vec::new();
     for surface in &index.surfaces {
         if !platform.config(surface)?.1 {
             warnings.push(format!("this driver has no {surface}; the nearest format is used, so pictures may differ"));
             break;
         }
-    }
-    if index.count(f::glAccum) > 0 && index.surfaces.iter().any(|surface| surface.accum > 0) {
-        warnings.push("the trace uses an accumulation buffer, which EGL lacks, so pictures may differ".to_owned());
     }
     if !index.unrecorded.is_empty() {
         let names: Vec<_> = index.unrecorded.iter().map(String::as_str).collect();

@@ -1,6 +1,7 @@
 //! Says which draws and calls a change is about, in the program's own names.
 
 use super::candidates::About;
+use super::imported::is_apitraces;
 use super::trials::{BASELINE, Trial, Trials};
 use analyzer::advice::{Finding, Tiles};
 use analyzer::text::{self, plural};
@@ -82,11 +83,11 @@ fn of_draws(survey: &Survey, touched: &[&Item], about: About) -> Vec<Finding> {
 
 /// The functions whose calls fall the most.
 fn of_calls(trials: &Trials, trial: &Trial) -> Vec<Finding> {
-    let mut counts = BTreeMap::<&str, [u64; 2]>::new();
+    let (mut counts, is_imported) = (BTreeMap::<&str, [u64; 2]>::new(), trials.contender.player.reel.header.is_imported());
     for (side, number) in [BASELINE, trial.number].into_iter().enumerate() {
         let calls = trials.contender.entries[number].prepared.frames().iter().flat_map(|calls| calls.iter());
         calls
-            .filter(|call| !call.func.is_event())
+            .filter(|call| !(call.func.is_event() || is_imported && is_apitraces(call.func)))
             .for_each(|call| counts.entry(call.func.name).or_default()[side] += 1);
     }
     let mut counts = Vec::from_iter(counts.into_iter().filter(|(_, [before, after])| before > after));

@@ -5,6 +5,7 @@ mod candidates;
 mod confirm;
 mod costs;
 mod findings;
+mod imported;
 mod recording;
 mod search;
 mod trials;
@@ -12,6 +13,7 @@ mod trials;
 pub use budget::seconds;
 
 use crate::contender::Contender;
+use crate::device::{DeviceArgs, require_drawing};
 use crate::terminal::{self, say};
 use analyzer::advice::{Advice, FORMAT, PAGE};
 use analyzer::doubts;
@@ -22,11 +24,10 @@ use confirm::{Finalists, Middle};
 use output::{Folder, Outputs};
 use recording::Choice;
 use reel::{FrameRange, Reel};
-use replayer::{Platform, Player, Transforms};
+use replayer::Transforms;
 use search::Search;
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 use std::time::Duration;
 use trials::{BASELINE, Trials};
 
@@ -47,6 +48,8 @@ pub struct Args {
     /// Print the advice as one JSON document
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub device: DeviceArgs,
     /// The folder for index.html, and for the same as JSON, CSV and Markdown
     #[arg(short, long, value_name = "DIR")]
     pub output: PathBuf,
@@ -76,16 +79,20 @@ fn measure(
     Ok(trace)
 }
 
-fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget) -> Result<Advice> {
-    let (platform, play) = (Platform::headless()?, reel.index.frames_of_play());
+fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget, device: &DeviceArgs) -> Result<Advice> {
+    let (platform, play) = (device.headless(reel)?, reel.index.frames_of_play());
     let machine = terminal::describe(terminal::driver(reel, &platform)?);
+    require_drawing(&platform, "tell which changes keep the picture")?;
     let (mut open, mut tries) = (play.clone(), 1);
     loop {
         replayer::watchdog::count_frames_from(0);
-        let choice = recording::choose(reel, &play, &open, given, budget, &platform)?;
+        let choice = recording::choose(reel, &play, &open, given, budget, |range| device.player(reel, range, &platform))?;
         replayer::watchdog::count_frames_from(choice.offset);
-        let player = Player::new(&choice.excerpt, choice.range, platform.clone(), Rc::new(terminal::progress));
-        let contender = Contender::new(player, "")?;
+        let player = device.player(&choice.excerpt, choice.range, &platform);
+        let mut contender = Contender::new(player, "")?;
+        if let Some(whole) = choice.compared.clone().filter(|_| contender.trace.compared.is_nothing()) {
+            contender.trace.compared = whole;
+        }
         // Frames that cannot be looped are slow to measure, and their times include the driver's first-use costs.
         let looks_on = !contender.player.loops_in_place() && given.is_none() && tries < CHOICES && budget.is_young();
         match choice.spares(&open).filter(|_| looks_on) {
@@ -109,6 +116,8 @@ fn advise_on(
         format: FORMAT,
         file: analyzer::names::file(&reel.path),
         program: reel.header.program().to_owned(),
+        renderer: results.driver.renderer.clone(),
+        compared: contender.trace.compared.clone(),
         frames: frames.to_string(),
         frames_reason: choice.reason.clone(),
         stutters: recording::stutters(reel, play)?,
@@ -120,12 +129,12 @@ fn advise_on(
     advice.results.traces.push(Trace { file: advice.file.clone(), ..trace });
     advice.results.summarise();
 
-    let unchecked = "the frames were cut from the trace without comparing their pictures, which would take too long; \
-                     record with --checksums, or give a larger --budget";
+    let unchecked = "replaying the whole trace up to these frames would take too long, so they were cut from it without \
+                     comparing each of their pictures; give a larger --budget";
     let overrun =
         "even the shortest measurement took longer than the budget; choose fewer --frames, or a larger --budget";
     let own =
-        [(!choice.is_checked, unchecked), (budget.is_overrun(), overrun)].into_iter().filter(|(applies, _)| *applies);
+        [(!choice.is_checked, unchecked), (budget.is_overrun(), overrun), (reel.header.is_imported(), imported::WARNING)].into_iter().filter(|(applies, _)| *applies);
     advice.warnings.extend(own.map(|(_, text)| text.to_owned()).chain(recording::capped(reel, play)));
     advice.warnings.extend(doubts::all(&advice.results));
     advice.seconds = budget.spent();
@@ -137,10 +146,10 @@ pub fn claim(folder: &Path, trace: &Path) -> Result<Folder> {
     Outputs::new([trace]).folder(folder, "advise", Advice::file_names())
 }
 
-pub fn run(Args { file, frames, budget, json, output }: Args) -> Result<()> {
+pub fn run(Args { file, frames, budget, json, device, output }: Args) -> Result<()> {
     let (budget, (reel, range)) = (Budget::new(budget), terminal::open(&file, frames)?);
     let mut folder = claim(&output, &file)?;
-    let advice = advise(&reel, frames.map(|_| range), &budget)?;
+    let advice = advise(&reel, frames.map(|_| range), &budget, &device)?;
     for (name, contents) in advice.files()? {
         folder.write(&name, &contents)?;
     }

@@ -1,17 +1,18 @@
 //! What the recording itself tells: which frames to measure, its stutters, and the game's own time.
 
 use super::budget::Budget;
-use crate::excerpt;
+use super::imported;
+use crate::excerpt::{self, Check, Excerpt, Filter};
 use crate::terminal::size;
 use analyzer::advice::Stutter;
+use analyzer::results::Compared;
 use analyzer::stats::median;
 use analyzer::text::plural;
 use anyhow::{Context, Result};
 use glapi::f;
 use output::Draft;
 use reel::{FrameRange, Reel};
-use replayer::Platform;
-use std::rc::Rc;
+use replayer::Player;
 
 /// The frames before those that are measured, of which looping may draw four.
 const LEAD: u64 = 5;
@@ -31,7 +32,10 @@ pub struct Choice {
     /// The recording's number for the excerpt's first frame.
     pub offset: u64,
     pub reason: String,
+    /// Whether every picture of the excerpt was compared, with the recording or with a replay of the whole trace.
     pub is_checked: bool,
+    /// How far that replay was compared with the recording, if there was one.
+    pub compared: Option<Compared>,
 }
 
 impl Choice {
@@ -55,13 +59,13 @@ fn affordable(budget: &Budget, frame_ms: Option<f64>, period: Option<u64>) -> u6
 }
 
 /// Chooses frames among `open` unless they are `given`, and makes an excerpt of them, since that starts quickly.
-pub fn choose(
-    reel: &Reel,
+pub fn choose<'a>(
+    reel: &'a Reel,
     play: &[u64],
     open: &[u64],
     given: Option<FrameRange>,
     budget: &Budget,
-    platform: &Rc<Platform>,
+    player: impl Fn(FrameRange) -> Player<'a>,
 ) -> Result<Choice> {
     let index = &reel.index;
     let period = index.upload_period(play);
@@ -76,18 +80,25 @@ pub fn choose(
         }
     };
     let may_replay = (index.nanoseconds[window.last as usize] as f64) < 1e9 * budget.left() / 4.0;
-    let excerpt = excerpt::cut(reel, window, Draft::temporary, platform, may_replay)?;
-    let mut range = FrameRange { first: lead, last: window.count() - 1 };
+    // Without a replay of the whole trace, the excerpt has to reach a picture of the recording's to be held against.
+    let thumbnail = index.thumbnail_near(window).filter(|_| !may_replay && index.count(f::reelChecksum) == 0);
+    let kept = thumbnail.map_or(window, |frame| FrameRange { first: window.first.min(frame), last: window.last.max(frame) });
+    let filter = reel.header.is_imported().then_some(imported::without_apitraces_calls as Filter);
+    let Excerpt { draft, check, ms, .. } = excerpt::cut(&mut player(kept), filter, Draft::temporary, may_replay)?;
+    let lead = lead + window.first - kept.first;
+    let mut range = FrameRange { first: lead, last: window.last - kept.first };
     let reason = if given.is_some() {
         "as --frames asked".to_owned()
     } else {
-        range.last = range.last.min(lead + affordable(budget, median(&excerpt.ms[lead as usize..]), period) - 1);
+        range.last = range.last.min(lead + affordable(budget, median(&ms[lead as usize..]), period) - 1);
         format!("in work and in time they are typical of the {} of play", plural(play.len() as u64, "frame"))
     };
-    let (is_checked, mut excerpt) = (excerpt.is_checked, Reel::open(&excerpt.draft.path())?);
+    let mut excerpt = Reel::open(&draft.path())?;
     // Errors about the excerpt end up in the report, which names no folders.
     excerpt.path = analyzer::names::file(&reel.path).into();
-    Ok(Choice { excerpt, range, offset: window.first, reason, is_checked })
+    let is_checked = !matches!(check, Check::Samples);
+    let compared = if let Check::Replay(whole) = check { Some(whole.compared) } else { None };
+    Ok(Choice { excerpt, range, offset: kept.first, reason, is_checked, compared })
 }
 
 /// The milliseconds that the program spent outside GL in a frame. An import has only the replayer's.

@@ -43,20 +43,11 @@ impl Search {
         });
     }
 
-    /// Why a pass had nothing to do. `None` if it had, or if it is a schedule that does not count.
+    /// Why the candidate's own transform changed nothing. `None` if it changed something.
     fn idleness(trials: &Trials, trial: &Trial) -> Option<String> {
-        let outcome = trials.outcome(trial).filter(|outcome| outcome.changed.values().all(|&count| count == 0))?;
-        let check = trials.variant(trial.number).picture.as_ref()?;
-        Some(match outcome.left.iter().max_by_key(|(_, count)| **count) {
-            _ if !check.fallen_back.is_empty() => "it could not be shown to keep the picture".to_owned(),
-            Some((reason, &count)) => {
-                format!(
-                    "nothing to change; it left {reason} ({} a frame)",
-                    text::count(count as f64 / check.frames as f64)
-                )
-            }
-            None => "nothing to change".to_owned(),
-        })
+        let proof = trials.contender.entries[trial.number].proof.as_ref()?;
+        let (_, reason) = proof.report.idle().into_iter().find(|(name, _)| *name == trial.pass())?;
+        Some(format!("it did nothing: {reason}"))
     }
 
     /// Proves a candidate if `later_plays` fit in the budget besides, and keeps it if it changes anything.

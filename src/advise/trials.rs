@@ -32,7 +32,7 @@ impl Trial {
         self.bases.iter().copied().chain([self.number])
     }
 
-    fn pass(&self) -> &str {
+    pub fn pass(&self) -> &str {
         self.candidate.name.split(':').next().unwrap_or_default()
     }
 }

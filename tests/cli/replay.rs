@@ -29,7 +29,7 @@ fn check_fails_on_a_wrong_picture_and_names_the_frame() {
 }
 
 #[test]
-fn check_compares_read_backs_without_checksums_and_fails_with_nothing() {
+fn check_compares_read_backs_without_checksums() {
     let sandbox = Sandbox::with_scene("pixels");
     sandbox.glreel("record -o t.reel -- ./scenes pixels").ok();
     assert_eq!(
@@ -40,8 +40,6 @@ fn check_compares_read_backs_without_checksums_and_fails_with_nothing() {
         values.iter_mut().filter(|_| call.func == f::glClearColor).for_each(|value| *value = Value::Word(0))
     });
     sandbox.glreel("replay altered.reel --check").fails(1, &["12 frames"]);
-    sandbox.glreel("record -o t.reel -- ./scenes plain").ok();
-    sandbox.glreel("replay t.reel --check").fails(1, &["nothing to compare", "--checksums"]);
 }
 
 #[test]

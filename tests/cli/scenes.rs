@@ -28,6 +28,9 @@ impl Sandbox {
             }
             writer.calls(&altered).unwrap();
         }
+        for &frame in reel.index.thumbnails.keys() {
+            writer.thumbnail(&reel.thumbnail(frame).unwrap().unwrap()).unwrap();
+        }
         writer.finish(None).unwrap();
     }
 }

@@ -16,7 +16,7 @@ pub use images::Tiles;
 pub use summary::summary;
 
 use crate::picture::Picture;
-use crate::results::{Interval, Mode, Results, Variant};
+use crate::results::{Compared, Interval, Mode, Results, Variant};
 use crate::stats::{self, Verdict};
 use crate::{Files, export, report, text};
 
@@ -30,6 +30,9 @@ pub struct Advice {
     /// Without its folders.
     pub file: String,
     pub program: String,
+    /// What every time here was measured on.
+    pub renderer: String,
+    pub compared: Compared,
     /// Those that were measured, as `A-B`, and why those.
     pub frames: String,
     pub frames_reason: String,

@@ -45,7 +45,9 @@ pub fn verdict(advice: &Advice) -> Vec<String> {
 }
 
 pub fn frames(advice: &Advice) -> String {
-    format!("Frames {} were measured: {}.", advice.frames, advice.frames_reason)
+    let Advice { frames, renderer, frames_reason, compared, .. } = advice;
+    let compared = if compared.is_nothing() { String::new() } else { format!(" Their replay was {compared}.") };
+    format!("Frames {frames} were measured on {renderer}: {frames_reason}.{compared}")
 }
 
 pub fn split(advice: &Advice) -> String {

@@ -5,11 +5,12 @@
 
 use crate::arguments::values;
 use crate::context::{self, Current};
+use crate::frames::is_front;
 use crate::loader::{DRIVER, PROGRAM};
 use crate::stream::{self, Value};
 use crate::sys::program_bytes;
-use driver::Live;
-use glapi::{Access, Effect, Func, Param, Target, f, gl};
+use driver::{BufferRead, Live};
+use glapi::{Access, Effect, Func, Param, Scalar, Target, f, gl};
 use std::sync::LazyLock;
 
 /// What a function needs, worked out once.
@@ -31,7 +32,7 @@ impl Plan {
         let starts = |stems: &[&str]| stems.iter().any(|start| stem.starts_with(start));
         let draws = matches!(func.effect, Effect::Draw(_))
             || matches!(func, f::glBegin | f::glClear | f::glBitmap | f::glDrawPixels)
-            || starts(&["CallList", "Dispatch", "Rect", "Blit", "ClearBuffer"]);
+            || starts(&["CallList", "Dispatch", "Rect", "Blit", "ClearBuffer", "CopyPixels", "EvalMesh"]);
         Plan {
             has_pointers: pointers().next().is_some(),
             has_results: func.returns || pointers().any(|pointer| pointer.access == Access::Create),
@@ -50,7 +51,7 @@ impl Plan {
                 || pointers().any(|pointer| pointer.buffer == Some(Target::PixelUnpack)),
             draws,
             special: !func.recordable
-                || starts(&["Unmap", "FlushMapped", "Link"])
+                || starts(&["Unmap", "FlushMapped", "Link", "BindBuffer", "DrawBuffer", "NamedFramebufferDrawBuffer"])
                 || matches!(func.canonical, f::glEnd | f::glArrayElement | f::glViewport | f::glUseProgram),
         }
     }
@@ -78,6 +79,15 @@ pub unsafe fn enter(func: Func, words: &mut [u64]) -> u64 {
     });
     // SAFETY: the caller's.
     result.unwrap_or_else(|| unsafe { DRIVER.call(func, words) })
+}
+
+/// Records and makes a call that a hook makes for the program.
+///
+/// # Safety
+/// `words` are valid arguments of `func`, which has no result.
+pub unsafe fn on_behalf(current: &mut Current, func: Func, words: &mut [u64]) {
+    // SAFETY: the caller's.
+    unsafe { capture(current, func, PLANS[func.index()], words) };
 }
 
 /// # Safety
@@ -113,7 +123,7 @@ unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u6
         if plan.reads_buffers {
             current.record_persistent_writes();
         }
-        current.drew |= plan.draws;
+        current.frame.drew |= plan.draws;
         if plan.draws
             && stream::wants_backtraces()
             && let Some(stack) = current.callers.next()
@@ -122,10 +132,15 @@ unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u6
         }
         before(current, func, words);
 
+        let contents = contents_read(current, func, words);
         let late = plan.has_results
+            || contents.is_some()
             || matches!(func.canonical, f::glLinkProgram | f::glGetSynciv | f::glReadPixels | f::glReadnPixels);
         if !late {
             record(current, func, plan, words);
+        }
+        if matches!(func.canonical, f::glFlush | f::glFinish) {
+            current.before_flush_of_front();
         }
         let result = forward(Some(current), func, words);
         if func.returns {
@@ -134,7 +149,8 @@ unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u6
         if func.canonical == f::glLinkProgram {
             current.record_attributes(words[0] as u32);
         }
-        if let Some((event, details)) = sequel(current, func, words) {
+        let read_back = contents.map(|bytes| (f::reelReadBack, vec![Value::Data(bytes.into())]));
+        if let Some((event, details)) = read_back.or_else(|| sequel(current, func, words)) {
             stream::together(current.binding, &[(func, &values(&current.live, func, words)), (event, &details)]);
         } else if late {
             record(current, func, plan, words);
@@ -194,10 +210,28 @@ unsafe fn before(current: &mut Current, func: Func, words: &[u64]) {
         f::glDeleteBuffers => {
             // SAFETY: the caller's.
             let names = unsafe { program_bytes(words[1], 4 * (words[0] as i64).max(0) as u64) };
+            Scalar::U32.elements(names.unwrap_or_default()).for_each(|name| current.free_buffer_name(name as u32));
             current.before_deleting_buffers(names.unwrap_or_default());
+        }
+        f::glBindBuffer => current.free_buffer_name(words[1] as u32),
+        f::glBindBufferBase | f::glBindBufferRange => current.free_buffer_name(words[2] as u32),
+        f::glDrawBuffer | f::glNamedFramebufferDrawBuffer => {
+            current.frame.knows_front |= is_front(words[words.len() - 1] as u32);
+        }
+        f::glDrawBuffers | f::glNamedFramebufferDrawBuffers => {
+            let [count, buffers] = [words[words.len() - 2], words[words.len() - 1]];
+            // SAFETY: the caller's.
+            let buffers = unsafe { program_bytes(buffers, 4 * (count as i64).max(0) as u64) }.unwrap_or_default();
+            current.frame.knows_front |= Scalar::U32.elements(buffers).any(|buffer| is_front(buffer as u32));
         }
         _ => {}
     }
+}
+
+/// With checksums, what the call is about to read from a buffer or a texture.
+fn contents_read(current: &Current, func: Func, words: &[u64]) -> Option<Vec<u8>> {
+    let reads = driver::reads_texture(func) || BufferRead::of(func, words).is_some_and(|read| !read.may_only_write());
+    if reads && !current.in_primitive && stream::wants_checksums() { current.live.contents_read_by(func, words) } else { None }
 }
 
 /// The event that says more about a call which has just run, and which is recorded late for it.

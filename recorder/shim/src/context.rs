@@ -1,14 +1,16 @@
-//! Contexts, surfaces and frames, whichever window system they come from. The trace numbers them from 1.
+//! Contexts and surfaces, whichever window system they come from. The trace numbers them from 1.
 
 use crate::callers::Callers;
 use crate::client::ClientMemory;
 use crate::extensions::Extensions;
+use crate::frames::{self, Frame};
 use crate::loader::DRIVER;
 use crate::mappings::Mappings;
 use crate::stopwatch::Stopwatch;
 use crate::stream::{self, Binding, SpinLock, Value};
-use crate::surface::{Measure, Surface, pixel_format};
-use crate::{sys, unknown};
+use crate::surface::{Surface, WindowSystem, pixel_format};
+use crate::sys;
+use crate::thumbnails::Transfer;
 use driver::Live;
 use glapi::{Func, f, gl};
 use std::cell::{Cell, UnsafeCell};
@@ -28,6 +30,9 @@ pub struct Request {
 
 impl Request {
     pub const LEGACY: Request = Request { es: false, major: 1, minor: 0, profile: 2, flags: 0 };
+    /// The flags that GLX and EGL take as bits: debug, forward-compatible and robust access.
+    pub const BIT_FLAGS: u32 = 7;
+    pub const NO_ERROR: u32 = 8;
 }
 
 /// A context that has been current.
@@ -40,15 +45,15 @@ pub struct Current {
     pub callers: Callers,
     /// Between `glBegin` and `glEnd`, where GL allows no query.
     pub in_primitive: bool,
-    /// Whether anything was drawn since the last frame.
-    pub drew: bool,
-    surface: Option<Arc<Surface>>,
+    pub frame: Frame,
+    pub transfers: Vec<Transfer>,
+    /// The one that is drawn to.
+    pub surface: Option<Arc<Surface>>,
     /// The viewport sizes that did not turn out to be a new size of the window.
-    viewports: Vec<[u32; 2]>,
-    /// Whether the window was resized after this frame began.
-    resized: bool,
-    /// Whether the last frame was ended by a flush.
-    ended_by_flush: bool,
+    pub viewports: Vec<[u32; 2]>,
+    system: &'static WindowSystem,
+    /// The display, draw surface, read surface and context, as the window system knows them.
+    handles: [u64; 4],
 }
 
 struct Context {
@@ -74,8 +79,6 @@ struct Registry {
     surfaces: BTreeMap<u64, Arc<Surface>>,
     off_screen: Vec<u64>,
     made: [u32; 2],
-    /// Whether the program has shown that it ends frames by swapping.
-    has_window_or_swapped: bool,
 }
 
 const EMPTY: Registry = Registry {
@@ -83,7 +86,6 @@ const EMPTY: Registry = Registry {
     surfaces: BTreeMap::new(),
     off_screen: Vec::new(),
     made: [0; 2],
-    has_window_or_swapped: false,
 };
 static REGISTRY: SpinLock<Registry> = SpinLock::new(EMPTY);
 
@@ -122,6 +124,17 @@ unsafe fn current<'a>(thread: &Thread) -> Option<&'a mut Current> {
     unsafe { (*thread.context.get().as_ref()?.current.get()).as_mut() }
 }
 
+/// For a hook, which is shielded. `None` if no context is current. `work` must not call this again.
+pub fn with_current<T>(work: impl FnOnce(&mut Current) -> T) -> Option<T> {
+    // SAFETY: hooks are shielded, and the reference ends with `work`.
+    THREAD.with(|thread| unsafe { current(thread) }.map(work))
+}
+
+/// Ends a frame for this thread's stopwatch, and returns the nanoseconds outside GL if it was timed.
+pub fn own_time() -> Option<u64> {
+    THREAD.with(|thread| thread.stopwatch.end_frame())
+}
+
 /// Runs `work` shielded, with the current context if there is one. `None` inside another call.
 #[inline]
 pub fn outermost<T>(work: impl FnOnce(Option<&mut Current>) -> T) -> Option<T> {
@@ -141,6 +154,7 @@ pub fn outermost<T>(work: impl FnOnce(Option<&mut Current>) -> T) -> Option<T> {
 pub unsafe fn forget_all() {
     // SAFETY: the caller's.
     unsafe { REGISTRY.reset(EMPTY) };
+    frames::forget_all();
     THREAD.with(|thread| thread.context.set(std::ptr::null()));
 }
 
@@ -150,7 +164,7 @@ fn register(handle: u64, share: u64, request: Request) -> Arc<Context> {
         registry.made[0] += 1;
         let (id, shared) = (registry.made[0], registry.contexts.get(&share));
         let Request { es, major, minor, profile, flags } = request;
-        let words = [id, shared.map_or(0, |context| context.id), es.into(), major, minor, profile, flags & 7];
+        let words = [id, shared.map_or(0, |context| context.id), es.into(), major, minor, profile, flags];
         stream::plain(None, f::reelContext, &words.map(u64::from));
         let mappings = shared.map(|context| context.mappings.clone()).unwrap_or_default();
         let context = Arc::new(Context { id, mappings, current: UnsafeCell::new(None) });
@@ -197,15 +211,21 @@ pub fn release() {
     });
 }
 
-fn surface(handle: u64, display: u64, measure: Measure, live: &Live) -> Arc<Surface> {
-    let known = REGISTRY.with(|registry| registry.surfaces.get(&handle).cloned());
-    let surface = known.unwrap_or_else(|| {
+/// `None` for one that has never been current.
+pub fn surface_named(handle: u64) -> Option<Arc<Surface>> {
+    REGISTRY.with(|registry| registry.surfaces.get(&handle).cloned())
+}
+
+fn surface(handle: u64, display: u64, system: &'static WindowSystem, live: &Live) -> Arc<Surface> {
+    let surface = surface_named(handle).unwrap_or_else(|| {
         let format = pixel_format(live);
         REGISTRY.with(|registry| {
             registry.made[1] += 1;
             let window = !registry.off_screen.contains(&handle);
-            registry.has_window_or_swapped |= window;
-            let surface = Arc::new(Surface::new(registry.made[1], window, format, handle, measure));
+            if window {
+                frames::note_window();
+            }
+            let surface = Arc::new(Surface::new(registry.made[1], window, format, handle, system));
             registry.surfaces.insert(handle, surface.clone());
             surface
         })
@@ -219,7 +239,7 @@ pub fn make_current(
     handle: u64,
     display: u64,
     surfaces: [u64; 2],
-    measure: Measure,
+    system: &'static WindowSystem,
     forward: impl FnOnce() -> u64,
 ) -> u64 {
     let result = forward();
@@ -247,19 +267,20 @@ pub fn make_current(
             client: ClientMemory::default(),
             callers: Callers::default(),
             in_primitive: false,
-            drew: false,
+            frame: Frame::default(),
+            transfers: Vec::new(),
             surface: None,
             viewports: Vec::new(),
-            resized: false,
-            ended_by_flush: false,
+            system,
+            handles: [0; 4],
         }
     });
-    let describe = |handle: u64| (handle != 0).then(|| surface(handle, display, measure, &current.live));
+    let describe = |handle: u64| (handle != 0).then(|| surface(handle, display, system, &current.live));
     let draw = describe(surfaces[0]);
     let read = if surfaces[0] == surfaces[1] { draw.clone() } else { describe(surfaces[1]) };
     let id = |surface: &Option<Arc<Surface>>| surface.as_ref().map_or(0, |surface| surface.id);
     current.binding = [context.id, id(&draw), id(&read), sys::gettid() as u32];
-    current.surface = draw;
+    (current.surface, current.handles) = (draw, [display, surfaces[0], surfaces[1], handle]);
     if is_new {
         let [vendor, renderer, version] = [gl::VENDOR, gl::RENDERER, gl::VERSION].map(|name| current.live.string(name));
         let extensions = current.extensions.joined.to_bytes();
@@ -272,32 +293,6 @@ pub fn make_current(
     result
 }
 
-pub fn swap(handle: u64, forward: impl FnOnce() -> u64) -> u64 {
-    let surface = REGISTRY.with(|registry| {
-        registry.has_window_or_swapped = true;
-        registry.surfaces.get(&handle).cloned()
-    });
-    // SAFETY: hooks are shielded.
-    let current = THREAD.with(|thread| unsafe { current(thread) });
-    match (current, surface) {
-        (Some(current), Some(surface)) if current.binding[1] == surface.id => {
-            // A swap straight after such a flush shows the same frame.
-            if !std::mem::take(&mut current.ended_by_flush) || current.drew {
-                current.end_frame();
-            }
-            let result = forward();
-            if stream::is_recording() && surface.remeasure() {
-                current.viewports.clear();
-            }
-            result
-        }
-        (_, surface) => {
-            surface.inspect(|surface| stream::end_frame(None, surface.id, None));
-            forward()
-        }
-    }
-}
-
 impl Current {
     pub fn record(&self, func: Func, values: &[Value]) {
         stream::record(Some(self.binding), func, values);
@@ -308,36 +303,16 @@ impl Current {
         stream::plain(Some(self.binding), func, words);
     }
 
-    /// The picture, unless the window was resized during the frame and the driver may not have followed.
-    fn picture(&self) -> Option<([u32; 2], Vec<u8>)> {
-        let surface =
-            self.surface.as_ref().filter(|surface| !self.in_primitive && surface.measure() == surface.size())?;
-        let [width, height] = surface.size();
-        let pixels = self.live.read_window(width, height, 0);
-        (!self.resized || pixels == self.live.read_window(width, height, 0xff)).then_some(([width, height], pixels))
-    }
-
-    fn end_frame(&mut self) {
-        let [_, draw, read, _] = self.binding;
-        let picture = (stream::wants_checksums() && draw == read).then(|| self.picture()).flatten();
-        self.resized = false;
-        unknown::report();
-        self.callers.end_frame();
-        if let Some(nanoseconds) = THREAD.with(|thread| thread.stopwatch.end_frame()) {
-            self.plain(f::reelOwnTime, &[nanoseconds]);
+    /// Runs `work` with the surface that is drawn to as the one that is read from.
+    pub fn reading_draw_surface<T>(&self, work: impl FnOnce() -> T) -> T {
+        let [display, draw, read, context] = self.handles;
+        if draw == read {
+            return work();
         }
-        stream::end_frame(Some(self.binding), draw, picture);
-        self.client.forget_pages();
-        self.drew = false;
-    }
-
-    /// After a `glFlush` or `glFinish`, which is how a program with nothing to swap ends a frame.
-    pub fn flushed(&mut self) {
-        let single_buffered = self.surface.as_ref().is_some_and(|surface| surface.is_single_buffered_window());
-        if self.drew && (single_buffered || !REGISTRY.with(|registry| registry.has_window_or_swapped)) {
-            self.end_frame();
-            self.ended_by_flush = true;
-        }
+        (self.system.make_current)([display, draw, draw, context]);
+        let result = work();
+        (self.system.make_current)(self.handles);
+        result
     }
 
     /// A new viewport size is the usual sign of a resize.
@@ -347,7 +322,7 @@ impl Current {
             return;
         }
         let resized = surface.remeasure();
-        self.resized |= resized;
+        self.frame.resized |= resized;
         if resized || self.viewports.len() == 64 {
             self.viewports.clear();
         }

@@ -2,6 +2,7 @@
 
 use crate::context::{self, Request};
 use crate::hooks::{Hooked, Lazy};
+use crate::surface::WindowSystem;
 
 const NONE: u32 = 0x3038;
 const HEIGHT: u64 = 0x3056;
@@ -15,6 +16,10 @@ const ROBUST_ACCESS_EXT: u32 = 0x30bf;
 /// Debug, forward-compatible and robust access follow each other, as their flags do.
 const DEBUG: u32 = 0x31b0;
 const ROBUST_ACCESS: u32 = 0x31b2;
+const NO_ERROR: u32 = 0x31b3;
+
+static MAKE_CURRENT: Lazy = Lazy::new(c"eglMakeCurrent");
+static EGL: WindowSystem = WindowSystem { measure: size, make_current: |handles| _ = MAKE_CURRENT.call(&handles) };
 
 pub fn create_context(call: &Hooked) -> u64 {
     static QUERY_API: Lazy = Lazy::new(c"eglQueryAPI");
@@ -25,7 +30,8 @@ pub fn create_context(call: &Hooked) -> u64 {
                 MAJOR_VERSION => request.major = value,
                 MINOR_VERSION => request.minor = value,
                 PROFILE_MASK => request.profile = value,
-                FLAGS => request.flags |= value,
+                FLAGS => request.flags |= value & Request::BIT_FLAGS,
+                NO_ERROR if value != 0 => request.flags |= Request::NO_ERROR,
                 DEBUG..=ROBUST_ACCESS if value != 0 => request.flags |= 1 << (name - DEBUG),
                 ROBUST_ACCESS_EXT if value != 0 => request.flags |= 4,
                 _ => {}
@@ -46,5 +52,5 @@ fn size(display: u64, surface: u64) -> [u32; 2] {
 
 pub fn make_current(call: &Hooked) -> u64 {
     let [display, draw, read, handle, ..] = call.args;
-    context::make_current(handle, display, [draw, read], size, || call.forward())
+    context::make_current(handle, display, [draw, read], &EGL, || call.forward())
 }

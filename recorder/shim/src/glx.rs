@@ -2,6 +2,7 @@
 
 use crate::context::{self, Request};
 use crate::hooks::{Hooked, Lazy};
+use crate::surface::WindowSystem;
 
 const WIDTH: u64 = 0x801d;
 const HEIGHT: u64 = 0x801e;
@@ -10,6 +11,10 @@ const MINOR_VERSION: u32 = 0x2092;
 const FLAGS: u32 = 0x2094;
 const PROFILE_MASK: u32 = 0x9126;
 const ES_PROFILE_BIT: u32 = 4;
+const NO_ERROR: u32 = 0x31b3;
+
+static MAKE_CURRENT: Lazy = Lazy::new(c"glXMakeContextCurrent");
+static GLX: WindowSystem = WindowSystem { measure: size, make_current: |handles| _ = MAKE_CURRENT.call(&handles) };
 
 pub fn create_context(call: &Hooked, share_arg: usize) -> u64 {
     context::created(call.forward(), call.args[share_arg], || Request::LEGACY)
@@ -22,7 +27,8 @@ pub fn create_context_with_attributes(call: &Hooked) -> u64 {
             match name {
                 MAJOR_VERSION => request.major = value,
                 MINOR_VERSION => request.minor = value,
-                FLAGS => request.flags = value,
+                FLAGS => request.flags |= value & Request::BIT_FLAGS,
+                NO_ERROR if value != 0 => request.flags |= Request::NO_ERROR,
                 PROFILE_MASK if value == ES_PROFILE_BIT => request.es = true,
                 PROFILE_MASK => request.profile = value,
                 _ => {}
@@ -44,5 +50,5 @@ fn size(display: u64, drawable: u64) -> [u32; 2] {
 /// `positions` are those of the draw drawable, the read drawable and the context.
 pub fn make_current(call: &Hooked, positions: [usize; 3]) -> u64 {
     let [draw, read, handle] = positions.map(|arg| call.args[arg]);
-    context::make_current(handle, call.args[0], [draw, read], size, || call.forward())
+    context::make_current(handle, call.args[0], [draw, read], &GLX, || call.forward())
 }

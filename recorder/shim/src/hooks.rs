@@ -2,7 +2,7 @@
 
 #![allow(non_snake_case)]
 
-use crate::{context, egl, glx, loader, stream, sys};
+use crate::{context, egl, frames, glx, loader, stream, sys, xfont};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -128,13 +128,17 @@ hooks! {
     eglReleaseThread => |call| { context::release(); call.forward() },
     glXSwapBuffers glXSwapBuffersMscOML glXCopySubBufferMESA eglSwapBuffers eglSwapBuffersWithDamageKHR
         eglSwapBuffersWithDamageEXT eglSwapBuffersRegionNOK eglSwapBuffersRegion2NOK eglPostSubBufferNV
-        => |call| context::swap(call.args[1], || call.forward()),
+        => |call| frames::swap(call.args[1], || call.forward()),
+    glXWaitGL eglWaitGL eglWaitClient => |call| frames::wait(|| call.forward()),
+    glXCreateWindow eglCreateWindowSurface eglCreatePlatformWindowSurface eglCreatePlatformWindowSurfaceEXT
+        => |call| { frames::note_window(); call.forward() },
     glXCreatePbuffer glXCreateGLXPbufferSGIX glXCreatePixmap glXCreateGLXPixmap eglCreatePbufferSurface
         eglCreatePixmapSurface eglCreatePlatformPixmapSurface eglCreatePlatformPixmapSurfaceEXT
         => |call| context::created_off_screen(call.forward()),
     glXDestroyPbuffer glXDestroyGLXPbufferSGIX glXDestroyPixmap glXDestroyGLXPixmap glXDestroyWindow eglDestroySurface
         => |call| { context::destroy_surface(call.args[1]); call.forward() },
-    glXUseXFont glXCopyContext glXBindTexImageEXT eglBindTexImage
+    glXUseXFont => xfont::use_x_font,
+    glXCopyContext glXBindTexImageEXT eglBindTexImage
         => |call| { stream::unrecorded(&call.name.to_string_lossy()); call.forward() },
 }
 

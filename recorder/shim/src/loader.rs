@@ -40,7 +40,7 @@ fn describe(address: usize) -> (DlInfo, bool) {
     (info, is_variable)
 }
 
-fn look_in(handle: usize, name: &CStr) -> Option<usize> {
+pub fn look_in(handle: usize, name: &CStr) -> Option<usize> {
     // SAFETY: this is the type of `dlsym`.
     let address = unsafe {
         std::mem::transmute::<usize, unsafe extern "C" fn(usize, *const c_char) -> usize>(real_dlsym())(

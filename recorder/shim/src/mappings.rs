@@ -6,7 +6,7 @@
 
 use crate::context::Current;
 use crate::stream::{SpinLock, Value};
-use glapi::{Func, Scalar, buffer_binding, f, gl};
+use glapi::{Func, Scalar, f, gl};
 use std::ops::Range;
 
 /// Changes are found in blocks of this size, within pages that differ.
@@ -82,14 +82,6 @@ impl Mapping {
 }
 
 impl Current {
-    /// The buffer that a call means by its first argument, which is a name or a target.
-    fn buffer_of(&self, func: Func, words: &[u64]) -> Option<u32> {
-        match func.slots[0].ty {
-            Scalar::Enum => buffer_binding(words[0] as u32).map(|pname| self.live.integer(pname)),
-            _ => Some(words[0] as u32),
-        }
-    }
-
     fn buffer_parameter(&self, buffer: u32, pname: u32) -> u32 {
         self.live.with_buffer(buffer, |target| self.live.buffer_parameter(target, pname))
     }
@@ -97,7 +89,7 @@ impl Current {
     /// After one of the four ways to map a buffer. Returns the arguments of a `reelMapped`, if it is for writing.
     pub fn mapped(&self, func: Func, words: &[u64]) -> Option<[u64; 3]> {
         let address = words[words.len() - 1];
-        let buffer = self.buffer_of(func, words).filter(|_| address != 0)?;
+        let buffer = self.live.buffer_of(func, words).filter(|_| address != 0)?;
         let (offset, length, access) = match *words {
             [_, offset, length, access, _] => (offset, length, access as u32),
             _ if words[1] as u32 == gl::READ_ONLY => return None,
@@ -114,7 +106,7 @@ impl Current {
 
     /// Before a call that flushes `range` of a mapping or, with `None`, unmaps it.
     pub fn before_flush(&self, func: Func, words: &[u64], range: Option<Range<usize>>) {
-        let buffer = self.buffer_of(func, words);
+        let buffer = self.live.buffer_of(func, words);
         self.mappings.0.with(|mappings| {
             let Some(index) = mappings.iter().position(|mapping| Some(mapping.buffer) == buffer) else { return };
             let mapping = &mut mappings[index];

@@ -53,7 +53,7 @@ pub struct Control {
 
 #[derive(Clone, Copy)]
 pub struct Head {
-    /// A function's index, or [`Head::HELLO`].
+    /// A function's index, or one of the messages below, each of which has one slot with data.
     pub func: u16,
     /// One bit for each slot that has data, and for each that is an address.
     pub data: u32,
@@ -61,8 +61,12 @@ pub struct Head {
 }
 
 impl Head {
-    /// Starts every stream. Its one slot has the process's command line.
+    /// Comes first: the driver settings in the process's environment, as lines of `NAME=value`.
+    pub const SETTINGS: u16 = u16::MAX - 2;
+    /// Comes next, and starts the file: the process's command line.
     pub const HELLO: u16 = u16::MAX;
+    /// A small picture of some earlier frame, as the file stores it.
+    pub const THUMBNAIL: u16 = u16::MAX - 1;
 
     #[inline]
     pub fn word(self) -> u64 {

@@ -5,6 +5,7 @@ use crate::{context, sys};
 use glapi::{Func, MAX_SLOTS, f};
 use std::borrow::Cow;
 use std::cell::UnsafeCell;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -71,6 +72,7 @@ struct Stream {
     ring: Ring,
     start: Instant,
     binding: Binding,
+    frames: u64,
 }
 
 static STREAM: SpinLock<Option<Stream>> = SpinLock::new(None);
@@ -108,6 +110,15 @@ pub fn launcher() -> Option<&'static Launcher> {
     LAUNCHER.get_or_init(find).as_ref()
 }
 
+/// As they are when the first context is made, since a program may set them itself.
+fn driver_settings() -> String {
+    let line = |(name, value): (OsString, OsString)| {
+        let (name, value) = (name.to_str()?, value.to_str()?);
+        driver::is_driver_setting(name, value).then(|| format!("{name}={value}\n"))
+    };
+    std::env::vars_os().filter_map(line).collect()
+}
+
 fn open() -> Option<Stream> {
     let Launcher { control, path } = launcher().filter(|launcher| !launcher.control.closed.load(Ordering::Relaxed))?;
     let file = File::options().read(true).write(true).open(path).ok()?;
@@ -118,8 +129,10 @@ fn open() -> Option<Stream> {
         control.out_of_lanes.store(true, Ordering::Relaxed);
         return None;
     };
-    let mut stream = Stream { ring: Ring::map(&file, control, index).ok()?, start: Instant::now(), binding: [0; 4] };
+    let ring = Ring::map(&file, control, index).ok()?;
+    let mut stream = Stream { ring, start: Instant::now(), binding: [0; 4], frames: 0 };
     RECORDING.store(true, Ordering::Relaxed);
+    stream.record(Head::SETTINGS, &[Value::of(&driver_settings())]);
     stream.record(Head::HELLO, &[Value::of(&fs::read("/proc/self/cmdline").unwrap_or_default())]);
     Some(stream)
 }
@@ -235,6 +248,16 @@ pub fn together(binding: Binding, records: &[(Func, &[Value])]) {
     });
 }
 
+/// Sends the launcher something that is not a call.
+pub fn message(kind: u16, data: &[u8]) {
+    with_stream(None, |stream| stream.record(kind, &[Value::of(data)]));
+}
+
+/// How many frames have ended.
+pub fn frames() -> u64 {
+    STREAM.with(|stream| stream.as_ref().map_or(0, |stream| stream.frames))
+}
+
 /// `picture` is the frame's size and pixels, for a checksum.
 pub fn end_frame(binding: Option<Binding>, surface: u32, picture: Option<([u32; 2], Vec<u8>)>) {
     with_stream(binding, |stream| {
@@ -243,6 +266,7 @@ pub fn end_frame(binding: Option<Binding>, surface: u32, picture: Option<([u32; 
             stream.record(f::reelChecksum.index() as u16, &[width, height, Value::of(pixels)]);
         }
         stream.plain(f::reelSwap, &[surface.into(), stream.start.elapsed().as_nanos() as u64]);
+        stream.frames += 1;
         if stream.ring.lane.closed.load(Ordering::Relaxed) {
             RECORDING.store(false, Ordering::Relaxed);
         }

@@ -5,20 +5,26 @@ use driver::{Live, gl};
 use glapi::{f, gl};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// Asks the window system for the size of a surface of a display.
-pub type Measure = fn(u64, u64) -> [u32; 2];
+/// What we ask of GLX or EGL.
+pub struct WindowSystem {
+    /// Takes a display and a surface, and gives its size.
+    pub measure: fn(u64, u64) -> [u32; 2],
+    /// Takes a display, a draw surface, a read surface and a context.
+    pub make_current: fn([u64; 4]),
+}
 
 /// The parameters of a `reelSurface` from `red` on.
 pub type PixelFormat = [u32; 10];
+const RED: usize = 0;
 const DOUBLE: usize = 8;
 
 pub struct Surface {
     pub id: u32,
     pub display: AtomicU64,
-    window: bool,
+    pub is_window: bool,
     format: PixelFormat,
     handle: u64,
-    measure: Measure,
+    system: &'static WindowSystem,
     /// As the trace has it; `None` until it is in the trace.
     size: SpinLock<Option<[u32; 2]>>,
 }
@@ -31,21 +37,25 @@ impl Drop for Surface {
 }
 
 impl Surface {
-    pub fn new(id: u32, window: bool, format: PixelFormat, handle: u64, measure: Measure) -> Surface {
-        Surface { id, display: AtomicU64::new(0), window, format, handle, measure, size: SpinLock::new(None) }
+    pub fn new(id: u32, is_window: bool, format: PixelFormat, handle: u64, system: &'static WindowSystem) -> Surface {
+        Surface { id, display: AtomicU64::new(0), is_window, format, handle, system, size: SpinLock::new(None) }
     }
 
     pub fn size(&self) -> [u32; 2] {
         self.size.with(|size| size.unwrap_or_default())
     }
 
-    pub fn is_single_buffered_window(&self) -> bool {
-        self.window && self.format[DOUBLE] == 0
+    pub fn is_double(&self) -> bool {
+        self.format[DOUBLE] != 0
+    }
+
+    pub fn is_float(&self) -> bool {
+        self.format[RED] >= 16
     }
 
     pub fn measure(&self) -> [u32; 2] {
-        let fixed = self.size.with(|size| size.filter(|_| !self.window));
-        fixed.unwrap_or_else(|| (self.measure)(self.display.load(Ordering::Relaxed), self.handle))
+        let fixed = self.size.with(|size| size.filter(|_| !self.is_window));
+        fixed.unwrap_or_else(|| (self.system.measure)(self.display.load(Ordering::Relaxed), self.handle))
     }
 
     /// Records the size if it is new, and says whether it was.
@@ -53,7 +63,7 @@ impl Surface {
         let now = self.measure();
         let changed = self.size.with(|size| size.replace(now) != Some(now));
         if changed {
-            let words = [self.id, self.window.into(), now[0], now[1]].into_iter().chain(self.format);
+            let words = [self.id, self.is_window.into(), now[0], now[1]].into_iter().chain(self.format);
             stream::plain(None, f::reelSurface, &words.map(u64::from).collect::<Vec<_>>());
         }
         changed

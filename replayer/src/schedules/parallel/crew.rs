@@ -85,7 +85,7 @@ pub struct Crew {
 }
 
 impl Crew {
-    pub fn new(reel: &Reel, range: FrameRange) -> Result<Rc<Crew>> {
+    pub fn new(reel: &Reel, range: FrameRange, device: usize) -> Result<Rc<Crew>> {
         let pixels = reel
             .index
             .surfaces
@@ -95,6 +95,7 @@ impl Crew {
         let hiring = Hiring {
             trace: path_of(reel.file()),
             frames: [range.first, range.last],
+            device,
             board: board.path(),
             pixels: board.pixels(),
             trail: Trail::path(),
@@ -116,7 +117,7 @@ impl Crew {
             };
             Some(command.spawn()?)
         } else {
-            std::thread::Builder::new().spawn(move || helper::attend(far_end))?;
+            std::thread::Builder::new().spawn(move || helper::attend(far_end, false))?;
             None
         };
         writeln!(&line, "{}", serde_json::to_string(&self.hiring)?)?;

@@ -4,8 +4,8 @@ use super::Settings;
 use super::board::Board;
 use super::team::Team;
 use super::worker::{Level, Worker};
+use crate::devices;
 use crate::execute::Watch;
-use crate::platform::Platform;
 use crate::player::{Player, Prepared};
 use crate::watchdog::{Track, Trail};
 use anyhow::{Context, Result};
@@ -27,6 +27,7 @@ pub const WORKER_COMMAND: &str = "worker";
 pub struct Hiring {
     pub trace: PathBuf,
     pub frames: [u64; 2],
+    pub device: usize,
     pub board: PathBuf,
     pub pixels: usize,
     pub trail: Option<PathBuf>,
@@ -43,14 +44,17 @@ pub struct Order {
     pub no_raster: bool,
 }
 
-fn obey(line: &UnixStream) -> Result<()> {
+fn obey(line: &UnixStream, is_process: bool) -> Result<()> {
     let mut lines = BufReader::new(line).lines();
     let hiring: Hiring = serde_json::from_str(&lines.next().context("only a parallel replay starts a worker")??)?;
     hiring.trail.as_deref().map(|path| Trail::share(Some(path))).transpose()?;
     let (reel, board) = (Reel::open(&hiring.trace)?, Rc::new(Board::open(&hiring.board, hiring.pixels)?));
+    if is_process {
+        devices::prepare_for(&reel);
+    }
     let (range, pulse) = (FrameRange { first: hiring.frames[0], last: hiring.frames[1] }, board.clone());
     let progress = Rc::new(move |_: &str, _, _| _ = pulse.notices().pulse.fetch_add(1, Ordering::SeqCst));
-    let (mut player, mut kept) = (Player::new(&reel, range, Platform::headless()?, progress), FxHashMap::default());
+    let (mut player, mut kept) = (Player::new(&reel, range, devices::reopen(hiring.device)?, progress), FxHashMap::default());
     for order in lines {
         let Order { id, script, index, settings, level, is_kept, no_raster } = serde_json::from_str(&order?)?;
         Track::adopt(index);
@@ -75,14 +79,14 @@ fn obey(line: &UnixStream) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn attend(line: UnixStream) {
-    if let Err(cause) = obey(&line) {
+pub(super) fn attend(line: UnixStream, is_process: bool) {
+    if let Err(cause) = obey(&line, is_process) {
         _ = write!(&line, "{cause:#}");
     }
 }
 
 /// Works for the process that started this one, whose line is the standard input.
 pub fn serve() -> Result<()> {
-    attend(std::io::stdin().as_fd().try_clone_to_owned()?.into());
+    attend(std::io::stdin().as_fd().try_clone_to_owned()?.into(), true);
     Ok(())
 }
