@@ -1,5 +1,5 @@
 #!/bin/bash
-# Checks that each scene's top advice is waste that was planted in it, and that a twin which follows it does not get it.
+# Checks that each scene's top advice is waste that was planted in it, and that no twin gets the advice that it follows.
 # Usage: advice.sh GLREEL FOLDER [SCENE...]
 set -euo pipefail
 glreel=$(realpath "$1") folder=$2
@@ -16,29 +16,56 @@ declare -A planted=(
     [hud]="async-upload=async-upload"
 )
 
-# Prints the changes in their order, each as its name and its speedup.
-advise() {
-    local name=$folder/$1${2:+-$2}
-    "$glreel" record --checksums -o "$name.reel" -- "$glreel" scene "$1" 48 ${2:+--twin "$2"} 2>"$name.log"
-    "$glreel" advise "$name.reel" --budget "${BUDGET:-120}" --json -o "$name" 2>>"$name.log" |
-        jq -r '[.changes[] | "\(.name | sub(":.*"; "")) \(.whole.median * 100 | round / 100)"] | join(", ")'
+fail() {
+    echo "  FAILED: $1"
+    status=1
 }
 
+# Records a scene or its twin, and has it advised. Sets json to the advice's file, and changes to the names of the advised
+# changes in their order, without their options.
+advise() {
+    local name=$folder/$1${2:+-$2} gains
+    json=$name.json
+    if ! "$glreel" record --checksums -o "$name.reel" -- "$glreel" scene "$1" 48 ${2:+--twin "$2"} 2>"$name.log" ||
+        ! "$glreel" advise "$name.reel" --budget "${BUDGET:-120}" --json -o "$name" >"$json" 2>>"$name.log" ||
+        ! gains=$(jq -nr '[input | .changes[] | "\(.name) \(.whole.median * 100 | round / 100)"] | join(", ")' "$json"); then
+        fail "no advice on $1${2:+ --twin $2}: $(tail -n 1 "$name.log")"
+        return 1
+    fi
+    echo "$1${2:+ --twin $2}: ${gains:-nothing}"
+    read -ra changes < <(jq -r '[.changes[].name | sub(":.*"; "")] | join(" ")' "$json")
+}
+
+# Advice that is absent proves nothing unless it was tried, and then had nothing to change or gained nothing.
+check_twin() {
+    local scene=$1 change=$2 twin=$3 reason
+    advise "$scene" "$twin" || return 0
+    reason=$(jq -r --arg change "$change" '.no_help[] | select(.name | sub(":.*"; "") == $change) |
+        if .tried then .reason else "not tried" end' "$json")
+    if [[ " ${changes[*]} " == *" $change "* ]]; then
+        fail "$change is still advised"
+    elif [[ -z $reason || $reason =~ not\ tried|failed|could\ not\ be\ shown ]]; then
+        fail "$change was not measured on the twin${reason:+: $reason}"
+    fi
+}
+
+[ $# -gt 0 ] || set -- "${!planted[@]}"
 mkdir -p "$folder"
-[ $# -gt 0 ] || set -- town study swarm overdraw thrash hud
 status=0
 for scene; do
+    [ -v "planted[$scene]" ] || { fail "nothing is planted in a scene called $scene" && continue; }
+    declare -A twins=()
+    for entry in ${planted[$scene]}; do twins[${entry%%=*}]=${entry#*=}; done
     # An upload in the background needs a core that llvmpipe has not taken.
     if [ "$scene" = hud ]; then export LP_NUM_THREADS=0; else unset LP_NUM_THREADS; fi
-    advice=$(advise "$scene" "")
-    top=${advice%% *}
-    echo "$scene: $advice"
-    if ! entry=$(grep -oE "(^| )$top=[^ ]*" <<<"${planted[$scene]}"); then
-        echo "  FAILED: that was not planted" && status=1
-    elif twin=${entry#*=} && [ -n "$twin" ]; then
-        advice=$(advise "$scene" "$twin")
-        echo "  its twin $twin: ${advice:-nothing}"
-        [[ ", $advice" != *", $top "* ]] || { echo "  FAILED: $top is still advised" && status=1; }
+    advise "$scene" "" || continue
+    if [ ${#changes[@]} -eq 0 ]; then
+        fail "nothing is advised"
+    elif [ ! -v "twins[${changes[0]}]" ]; then
+        fail "${changes[0]} was not planted"
     fi
+    for change in "${changes[@]}"; do
+        if [ -n "${twins[$change]:-}" ]; then check_twin "$scene" "$change" "${twins[$change]}"; fi
+    done
 done
 exit $status

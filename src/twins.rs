@@ -4,13 +4,15 @@ use crate::bench::{self, Job};
 use crate::demo;
 use crate::baseline::Baseline;
 use crate::device::DeviceArgs;
-use crate::plan::Plan;
+use crate::plan::{Case, Plan};
 use crate::terminal::{self, say};
 use crate::transforms;
 use analyzer::smoothness::Smoothness;
+use analyzer::stats::MIN_ROUNDS;
+use analyzer::twins::{TOLERANCE, miss, misses};
 use anyhow::{Error, Result, ensure};
 use reel::FrameRange;
-use replayer::{Prepared, Transforms, Watch};
+use replayer::{Prepared, Watch};
 use std::io::{Write, stdout};
 use std::path::Path;
 
@@ -19,17 +21,26 @@ const UPLOADS: &str = "async-upload";
 const MEASURED: FrameRange = FrameRange { first: 2, last: 5 };
 
 /// Time each pass on the bundled scenes, beside the twin that makes the same change in the scene's source
+///
+/// Fails if a predicted gain is measurably more than 10% off its twin's.
 #[derive(clap::Args)]
 pub struct Args {
     /// [default: all that have twins]
     scenes: Vec<String>,
-    /// How often each variant is timed
+    /// How often each variant is timed; fewer than 6 rounds cannot confirm a prediction
     #[arg(long, value_name = "N", default_value_t = 24, value_parser = clap::value_parser!(u32).range(1..=10_000))]
     rounds: u32,
 }
 
-/// A recording has one thread, so this twin is timed as it runs, in turns with the replays.
-fn smoothness(scene: &traces::Scene, file: &Path, rounds: u32) -> Result<()> {
+/// For each round, its p99 over its median.
+fn unevenness(rounds: &[Vec<f64>]) -> Vec<Vec<f32>> {
+    let figures = rounds.iter().filter_map(|ms| Smoothness::of(ms.iter().copied()));
+    figures.map(|round| vec![(round.p99_ms / round.median_ms) as f32]).collect()
+}
+
+/// A recording has one thread, so this twin is timed as it runs, in turns with the replays. Its times then include the
+/// scene's own work, so what is compared is how even the frames are. Returns the prediction's miss, if it has one.
+fn smoothness(scene: &traces::Scene, file: &Path, rounds: u32) -> Result<Option<String>> {
     const FRAMES: FrameRange = FrameRange { first: 9, last: 48 };
     demo::record(scene, "", FRAMES.last + 1, file)?;
     let (reel, range) = terminal::open(file, Some(FRAMES))?;
@@ -45,23 +56,29 @@ fn smoothness(scene: &traces::Scene, file: &Path, rounds: u32) -> Result<()> {
     }
     let mut twin = Vec::new();
     for round in 0..rounds + Prepared::CHECKED_RUNS {
-        for (prepared, ms) in &mut variants {
+        let is_timed = round >= Prepared::CHECKED_RUNS;
+        for (prepared, rounds) in &mut variants {
+            let mut ms = Vec::new();
             player.play(prepared, Watch::default(), |shown| {
-                ms.extend((round >= Prepared::CHECKED_RUNS).then_some(shown.ms));
+                ms.push(shown.ms);
                 Ok(())
             })?;
+            if is_timed {
+                rounds.push(ms);
+            }
         }
-        if round >= Prepared::CHECKED_RUNS {
-            twin.extend(&traces::time(scene.name, UPLOADS, FRAMES.last as u32)?[FRAMES.first as usize - 1..]);
+        if is_timed {
+            twin.push(traces::time(scene.name, UPLOADS, FRAMES.last as u32)?.split_off(FRAMES.first as usize - 1));
         }
     }
+    let missed = miss(&unevenness(&variants[lists.len() - 1].1), &unevenness(&twin));
     terminal::clear_progress();
     writeln!(stdout(), "  {:<32}median ms  p99 ms  p99 / median", scene.name)?;
     for (name, ms) in lists.into_iter().zip(variants.into_iter().map(|(_, ms)| ms)).chain([("twin", twin)]) {
-        let Smoothness { median_ms, p99_ms, .. } = Smoothness::of(ms).unwrap_or_default();
+        let Smoothness { median_ms, p99_ms, .. } = Smoothness::of(ms.concat()).unwrap_or_default();
         writeln!(stdout(), "  {name:<32}{median_ms:>9.2}{p99_ms:>8.2}{:>14.2}", p99_ms / median_ms)?;
     }
-    Ok(())
+    Ok(missed.map(|cause| format!("{UPLOADS}, p99 / median: {cause}")))
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -69,19 +86,22 @@ pub fn run(args: Args) -> Result<()> {
         [] => traces::SCENES.iter().filter(|scene| !scene.twins.is_empty()).collect(),
         names => names.iter().map(|name| traces::find(name)).collect::<Result<_>>()?,
     };
+    let mut missed = Vec::new();
     for scene in scenes {
         ensure!(!scene.twins.is_empty(), "the scene {} has no twins", scene.name);
         say(format!("{}: {}", scene.name, scene.about));
         let folder = tempfile::tempdir()?;
+        let of_scene = |miss: String| format!("{} {miss}", scene.name);
         if scene.twins == [UPLOADS] {
-            smoothness(scene, &folder.path().join(scene.name), args.rounds)?;
+            missed.extend(smoothness(scene, &folder.path().join(scene.name), args.rounds)?.map(of_scene));
             continue;
         }
         let record = |twin: &str, plan: Plan| {
             let file = folder.path().join(if twin.is_empty() { scene.name } else { twin });
             demo::record(scene, twin, MEASURED.last + 1, &file).map(|()| (file, plan))
         };
-        let cases = scene.twins.iter().map(|twin| twin.parse::<Transforms>().map(Into::into).map_err(Error::msg));
+        let case = |twin: &&str| Ok(Case { name: (*twin).to_owned(), transforms: twin.parse().map_err(Error::msg)? });
+        let cases = scene.twins.iter().map(case);
         let mut traces = vec![record("", Plan { cases: cases.collect::<Result<_>>()?, ..Plan::default() })?];
         for twin in scene.twins {
             traces.push(record(twin, Plan::default())?);
@@ -96,6 +116,14 @@ pub fn run(args: Args) -> Result<()> {
             output,
         })?;
         writeln!(stdout(), "{}", analyzer::table::twins(&results))?;
+        missed.extend(misses(&results).into_iter().map(of_scene));
     }
+    let percent = 100.0 * TOLERANCE;
+    if (args.rounds as usize) < MIN_ROUNDS {
+        terminal::warn(format!("no prediction was checked: that takes --rounds {MIN_ROUNDS} or more"));
+        return Ok(());
+    }
+    ensure!(missed.is_empty(), "predictions are not within {percent}% of their twins: {}", missed.join("; "));
+    writeln!(stdout(), "No prediction is measurably more than {percent}% off its twin.")?;
     Ok(())
 }

@@ -28,4 +28,5 @@ mod scenes;
 mod smooth;
 mod surfaces;
 mod trim;
+mod twins;
 mod worlds;
