@@ -4,6 +4,7 @@ use crate::lens::Lens;
 use crate::list::{self, Chosen, Entry};
 use crate::passes::{PASSES, Pass, PictureClass, Wants};
 use crate::split::Split;
+use crate::stream::Spared;
 
 /// How frames are marked for a schedule.
 #[derive(Clone, Copy)]
@@ -22,7 +23,7 @@ impl Staging {
 
     /// Only a draw from the shared buffers can be left out, or made again later.
     fn needs_coalesce(self) -> bool {
-        !matches!(self, Staging::Lens(Lens { repeats: false, .. }))
+        !matches!(self, Staging::Lens(Lens { reuse: None, .. }))
     }
 }
 
@@ -33,6 +34,8 @@ pub struct Pipeline {
     pub(crate) staging: Option<Staging>,
     /// The passes and schedules that were asked for by name.
     pub(crate) named: Vec<&'static str>,
+    /// The frames that a lens leaves as recorded, because it was seen to break them.
+    pub without_lens: Spared,
 }
 
 impl Pipeline {
@@ -46,7 +49,13 @@ impl Pipeline {
         };
         let chosen = |pass: &'static Pass| Some((pass, given(pass).or(is_implied(pass).then(|| pass.entry().into()))?));
         let named = list.iter().map(|chosen| chosen.entry.name).collect();
-        Pipeline { passes: PASSES.iter().filter_map(chosen).collect(), staging, named }
+        Pipeline { passes: PASSES.iter().filter_map(chosen).collect(), staging, named, without_lens: Spared::new() }
+    }
+
+    /// The same without its lossy passes.
+    pub fn lossless(&self) -> Pipeline {
+        let passes = self.passes.iter().filter(|(pass, _)| pass.class != PictureClass::Lossy).cloned().collect();
+        Pipeline { passes, ..self.clone() }
     }
 
     pub fn is_empty(&self) -> bool {

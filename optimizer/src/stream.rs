@@ -2,7 +2,7 @@
 
 use crate::facts::Facts;
 use crate::form::{Frame, Span};
-use crate::lens::Director;
+use crate::lens::{Director, draws_geometry};
 use crate::lift::Lifter;
 use crate::lower::Lowering;
 use crate::passes::{Job, Outcome, Wants, report_traffic};
@@ -13,7 +13,7 @@ use crate::split::Splitter;
 use crate::survey;
 use crate::suspects::Suspects;
 use anyhow::{Context, Result};
-use glapi::{Effect, Func, f};
+use glapi::f;
 use reel::{Calls, FrameRange, Frames, Reel};
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -66,13 +66,9 @@ impl Iterator for Lifting<'_> {
     }
 }
 
-fn draws_geometry(func: Func) -> bool {
-    matches!(func.effect, Effect::Draw(_)) || matches!(func.canonical, f::glBegin | f::glCallList | f::glCallLists)
-}
-
 enum Stager {
     Split(Splitter),
-    Lens(Director),
+    Lens(Box<Director>),
 }
 
 /// Yields the range's frames, optimised.
@@ -100,7 +96,7 @@ impl<'a> Optimizer<'a> {
             lowering: Lowering::new(reel, range),
             stager: pipeline.staging.map(|staging| match staging {
                 Staging::Split(split) => Stager::Split(Splitter::new(split)),
-                Staging::Lens(lens) => Stager::Lens(Director::new(lens)),
+                Staging::Lens(lens) => Stager::Lens(Director::new(lens).into()),
             }),
             ready: VecDeque::new(),
             report: Report { outcomes, named: pipeline.named.clone(), ..Report::default() },
@@ -123,9 +119,7 @@ impl<'a> Optimizer<'a> {
     pub fn into_report(mut self) -> Report {
         match self.stager {
             Some(Stager::Split(splitter)) => self.report.outcomes.push((splitter.split.name, splitter.outcome)),
-            Some(Stager::Lens(Director { lens, outcome, .. })) => {
-                self.report.outcomes.extend(lens.names().map(|name| (name, outcome.clone())))
-            }
+            Some(Stager::Lens(director)) => self.report.outcomes.extend(director.outcomes()),
             None => {}
         }
         for (_, outcome) in &mut self.report.outcomes {
@@ -162,7 +156,7 @@ impl<'a> Optimizer<'a> {
             "draws that glreel cannot look into, such as some display lists"
         };
         let calls = frame.runs.iter().flat_map(|run| &run.barrier).flat_map(Span::iter);
-        for _ in calls.filter(|call| draws_geometry(call.func)) {
+        for _ in calls.filter(|call| draws_geometry(*call)) {
             self.out_of_reach.tally(Err(reason));
         }
     }

@@ -225,6 +225,18 @@ impl Search<'_, '_> {
         self.halve(|suspects| &mut suspects.funcs)?;
         self.halve(|suspects| &mut suspects.parts)
     }
+
+    /// The frames that a lens has to leave alone, so that at its `neutral` settings every picture is kept.
+    fn frames_that_lens_breaks(&mut self, neutral: Transforms) -> Result<Spared> {
+        self.proof.transforms = neutral;
+        let differing = self.attempt(self.proof.suspects.clone())?;
+        self.proof.transforms.passes.without_lens = differing.clone();
+        if differing.is_empty() || self.attempt(self.proof.suspects.clone())?.is_empty() {
+            return Ok(differing);
+        }
+        // A frame that is wrong although it is left alone inherits the fault from an earlier one.
+        Ok(self.proof.range.iter().collect())
+    }
 }
 
 /// `expected` is what the range's own frames show. It may go on with what the rest of the trace shows, which then has to
@@ -249,9 +261,12 @@ pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]
         search.find_culprits(differing)?;
     }
     // A lossy pass promises nothing, but those around it have been held to their own class.
+    let broken = transforms.neutral().map(|neutral| search.frames_that_lens_breaks(neutral)).transpose()?;
     search.proof.transforms = transforms.clone();
+    search.proof.transforms.passes.without_lens = broken.unwrap_or_default();
     if transforms.class() == PictureClass::Lossy {
         search.attempt(search.proof.suspects.clone())?;
     }
+    search.proof.spared.extend(&search.proof.transforms.passes.without_lens);
     Ok(search.proof)
 }

@@ -12,6 +12,8 @@ pub struct Transforms {
     pub(crate) uploads: Option<upload::Settings>,
     pub(crate) lens: Option<lens::Settings>,
     pub(crate) limit: Option<limit::Settings>,
+    /// Its lens is set to lose nothing, whatever its options say.
+    is_neutral: bool,
 }
 
 fn class(chosen: &Chosen) -> PictureClass {
@@ -50,7 +52,15 @@ impl Transforms {
         }
         let (parallel, split) = parallel.first().copied().unzip();
         let staging = split.map(Staging::Split).or(cues.map(Staging::Lens));
-        Ok(Transforms { passes: Pipeline::new(&list, staging), schedules, parallel, uploads, lens, limit })
+        Ok(Transforms {
+            passes: Pipeline::new(&list, staging),
+            schedules,
+            parallel,
+            uploads,
+            lens,
+            limit,
+            is_neutral: false,
+        })
     }
 
     pub fn dedup() -> Transforms {
@@ -71,6 +81,9 @@ impl Transforms {
 
     /// The weakest promise among them.
     pub fn class(&self) -> PictureClass {
+        if self.is_neutral {
+            return PictureClass::Near;
+        }
         self.list().map(class).max().unwrap_or(PictureClass::Exact)
     }
 
@@ -85,6 +98,13 @@ impl Transforms {
         let kept = all.into_iter().filter(|chosen| chosen.entry.class != PictureClass::Lossy);
         let list = kept.map(|chosen| chosen.without("late")).collect();
         Transforms::new(list).expect("a part of a list that makes sense makes sense")
+    }
+
+    /// For a list with a lens: the same calls and targets, at full resolution and from the recorded place. These have to
+    /// keep the picture.
+    pub(crate) fn neutral(&self) -> Option<Transforms> {
+        let lens = Some(self.lens.as_ref()?.neutral());
+        Some(Transforms { passes: self.passes.lossless(), lens, is_neutral: true, ..self.clone() })
     }
 
     /// Several views are meant to differ from the recorded picture. So where a list loses more than that, it is compared

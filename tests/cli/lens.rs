@@ -2,6 +2,7 @@
 
 use crate::sandbox::{GLREEL, Sandbox};
 use image::{GenericImageView, RgbImage};
+use serde_json::{Value, json};
 
 const KINDS: [&str; 4] = ["fixed", "glsl", "es", "texture"];
 const SIDE: u32 = 240;
@@ -110,6 +111,130 @@ fn the_fovea_follows_the_gaze_and_matches_the_recording() {
     }
     assert!(differing(&recorded, &picture(&sandbox, "foveate:shape=round:edge=0.3"), [290, 210, 60, 60], 2) <= 3);
     sandbox.glreel("replay t.reel -t foveate:gaze=none.csv").fails(2, &["cannot read the gaze file none.csv"]);
+
+    std::fs::write(sandbox.path("unclear.csv"), "frame,x,y\n1,25,70.833\n").unwrap();
+    sandbox.glreel("replay t.reel -t foveate:gaze=unclear.csv").fails(2, &["line 2", "25", ":gaze-unit="]);
+    assert!(picture(&sandbox, "foveate:gaze=unclear.csv:gaze-unit=percent:rings=1:blur=on") == moved);
+    sandbox.glreel("replay t.reel -t foveate:gaze=Gaze.csv:gaze-unit=fraction").fails(1, &["outside the window"]);
+}
+
+/// The side of `lenses.c`'s window, and all of that.
+const PANELS_SIDE: u32 = 128;
+const WHOLE: [u32; 4] = [0, 0, PANELS_SIDE, PANELS_SIDE];
+const NEUTRAL: [&str; 5] = [
+    "scale:factor=1",
+    "dynamic-res:min=1:max=1",
+    "foveate:periphery=1",
+    "views:count=1",
+    "depth-reuse:split=10:far-scale=1:far-every=1",
+];
+
+/// Records each case of `lenses.c` in turn as `t.reel`, and hands over its name and last picture.
+fn for_each_case<'a>(cases: impl IntoIterator<Item = &'a str>, mut check: impl FnMut(&Sandbox, &str, RgbImage)) {
+    let sandbox = Sandbox::new();
+    sandbox.compile("lenses", "-lEGL -lGL");
+    for case in cases {
+        sandbox.glreel(&format!("record -o t.reel -- ./lenses {case}")).ok();
+        check(&sandbox, case, picture(&sandbox, "none"));
+    }
+}
+
+/// The last picture, where the list changed both frames, so that the check of pictures took nothing back.
+#[track_caller]
+fn changed_picture(sandbox: &Sandbox, case: &str, list: &str) -> RgbImage {
+    let replay = sandbox.glreel(&format!("replay t.reel --frames 1-2 --snapshots shots --json -t {list}")).json();
+    assert_eq!(replay["fallen_back"], json!([]), "{case}, {list}");
+    if !list.starts_with("depth-reuse") {
+        assert_eq!(replay["changed"][list.split(':').next().unwrap()]["frames"], 2, "{case}, {list}: {replay}");
+    }
+    image::open(sandbox.path("shots/000002.png")).unwrap().to_rgb8()
+}
+
+/// At neutral settings the picture is kept. At others, only the panels' edges differ.
+fn keeps_the_picture(cases: &[&str]) {
+    for_each_case(cases.iter().copied(), |sandbox, case, recorded| {
+        let pixels = (PANELS_SIDE * PANELS_SIDE) as usize;
+        for list in NEUTRAL {
+            let off = differing(&recorded, &changed_picture(sandbox, case, list), WHOLE, 2);
+            assert!(off <= pixels / 1000, "{case}, {list}: {off} pixels differ");
+        }
+        for list in ["scale:factor=0.5", "foveate:periphery=0.5:fovea=0.5"] {
+            let off = differing(&recorded, &changed_picture(sandbox, case, list), WHOLE, 4);
+            assert!(0 < off && off < pixels / 5, "{case}, {list}: {off} pixels differ");
+        }
+    });
+}
+
+#[test]
+fn every_attachment_gets_its_own_part_of_the_scene() {
+    keeps_the_picture(&["several_targets", "uncleared_target", "reattached"]);
+}
+
+#[test]
+fn depth_stencil_and_masked_channels_reach_the_draws_that_need_them() {
+    keeps_the_picture(&["depth_pass", "stencil_and_masks"]);
+}
+
+#[test]
+fn a_multisampled_scene_keeps_its_samples() {
+    keeps_the_picture(&["multisampled_target"]);
+    // A driver may give a window other samples than a framebuffer object, and the frames then stay as recorded.
+    for_each_case(["multisampled_window"], |sandbox, _, recorded| {
+        assert_eq!(differing(&recorded, &picture(sandbox, "scale:factor=1"), WHOLE, 2), 0);
+    });
+}
+
+#[test]
+fn frag_coord_keeps_its_meaning_however_it_is_declared() {
+    keeps_the_picture(&["integer_centres", "upper_left", "initialiser"]);
+}
+
+/// What each transform of a list did to frames 1 and 2, by name.
+pub fn outcomes(sandbox: &Sandbox, list: &str) -> Value {
+    sandbox.glreel(&format!("bench t.reel --frames 1-2 --no-raster --rounds 1 -t {list} -o r.json")).ok();
+    let results: Value = serde_json::from_slice(&std::fs::read(sandbox.path("r.json")).unwrap()).unwrap();
+    let passes =
+        results["traces"][0]["variants"].as_array().unwrap().last().unwrap()["passes"].as_array().unwrap().iter();
+    passes.map(|pass| (pass["name"].as_str().unwrap(), pass.clone())).collect()
+}
+
+#[track_caller]
+pub fn assert_left(outcome: &Value, reason: &str) {
+    let left = Vec::from_iter(outcome["left"].as_object().unwrap());
+    assert!(outcome["changed"] == json!({}) && left.len() == 1 && left[0].0.contains(reason), "{reason}: {outcome}");
+    assert_eq!(left[0].1, 2, "{outcome}");
+}
+
+#[test]
+fn a_frame_that_cannot_be_scaled_stays_as_recorded_with_the_true_reason() {
+    let reasons = std::collections::BTreeMap::from([
+        ("unlinkable", "did not link"),
+        ("geometry_stage", "geometry stage"),
+        ("integers", "target of integers"),
+        ("bitmap", "glBitmap"),
+        ("depth_pass_apart", "onto the depths"),
+        ("reads_own_depth", "even at full resolution"),
+        ("canvas", "for a 2D game"),
+    ]);
+    for_each_case(reasons.keys().copied(), |sandbox, case, recorded| {
+        assert!(picture(sandbox, "scale") == recorded, "{case}");
+        assert_left(&outcomes(sandbox, "scale")["scale"], reasons[case]);
+    });
+}
+
+#[test]
+fn the_hud_option_finds_the_scene_of_a_2d_game_on_its_canvas() {
+    for_each_case(["canvas"], |sandbox, case, recorded| {
+        assert!(changed_picture(sandbox, case, "scale:factor=1:hud=2") == recorded);
+        assert!(changed_picture(sandbox, case, "scale:hud=2") != recorded);
+    });
+}
+
+#[test]
+fn depth_reuse_says_that_it_did_nothing_beside_a_schedule_that_did_something() {
+    let outcomes = outcomes(&depths("fixed"), "scale,depth-reuse:split=50");
+    assert_eq!(outcomes["scale"]["changed"]["frames"], 2);
+    assert_left(&outcomes["depth-reuse"], "nothing beyond the split");
 }
 
 #[test]

@@ -79,6 +79,16 @@ fn large_draws_are_dealt_in_batches_and_merged_by_depth() {
 }
 
 #[test]
+fn no_draw_is_said_to_be_dealt_out_or_sorted_where_none_is() {
+    let [plain, multisampled] = ["plain 3", "multisampled 3"].map(|args| recorded(Sandbox::new(), "targets", args));
+    let dealt = |sandbox, list| replay(sandbox, list, "--frames 1-2")["draws dealt out"].as_u64();
+    assert!(dealt(&plain, DEALT[0]) > Some(0));
+    assert_eq!([dealt(&plain, "opaque,sort-last:threads=1"), dealt(&multisampled, DEALT[0])], [None; 2]);
+    let unsorted = replay(&plain, "sort-middle:threads=2:bin=none", "--frames 1-2");
+    assert!(unsorted.as_object().unwrap().keys().eq(["draws that go to every tile"]), "{unsorted}");
+}
+
+#[test]
 fn the_finished_picture_is_in_the_window() {
     let sandbox = Sandbox::with_x();
     sandbox.glreel("record --checksums --frames 6 --quit -o t.reel -- glxgears");

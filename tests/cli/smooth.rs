@@ -66,6 +66,16 @@ fn the_extra_memory_is_bounded() {
 }
 
 #[test]
+fn updates_that_cannot_be_moved_are_told_from_no_updates() {
+    let direct = Sandbox::new();
+    direct.compile("direct_uploads", "-lEGL -lGL");
+    direct.round_trip("./direct_uploads direct");
+    for (sandbox, reason) in [(direct, "direct state access"), (Sandbox::with_scene("plain"), "update no texture")] {
+        crate::lens::assert_left(&crate::lens::outcomes(&sandbox, "async-upload")["async-upload"], reason);
+    }
+}
+
+#[test]
 fn without_persistent_mapping_a_lower_mode_is_used_and_named() {
     let sandbox = streams(1);
     let mut command = sandbox.command(GLREEL);

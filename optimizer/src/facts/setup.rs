@@ -1,5 +1,6 @@
 //! A driver's answers about its state and its programs. Unlike the model, it also knows what was never set.
 
+use super::{Formats, NoCopy};
 use glam::{Mat4, Vec3};
 use glapi::gl;
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,8 @@ pub struct Setup {
     /// The target is the surface, and not a framebuffer object.
     pub is_window: bool,
     pub has_color: bool,
+    /// Of the target. The probe always finds them.
+    pub formats: Option<Result<Formats, NoCopy>>,
     /// The size of the surface, whatever the target is.
     pub window: [i32; 2],
     pub viewport: [i32; 4],

@@ -9,16 +9,52 @@ use glapi::gl;
 /// Two vectors. The first adds x × w + y to the position's x, and z × z + w × w to its z. The second's x is the part
 /// by which points grow.
 pub const VERTEX_UNIFORM: &std::ffi::CStr = c"glreel_lens";
-/// Takes `gl_FragCoord` back to the program's pixels: adds xy × itself + zw.
+/// Two vectors, which take `gl_FragCoord` back to the program's pixels. The first adds xy × itself + zw. For a shader
+/// that counts from the upper left, the second's zw take the place of the first's.
 pub const FRAGMENT_UNIFORM: &std::ffi::CStr = c"glreel_pixel";
 
 pub fn depends_on_resolution(shader: &Shader) -> bool {
     shader.stages.iter().any(|stage| ["gl_FragCoord", "gl_PointSize"].iter().any(|word| stage.source.contains(word)))
 }
 
+/// Replaces each use of `gl_FragCoord` by an expression, which unlike a variable also works in initialisers.
+fn remap_frag_coord(source: &mut Source, precision: &str) {
+    let (declarations, uses): (Vec<_>, Vec<_>) = source
+        .occurrences(&["gl_FragCoord"])
+        .into_iter()
+        .partition(|&at| matches!(source.at(at.wrapping_sub(1)), "vec4" | "invariant"));
+    if uses.is_empty() {
+        return;
+    }
+    // `centre` is what has to be added to have pixel centres at halves.
+    let definition = |centre: &str, vector: usize| {
+        let pixel = FRAGMENT_UNIFORM.to_string_lossy();
+        format!(
+            "#define glreel_FragCoord (gl_FragCoord + vec4((gl_FragCoord.xy + {centre}) * {pixel}[0].xy + \
+             {pixel}[{vector}].zw, 0.0, 0.0))"
+        )
+    };
+    let uniform = format!("uniform {precision}vec4 {}[2];", FRAGMENT_UNIFORM.to_string_lossy());
+    source.declare_first(&format!("{uniform}\n{}", definition("0.0", 0)));
+    for at in uses {
+        source.replace(at..at + 1, "glreel_FragCoord".to_owned());
+    }
+    // A redeclaration may be in a branch of an `#if`, so the definition that goes with it stands beside it.
+    for at in declarations {
+        let start =
+            (0..at).rfind(|&before| matches!(source.at(before), ";" | "}") || source.tokens[before].in_directive);
+        let has = |qualifier: &str| source.find(start.unwrap_or(0)..at, qualifier).is_some();
+        let (is_integer, is_flipped) = (has("pixel_center_integer"), has("origin_upper_left"));
+        if (is_integer || is_flipped) && source.at(at + 1) == ";" {
+            let definition = definition(if is_integer { "0.5" } else { "0.0" }, is_flipped.into());
+            source.replace(at + 1..at + 2, format!(";\n#undef glreel_FragCoord\n{definition}\n"));
+        }
+    }
+}
+
 pub fn rewritten(shader: &Shader) -> Result<Shader, Reason> {
     shader.copyable()?;
-    let [lens, pixel] = [VERTEX_UNIFORM, FRAGMENT_UNIFORM].map(|name| name.to_string_lossy());
+    let lens = VERTEX_UNIFORM.to_string_lossy();
     shader.rewritten(|stage: &Stage| {
         let mut source = Source::new(&stage.source);
         let precision = source.full_precision(shader.is_es);
@@ -27,13 +63,11 @@ pub fn rewritten(shader: &Shader) -> Result<Shader, Reason> {
             source.run_last(&format!(
                 "gl_Position.xz += {lens}[0].xw * gl_Position.w + vec2({lens}[0].y, {lens}[0].z * gl_Position.z);"
             ));
-            source.mentions("gl_PointSize").then(|| source.run_last(&format!("gl_PointSize *= 1.0 + {lens}[1].x;")));
-        } else if source.replace_all(&["gl_FragCoord"], "glreel_FragCoord") {
-            source.declare_first(&format!("{precision}vec4 glreel_FragCoord;"));
-            source.declare(&format!("uniform {precision}vec4 {pixel};"));
-            source.run_first(&format!(
-                "glreel_FragCoord = gl_FragCoord + vec4(gl_FragCoord.xy * {pixel}.xy + {pixel}.zw, 0.0, 0.0);"
-            ));
+            if source.mentions("gl_PointSize") {
+                source.run_last(&format!("gl_PointSize *= 1.0 + {lens}[1].x;"));
+            }
+        } else {
+            remap_frag_coord(&mut source, precision);
         }
         source.finish()
     })

@@ -1,6 +1,7 @@
 //! The marks in a frame whose scene is drawn through a lens. Each says what the calls up to the next one are.
 
-use super::Role;
+use super::{Distances, Role};
+use crate::facts::Formats;
 use crate::split::Rectangle;
 use serde::{Deserialize, Serialize};
 
@@ -12,27 +13,32 @@ pub enum Cue {
     Setting,
     /// The scene starts, on the target that is bound.
     Open(Opening),
-    Clear,
+    /// One clear, with its bits as for `glClear`, and its draw buffer if it has only one.
+    Clear {
+        bits: u32,
+        draw_buffer: Option<u32>,
+    },
     Look(Look),
     /// These may draw, and cannot be made twice.
     Once,
     /// The scene's draws start, and these calls lead from their end back to there.
     Again,
     Back,
-    /// The scene ends. `keeps_depth` if later draws may use its depth.
-    Close {
-        keeps_depth: bool,
-    },
+    /// The scene ends.
+    Close,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Opening {
-    /// The buffers that are not cleared first, as bits for `glClear`.
-    pub inherits: u32,
+    pub formats: Formats,
+    /// Of the depth and stencil buffers, as bits for `glClear`: those that the scene tests, and those that it changes
+    /// for later draws.
+    pub tests: u32,
+    pub keeps: u32,
     /// Half the screen's width is 1 in clip space, and so much of that is one unit at a distance of one.
     pub zoom: f32,
-    /// Whether there is an [`Cue::Again`].
-    pub repeats: bool,
+    /// If what is far is drawn first and apart. There is a [`Cue::Again`] then.
+    pub far: Option<Distances>,
 }
 
 /// One draw, which can be made any number of times.

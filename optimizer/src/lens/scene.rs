@@ -1,11 +1,13 @@
 //! Tells the 3D scene from the HUD, and the targets that follow the window's size from those that do not.
 
-use crate::form::{Draw, Frame, Run};
+use super::barriers;
+use crate::facts::Setup;
+use crate::form::{Draw, Frame, Reason, Run};
 use crate::split::{Place, hazards};
 use glapi::state::Key;
 use glapi::{f, gl};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Which of the window's draws are the HUD.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,21 +62,40 @@ pub struct Layers {
     pub shots: Vec<Shot>,
 }
 
-fn framebuffer(state: &crate::state::State) -> u32 {
+pub fn framebuffer(state: &crate::state::State) -> u32 {
     state.settings.get(Key::new(f::glBindFramebuffer, gl::DRAW_FRAMEBUFFER, 0)).map_or(0, |bind| bind.call().u32(1))
 }
 
-pub fn draws(frame: &Frame) -> impl Iterator<Item = (Place, &Draw)> {
+fn draws(frame: &Frame) -> impl Iterator<Item = (Place, &Draw)> {
     let runs = frame.runs.iter().enumerate();
     runs.flat_map(|(run, each)| {
         each.steps.iter().enumerate().filter_map(move |(at, step)| Some(((run, at), step.draw()?)))
     })
 }
 
-fn follows_window(draw: &Draw) -> bool {
-    let has_its_size =
-        |setup: &crate::facts::Setup| setup.has_color && setup.viewport == [0, 0, setup.window[0], setup.window[1]];
-    framebuffer(&draw.state) == 0 || draw.facts().is_ok_and(|facts| has_its_size(&facts.setup))
+fn has_window_size(setup: &Setup) -> bool {
+    setup.viewport == [0, 0, setup.window[0], setup.window[1]]
+}
+
+/// The framebuffer objects that get colour at the window's size.
+struct LikeWindow(BTreeSet<u32>);
+
+impl LikeWindow {
+    fn of(all: &[(Place, &Draw)]) -> LikeWindow {
+        let counts =
+            |draw: &Draw| draw.facts().is_ok_and(|facts| facts.setup.has_color && has_window_size(&facts.setup));
+        LikeWindow(all.iter().filter(|(_, draw)| counts(draw)).map(|(_, draw)| framebuffer(&draw.state)).collect())
+    }
+
+    /// Whether the draw's target follows the window's size. A depth pre-pass does, with the colour that comes after it.
+    fn has(&self, draw: &Draw) -> bool {
+        let target = framebuffer(&draw.state);
+        target == 0 || self.0.contains(&target) && draw.facts().is_ok_and(|facts| has_window_size(&facts.setup))
+    }
+}
+
+pub fn may_write_depth(draw: &Draw) -> bool {
+    draw.facts().map_or(true, |facts| facts.setup.writes_depth)
 }
 
 /// A draw that nothing is known of is taken to be, unless it is known not to test depth.
@@ -89,25 +110,32 @@ fn is_at_far_plane(draw: &Draw) -> bool {
     draw.facts().is_ok_and(|facts| !facts.footprint.is_empty() && facts.footprint.bounds[0].z > 1.0 - 1e-6)
 }
 
-fn is_plainly_scene(draw: &Draw) -> bool {
+fn is_plainly_scene(draw: &Draw, like_window: &LikeWindow) -> bool {
     let area = |[width, height]: [i32; 2]| i64::from(width) * i64::from(height);
-    let is_large = |setup: &crate::facts::Setup| 4 * area([setup.viewport[2], setup.viewport[3]]) >= area(setup.window);
-    follows_window(draw) && is_in_perspective(draw) && draw.facts().is_ok_and(|facts| is_large(&facts.setup))
+    let is_large = |setup: &Setup| 4 * area([setup.viewport[2], setup.viewport[3]]) >= area(setup.window);
+    like_window.has(draw) && is_in_perspective(draw) && draw.facts().is_ok_and(|facts| is_large(&facts.setup))
+}
+
+/// Whether the barrier needs what has been drawn to a framebuffer to be in it.
+fn parts(run: &Run, framebuffer: u32) -> bool {
+    hazards::reads_any_target(run) || framebuffer != 0 && barriers::changes_attachments(run)
 }
 
 /// The shots, each as the first and last of `all`.
-fn spans(runs: &[Run], all: &[(Place, &Draw)], hud: Hud) -> Vec<(usize, usize)> {
+fn spans(runs: &[Run], all: &[(Place, &Draw)], like_window: &LikeWindow, hud: Hud) -> Vec<(usize, usize)> {
     let target = |index: usize| framebuffer(&all[index].1.state);
     let to_window = Vec::from_iter((0..all.len()).filter(|&index| target(index) == 0));
+    let is_2d = !all.iter().any(|(_, draw)| is_plainly_scene(draw, like_window));
     let is_scene = |&index: &usize| match hud {
         Hud::Last(count) if target(index) == 0 => {
             to_window.partition_point(|&other| other < index) + count < to_window.len()
         }
-        _ => is_plainly_scene(all[index].1),
+        Hud::Last(_) if is_2d => like_window.has(all[index].1),
+        _ => is_plainly_scene(all[index].1, like_window),
     };
     // What is drawn elsewhere may read a texture, but not the window.
     let is_parted = |from: usize, to: usize| {
-        runs[all[from].0.0..all[to].0.0].iter().any(hazards::reads_any_target)
+        runs[all[from].0.0..all[to].0.0].iter().any(|run| parts(run, target(to)))
             || (from..=to).any(|index| target(index) != target(to) && (target(to) != 0 || index == from))
     };
     let mut spans = Vec::<(usize, usize)>::new();
@@ -117,7 +145,7 @@ fn spans(runs: &[Run], all: &[(Place, &Draw)], hud: Hud) -> Vec<(usize, usize)> 
             last => {
                 let joins = |&before: &usize| {
                     !is_parted(before, before + 1)
-                        && !runs[all[before].0.0..all[before + 1].0.0].iter().any(|run| hazards::cleared(run) != 0)
+                        && !runs[all[before].0.0..all[before + 1].0.0].iter().any(|run| barriers::cleared(run) != 0)
                 };
                 let first = (last.map_or(0, |(_, last)| *last + 1)..index).rev().take_while(joins).last();
                 spans.push((first.unwrap_or(index), index));
@@ -129,8 +157,9 @@ fn spans(runs: &[Run], all: &[(Place, &Draw)], hud: Hud) -> Vec<(usize, usize)> 
 
 pub fn layers(frame: &Frame, hud: Hud) -> Layers {
     let all = Vec::from_iter(draws(frame));
+    let like_window = LikeWindow::of(&all);
     let outside = |draw: &Draw| match draw.facts() {
-        _ if !follows_window(draw) => Role::Offscreen,
+        _ if !like_window.has(draw) => Role::Offscreen,
         Ok(facts) if framebuffer(&draw.state) != 0 || facts.footprint.fills_view() && facts.setup.blend.is_none() => {
             Role::Filter
         }
@@ -138,10 +167,10 @@ pub fn layers(frame: &Frame, hud: Hud) -> Layers {
     };
     let mut layers =
         Layers { roles: all.iter().map(|(place, draw)| (*place, outside(draw))).collect(), shots: Vec::new() };
-    for (first, last) in spans(&frame.runs, &all, hud) {
+    for (first, last) in spans(&frame.runs, &all, &like_window, hud) {
         let (target, mut has_depth) = (framebuffer(&all[last].1.state), false);
         for (place, draw) in all[first..=last].iter().filter(|(_, draw)| framebuffer(&draw.state) == target) {
-            has_depth |= draw.facts().map_or(true, |facts| facts.setup.writes_depth);
+            has_depth |= may_write_depth(draw);
             let role = if is_in_perspective(draw) { Role::Scene } else { Role::Flat };
             let has_later_depth =
                 || all[first..=last].iter().any(|(_, draw)| draw.facts().is_ok_and(|facts| facts.setup.writes_depth));
@@ -151,9 +180,9 @@ pub fn layers(frame: &Frame, hud: Hud) -> Layers {
             );
         }
         let since = first.checked_sub(1).map_or(0, |before| all[before].0.0);
-        let runs = (since..all[first].0.0).rev().take_while(|&run| !hazards::reads_any_target(&frame.runs[run]));
+        let runs = (since..all[first].0.0).rev().take_while(|&run| !parts(&frame.runs[run], target));
         let clears =
-            |&run: &usize| hazards::cleared(&frame.runs[run]) != 0 && framebuffer(&frame.runs[run].end) == target;
+            |&run: &usize| barriers::cleared(&frame.runs[run]) != 0 && framebuffer(&frame.runs[run].end) == target;
         layers.shots.push(Shot {
             first: all[first].0,
             last: all[last].0,
@@ -162,4 +191,19 @@ pub fn layers(frame: &Frame, hud: Hud) -> Layers {
         });
     }
     layers
+}
+
+/// Why a frame has no shot.
+pub fn why_no_scene(frame: &Frame, hud: Hud) -> Reason {
+    let all = Vec::from_iter(draws(frame).map(|(_, draw)| draw));
+    let (known, unknown): (Vec<&Draw>, Vec<_>) = all.iter().copied().partition(|draw| draw.facts().is_ok());
+    match hud {
+        _ if all.is_empty() => "frames with no draws that can be changed",
+        _ if unknown.len() > known.len() => "frames whose draws could not be examined",
+        _ if known.iter().any(|draw| is_in_perspective(draw)) => {
+            "frames whose draws in perspective go to a small viewport, or to a target of another size than the window"
+        }
+        Hud::Auto => "frames with no draw in perspective (for a 2D game, give hud=N: the last N draws are the HUD)",
+        Hud::Last(_) => "frames with no more draws at the window's size than the option hud names",
+    }
 }

@@ -26,6 +26,8 @@ use reel::Calls;
 #[derive(Clone, Copy)]
 pub struct Split {
     pub name: &'static str,
+    /// It gives a draw only to the tiles that it touches.
+    pub sorts: bool,
     /// It sorts triangles into tiles.
     pub bins: bool,
     /// It draws one tile after another.
@@ -107,6 +109,7 @@ impl Splitter {
         let piece = piece::piece(draw, facts, calls, self.split.bins.then_some(&mut self.shapes));
         let piece = Piece { is_dealt: dealt.is_some() && !facts.footprint.is_empty(), ..piece };
         self.outcome.tally(Ok(match &piece.triangles {
+            _ if !self.split.sorts => "draws that go to every tile",
             _ if facts.footprint.is_empty() => "draws off screen",
             _ if piece.is_dealt => "draws dealt out",
             Some(Triangles { to_window: Some(_), .. }) => "draws whose triangles can be binned",

@@ -54,6 +54,10 @@ pub fn weight(draw: &Draw) -> u64 {
 /// The direction of its depth test, if its pixels are the same whoever draws it and when.
 pub fn dealable(draw: &Draw) -> Option<i8> {
     let facts = divisible(draw).and(draw.facts()).ok().filter(|facts| !facts.is_multipass)?;
+    // The samples of a pixel cannot be read one by one, and so not merged.
+    if matches!(facts.setup.formats, Some(Ok(formats)) if formats.samples > 1) {
+        return None;
+    }
     let Class::Covers { depth_sign, color_mask: [true, true, true, _] } = class(facts).ok()? else { return None };
     Some(depth_sign)
 }

@@ -3,6 +3,9 @@
 mod interface;
 mod scratch;
 mod setup;
+mod target;
+
+pub use target::draw_buffers;
 
 use crate::execute::{Session, Spent, Turn, Watch};
 use crate::program::{Frame, Program};

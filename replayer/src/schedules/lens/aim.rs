@@ -1,9 +1,12 @@
 //! Points the program's draws at a cell: its framebuffer, viewport, scissor, widths and projection.
 
+use super::atlas::set_draw_buffers;
 use super::cells::Cell;
+use crate::probe::draw_buffers;
 use driver::{Live, gl};
 use glam::{IVec2, Mat4, Vec4};
 use glapi::gl;
+use optimizer::facts::COLOUR_ATTACHMENTS;
 use optimizer::lens::{FRAGMENT_UNIFORM, VERTEX_UNIFORM};
 use rustc_hash::FxHashMap;
 
@@ -30,6 +33,7 @@ impl Warp {
 #[derive(Clone, Copy)]
 struct Own {
     framebuffer: u32,
+    draw_buffers: [u32; COLOUR_ATTACHMENTS],
     viewport: [IVec2; 2],
     is_scissored: bool,
     scissor: [IVec2; 2],
@@ -86,12 +90,13 @@ fn set_depth_range(live: &Live, [near, far]: [f32; 2]) {
 }
 
 impl Aim {
-    fn hold(&mut self, live: &Live, framebuffer: u32) -> Own {
-        let (own, bound) = self.held.get_or_insert_with(|| {
+    fn own(&mut self, live: &Live) -> Own {
+        let (own, _) = self.held.get_or_insert_with(|| {
             let ([near, far, ..], point) =
                 (floats(live, gl::DEPTH_RANGE), if live.version.es { 1.0 } else { floats(live, gl::POINT_SIZE)[0] });
             let own = Own {
                 framebuffer: live.integer(gl::DRAW_FRAMEBUFFER_BINDING),
+                draw_buffers: draw_buffers(live),
                 viewport: corners(live, gl::VIEWPORT),
                 is_scissored: live.is_enabled(gl::SCISSOR_TEST),
                 scissor: corners(live, gl::SCISSOR_BOX),
@@ -100,10 +105,39 @@ impl Aim {
             };
             (own, own.framebuffer)
         });
-        // SAFETY: no pointers.
-        (std::mem::replace(bound, framebuffer) != framebuffer)
-            .then(|| unsafe { gl!(live, glBindFramebuffer(gl::DRAW_FRAMEBUFFER, framebuffer)) });
         *own
+    }
+
+    /// Binds a framebuffer. One of ours gets the program's draw buffers.
+    fn hold(&mut self, live: &Live, framebuffer: u32) -> Own {
+        let own = self.own(live);
+        if self.held.replace((own, framebuffer)).is_some_and(|(_, bound)| bound != framebuffer) {
+            // SAFETY: no pointers.
+            unsafe { gl!(live, glBindFramebuffer(gl::DRAW_FRAMEBUFFER, framebuffer)) };
+            if ![0, own.framebuffer].contains(&framebuffer) && draw_buffers(live) != own.draw_buffers {
+                set_draw_buffers(live, own.draw_buffers);
+            }
+        }
+        own
+    }
+
+    /// For each of the program's draw buffers, the number of its attachment.
+    pub fn attachments(&mut self, live: &Live) -> [Option<usize>; COLOUR_ATTACHMENTS] {
+        self.own(live).draw_buffers.map(|buffer| Some(buffer.checked_sub(gl::COLOR_ATTACHMENT0)? as usize))
+    }
+
+    /// Those of `bits` that a clear would overwrite wholly, in a target of `size`.
+    pub fn wholly_cleared(&mut self, live: &Live, bits: u32, size: IVec2) -> u32 {
+        let Own { is_scissored, scissor: [low, high], .. } = self.own(live);
+        if is_scissored && (low.max_element() > 0 || high.cmplt(size).any()) {
+            return 0;
+        }
+        let masks = [
+            (gl::COLOR_BUFFER_BIT, !live.integers(gl::COLOR_WRITEMASK)[..4].contains(&0)),
+            (gl::DEPTH_BUFFER_BIT, live.integer(gl::DEPTH_WRITEMASK) != 0),
+            (gl::STENCIL_BUFFER_BIT, live.integer(gl::STENCIL_WRITEMASK) as u8 == u8::MAX),
+        ];
+        masks.into_iter().filter(|(_, is_open)| *is_open).map(|(bit, _)| bit & bits).sum()
     }
 
     /// The framebuffer that the program has bound.
@@ -144,8 +178,9 @@ impl Aim {
         });
     }
 
-    /// Sets the warp for one draw at `cell`. Returns whether [`Aim::unwarp`] has to follow that.
-    pub fn warp(&mut self, live: &Live, warp: Warp, cell: &Cell, size: IVec2) -> bool {
+    /// Sets the warp for one draw at `cell`. The sizes are those of the program's target and of the atlas. Returns
+    /// whether [`Aim::unwarp`] has to follow the draw.
+    pub fn warp(&mut self, live: &Live, warp: Warp, cell: &Cell, [size, atlas]: [IVec2; 2]) -> bool {
         let (program, vector, ratio) =
             (live.integer(gl::CURRENT_PROGRAM), warp.vector(), size.as_vec2() / cell.whole.as_vec2());
         // SAFETY: the names are C strings, and each count is its array's.
@@ -166,7 +201,9 @@ impl Aim {
                 let (growth, origin) =
                     (ratio.element_product().sqrt().recip() - 1.0, (cell.corner - cell.at).as_vec2() * ratio);
                 gl!(live, glUniform4fv(lens, 2, [vector, [growth; 4]].as_ptr()));
-                gl!(live, glUniform4f(pixel, ratio.x - 1.0, ratio.y - 1.0, origin.x, origin.y));
+                let from_top = size.y as f32 - atlas.y as f32 * ratio.y - origin.y;
+                let vectors = [origin.y, from_top].map(|y| [ratio.x - 1.0, ratio.y - 1.0, origin.x, y]);
+                gl!(live, glUniform4fv(pixel, 2, vectors.as_ptr()));
             }
             if program != 0 || !live.fixed_function || warp == Warp::NONE {
                 return false;

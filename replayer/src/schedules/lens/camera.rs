@@ -1,7 +1,7 @@
 //! Follows a frame's cues.
 
-use super::aim::{Aim, Warp};
-use super::atlas::{Atlas, Formats, blit};
+use super::aim::Aim;
+use super::atlas::{Atlas, copy_colour, copy_depth, drawing_to};
 use super::cells::Sheet;
 use super::control::Controller;
 use super::painter::Painter;
@@ -10,11 +10,11 @@ use super::{Layout, Settings};
 use crate::execute::{Session, Shown, Spent, Turn};
 use crate::program::{Marked, Meaning};
 use crate::schedules::Schedule;
-use crate::undo::Undo;
 use anyhow::{Context, Result};
 use glam::IVec2;
-use glapi::{f, gl};
-use optimizer::lens::{Cue, Look, Opening, Role};
+use glapi::gl;
+use optimizer::facts::{COLOUR_ATTACHMENTS, Formats};
+use optimizer::lens::{Cue, Distances, Look, Opening, Role};
 use reel::{FrameRange, Reel};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -69,7 +69,7 @@ impl Job<'_> {
         let known =
             atlases.iter().position(|(far, atlas)| (*far, &atlas.formats, atlas.size) == (is_far, formats, sheet.size));
         if known.is_none() {
-            let atlas = Atlas::new(self.session.contexts.live()?, formats.clone(), sheet.size);
+            let atlas = Atlas::new(self.session.contexts.live()?, *formats, sheet.size);
             atlases.push((
                 is_far,
                 atlas.with_context(|| {
@@ -82,13 +82,23 @@ impl Job<'_> {
     }
 
     fn paint(&mut self, from: &Plane, to: u32, strokes: impl Iterator<Item = super::painter::Stroke>) -> Result<()> {
-        let (context, fills_pixels, mut undo) =
-            (self.session.contexts.current(), !self.session.no_raster, Undo::default());
+        let (context, fills_pixels) = (self.session.contexts.current(), !self.session.no_raster);
         let ((painter, atlases), live) = (self.kit.tools.entry(context).or_default(), self.session.contexts.live()?);
-        undo.bind(live, f::glBindFramebuffer, [gl::DRAW_FRAMEBUFFER, to], gl::DRAW_FRAMEBUFFER_BINDING);
-        painter.paint(live, &atlases[from.atlas].1, strokes.filter(|_| fills_pixels))?;
-        undo.run(live);
-        Ok(())
+        let (_, atlas) = &atlases[from.atlas];
+        if fills_pixels {
+            atlas.resolve(
+                live,
+                from.sheet.cells.iter().fold(IVec2::ZERO, |corner, cell| corner.max(cell.at + cell.size)),
+            );
+        }
+        drawing_to(live, to, atlas.formats.attachments(), || {
+            painter.paint(live, atlas, strokes.filter(|_| fills_pixels))
+        })
+    }
+
+    /// Whether pixels can be copied to and from the atlas. No blit can scale several samples a pixel.
+    fn can_copy(&self, shot: &Shot) -> bool {
+        !self.session.no_raster && shot.opening.formats.samples == 0
     }
 }
 
@@ -113,75 +123,94 @@ impl Camera {
         job.session.contexts.live().into_iter().for_each(|live| self.aim.release(live));
     }
 
-    /// `later` are the marks after this one.
-    fn open(&mut self, job: &mut Job, opening: &Opening, later: &[Marked]) -> Result<()> {
+    fn open(&mut self, job: &mut Job, opening: &Opening) -> Result<()> {
         let (settings, number, mouse) = (&self.settings, job.turn.frame.number, job.session.contexts.platform.mouse());
-        let (surface, live) = (job.session.contexts.drawn_to(), job.session.contexts.live()?);
-        let is_able = live.version.at_least(33, 30) && live.offers(42, 30, "GL_ARB_texture_storage");
-        let Some((formats, surface)) = is_able.then(|| Formats::of_target(live)).flatten().zip(surface) else {
-            job.session.notes.insert(
-                "a scene stayed as recorded: its target holds integers, or its context is older than GL 3.3".to_owned(),
-            );
+        let Some(surface) = job.session.contexts.drawn_to() else {
+            job.session.notes.insert("a scene stayed as recorded, since its context has no window".to_owned());
             return Ok(());
         };
-        let (size, target) =
-            (IVec2::new(surface.width as i32, surface.height as i32).max(IVec2::ONE), self.aim.target(live));
+        let size = IVec2::new(surface.width as i32, surface.height as i32).max(IVec2::ONE);
         let when = (number, self.seconds.get((number - self.first_frame) as usize).copied().unwrap_or(0.0));
         let gaze =
             settings.fovea.as_ref().map_or(Ok([0.5; 2]), |fovea| fovea.gaze.at(when, mouse, size.into()))?.into();
         let factors = settings
             .control
             .map_or([1.0; 2], |control| [job.kit.controllers[&self.list].factor as f32, control.range[1] as f32]);
-        let views = job.plane(Sheet::new(settings, size, settings.views.count, factors, gaze), &formats, false)?;
-
-        let looks = later.iter().map(cue).take_while(|cue| !matches!(cue, Cue::Close { .. }));
-        let looks = looks.filter_map(|cue| if let Cue::Look(look) = cue { Some(look) } else { None });
-        let pixels_a_unit = opening.zoom * views.sheet.cells.last().map_or(0, |cell| cell.whole.x) as f32 / 2.0;
-        let split = settings
-            .reuse
-            .filter(|_| opening.repeats)
-            .and_then(|reuse| shot::split(settings, reuse, pixels_a_unit, looks.clone()));
-        let mut shot = Shot { target, size, zoom: opening.zoom, views, far: None };
-        if let Some((reuse, split)) = settings.reuse.zip(split) {
+        let mut shot = Shot {
+            target: self.aim.target(job.session.contexts.live()?),
+            size,
+            opening: opening.clone(),
+            views: job.plane(
+                Sheet::new(settings, size, settings.views.count, factors, gaze),
+                &opening.formats,
+                false,
+            )?,
+            far: None,
+            stale_colours: opening.formats.colours.map(|format| format != 0),
+            stale_bits: opening.tests,
+        };
+        if let Some((reuse, Distances { split, nearness })) = settings.reuse.zip(opening.far) {
             // A far part that is kept has to fit the cells of later frames.
             let is_steady = settings.control.is_none() && settings.fovea.is_none();
-            let plane = job.plane(
-                Sheet::new(settings, size, 1, factors.map(|factor| factor * reuse.scale), gaze),
-                &formats,
-                true,
-            )?;
+            let sheet = Sheet::new(settings, size, 1, factors.map(|factor| factor * reuse.scale), gaze);
+            let plane = job.plane(sheet, &opening.formats, true)?;
             let is_due =
                 !is_steady || self.far_drawn_in.is_none_or(|drawn| drawn == number || number - drawn >= reuse.every);
             self.far_drawn_in = if is_due { Some(number) } else { self.far_drawn_in };
-            shot.far = Some(Far {
-                plane,
-                split,
-                overlap: reuse.overlap,
-                nearness: shot::nearness(split, looks),
-                is_due,
-                is_drawing: false,
-            });
-        } else if settings.reuse.is_some() {
-            let cause = if opening.repeats { "it would not pay" } else { "the scene's calls cannot be made twice" };
-            job.session.notes.insert(format!("depth-reuse was off in some frames, since {cause}"));
-        }
-        let far = shot.far.iter().filter(|far| far.is_due).map(|far| &far.plane);
-        for plane in
-            far.chain([&shot.views]).filter(|_| opening.inherits != 0 && !job.session.no_raster).collect::<Vec<_>>()
-        {
-            let (atlas, live) = (job.framebuffer(plane), job.session.contexts.live()?);
-            for cell in &plane.sheet.cells {
-                let from = cell.bounds().map(|part| (part * size.as_vec2()).round().as_ivec2());
-                blit(live, (target, from), (atlas, [cell.at, cell.at + cell.size]), opening.inherits);
-            }
+            shot.far = Some(Far { plane, split, overlap: reuse.overlap, nearness, is_due, is_drawing: false });
         }
         (self.shot, self.window) = (Some(shot), Some(size));
         Ok(())
     }
 
-    fn clear(&mut self, job: &mut Job, shot: &Shot, ops: &Range<usize>) -> Result<()> {
-        let far = shot.far.iter().filter(|far| far.is_due).map(|far| &far.plane);
-        for plane in far.chain([&shot.views]) {
+    /// Fills those of the atlas's buffers that are about to be used, and that no clear has covered, from the target.
+    fn inherit(&mut self, job: &mut Job, shot: &mut Shot, attachments: impl Iterator<Item = usize>) -> Result<()> {
+        let attachments = Vec::from_iter(attachments.filter(|&number| shot.stale_colours.get(number) == Some(&true)));
+        attachments.iter().for_each(|&number| shot.stale_colours[number] = false);
+        let bits = std::mem::take(&mut shot.stale_bits);
+        if attachments.is_empty() && bits == 0 || !job.can_copy(shot) {
+            return Ok(());
+        }
+        for plane in shot.planes() {
+            let (atlas, live) = (job.framebuffer(plane), job.session.contexts.live()?);
+            for cell in &plane.sheet.cells {
+                let from = (shot.target, cell.bounds().map(|part| (part * shot.size.as_vec2()).round().as_ivec2()));
+                let to = (atlas, [cell.at, cell.at + cell.size]);
+                attachments.iter().for_each(|&number| copy_colour(live, from, to, number));
+                if bits != 0 {
+                    copy_depth(live, from, to, bits);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn inherit_for_draw(&mut self, job: &mut Job, shot: &mut Shot) -> Result<()> {
+        let attachments = self.aim.attachments(job.session.contexts.live()?);
+        self.inherit(job, shot, attachments.into_iter().flatten())
+    }
+
+    /// `ops` are one clear of `bits`, in all draw buffers or in one.
+    fn clear(
+        &mut self,
+        job: &mut Job,
+        shot: &mut Shot,
+        ops: &Range<usize>,
+        bits: u32,
+        only: Option<u32>,
+    ) -> Result<()> {
+        let live = job.session.contexts.live()?;
+        let covered = self.aim.wholly_cleared(live, bits, shot.size);
+        shot.stale_bits &= !covered;
+        for (draw_buffer, attachment) in (0..).zip(self.aim.attachments(live)) {
+            if covered & gl::COLOR_BUFFER_BIT != 0
+                && only.is_none_or(|only| only == draw_buffer)
+                && let Some(is_stale) = attachment.and_then(|number| shot.stale_colours.get_mut(number))
+            {
+                *is_stale = false;
+            }
+        }
+        for plane in shot.planes() {
             let (atlas, one_pixel) = (job.framebuffer(plane), job.session.no_raster);
             if self.aim.at_all(job.session.contexts.live()?, atlas) {
                 job.execute(ops)?;
@@ -196,12 +225,12 @@ impl Camera {
     }
 
     fn draw(&mut self, job: &mut Job, shot: &Shot, look: &Look, ops: &Range<usize>) -> Result<()> {
-        let (atlas, one_pixel) = (job.framebuffer(shot.plane()), job.session.no_raster);
-        for cell in &shot.plane().sheet.cells {
+        let (atlas, sheet, one_pixel) = (job.framebuffer(shot.plane()), &shot.plane().sheet, job.session.no_raster);
+        for cell in &sheet.cells {
             let Some(warp) = shot.warp(&self.settings, cell, look) else { continue };
             let live = job.session.contexts.live()?;
             self.aim.at(live, (atlas, cell), shot.size, look.has_width, one_pixel);
-            let has_pushed = self.aim.warp(live, warp, cell, shot.size);
+            let has_pushed = self.aim.warp(live, warp, cell, [shot.size, sheet.size]);
             job.execute(ops)?;
             if has_pushed {
                 Aim::unwarp(job.session.contexts.live()?);
@@ -233,12 +262,27 @@ impl Camera {
         Ok(())
     }
 
-    fn close(&mut self, job: &mut Job, shot: &Shot, keeps_depth: bool) -> Result<()> {
+    fn close(&mut self, job: &mut Job, shot: &Shot) -> Result<()> {
         job.paint(&shot.views, shot.target, shot.strokes(&self.settings))?;
-        if keeps_depth && !job.session.no_raster {
+        if shot.opening.keeps != 0 && job.can_copy(shot) {
             let (atlas, cell) = (job.framebuffer(&shot.views), shot.views.sheet.cells[0]);
             let (from, to) = ((atlas, [cell.at, cell.at + cell.size]), (shot.target, [IVec2::ZERO, shot.size]));
-            blit(job.session.contexts.live()?, from, to, gl::DEPTH_BUFFER_BIT | gl::STENCIL_BUFFER_BIT);
+            copy_depth(job.session.contexts.live()?, from, to, shot.opening.keeps);
+        }
+        Ok(())
+    }
+
+    /// Puts the far part behind each view.
+    fn paint_far(&mut self, job: &mut Job, shot: &Shot, far: &Far) -> Result<()> {
+        self.release(job);
+        let (from, to) = (job.framebuffer(&far.plane), job.framebuffer(&shot.views));
+        job.paint(&far.plane, to, shot.far_strokes(&self.settings, far))?;
+        // The scene's depth reaches the target from the first cell.
+        if shot.opening.keeps & gl::DEPTH_BUFFER_BIT != 0 && job.can_copy(shot) {
+            let [from, to] = [(from, &far.plane), (to, &shot.views)].map(|(framebuffer, plane)| {
+                (framebuffer, [plane.sheet.cells[0].at, plane.sheet.cells[0].at + plane.sheet.cells[0].size])
+            });
+            copy_depth(job.session.contexts.live()?, from, to, gl::DEPTH_BUFFER_BIT);
         }
         Ok(())
     }
@@ -248,29 +292,32 @@ impl Camera {
         let (is_ours, ops) = (self.aim.target(job.session.contexts.live()?) == shot.target, &marked.ops);
         match cue(marked) {
             Cue::Setting => job.execute(ops)?,
-            Cue::Look(look) if is_ours => self.draw(job, shot, look, ops)?,
+            Cue::Look(look) if is_ours => {
+                self.inherit_for_draw(job, shot)?;
+                self.draw(job, shot, look, ops)?;
+            }
             Cue::Once if is_ours => {
+                self.inherit_for_draw(job, shot)?;
                 let (atlas, cell, one_pixel) =
                     (job.framebuffer(&shot.views), &shot.views.sheet.cells[0], job.session.no_raster);
                 self.aim.at(job.session.contexts.live()?, (atlas, cell), shot.size, true, one_pixel);
-                self.aim.warp(job.session.contexts.live()?, Warp::NONE, cell, shot.size);
                 job.execute(ops)?;
             }
             step @ (Cue::Again | Cue::Back) => {
+                self.inherit(job, shot, 0..COLOUR_ATTACHMENTS)?;
                 let Some(far) = &mut shot.far else { return Ok(false) };
                 let is_start = matches!(step, Cue::Again);
                 let was_drawing = std::mem::replace(&mut far.is_drawing, is_start && far.is_due);
                 if let Some(far) = shot.far.as_ref().filter(|far| was_drawing || is_start && !far.is_due) {
-                    self.release(job);
-                    job.paint(&far.plane, job.framebuffer(&shot.views), shot.far_strokes(&self.settings, far))?;
+                    self.paint_far(job, shot, far)?;
                     return job.execute(ops).and(Ok(was_drawing));
                 }
             }
             other => {
                 self.release(job);
                 job.execute(ops)?;
-                if is_ours && matches!(other, Cue::Clear) {
-                    self.clear(job, shot, ops)?;
+                if let (&Cue::Clear { bits, draw_buffer }, true) = (other, is_ours) {
+                    self.clear(job, shot, ops, bits, draw_buffer)?;
                 }
             }
         }
@@ -286,11 +333,11 @@ impl Camera {
             match (cue(marked), self.shot.take()) {
                 (Cue::Open(opening), _) => {
                     self.release(job);
-                    self.open(job, opening, &frame.parts[next..])?;
+                    self.open(job, opening)?;
                 }
-                (&Cue::Close { keeps_depth }, Some(shot)) => {
+                (Cue::Close, Some(shot)) => {
                     self.release(job);
-                    self.close(job, &shot, keeps_depth)?;
+                    self.close(job, &shot)?;
                 }
                 (cue, Some(mut shot)) => {
                     again = if matches!(cue, Cue::Again) { next } else { again };
@@ -318,7 +365,8 @@ impl Schedule for Camera {
         }
         let shown =
             session.timed(turn, |session, spent| self.work(&mut Job { session, kit: &mut kit, turn, spent }))?;
-        let adjustment = kit.controllers.get_mut(&self.list).and_then(|controller| controller.observe(shown.ms));
+        let controller = self.settings.control.and(kit.controllers.get_mut(&self.list));
+        let adjustment = controller.and_then(|controller| controller.observe(shown.ms));
         session.lens = kit;
         Ok(Shown { adjustment, ..shown })
     }

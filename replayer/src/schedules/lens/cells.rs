@@ -42,7 +42,7 @@ pub struct Sheet {
 }
 
 /// The part of the screen's width and height that one view shows.
-fn shown(settings: &Settings) -> Vec2 {
+pub fn shown(settings: &Settings) -> Vec2 {
     let count = settings.views.count as f32;
     match settings.views.layout {
         Layout::SideBySide => Vec2::new(1.0 / count, 1.0),

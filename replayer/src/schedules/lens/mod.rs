@@ -19,7 +19,7 @@ pub use control::Adjustment;
 
 use gaze::Gaze;
 use optimizer::PictureClass::Lossy;
-use optimizer::lens::{Hud, Lens};
+use optimizer::lens::{self, Hud, Lens};
 use optimizer::list::{Choice, Chosen, Entry, Kind};
 
 const fn choice(name: &'static str, default: &'static str, kind: Kind, about: &'static str) -> Choice {
@@ -104,7 +104,7 @@ pub const VIEWS: Entry = Entry {
     ],
 };
 pub const DEPTH_REUSE: Entry = Entry {
-    name: "depth-reuse",
+    name: lens::DEPTH_REUSE,
     about: "draw what is far once and shift it for each view",
     class: Lossy,
     options: &[
@@ -147,8 +147,6 @@ struct Fovea {
 
 #[derive(Clone, Copy)]
 struct Reuse {
-    split: Option<f32>,
-    parallax: f32,
     overlap: f32,
     scale: f32,
     every: u64,
@@ -219,13 +217,40 @@ impl Settings {
             fovea: foveate.map(fovea).transpose()?,
             views: Views::of(views),
             reuse: reuse.map(|chosen| {
-                let [parallax, overlap, scale, every] =
-                    ["parallax", "overlap", "far-scale", "far-every"].map(|option| number(chosen, option));
-                Reuse { split: chosen.number("split"), parallax, overlap, scale, every: every as u64 }
+                let [overlap, scale, every] =
+                    ["overlap", "far-scale", "far-every"].map(|option| number(chosen, option));
+                Reuse { overlap, scale, every: every as u64 }
             }),
         };
-        let hud = all.into_iter().flatten().find_map(|chosen| chosen.number("hud")).map_or(Hud::Auto, Hud::Last);
-        let schedules = all.map(|chosen| chosen.map(|chosen| chosen.entry.name));
-        Ok(Some((settings, Lens { schedules, hud, shifts: views.or(reuse).is_some(), repeats: reuse.is_some() })))
+        let lens = Lens {
+            schedules: all.map(|chosen| chosen.map(|chosen| chosen.entry.name)),
+            hud: all.into_iter().flatten().find_map(|chosen| chosen.number("hud")).map_or(Hud::Auto, Hud::Last),
+            shifts: views.or(reuse).is_some(),
+            has_rings: foveate.is_some(),
+            reuse: reuse.map(|chosen| settings.reuse_for_optimizer(chosen)),
+        };
+        Ok(Some((settings, lens)))
+    }
+
+    fn reuse_for_optimizer(&self, chosen: &Chosen) -> lens::Reuse {
+        let most = self.control.map_or(1.0, |control| control.range[1] as f32);
+        let view_width = cells::shown(self).x * self.scale[0] * most;
+        lens::Reuse {
+            split: chosen.number("split"),
+            // Shifted as if it were at twice the split, nothing beyond that is off by more than that distance's parallax.
+            distance_per_pixel: view_width * self.views.eye(0).abs() / (2.0 * number(chosen, "parallax")),
+            cost: number(chosen, "far-scale").powi(2) / (number(chosen, "far-every") * self.views.count as f32),
+        }
+    }
+
+    /// With the same rings and passes, but one view and all at full resolution.
+    pub(crate) fn neutral(&self) -> Settings {
+        Settings {
+            scale: [1.0; 2],
+            control: None,
+            fovea: self.fovea.clone().map(|fovea| Fovea { periphery: 1.0, blurs: false, ..fovea }),
+            views: Views::of(None),
+            reuse: self.reuse.map(|_| Reuse { overlap: 0.0, scale: 1.0, every: 1 }),
+        }
     }
 }

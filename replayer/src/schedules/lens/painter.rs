@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use driver::{Live, gl};
 use glam::{IVec2, Vec2};
 use glapi::{f, gl};
+use optimizer::facts::COLOUR_ATTACHMENTS;
 use rustc_hash::FxHashMap;
 
 /// What the shader does. It is made for that alone, since a software renderer pays for every instruction.
@@ -18,6 +19,8 @@ pub struct Style {
     pub is_round: bool,
     pub fades: bool,
     pub blurs: bool,
+    /// Each pixel is one texel. Filtering would add an error that formats of few bits round into a whole step.
+    pub copies: bool,
 }
 
 pub struct Stroke {
@@ -35,17 +38,25 @@ pub struct Stroke {
     pub slant_and_phase: [f32; 2],
 }
 
+/// Which attachments are painted. Each is read from the texture unit of its number, and goes to the output of that.
+type Colours = [bool; COLOUR_ATTACHMENTS];
+
+fn count(colours: Colours) -> usize {
+    colours.iter().rposition(|&is_painted| is_painted).map_or(0, |last| last + 1)
+}
+
 #[derive(Default)]
 pub struct Painter {
-    /// By style and number of colours: the program, and the location of its numbers.
-    programs: FxHashMap<(Style, usize), (u32, u32)>,
+    /// The program, and the location of its numbers.
+    programs: FxHashMap<(Style, Colours), (u32, u32)>,
     vertex_array: u32,
 }
 
 const VERTEX_SHADER: &str =
     "void main() { gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, 0.0, 1.0); }";
 
-fn fragment_shader(style: Style, colours: usize) -> String {
+fn fragment_shader(style: Style, painted: Colours) -> String {
+    let colours = count(painted);
     let mut text = format!(
         "uniform vec4 n[6];\nuniform sampler2D image[{colours}];\nlayout(location = 0) out vec4 pixel[{colours}];\n\
          vec2 block(float view) {{ view = floor(mod(view + 0.001, n[2].w)); float row = floor((view + 0.5) / n[2].z);\n\
@@ -56,7 +67,7 @@ fn fragment_shader(style: Style, colours: usize) -> String {
         if style.is_round { "length(off)" } else { "max(off.x, off.y)" }
     );
     text.extend(style.is_round.then_some("if (out_by > 1.0) discard;\n"));
-    for colour in 0..colours {
+    for colour in (0..colours).filter(|&colour| painted[colour]) {
         let sample = |block: &str| {
             let tap = |step: &str| format!("texture(image[{colour}], clamp(at{step}, n[1].xy, n[1].zw){block})");
             let taps = [" + n[4].zw", " - n[4].zw", " + vec2(n[4].z, -n[4].w)", " - vec2(n[4].z, -n[4].w)"].map(tap);
@@ -64,6 +75,9 @@ fn fragment_shader(style: Style, colours: usize) -> String {
         };
         let [red, green, blue] = [0, 1, 2].map(|subpixel| sample(&format!(" + block(first + {subpixel}.0)")));
         text += &match style.layout {
+            Layout::SideBySide if style.copies => format!(
+                "pixel[{colour}] = texelFetch(image[{colour}], ivec2(at * vec2(textureSize(image[{colour}], 0))), 0);\n"
+            ),
             Layout::SideBySide => format!("pixel[{colour}] = {};\n", sample("")),
             Layout::Interlaced => format!("pixel[{colour}] = {};\n", sample(" + block(row + n[5].y)")),
             Layout::Lenticular => format!("pixel[{colour}] = vec4({red}.r, {green}.g, {blue}.ba);\n"),
@@ -74,9 +88,9 @@ fn fragment_shader(style: Style, colours: usize) -> String {
 }
 
 /// Leaves it in use.
-fn link(live: &Live, style: Style, colours: usize) -> Result<(u32, u32)> {
+fn link(live: &Live, style: Style, colours: Colours) -> Result<(u32, u32)> {
     let head = if live.version.es { "#version 300 es\nprecision highp float;\n" } else { "#version 330\n" };
-    let (mut status, units) = (0u32, Vec::from_iter(0..colours as u32));
+    let (mut status, units) = (0u32, Vec::from_iter(0..count(colours) as u32));
     // SAFETY: each text ends in a NUL, the status is one integer, and the count is the list's.
     unsafe {
         let program = gl!(live, glCreateProgram()) as u32;
@@ -93,7 +107,10 @@ fn link(live: &Live, style: Style, colours: usize) -> Result<(u32, u32)> {
         gl!(live, glGetProgramiv(program, gl::LINK_STATUS, &raw mut status));
         ensure!(status != 0, "the driver refuses the shader that puts the views together");
         gl!(live, glUseProgram(program));
-        gl!(live, glUniform1iv(gl!(live, glGetUniformLocation(program, c"image".as_ptr())), colours, units.as_ptr()));
+        gl!(
+            live,
+            glUniform1iv(gl!(live, glGetUniformLocation(program, c"image".as_ptr())), units.len(), units.as_ptr())
+        );
         Ok((program, gl!(live, glGetUniformLocation(program, c"n".as_ptr())) as u32))
     }
 }
@@ -139,14 +156,14 @@ fn clear_the_way(live: &Live, undo: &mut Undo) {
 
 impl Painter {
     pub fn paint(&mut self, live: &Live, atlas: &Atlas, strokes: impl Iterator<Item = Stroke>) -> Result<()> {
-        let (mut undo, colours) = (Undo::default(), atlas.textures.len());
+        let (mut undo, colours) = (Undo::default(), atlas.textures.map(|texture| texture != 0));
         if self.vertex_array == 0 {
             self.vertex_array = generate(live, f::glGenVertexArrays);
         }
         clear_the_way(live, &mut undo);
         undo.state(live, f::glBindVertexArray, &[self.vertex_array], gl::VERTEX_ARRAY_BINDING);
         undo.state(live, f::glUseProgram, &[0], gl::CURRENT_PROGRAM);
-        for (unit, &texture) in (0..).zip(&atlas.textures) {
+        for (unit, &texture) in (0..).zip(&atlas.textures).filter(|(_, texture)| **texture != 0) {
             undo.state(live, f::glActiveTexture, &[gl::TEXTURE0 + unit], gl::ACTIVE_TEXTURE);
             undo.bind(live, f::glBindTexture, [gl::TEXTURE_2D, texture], gl::TEXTURE_BINDING_2D);
             undo.bind(live, f::glBindSampler, [unit, 0], gl::SAMPLER_BINDING);

@@ -3,13 +3,12 @@
 use super::aim::Warp;
 use super::cells::{Cell, Sheet};
 use super::painter::{Stroke, Style};
-use super::{Layout, Reuse, Settings};
+use super::{Layout, Settings};
 use glam::{IVec2, Vec2};
-use optimizer::lens::{Look, Role};
+use optimizer::facts::COLOUR_ATTACHMENTS;
+use optimizer::lens::{Look, Opening, Role};
 
-/// With `split=auto`, this part of the scene's weight has to be saved.
-const LEAST_SAVING: f32 = 0.1;
-const PLAIN: Style = Style { layout: Layout::SideBySide, is_round: false, fades: false, blurs: false };
+const PLAIN: Style = Style { layout: Layout::SideBySide, is_round: false, fades: false, blurs: false, copies: false };
 
 /// Cells, and the atlas that has them.
 pub struct Plane {
@@ -32,47 +31,13 @@ pub struct Far {
 pub struct Shot {
     pub target: u32,
     pub size: IVec2,
-    pub zoom: f32,
+    pub opening: Opening,
     pub views: Plane,
     pub far: Option<Far>,
-}
-
-fn is_far(look: &Look, split: f32) -> bool {
-    look.role == Role::Backdrop || look.role == Role::Scene && look.reach.is_some_and(|[near, _]| near >= split)
-}
-
-/// The distance from which things are drawn once, or `None` if that would not pay.
-pub fn split<'a>(
-    settings: &Settings,
-    reuse: Reuse,
-    pixels_a_unit: f32,
-    looks: impl Iterator<Item = &'a Look>,
-) -> Option<f32> {
-    if reuse.split.is_some() {
-        return reuse.split;
-    }
-    let looks = Vec::from_iter(looks.filter(|look| look.role.is_in_scene()));
-    // Shifted as if it were at twice the split, nothing beyond that is off by more than that distance's parallax.
-    let mut nearest = Vec::from_iter(looks.iter().filter_map(|look| Some(look.reach?[0])));
-    nearest.sort_by(f32::total_cmp);
-    let by_parallax = pixels_a_unit * settings.views.eye(0).abs() / (2.0 * reuse.parallax);
-    let split = if by_parallax > 0.0 { by_parallax } else { *nearest.get(nearest.len() / 2)? };
-    let weight = |test: &dyn Fn(&Look) -> bool| {
-        looks.iter().filter(|look| test(look)).map(|look| look.weight as f32).sum::<f32>()
-    };
-    let cost = reuse.scale.powi(2) / (reuse.every * settings.views.count as u64) as f32;
-    (split > 0.0 && weight(&|look| is_far(look, split)) * (1.0 - cost) >= LEAST_SAVING * weight(&|_| true))
-        .then_some(split)
-}
-
-/// One over the distance of what is beyond the split, in the mean by weight.
-pub fn nearness<'a>(split: f32, looks: impl Iterator<Item = &'a Look>) -> f32 {
-    let weighed = looks.filter(|look| look.role.is_in_scene() && is_far(look, split)).map(|look| {
-        let reach = look.reach.filter(|_| look.role == Role::Scene);
-        Vec2::new(reach.map_or(0.0, |[near, far]| near.midpoint(far).recip()), 1.0) * look.weight as f32
-    });
-    let sums = weighed.sum::<Vec2>();
-    if sums.y > 0.0 { sums.x / sums.y } else { 0.5 / split }
+    /// The buffers of the atlas that have been neither cleared nor filled from the target: colours by attachment, and
+    /// the bits of depth and stencil.
+    pub stale_colours: [bool; COLOUR_ATTACHMENTS],
+    pub stale_bits: u32,
 }
 
 impl Far {
@@ -84,7 +49,7 @@ impl Far {
             .zip(look.depth_line)
             .filter(|([near, far], _)| look.role == Role::Scene && (*near..*far).contains(&border));
         let Some((_, [a, b])) = crossing else {
-            return (is_far(look, border) == self.is_drawing).then_some(Warp::NONE.depths);
+            return (look.is_beyond(border) == self.is_drawing).then_some(Warp::NONE.depths);
         };
         let depth = (a + b / border).clamp(-1.0, 1.0);
         Some(if self.is_drawing == (b < 0.0) { [depth, 1.0] } else { [-1.0, depth] }).filter(|[low, high]| low < high)
@@ -97,10 +62,15 @@ impl Shot {
         self.far.as_ref().filter(|far| far.is_drawing).map_or(&self.views, |far| &far.plane)
     }
 
+    /// Those that are drawn in this frame.
+    pub fn planes(&self) -> impl Iterator<Item = &Plane> {
+        self.far.iter().filter(|far| far.is_due).map(|far| &far.plane).chain([&self.views])
+    }
+
     /// Moves x so that the views agree at the focus. What is infinitely far has no part that falls with distance.
     fn shift(&self, settings: &Settings, view: usize, role: Role) -> [f32; 2] {
         let is_middle = role == Role::Flat || self.far.as_ref().is_some_and(|far| far.is_drawing);
-        let offset = if is_middle { 0.0 } else { self.zoom * settings.views.eye(view) };
+        let offset = if is_middle { 0.0 } else { self.opening.zoom * settings.views.eye(view) };
         [offset / settings.views.focus, if role == Role::Backdrop { 0.0 } else { -offset }]
     }
 
@@ -111,22 +81,25 @@ impl Shot {
             (self.shift(settings, cell.view, look.role), cell.bounds().map(|part| part * self.size.as_vec2()));
         let nearest = look.reach.map_or(0.0, |[near, _]| near).max(1e-6);
         let slack = Vec2::new((shift[0].abs() + shift[1].abs() / nearest) * self.size.x as f32 / 2.0, 0.0);
-        // A draw that is off the screen may be on that of another view.
         let touches = |bounds: [i32; 4]| {
             let [from, to] = [&bounds[..2], &bounds[2..]].map(|corner| IVec2::from_slice(corner).as_vec2());
+            // A draw that is off the screen may be on that of another view.
             if from == to { slack.x > 0.0 } else { (from - slack).cmplt(high).all() && (to + slack).cmpgt(low).all() }
         };
-        look.bounds.is_none_or(touches).then_some(Warp { shift, depths })
+        // Each view gets every draw that the program made. Culling those would be a gain of another technique.
+        (cell.ring == 0 || look.bounds.is_none_or(touches)).then_some(Warp { shift, depths })
     }
 
     /// Those that put the far part behind each view.
     pub fn far_strokes<'a>(&'a self, settings: &'a Settings, far: &'a Far) -> impl Iterator<Item = Stroke> + 'a {
         self.views.sheet.cells.iter().map(move |cell| {
-            let parallax = self.zoom * settings.views.eye(cell.view) * (1.0 / settings.views.focus - far.nearness);
+            let parallax =
+                self.opening.zoom * settings.views.eye(cell.view) * (1.0 / settings.views.focus - far.nearness);
             let low = (cell.at - cell.corner).as_vec2() + Vec2::new(parallax * cell.whole.x as f32 / 2.0, 0.0);
+            let from = far.plane.sheet.cells[cell.ring];
             Stroke {
-                style: PLAIN,
-                cell: far.plane.sheet.cells[cell.ring],
+                style: Style { copies: parallax == 0.0 && from.whole == cell.whole, ..PLAIN },
+                cell: from,
                 view: [low, low + cell.whole.as_vec2()],
                 area: [cell.at, cell.at + cell.size],
                 edge: 0.0,
@@ -157,6 +130,7 @@ impl Shot {
                     is_round: inner.is_some_and(|fovea| fovea.is_round),
                     fades: edge > 0.0,
                     blurs: blurs || density > 2.0,
+                    copies: !blurs && cell.whole == part.size,
                 },
                 cell,
                 view,
@@ -175,4 +149,30 @@ pub fn column(size: IVec2, view: usize, count: usize) -> Cell {
     let [left, right] = [view, view + 1].map(|edge| size.x * edge as i32 / count as i32);
     let whole = IVec2::new((right - left).max(1), size.y);
     Cell { view, ring: 0, whole, corner: IVec2::ZERO, size: whole, at: IVec2::new(left, 0) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_draw_off_screen_is_still_made_once_for_each_view() {
+        for (list, views) in [("scale:factor=1", 1), ("foveate:rings=2", 1), ("views:count=3:separation=0", 3)] {
+            let list = optimizer::list::parse(list, crate::schedules::SCHEDULES).unwrap();
+            let ((settings, _), size) = (Settings::of(&list).unwrap().unwrap(), IVec2::new(640, 480));
+            let shot = Shot {
+                target: 0,
+                size,
+                opening: Opening { formats: Default::default(), tests: 0, keeps: 0, zoom: 1.0, far: None },
+                views: Plane { sheet: Sheet::new(&settings, size, views, [1.0; 2], Vec2::splat(0.5)), atlas: 0 },
+                far: None,
+                stale_colours: Default::default(),
+                stale_bits: 0,
+            };
+            let (bounds, reach) = (Some([0; 4]), Some([5.0, 6.0]));
+            let look = Look { role: Role::Scene, bounds, weight: 1, reach, depth_line: None, has_width: false };
+            let cells = shot.views.sheet.cells.iter().filter(|cell| shot.warp(&settings, cell, &look).is_some());
+            assert!(cells.map(|cell| cell.view).eq(0..views));
+        }
+    }
 }

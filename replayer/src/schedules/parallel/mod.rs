@@ -207,9 +207,10 @@ impl Settings {
         let is_projected = chosen.word("timing") == "projected";
         let split = Split {
             name,
+            sorts: sorting != Sorting::Nothing,
             bins: sorting == Sorting::Triangles,
             repeats: balance == Balance::Queue,
-            deals: assign.is_some(),
+            deals: assign.is_some() && workers > 1,
         };
         Ok((Settings { workers, is_projected, grid, sorting, balance, assign, in_processes, patience }, split))
     }

@@ -53,6 +53,11 @@ pub struct Rewriter {
     outcome: Outcome,
 }
 
+fn uploads_texels(call: Call) -> bool {
+    const STEMS: [&str; 4] = ["glTex", "glMultiTex", "glCompressedTex", "glCompressedMultiTex"];
+    STEMS.iter().any(|stem| call.func.name.starts_with(stem)) && call.func.name.contains("Image")
+}
+
 fn survey(reel: &Reel, range: FrameRange) -> Result<BTreeMap<u64, Usage>> {
     let (mut follower, mut usages) = (Follower::default(), BTreeMap::<u64, Usage>::new());
     for (number, frame) in (0..=range.last).zip(reel.frames_from(0)) {
@@ -124,7 +129,10 @@ impl Rewriter {
         })
     }
 
-    pub fn into_outcome(self) -> (&'static str, Outcome) {
+    pub fn into_outcome(mut self) -> (&'static str, Outcome) {
+        if self.outcome.changed.is_empty() && self.outcome.left.is_empty() {
+            self.outcome.left.insert("frames that update no texture", self.range.count());
+        }
         (ENTRY.name, self.outcome)
     }
 
@@ -271,6 +279,9 @@ impl Rewriter {
             self.those(|id, _| is_last || deletes(id)).into_iter().for_each(|id| self.close(id));
         }
         let Some((id, change)) = self.follower.change(call) else {
+            if uploads_texels(call) {
+                self.outcome.tally(Err("updates by direct state access, of cube maps, or of a texture without a name"));
+            }
             self.follower.follow(call);
             return self.out.extend((call.func != f::reelPart).then_some(call));
         };

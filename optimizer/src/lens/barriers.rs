@@ -1,0 +1,57 @@
+//! What the calls of a barrier mean for a scene that is being drawn into another target than its own.
+
+use crate::form::{Run, Span};
+use glapi::{Effect, f, gl};
+use reel::Call;
+
+pub fn calls(run: &Run) -> impl Iterator<Item = Call<'_>> {
+    run.barrier.iter().flat_map(Span::iter)
+}
+
+/// Whether the barrier compiles a display list, whose calls then do not take effect.
+pub fn compiles_list(run: &Run) -> bool {
+    calls(run).any(|call| call.func == f::glNewList)
+}
+
+/// For a clear of the bound target: its bits as for `glClear`, and the draw buffer if it clears only one.
+pub fn clears(call: Call) -> Option<(u32, Option<u32>)> {
+    match call.func.canonical {
+        f::glClear => Some((call.u32(0), None)),
+        f::glClearBufferfv | f::glClearBufferfi | f::glClearBufferiv | f::glClearBufferuiv => Some(match call.u32(0) {
+            gl::COLOR => (gl::COLOR_BUFFER_BIT, Some(call.u32(1))),
+            gl::DEPTH => (gl::DEPTH_BUFFER_BIT, None),
+            gl::STENCIL => (gl::STENCIL_BUFFER_BIT, None),
+            _ => (gl::DEPTH_BUFFER_BIT | gl::STENCIL_BUFFER_BIT, None),
+        }),
+        _ => None,
+    }
+}
+
+/// The bits of all its clears.
+pub fn cleared(run: &Run) -> u32 {
+    calls(run).filter_map(clears).fold(0, |all, (bits, _)| all | bits)
+}
+
+/// Whether the call draws geometry, or is a display list, which may.
+pub fn draws_geometry(call: Call) -> bool {
+    matches!(call.func.effect, Effect::Draw(_))
+        || matches!(call.func.canonical, f::glBegin | f::glCallList | f::glCallLists)
+        || ["glRect", "glEvalMesh"].iter().any(|stem| call.func.name.starts_with(stem))
+}
+
+/// Whether the call draws at a place and size in pixels, which no viewport changes.
+pub fn draws_pixels(call: Call) -> bool {
+    matches!(call.func.canonical, f::glBitmap | f::glDrawPixels)
+}
+
+/// Whether the barrier may change what a framebuffer has attached, or write to that by its name.
+pub fn changes_attachments(run: &Run) -> bool {
+    const STEMS: [&str; 5] =
+        ["glFramebuffer", "glNamedFramebuffer", "glDeleteFramebuffers", "glClearNamedFramebuffer", "glClearTex"];
+    calls(run).any(|call| STEMS.iter().any(|stem| call.func.name.starts_with(stem)))
+}
+
+/// Whether later draws have their vertices captured, which makes a draw that is repeated capture them twice.
+pub fn starts_capture(run: &Run) -> bool {
+    calls(run).any(|call| matches!(call.func.canonical, f::glBeginTransformFeedback | f::glResumeTransformFeedback))
+}
