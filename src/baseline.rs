@@ -64,11 +64,16 @@ impl Baseline {
         let (mut samples, mut evidence, mut comparison) = (Samples::new(player.range), Vec::new(), comparison(player)?);
         let draws = player.platform.draws();
         let watch = if draws { Watch::ALL } else { Watch::default() };
-        player.stream("replaying as recorded", player.reel.frames(player.range).chain(tail.map(Ok)), watch, |shown| {
-            samples.offer(&shown);
-            evidence.push(Evidence::of(&shown));
-            comparison.iter_mut().try_for_each(|comparison| comparison.take(&shown, shown.picture.is_none()))
-        })?;
+        player.stream(
+            "replaying as recorded",
+            player.reel.frames(player.range).chain(tail.map(Ok)),
+            watch,
+            |shown| {
+                samples.offer(&shown);
+                evidence.push(Evidence::of(&shown));
+                comparison.iter_mut().try_for_each(|comparison| comparison.take(&shown, shown.picture.is_none()))
+            },
+        )?;
         Ok(Baseline { samples, evidence, compared: conclude(player, comparison)? })
     }
 }

@@ -248,7 +248,10 @@ fn measure_against(job: &Job, other_inputs: &[&Path], mut gate: Option<&mut Gate
         let mut contender = prepared.with_context(|| format!("cannot measure {}", reel.path.display()))?;
         if reel.header.settings != first.header.settings {
             let first = names::file(&first.path);
-            contender.trace.warnings.push(format!("it was replayed with the driver settings of {first}, and not its own"));
+            contender
+                .trace
+                .warnings
+                .push(format!("it was replayed with the driver settings of {first}, and not its own"));
         }
         contenders.push(contender);
     }

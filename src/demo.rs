@@ -55,5 +55,12 @@ pub fn run(Args { output: folder, budget }: Args) -> Result<()> {
     trace_folder.finish()?;
     drop(scratch);
 
-    advise::run(advise::Args { file: trace, frames: None, budget, json: false, device: Default::default(), output: folder })
+    advise::run(advise::Args {
+        file: trace,
+        frames: None,
+        budget,
+        json: false,
+        device: Default::default(),
+        output: folder,
+    })
 }

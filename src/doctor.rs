@@ -27,18 +27,13 @@ fn round_trip() -> Result<String> {
     let reel = Reel::open(&options.output)?;
     let (range, platform) = (reel.select(None)?, devices::choose(None, &reel.index.drivers)?.platform);
     crate::device::require_drawing(&platform, "be checked")?;
-    Player::new(&reel, range, platform, Rc::new(|_, _, _| {})).stream(
-        "",
-        reel.frames(range),
-        Watch::ALL,
-        |shown| {
-            ensure!(
-                shown.checksum.is_some() && shown.picture.map(|picture| picture.hash()) == shown.checksum,
-                "the replay shows another picture"
-            );
-            Ok(())
-        },
-    )?;
+    Player::new(&reel, range, platform, Rc::new(|_, _, _| {})).stream("", reel.frames(range), Watch::ALL, |shown| {
+        ensure!(
+            shown.checksum.is_some() && shown.picture.map(|picture| picture.hash()) == shown.checksum,
+            "the replay shows another picture"
+        );
+        Ok(())
+    })?;
     Ok(format!("{} recorded and replayed exactly", plural(range.count(), "frame")))
 }
 
@@ -73,7 +68,8 @@ pub fn run() -> Result<()> {
             warning.iter().for_each(crate::terminal::warn);
             for (device, platform) in devices::list()? {
                 let DriverInfo { renderer, version, .. } = &device.driver;
-                let remarks = [(!platform.draws(), "; draws nothing"), (device.index == chosen.index, "; tested below")];
+                let remarks =
+                    [(!platform.draws(), "; draws nothing"), (device.index == chosen.index, "; tested below")];
                 let remarks = String::from_iter(remarks.iter().filter(|(applies, _)| *applies).map(|(_, text)| *text));
                 report(&format!("device {}", device.index), Ok(format!("{renderer}, {version}{remarks}")))?;
             }

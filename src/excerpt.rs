@@ -48,13 +48,19 @@ struct Showing {
 /// Changes a frame on its way into the excerpt.
 pub type Filter = fn(&Calls) -> Calls;
 
-fn write(file: &File, whole: &Player, filter: Option<Filter>, setup: impl Iterator<Item = Result<Calls>>) -> Result<()> {
+fn write(
+    file: &File,
+    whole: &Player,
+    filter: Option<Filter>,
+    setup: impl Iterator<Item = Result<Calls>>,
+) -> Result<()> {
     let (reel, range) = (whole.reel, whole.range);
     let mut header = reel.header.clone();
     header.history.push(format!("trim --frames {range}"));
     let mut writer = Writer::new(file, &header)?;
     let start = range.first.checked_sub(1).map_or(0, |before| reel.index.nanoseconds[before as usize]);
-    let frames = reel.frames(range).map(|calls| calls.map(|calls| filter.map(|filter| filter(&calls)).unwrap_or(calls)));
+    let frames =
+        reel.frames(range).map(|calls| calls.map(|calls| filter.map(|filter| filter(&calls)).unwrap_or(calls)));
     for calls in setup.chain(frames) {
         let calls = calls?;
         let mut rebased: Calls = calls.iter().filter(|call| call.func != f::reelSwap).collect();

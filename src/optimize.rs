@@ -54,7 +54,8 @@ pub fn run(args: Args) -> Result<()> {
     require_drawing(&platform, "check the passes")?;
     // What the range draws can show in any later frame, so those are replayed too.
     let to_the_end = FrameRange { first: range.first, last: reel.index.frames() - 1 };
-    let Baseline { evidence, compared, .. } = Baseline::play_with_tail(&mut args.device.player(&reel, to_the_end, &platform))?;
+    let Baseline { evidence, compared, .. } =
+        Baseline::play_with_tail(&mut args.device.player(&reel, to_the_end, &platform))?;
     let mut player = args.device.player(&reel, range, &platform);
     let proof = transforms::prove(&mut player, &args.transforms, &evidence)?;
     let likeness = if args.transforms.class() == PictureClass::Lossy {

@@ -111,7 +111,9 @@ fn platform(args: &Args, reel: &Reel) -> Result<Rc<Platform>> {
 fn nothing_to_compare(reel: &Reel) -> String {
     let name = reel.path.display();
     if reel.index.surfaces.is_empty() {
-        format!("{name} has nothing to compare: the program showed no picture, and nothing that it read back is in the trace")
+        format!(
+            "{name} has nothing to compare: the program showed no picture, and nothing that it read back is in the trace"
+        )
     } else if reel.header.checksums || reel.index.count(f::reelChecksum) > 0 {
         format!("{name} has nothing to compare in these frames: the program showed no picture that could be read")
     } else {
@@ -204,7 +206,11 @@ pub fn run(args: Args) -> Result<()> {
         log.write(format!("frame,ms,calls,draws,round\n{}", tally.log))?;
     }
     if let Some(timeline) = timeline {
-        timeline.write(std::mem::take(&mut tally.timeline).into_json(&format!("{} on {}", reel.header.program(), driver.renderer)))?;
+        timeline.write(std::mem::take(&mut tally.timeline).into_json(&format!(
+            "{} on {}",
+            reel.header.program(),
+            driver.renderer
+        )))?;
     }
     let (count, ms) = (tally.ms.len() as f64, frame_summary(&tally.ms).context("no frame was replayed")?);
     let (calls, draws) = (tally.calls as f64 / count, tally.draws as f64 / count);

@@ -1,8 +1,8 @@
 //! `glreel twins`: is the advice true? Compares what each pass predicts with what the scene gains by doing the same.
 
+use crate::baseline::Baseline;
 use crate::bench::{self, Job};
 use crate::demo;
-use crate::baseline::Baseline;
 use crate::device::DeviceArgs;
 use crate::plan::{Case, Plan};
 use crate::terminal::{self, say};

@@ -19,7 +19,8 @@ pub fn about(results: &Results) -> Vec<String> {
         )
     });
     let incomplete = "the benchmark did not finish: these are the rounds that it had saved";
-    let blind = "this device draws nothing: the times are those of the driver's work on the CPU, and no picture was compared";
+    let blind =
+        "this device draws nothing: the times are those of the driver's work on the CPU, and no picture was compared";
     let plain = [(!results.complete, incomplete), (!results.device_draws, blind)];
     let plain = plain.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned());
     plain.chain(software.filter(|_| results.device_draws)).collect()

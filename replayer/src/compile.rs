@@ -296,7 +296,8 @@ impl Compiler<'_> {
             func.canonical,
             f::glDispatchCompute | f::glDispatchComputeIndirect | f::glBeginTransformFeedback | f::glMemoryBarrier
         );
-        let buffer = BufferRead::of(func, call.words).filter(|read| !read.may_only_write() || cursor.gpu_writes_buffers);
+        let buffer =
+            BufferRead::of(func, call.words).filter(|read| !read.may_only_write() || cursor.gpu_writes_buffers);
         if BufferRead::of(func, call.words).is_some_and(BufferRead::is_persistent) {
             self.add_event(Event::MapForReading { func, args });
         } else if buffer.is_some() || reads_pixels(func) || driver::reads_texture(func) {

@@ -306,7 +306,8 @@ impl Session {
         work(self, &mut spent)?;
         turn.finishes.then(|| self.contexts.finish());
         let looks = watch.pictures || watch.recorded_pictures && self.recorded_pictures.contains(&frame.number);
-        let picture = if looks { spent.untimed(|| self.contexts.picture(frame.surface, frame.shows_front))? } else { None };
+        let picture =
+            if looks { spent.untimed(|| self.contexts.picture(frame.surface, frame.shows_front))? } else { None };
         if watch.read_backs {
             let mappings = spent.untimed(|| self.hash_read_mappings());
             spent.read_backs.extend(mappings);

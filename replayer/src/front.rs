@@ -90,4 +90,3 @@ pub fn redirect(live: &Live, sides: Sides, has_both_sides: bool) {
         }
     }
 }
-

@@ -31,7 +31,9 @@ impl RefusedProgram {
 fn first_error(live: &Live, get_log: Func, object: u32) -> Option<String> {
     let (mut log, mut length) = (vec![0u8; 1 << 16], 0i32);
     // SAFETY: the size is the buffer's.
-    unsafe { live.gl.call(get_log, &[object.into(), log.len() as u64, &raw mut length as u64, log.as_mut_ptr() as u64]) };
+    unsafe {
+        live.gl.call(get_log, &[object.into(), log.len() as u64, &raw mut length as u64, log.as_mut_ptr() as u64])
+    };
     log.truncate(length.max(0) as usize);
     String::from_utf8_lossy(&log).lines().find(|line| line.to_lowercase().contains("error")).map(str::to_owned)
 }

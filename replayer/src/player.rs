@@ -6,7 +6,6 @@ use crate::links::RefusedProgram;
 use crate::platform::Platform;
 use crate::program::Program;
 use crate::proof::Findings;
-use crate::{devices, rewind};
 use crate::schedules::lens::Camera;
 use crate::schedules::limit::Limiter;
 use crate::schedules::parallel::{Crew, Script, Trial};
@@ -14,6 +13,7 @@ use crate::schedules::upload::Rings;
 use crate::schedules::{Plain, Schedule};
 use crate::transforms::Transforms;
 use crate::watchdog::Track;
+use crate::{devices, rewind};
 use anyhow::{Result, ensure};
 use reel::{Calls, FrameRange, Reel};
 use std::borrow::Borrow;
@@ -298,7 +298,8 @@ impl<'a> Player<'a> {
     ) -> Result<Box<dyn Schedule>> {
         let inner: Box<dyn Schedule> = match (transforms.parallel.zip(script), transforms.uploads) {
             (Some((settings, (script, is_kept))), _) => {
-                let crew = self.crew.take().map_or_else(|| Crew::new(self.reel, self.range, self.platform.device), Ok)?;
+                let crew =
+                    self.crew.take().map_or_else(|| Crew::new(self.reel, self.range, self.platform.device), Ok)?;
                 Box::new(self.crew.insert(crew).start(script, settings, (is_kept, self.no_raster), trial)?)
             }
             (_, Some(settings)) => Box::new(Rings::new(settings)),

@@ -142,7 +142,8 @@ impl Search<'_, '_> {
         let (draws, mut changed_later) = (self.player.platform.draws(), 0);
         let is_near = draws && transforms.class() == PictureClass::Near;
         let reference = is_near.then(|| self.player.reference()).transpose()?;
-        let later = frames_to_the_end(self.player.reel, range.last + 1).take(self.expected.len() - range.count() as usize);
+        let later =
+            frames_to_the_end(self.player.reel, range.last + 1).take(self.expected.len() - range.count() as usize);
         suspects.unlinked.extend(self.player.unlinked());
         let (mut frames, mut differing) = (self.proof.avoiding(self.player.reel, suspects.clone())?, BTreeSet::new());
         self.player.stream_as(
@@ -244,7 +245,8 @@ impl Search<'_, '_> {
 pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]) -> Result<Proof> {
     let range = player.range;
     let draws = player.platform.draws();
-    let unseen = range.iter().zip(expected).filter(|(_, evidence)| draws && evidence.is_empty()).map(|(frame, _)| frame);
+    let unseen =
+        range.iter().zip(expected).filter(|(_, evidence)| draws && evidence.is_empty()).map(|(frame, _)| frame);
     let proof = Proof {
         transforms: transforms.without_lossy(),
         facts: player.facts(transforms)?,

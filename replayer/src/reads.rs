@@ -74,7 +74,11 @@ impl Session {
             // SAFETY: no pointers.
             let is_mapped = unsafe { gl!(live, glIsBuffer(buffer)) } != 0
                 && live.with_buffer(buffer, |target| live.buffer_parameter(target, glapi::gl::BUFFER_MAPPED)) != 0;
-            let bytes = if is_mapped && (gpu_writes_buffers || !read.may_only_write()) { live.buffer_contents(buffer, read) } else { None };
+            let bytes = if is_mapped && (gpu_writes_buffers || !read.may_only_write()) {
+                live.buffer_contents(buffer, read)
+            } else {
+                None
+            };
             hashes.extend(bytes.map(|bytes| ReadBack { recorded: None, replayed: read_back_hash(&bytes) }));
             is_mapped
         });

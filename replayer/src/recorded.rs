@@ -159,7 +159,8 @@ impl<'a> Comparison<'a> {
 
     fn likely_cause(&self) -> String {
         let (Reel { header, index, .. }, overruled) = (self.reel, settings::overruled(&self.reel.header));
-        let inexact = |surface: &&reel::event::SurfaceSpec| !self.platform.config(surface).is_ok_and(|(_, exact)| exact);
+        let inexact =
+            |surface: &&reel::event::SurfaceSpec| !self.platform.config(surface).is_ok_and(|(_, exact)| exact);
         let other = index.drivers.last().filter(|_| !self.is_same_driver);
         if !index.unrecorded.is_empty() {
             let names = Vec::from_iter(index.unrecorded.iter().map(String::as_str));
@@ -206,7 +207,8 @@ mod tests {
 
     /// A grey frame, with a rectangle of `shade` from `left` on.
     fn frame(left: usize, [width, height]: [usize; 2], shade: u8) -> Picture {
-        let is_inside = |at: usize| (left..left + width).contains(&(at % 800)) && (300..300 + height).contains(&(at / 800));
+        let is_inside =
+            |at: usize| (left..left + width).contains(&(at % 800)) && (300..300 + height).contains(&(at / 800));
         let rgba = (0..800 * 600).flat_map(|at| [if is_inside(at) { shade } else { 40 }; 4]).collect();
         Picture { width: 800, height: 600, rgba }
     }

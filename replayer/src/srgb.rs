@@ -200,7 +200,8 @@ impl StandIns {
         if own.is_empty() && surfaces == [None; 2] {
             return;
         }
-        let is_on_surface = TARGETS.map(|(_, binding)| really_bound(binding)).map(|name| name == 0 || own.contains(&name));
+        let is_on_surface =
+            TARGETS.map(|(_, binding)| really_bound(binding)).map(|name| name == 0 || own.contains(&name));
         STAND_INS.set(surfaces.map(|surface| {
             let Some((id, spec)) = surface else { return 0 };
             let entry = self.framebuffers.entry([context, id]).or_insert_with(|| (make_framebuffer(live, spec), spec));

@@ -83,7 +83,8 @@ fn of_draws(survey: &Survey, touched: &[&Item], about: About) -> Vec<Finding> {
 
 /// The functions whose calls fall the most.
 fn of_calls(trials: &Trials, trial: &Trial) -> Vec<Finding> {
-    let (mut counts, is_imported) = (BTreeMap::<&str, [u64; 2]>::new(), trials.contender.player.reel.header.is_imported());
+    let (mut counts, is_imported) =
+        (BTreeMap::<&str, [u64; 2]>::new(), trials.contender.player.reel.header.is_imported());
     for (side, number) in [BASELINE, trial.number].into_iter().enumerate() {
         let calls = trials.contender.entries[number].prepared.frames().iter().flat_map(|calls| calls.iter());
         calls

@@ -86,7 +86,8 @@ fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget, device: &Devi
     let (mut open, mut tries) = (play.clone(), 1);
     loop {
         replayer::watchdog::count_frames_from(0);
-        let choice = recording::choose(reel, &play, &open, given, budget, |range| device.player(reel, range, &platform))?;
+        let choice =
+            recording::choose(reel, &play, &open, given, budget, |range| device.player(reel, range, &platform))?;
         replayer::watchdog::count_frames_from(choice.offset);
         let player = device.player(&choice.excerpt, choice.range, &platform);
         let mut contender = Contender::new(player, "")?;
@@ -133,8 +134,13 @@ fn advise_on(
                      comparing each of their pictures; give a larger --budget";
     let overrun =
         "even the shortest measurement took longer than the budget; choose fewer --frames, or a larger --budget";
-    let own =
-        [(!choice.is_checked, unchecked), (budget.is_overrun(), overrun), (reel.header.is_imported(), imported::WARNING)].into_iter().filter(|(applies, _)| *applies);
+    let own = [
+        (!choice.is_checked, unchecked),
+        (budget.is_overrun(), overrun),
+        (reel.header.is_imported(), imported::WARNING),
+    ]
+    .into_iter()
+    .filter(|(applies, _)| *applies);
     advice.warnings.extend(own.map(|(_, text)| text.to_owned()).chain(recording::capped(reel, play)));
     advice.warnings.extend(doubts::all(&advice.results));
     advice.seconds = budget.spent();

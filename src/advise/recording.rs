@@ -82,7 +82,8 @@ pub fn choose<'a>(
     let may_replay = (index.nanoseconds[window.last as usize] as f64) < 1e9 * budget.left() / 4.0;
     // Without a replay of the whole trace, the excerpt has to reach a picture of the recording's to be held against.
     let thumbnail = index.thumbnail_near(window).filter(|_| !may_replay && index.count(f::reelChecksum) == 0);
-    let kept = thumbnail.map_or(window, |frame| FrameRange { first: window.first.min(frame), last: window.last.max(frame) });
+    let kept =
+        thumbnail.map_or(window, |frame| FrameRange { first: window.first.min(frame), last: window.last.max(frame) });
     let filter = reel.header.is_imported().then_some(imported::without_apitraces_calls as Filter);
     let Excerpt { draft, check, ms, .. } = excerpt::cut(&mut player(kept), filter, Draft::temporary, may_replay)?;
     let lead = lead + window.first - kept.first;

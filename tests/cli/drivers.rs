@@ -14,7 +14,9 @@ fn a_device_is_chosen_by_index_or_name_and_named_beside_the_time() {
     for device in [index, "LLVMPIPE"] {
         assert!(sandbox.glreel(&format!("replay t.reel --device {device}")).ok().out.contains(&renderer));
     }
-    for command in ["replay t.reel", "bench t.reel --frames 1 -o r.json", "advise t.reel -o report", "trim t.reel --frames 1 -o s"] {
+    for command in
+        ["replay t.reel", "bench t.reel --frames 1 -o r.json", "advise t.reel -o report", "trim t.reel --frames 1 -o s"]
+    {
         sandbox.glreel(&format!("{command} --device voodoo")).fails(1, &["voodoo", &renderer]);
     }
 }

@@ -56,9 +56,17 @@ fn a_baseline_that_lacks_an_object_is_not_timed_by_any_command() {
     ] {
         let finished = sandbox.glreel(command);
         assert_eq!((finished.code, &*finished.out), (Some(1), ""), "{command}");
-        assert!(["differs from the recording", "first in frame", "likely cause"].iter().all(|words| finished.err.contains(words)), "{command}: {}", finished.err);
+        assert!(
+            ["differs from the recording", "first in frame", "likely cause"]
+                .iter()
+                .all(|words| finished.err.contains(words)),
+            "{command}: {}",
+            finished.err
+        );
     }
-    assert!(["r.json", "report/index.html", "short.reel", "faster.reel"].iter().all(|name| !sandbox.path(name).exists()));
+    assert!(
+        ["r.json", "report/index.html", "short.reel", "faster.reel"].iter().all(|name| !sandbox.path(name).exists())
+    );
     let table = sandbox.glreel("bench altered.reel --frames 20-24 --rounds 1 --no-compare -o r.json").ok().out;
     assert!(table.contains("not compared with the game"), "{table}");
 }
@@ -118,7 +126,8 @@ fn a_trace_without_pictures_is_timed_and_its_reports_say_so() {
 fn a_shader_that_does_not_link_is_found_without_any_picture() {
     let sandbox = Sandbox::with_program("results");
     sandbox.script("allow_glsl_extension_directive_midshader=true $GLREEL record -o t.reel -- ./results directive_in_mid_shader").ok();
-    let strict = "allow_glsl_extension_directive_midshader=false GALLIUM_NOOP=1 $GLREEL bench t.reel --frames 5-6 -o r.json";
+    let strict =
+        "allow_glsl_extension_directive_midshader=false GALLIUM_NOOP=1 $GLREEL bench t.reel --frames 5-6 -o r.json";
     let refused = sandbox.script(strict);
     assert!(refused.code == Some(1) && refused.err.contains("which frame 0 uses, does not link"), "{}", refused.err);
 }
@@ -161,7 +170,12 @@ fn optimize_keeps_the_frames_after_its_range() {
     let sandbox = Sandbox::with_program("results");
     sandbox.round_trip("./results shown_later");
     let optimized = sandbox.glreel("optimize t.reel -t dedup --frames 1-4 -o part.reel").ok();
-    assert!(optimized.err.contains("first: 2") && optimized.out.contains("7 pictures"), "{}{}", optimized.err, optimized.out);
+    assert!(
+        optimized.err.contains("first: 2") && optimized.out.contains("7 pictures"),
+        "{}{}",
+        optimized.err,
+        optimized.out
+    );
     assert_eq!(sandbox.glreel("replay part.reel --check --json").json()["check"]["pictures"], 8);
 }
 

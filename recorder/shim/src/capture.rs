@@ -231,7 +231,11 @@ unsafe fn before(current: &mut Current, func: Func, words: &[u64]) {
 /// With checksums, what the call is about to read from a buffer or a texture.
 fn contents_read(current: &Current, func: Func, words: &[u64]) -> Option<Vec<u8>> {
     let reads = driver::reads_texture(func) || BufferRead::of(func, words).is_some_and(|read| !read.may_only_write());
-    if reads && !current.in_primitive && stream::wants_checksums() { current.live.contents_read_by(func, words) } else { None }
+    if reads && !current.in_primitive && stream::wants_checksums() {
+        current.live.contents_read_by(func, words)
+    } else {
+        None
+    }
 }
 
 /// The event that says more about a call which has just run, and which is recorded late for it.

@@ -81,12 +81,8 @@ struct Registry {
     made: [u32; 2],
 }
 
-const EMPTY: Registry = Registry {
-    contexts: BTreeMap::new(),
-    surfaces: BTreeMap::new(),
-    off_screen: Vec::new(),
-    made: [0; 2],
-};
+const EMPTY: Registry =
+    Registry { contexts: BTreeMap::new(), surfaces: BTreeMap::new(), off_screen: Vec::new(), made: [0; 2] };
 static REGISTRY: SpinLock<Registry> = SpinLock::new(EMPTY);
 
 /// Has no destructor, so that calls from other thread-local destructors still find it.

@@ -129,7 +129,8 @@ impl Current {
         let wants_thumbnail = self.frame.drew && !self.frame.resized && thumbnails::is_due(number);
         // The first frame loads, so waiting for it is not noticed, and it may be the only one.
         let waits = stream::wants_checksums() || number == 0 || !thumbnails::can_transfer(&self.live);
-        let picture = if waits && (wants_thumbnail || stream::wants_checksums()) { self.picture(shows_front) } else { None };
+        let picture =
+            if waits && (wants_thumbnail || stream::wants_checksums()) { self.picture(shows_front) } else { None };
         match &picture {
             Some((size, pixels)) if wants_thumbnail => thumbnails::send(number, *size, pixels),
             None if wants_thumbnail && !waits => {

@@ -108,7 +108,8 @@ fn compile_lists(current: &mut Current, display: u64, font: &Font, [first, count
     unpack_from(&mut call, STORE, 0);
     for offset in 0..count {
         let character = first.wrapping_add(offset);
-        let metrics = font.metrics(character).unwrap_or(Metrics { advance: font.largest.advance, ..Metrics::default() });
+        let metrics =
+            font.metrics(character).unwrap_or(Metrics { advance: font.largest.advance, ..Metrics::default() });
         let Metrics { left, right, advance, ascent, descent, .. } = metrics;
         let size = [i64::from(right) - i64::from(left), i64::from(ascent) + i64::from(descent)];
         let size = if size.iter().all(|&side| side > 0) { size.map(|side| side as u64) } else { [0; 2] };

@@ -24,7 +24,8 @@ fn named(devices: &[Device], wanted: &str) -> Result<usize> {
     // A short number is an index, and not a part of a name such as "RX 6600" or "LLVM 15.0.6".
     let is_index = text.len() <= 2 && text.bytes().all(|byte| byte.is_ascii_digit());
     let has_name = |device: &Device| {
-        !is_index && [&device.driver.renderer, &device.driver.vendor].iter().any(|name| name.to_lowercase().contains(&text))
+        !is_index
+            && [&device.driver.renderer, &device.driver.vendor].iter().any(|name| name.to_lowercase().contains(&text))
     };
     match Vec::from_iter((0..devices.len()).filter(|&place| has_name(&devices[place])))[..] {
         [place] => Ok(place),
@@ -46,7 +47,8 @@ fn prime(devices: &[Device], value: &str) -> Option<usize> {
         Ok(0) => primary,
         Ok(number) => gpus().filter(|&place| Some(place) != primary).take(number).last(),
         Err(_) => gpus().find(|place| {
-            pci(place).is_some_and(|pci| value == pci.ids || value == format!("pci-{}", pci.slot.replace([':', '.'], "_")))
+            pci(place)
+                .is_some_and(|pci| value == pci.ids || value == format!("pci-{}", pci.slot.replace([':', '.'], "_")))
         }),
     }
 }
@@ -91,7 +93,8 @@ impl Wishes<'_> {
         Ok(match self.of_environment(devices) {
             Some((_, Some(place))) => (Some(place), None),
             unmet => {
-                let warning = |(setting, _)| format!("{setting} matches none of the devices ({})", listed(devices.iter()));
+                let warning =
+                    |(setting, _)| format!("{setting} matches none of the devices ({})", listed(devices.iter()));
                 (self.that_recorded(devices), unmet.map(warning))
             }
         })
@@ -115,7 +118,12 @@ mod tests {
         };
         let software = driver("Mesa", "llvmpipe (LLVM 15.0.6, 256 bits)", "4.5 Mesa 25.0.7");
         vec![
-            gpu(0, driver("AMD", "AMD Radeon RX 6600 (navi23, DRM 3.57)", "4.6 Mesa 25.0.7"), "0000:03:00.0", "1002:73ff"),
+            gpu(
+                0,
+                driver("AMD", "AMD Radeon RX 6600 (navi23, DRM 3.57)", "4.6 Mesa 25.0.7"),
+                "0000:03:00.0",
+                "1002:73ff",
+            ),
             gpu(1, driver("Intel", "Mesa Intel(R) Xe (TGL GT2)", "4.6 Mesa 25.0.7"), "0000:00:02.0", "8086:9a49"),
             gpu(2, driver("NVIDIA Corporation", "NVIDIA T500/PCIe", "4.6.0 NVIDIA 550.1"), "0000:01:00.0", "10de:1fbb"),
             Device { index: 4, driver: software, is_software: true, pci: None },

@@ -54,7 +54,8 @@ fn obey(line: &UnixStream, is_process: bool) -> Result<()> {
     }
     let (range, pulse) = (FrameRange { first: hiring.frames[0], last: hiring.frames[1] }, board.clone());
     let progress = Rc::new(move |_: &str, _, _| _ = pulse.notices().pulse.fetch_add(1, Ordering::SeqCst));
-    let (mut player, mut kept) = (Player::new(&reel, range, devices::reopen(hiring.device)?, progress), FxHashMap::default());
+    let (mut player, mut kept) =
+        (Player::new(&reel, range, devices::reopen(hiring.device)?, progress), FxHashMap::default());
     for order in lines {
         let Order { id, script, index, settings, level, is_kept, no_raster } = serde_json::from_str(&order?)?;
         Track::adopt(index);
