@@ -63,7 +63,7 @@ fn a_frame_builds_on_the_last_although_borders_move() {
 
 #[test]
 fn random_worlds_keep_their_picture() {
-    for seed in [3, 1, 2] {
+    for seed in 1..=3 {
         let sandbox = recorded(Sandbox::new(), "passes_world", &format!("{seed} 4"));
         let done = TILED.map(|list| replay(&sandbox, list, "--frames 1-3 --check"));
         assert!(done[2]["draws whose triangles can be binned"].as_u64() > Some(0), "seed {seed}: {done:?}");

@@ -20,11 +20,13 @@ fn calls_and_draws(replay: &Value) -> [f64; 2] {
     ["calls_per_frame", "draws_per_frame"].map(|field| replay[field].as_f64().unwrap())
 }
 
-/// `GLREEL_SEED` names another seed to try. Not every seed passes on Mesa 22, above all where display lists meet
-/// lighting: check the recorded picture against the specification before blaming a pass.
-fn random_frames_keep_their_pictures(program: &str, seeds: &[&str]) {
-    let chosen = std::env::var("GLREEL_SEED");
-    for seed in chosen.as_deref().map_or(seeds.to_vec(), |seed| vec![seed]) {
+/// The seeds from 1 on, or to the one that `GLREEL_SEEDS` names.
+pub fn seeds(last: u32) -> std::ops::RangeInclusive<u32> {
+    1..=std::env::var("GLREEL_SEEDS").map_or(last, |last| last.parse().unwrap())
+}
+
+fn random_frames_keep_their_pictures(program: &str) {
+    for seed in seeds(4) {
         let sandbox = recorded(program, &format!("{seed} 2"));
         let [none, dedup, merge, coalesce, all] =
             ["none", "dedup", "merge", "coalesce", "coalesce,merge"].map(|list| {
@@ -40,12 +42,12 @@ fn random_frames_keep_their_pictures(program: &str, seeds: &[&str]) {
 
 #[test]
 fn random_fixed_function_frames_need_no_fall_back() {
-    random_frames_keep_their_pictures("passes_fixed", &["1", "6", "7"]);
+    random_frames_keep_their_pictures("passes_fixed");
 }
 
 #[test]
 fn random_glsl_frames_need_no_fall_back() {
-    random_frames_keep_their_pictures("passes_glsl", &["1", "2", "6"]);
+    random_frames_keep_their_pictures("passes_glsl");
 }
 
 #[test]

@@ -32,46 +32,48 @@ fn pass<'a>(variant: &'a Value, name: &str) -> &'a Value {
     variant["passes"].as_array().unwrap().iter().find(|pass| pass["name"] == name).unwrap()
 }
 
-fn world(seed: &str) -> Sandbox {
+fn world(seed: u32) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.compile("passes_world", "-lEGL -lGL -lm");
     sandbox.glreel(&format!("record --checksums -o t.reel -- ./passes_world {seed} 4")).ok();
     sandbox
 }
 
-/// `GLREEL_SEED` names another seed to try.
-fn worlds_keep_their_class(seeds: &[&str], idle_pass: &str) {
-    let chosen = std::env::var("GLREEL_SEED");
-    for seed in chosen.as_deref().map_or(seeds.to_vec(), |seed| vec![seed]) {
+/// A seed's remainder from 3 is its world's `style`. A pass may find nothing to change in one world, but not in all.
+fn worlds_keep_their_class(style: u32, idle_pass: &str) {
+    let mut idle = Vec::from_iter(ALONE.into_iter().filter(|list| *list != idle_pass));
+    for seed in crate::passes::seeds(6).filter(|seed| seed % 3 == style) {
         let variants = variants(&world(seed), &[&ALONE[..], &COMBINED].concat());
         for variant in &variants {
             assert_eq!(variant["picture"]["fallen_back"], json!([]), "seed {seed}, {}", variant["transforms"]);
         }
-        for (list, variant) in ALONE.iter().zip(&variants).filter(|(list, _)| **list != idle_pass && chosen.is_err()) {
-            let pass = pass(variant, list.split(':').next().unwrap());
-            assert_ne!(pass["changed"], json!({}), "seed {seed}: {pass}");
+        for (list, variant) in ALONE.iter().zip(&variants) {
+            if pass(variant, list.split(':').next().unwrap())["changed"] != json!({}) {
+                idle.retain(|other| other != list);
+            }
         }
     }
+    assert!(idle.is_empty(), "{idle:?}");
 }
 
 #[test]
 fn fixed_function_worlds_need_no_fall_back() {
-    worlds_keep_their_class(&["3", "6", "12"], "split-uniforms");
+    worlds_keep_their_class(0, "split-uniforms");
 }
 
 #[test]
 fn worlds_with_loose_uniforms_need_no_fall_back() {
-    worlds_keep_their_class(&["1", "4"], "");
+    worlds_keep_their_class(1, "");
 }
 
 #[test]
 fn worlds_with_a_uniform_block_need_no_fall_back() {
-    worlds_keep_their_class(&["2", "5"], "");
+    worlds_keep_their_class(2, "");
 }
 
 #[test]
 fn a_trace_with_rewritten_shaders_replays_loops_and_trims() {
-    let sandbox = world("2");
+    let sandbox = world(2);
     sandbox.glreel("optimize t.reel -t instance,split-uniforms -o fast.reel").ok();
     let [recorded, fast] =
         ["t", "fast"].map(|file| sandbox.glreel(&format!("replay {file}.reel --frames 2-3 --loop 2 --json")).json());
@@ -81,7 +83,7 @@ fn a_trace_with_rewritten_shaders_replays_loops_and_trims() {
 
 #[test]
 fn a_lossy_pass_says_what_it_costs() {
-    let sandbox = world("1");
+    let sandbox = world(1);
     let ssim = |error: u32| {
         sandbox.glreel(&format!("replay t.reel -t lod:error={error} --json")).json()["ssim"].as_f64().unwrap()
     };

@@ -12,7 +12,9 @@ typedef struct {
 static GLuint textures[3], buffers[3], index_buffer, lists;
 /* The list that is being compiled, or LISTS. A list calls only those before it. */
 static unsigned compiling = LISTS;
-static unsigned nesting;
+static unsigned nesting, has_called_a_list;
+/* When one unit's texture matrix changes, Mesa may ignore those of the others. So a run uses only one. */
+static GLenum matrix_unit;
 
 static void action(void);
 
@@ -26,6 +28,8 @@ static void actions(unsigned count) {
 static GLenum some_mode(void) {
     GLenum mode = below(2) ? GL_TRIANGLES + below(3) : below(GL_POLYGON + 1);
     if (mode == GL_QUADS || mode == GL_QUAD_STRIP) glShadeModel(GL_FLAT), glEnable(GL_LIGHTING);
+    /* GL does not say which half of a folded quad lies on top. Culling leaves one of them. */
+    if (mode == GL_QUAD_STRIP) glEnable(GL_CULL_FACE);
     return mode;
 }
 
@@ -48,6 +52,8 @@ static void set_current_values(void) {
 
 static void immediate(void) {
     unsigned inputs = below(32), late = inputs & 16 && below(3) == 0, mode = some_mode();
+    /* In Mesa 22, compiling that after a glCallList damages an earlier list. */
+    late &= !has_called_a_list;
     for (int draws = 1 + below(3); draws--; mode = below(3) ? mode : some_mode()) {
         Vertex vertices[12];
         /* Mesa 22 loses the draws that follow an empty one in a batch. */
@@ -180,6 +186,12 @@ static void transform(void) {
     }
 }
 
+static void change_matrix(GLenum mode) {
+    glMatrixMode(mode);
+    if (mode == GL_TEXTURE) glActiveTexture(matrix_unit);
+    transform(), glMatrixMode(GL_MODELVIEW);
+}
+
 static void stacks(void) {
     /* Mesa 22 drops a list's glMaterial or glShadeModel that repeats one from before a glPopAttrib. */
     switch (nesting > 1 ? 4 : below(compiling < LISTS ? 2 : 4)) {
@@ -201,7 +213,7 @@ static void compile(unsigned list) {
     glNewList(lists + list, GL_COMPILE);
     actions(4);
     glEndList();
-    compiling = LISTS;
+    compiling = LISTS, has_called_a_list = 0;
 }
 
 static void replace_object(void) {
@@ -227,9 +239,9 @@ static void action(void) {
     case 9: case 10: texturing(); break;
     case 11: case 12: fragments(); break;
     case 13: (below(2) ? glColor4fv : below(2) ? glNormal3fv : glTexCoord2fv)(some_vector()); break;
-    case 14: glMatrixMode(ONE_OF(GL_MODELVIEW, GL_TEXTURE, GL_PROJECTION)), transform(), glMatrixMode(GL_MODELVIEW); break;
+    case 14: change_matrix(ONE_OF(GL_MODELVIEW, GL_TEXTURE, GL_PROJECTION)); break;
     case 15: case 16: stacks(); break;
-    case 17: if (compiling) glCallList(lists + below(compiling)); break;
+    case 17: if (compiling) glCallList(lists + below(compiling)), has_called_a_list = compiling < LISTS; break;
     case 18: if (compiling == LISTS) glCallLists(2, GL_UNSIGNED_INT, (GLuint[]){lists + below(2), lists + below(LISTS)}); break;
     case 19: if (!nesting) replace_object();
     }
@@ -247,7 +259,7 @@ static void scene(void) {
 
 int main(int count, char **args) {
     REQUIRE(count == 3);
-    dice = atoi(args[1]);
+    dice = atoi(args[1]), matrix_unit = GL_TEXTURE0 + dice % 2;
     open_context(EGL_OPENGL_API, NULL);
     glGenTextures(3, textures), glGenBuffers(3, buffers), glGenBuffers(1, &index_buffer);
     for (int which = 0; which < 3; which++) {

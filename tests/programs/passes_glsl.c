@@ -109,6 +109,14 @@ static void enter(struct Context *next) {
     glFinish();
     current = next;
     REQUIRE(eglMakeCurrent(display, surface, surface, current->handle));
+    /* A context is sure to see another's change to a texture only once it has bound that again (GL 4.6, section 5.3.3). */
+    GLint active, bound;
+    glGetIntegerv(GL_ACTIVE_TEXTURE, &active);
+    for (int unit = 0; unit < 2; unit++) {
+        glActiveTexture(GL_TEXTURE0 + unit);
+        glGetIntegerv(GL_TEXTURE_BINDING_2D, &bound), glBindTexture(GL_TEXTURE_2D, bound);
+    }
+    glActiveTexture(active);
 }
 
 static void action(void) {

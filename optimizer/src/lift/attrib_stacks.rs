@@ -9,7 +9,7 @@ use glapi::{Class, Slot, f, gl};
 use reel::Call;
 
 /// The depth of both stacks in every driver that we know.
-const DEPTH: usize = 16;
+pub const DEPTH: usize = 16;
 
 pub struct SavedServer {
     mask: u32,
@@ -50,13 +50,17 @@ fn merged(saved: &Block, now: &Block, restored: impl Fn(Key) -> bool) -> Block {
 }
 
 impl Lifter {
-    /// Current values that a pop overwrites are not set for it. Mesa 22 would fail to pop one that no draw has seen.
+    /// Current values and materials that a pop overwrites are not set for it. Mesa would fail to pop one that no draw
+    /// has seen.
     pub(super) fn pop_attrib(&mut self, span: Span, call: Call) {
         let Context { saved, state, .. } = &mut self.context;
         let mask = saved.last().map_or(0, |saved| saved.mask);
         if mask & gl::CURRENT_BIT != 0 {
             let stays_in_material = state.selectors.color_material && mask & gl::LIGHTING_BIT == 0;
             state.forget_current((Slot::GENERIC0.bit() - 1) & !if stays_in_material { Slot::COLOR.bit() } else { 0 });
+        }
+        if mask & gl::LIGHTING_BIT != 0 {
+            state.settings.forget(|key, _| key.family == f::glMaterialf);
         }
         self.barrier(span, |lifter| lifter.attrib_stack(call));
     }

@@ -11,6 +11,7 @@ mod draws;
 mod immediate;
 mod lists;
 mod objects;
+mod pending;
 mod programs;
 mod regions;
 mod settings;
@@ -24,7 +25,7 @@ use crate::state::{Block, Owner, State};
 use crate::suspects::Suspects;
 use attrib_stacks::{SavedClient, SavedServer};
 use glapi::state::Key;
-use glapi::{Effect, Version, f, gl};
+use glapi::{Effect, Slot, Version, f, gl};
 use immediate::{Primitive, fits_in_primitive};
 use objects::Group;
 use reel::{Call, Calls};
@@ -88,7 +89,7 @@ pub struct Lifter {
     last_seen: (Block, Block, bool),
     /// Whether the open run has taken in no call at all.
     is_empty: bool,
-    /// The frame's call that is being followed, and whether it is one of the suspects.
+    /// The frame's call that is being followed, and whether it has to stay as it is.
     origin: usize,
     is_suspect: bool,
     muted: bool,
@@ -97,15 +98,19 @@ pub struct Lifter {
     client_memory: Vec<Span>,
     list_depth: usize,
     list_calls: usize,
+    pending: pending::Pending,
 }
 
 impl Lifter {
     pub fn lift(&mut self, number: u64, calls: &Rc<Calls>) -> Frame {
         (self.list_calls, self.last_draw) = (0, (usize::MAX, 0));
-        for index in 0..calls.len() {
+        for (index, stays) in self.pending.frame(calls).into_iter().enumerate() {
             self.origin = index;
-            self.is_suspect = self.suspects.include(number, index, calls.len(), calls.get(index).func);
+            self.is_suspect = stays || self.suspects.include(number, index, calls.len(), calls.get(index).func);
             self.call(calls, index);
+            if stays && self.is_empty && self.primitive.is_none() {
+                self.forget_values();
+            }
         }
         Frame {
             number,
@@ -113,6 +118,14 @@ impl Lifter {
             state_calls: std::mem::take(&mut self.state_calls),
             uniforms: std::mem::take(&mut self.uniforms),
         }
+    }
+
+    /// After a barrier that the driver may have left other current values and materials at than GL says.
+    fn forget_values(&mut self) {
+        let state = &mut self.context.state;
+        state.forget_current(Slot::GENERIC0.bit() - 1);
+        state.settings.forget(|key, _| key.family == f::glMaterialf);
+        self.start = state.clone();
     }
 
     /// Brings the model past a frame that is not wanted.

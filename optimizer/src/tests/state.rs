@@ -45,9 +45,34 @@ fn a_pop_does_not_restore_what_its_mask_leaves_out() {
 }
 
 #[test]
-fn a_colour_that_a_pop_overwrites_is_not_set() {
-    let frame = "glPushAttrib(GL_CURRENT_BIT); glColor3f(1, 0, 0); glPopAttrib(); DRAW";
-    assert_becomes("dedup", "", frame, "glPushAttrib(GL_CURRENT_BIT); glPopAttrib(); DRAW");
+fn a_material_that_no_draw_saw_is_not_set_for_the_pop_that_overwrites_it() {
+    let frame = format!("glPushAttrib(GL_LIGHTING_BIT); {GREEN}; DRAW; glPopAttrib(); DRAW");
+    assert_becomes(
+        "dedup",
+        "glDisable(GL_LIGHTING)",
+        &frame,
+        "glPushAttrib(GL_LIGHTING_BIT); DRAW; glPopAttrib(); DRAW",
+    );
+}
+
+const GREEN: &str = "glMaterialfv(GL_FRONT_AND_BACK, GL_AMBIENT_AND_DIFFUSE, {0 1 0 1})";
+
+#[test]
+fn calls_stay_from_draw_to_draw_where_mesa_mishandles_a_pending_value() {
+    let hazards = [
+        "glPushAttrib(GL_CURRENT_BIT); glColor3f(1, 0, 0); glPopAttrib()".to_owned(),
+        format!("glPushAttrib(GL_LIGHTING_BIT); {GREEN}; glPopAttrib()"),
+        format!("{GREEN}; glEnable(GL_COLOR_MATERIAL); glDisable(GL_COLOR_MATERIAL)"),
+        "glEnable(GL_COLOR_MATERIAL); glPushAttrib(GL_LIGHTING_BIT); glColor3f(1, 0, 0); DRAW; glPopAttrib()"
+            .to_owned(),
+    ];
+    for hazard in hazards {
+        let repeat = "glEnable(GL_BLEND)";
+        let kept = format!("DRAW; {repeat}; {hazard}; {repeat}; DRAW");
+        let expected =
+            if hazard.contains("DRAW") { kept.replacen(&format!("{repeat}; "), "", 1) } else { kept.clone() };
+        assert_becomes("dedup", repeat, &format!("{repeat}; {kept}; {repeat}; DRAW"), &format!("{expected}; DRAW"));
+    }
 }
 
 #[test]
