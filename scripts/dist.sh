@@ -21,7 +21,7 @@ done
 mkdir -p "$prefix"/share/{man/man1,doc/glreel}
 "$glreel" manual "$prefix/share/man/man1"
 gzip -9n "$prefix"/share/man/man1/*
-cp -r README.md LICENSE-* docs traces/plans "$prefix/share/doc/glreel"
+cp -r README.md CHANGELOG.md LICENSE-* docs traces/plans "$prefix/share/doc/glreel"
 tar -C "$stage" --owner=0 --group=0 -czf "$folder/$name.tar.gz" "$name"
 
 mkdir -p "$stage/deb/DEBIAN"
