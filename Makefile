@@ -1,9 +1,9 @@
 GLREEL = $(or $(CARGO_TARGET_DIR),target)/release/glreel
 
-.PHONY: help build demo test check dist bench fuzz twins advice piglit
+.PHONY: help build demo test test-drivers check dist bench fuzz twins advice piglit
 
 help: ## list the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile
 
 build: ## build target/release/glreel
 	@scripts/packages.sh demo
@@ -16,13 +16,23 @@ test: ## run the tests, on llvmpipe and Xvfb
 	@scripts/packages.sh test
 	cargo test --workspace --locked
 
+# The modules of tests/cli whose results depend most on the driver.
+DRIVER_TESTS = contexts:: drivers:: loops:: replay:: surfaces:: trim:: files::the_sample recorded::a_baseline recorded::on_another \
+	worlds::worlds_with_a_uniform_block lens::parallax
+
+test-drivers: ## run the replay and picture tests on a second Mesa, as llvmpipe and as zink
+	@scripts/packages.sh test
+	for driver in llvmpipe zink; do \
+		scripts/with-mesa.sh $$driver cargo test --workspace --locked --test cli -- $(DRIVER_TESTS) || exit; \
+	done
+
 check: ## all that CI runs: formatting, lints and tests
 	@scripts/packages.sh check
 	cargo fmt --all --check
 	cargo check --workspace --locked
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	shellcheck .ci/run scripts/*.sh benches/*.sh
-	$(MAKE) test
+	$(MAKE) test test-drivers
 
 dist: build ## pack a .deb and a tarball into target/dist
 	scripts/dist.sh $(GLREEL) target/dist

@@ -131,8 +131,8 @@ fn what_is_past_a_limit_is_refused_before_it_is_read() {
 #[test]
 fn a_newer_format_is_refused_by_name() {
     let mut bytes = written(&random_frames(4, 1));
-    bytes[8] = 2;
-    assert!(open(&bytes).err().unwrap().to_string().contains("format version 2"));
+    bytes[8] = 3;
+    assert!(open(&bytes).err().unwrap().to_string().contains("format version 3"));
 }
 
 #[test]
@@ -144,6 +144,17 @@ fn the_sample_of_format_1_still_opens_whole() {
         frames.iter().map(|frame| frame.iter().filter(|call| !call.func.is_event()).count() as u32).collect();
     assert_eq!((reel.version, &calls), (1, &reel.index.calls));
     assert!(frames[3].iter().any(|call| call.to_string() == "glClear(GL_DEPTH_BUFFER_BIT | GL_COLOR_BUFFER_BIT)"));
+}
+
+#[test]
+fn the_sample_of_format_2_still_opens_whole() {
+    let reel = Reel::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../traces/samples/format-2.reel")).unwrap();
+    assert!(reel.is_complete() && reel.version == 2 && reel.header.checksums);
+    assert_eq!(reel.header.settings["mesa_glthread"], "false");
+    assert_eq!(reel.frames(FrameRange { first: 0, last: 3 }).map(Result::unwrap).count(), 4);
+    let thumbnail = reel.thumbnail(2).unwrap().unwrap();
+    assert_eq!((thumbnail.frame, thumbnail.full_size, thumbnail.size), (2, [64, 64], [16, 16]));
+    assert!(thumbnail.rgb.iter().any(|&channel| channel != thumbnail.rgb[0]));
 }
 
 #[test]

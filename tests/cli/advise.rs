@@ -34,7 +34,7 @@ fn every_transform_is_accounted_for_and_findings_have_the_programs_own_names() {
         assert!(names.iter().any(|name| name.split(':').next() == Some(transform)), "no {transform} in {names:?}");
     }
     let reason = |name: &str| &list(&advice, "no_help").iter().find(|no| no["name"] == name).unwrap()["reason"];
-    assert!(reason("async-upload").as_str().unwrap().starts_with("nothing to change"));
+    assert!(reason("async-upload").as_str().unwrap().starts_with("it did nothing: "));
 
     // One call in place of 1,200 is a gain on any machine.
     let instance = list(&advice, "changes").iter().find(|change| change["name"] == "instance").expect("instance helps");
@@ -87,7 +87,7 @@ fn names_labels_and_shaders_stay_text_in_every_output() {
     for path in files.map(|entry| entry.unwrap().path()) {
         let Ok(text) = std::fs::read_to_string(&path) else { continue };
         assert!(!text.contains('\x1b'), "{path:?}");
-        match path.extension().unwrap().to_str().unwrap() {
+        match path.extension().unwrap_or_default().to_str().unwrap() {
             "html" | "svg" | "md" => assert!(!text.contains("<script>alert") && !text.contains("<b>game"), "{path:?}"),
             "csv" => assert!(!text.contains("\"=") && !text.contains(",="), "{path:?}"),
             _ => {}

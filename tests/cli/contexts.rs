@@ -52,8 +52,20 @@ fn an_srgb_window_keeps_its_encoding() {
 }
 
 #[test]
-fn gles_1_replays_fixed_point_arrays_and_palettes() {
-    Sandbox::with_program("contexts").records_whole("./contexts gles1");
+fn gles_1_replays_fixed_point_arrays_and_palettes_or_is_refused_by_name() {
+    let sandbox = Sandbox::with_program("contexts");
+    if sandbox.script("./contexts gles1").code == Some(0) {
+        sandbox.records_whole("./contexts gles1");
+        return;
+    }
+    // Debian builds Mesa 25 without GLES 1.
+    sandbox.round_trip("./contexts gles3");
+    sandbox.alter(|_, call, values| {
+        if call.func == glapi::f::reelContext {
+            values[3] = reel::Value::Word(1);
+        }
+    });
+    sandbox.glreel("replay altered.reel").fails(1, &["OpenGL ES 1"]);
 }
 
 #[test]

@@ -97,11 +97,15 @@ fn escape_codes_in_a_command_line_do_not_reach_the_terminal() {
     assert!(text.contains("[2J") && !text.contains('\x1b'), "{text:?}");
 }
 
+/// They were recorded on llvmpipe 22, and their few flat colours are the same on any driver.
 #[test]
-fn the_sample_of_format_1_still_replays() {
+fn the_sample_of_each_format_still_replays() {
     let sandbox = Sandbox::new();
-    fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/traces/samples/format-1.reel"), sandbox.path("t.reel")).unwrap();
-    assert_eq!(sandbox.glreel("replay t.reel --check --json").json()["check"]["pictures"], 4);
+    for version in 1..=reel::FORMAT_VERSION {
+        let sample = format!("{}/traces/samples/format-{version}.reel", env!("CARGO_MANIFEST_DIR"));
+        fs::copy(sample, sandbox.path("t.reel")).unwrap();
+        assert_eq!(sandbox.glreel("replay t.reel --check --json").json()["check"]["pictures"], 4, "format {version}");
+    }
 }
 
 #[test]
@@ -127,7 +131,9 @@ fn an_imported_trace_has_the_frames_and_pictures_of_apitrace() {
         "\"$0\" record --frames 9 --quit -o live.reel -- apitrace trace -o long.trace glxgears; apitrace trim --frames 0-4 -o a.trace long.trace",
     );
     run("apitrace replay -s shot --call-nos=no a.trace && env -u DISPLAY \"$0\" import a.trace -o t.reel");
-    assert_eq!(sandbox.glreel("replay t.reel --headless --check --snapshots . --json").json()["frames"], 5);
+    assert_eq!(sandbox.glreel("info t.reel --json").json()["frames"], 5);
+    // apitrace's replayer resizes its window in the middle of frame 0, which leaves that frame undefined.
+    sandbox.glreel("replay t.reel --headless --frames 1-4 --check --snapshots .").ok();
     for frame in 1..5 {
         let [ours, theirs] = [format!("{frame:06}.png"), format!("shot{frame:010}.png")]
             .map(|name| image::open(sandbox.path(&name)).unwrap().to_rgb8());

@@ -55,6 +55,20 @@ fn an_import_is_marked_and_stays_so() {
     assert_eq!(sandbox.glreel("info t.reel --json").json()["imported"], false);
 }
 
+#[test]
+fn advice_on_an_import_leaves_out_the_calls_that_apitrace_adds() {
+    let sandbox = Sandbox::with_x();
+    sandbox.compile("windows", "-lEGL -lGL -lX11");
+    sandbox.script("apitrace trace -o a.trace ./windows one_pointer_many_draws").ok();
+    sandbox.glreel("import a.trace -o t.reel").ok();
+    assert!(sandbox.glreel("info t.reel --json").json()["functions"]["glVertexPointer"].as_u64() >= Some(1200));
+    let advice = sandbox.glreel("advise t.reel --frames 3-4 --budget 3 --json -o report").json();
+    assert!(advice["warnings"].to_string().contains("imported from apitrace"));
+    assert!(!advice["changes"].to_string().contains("glVertexPointer"), "{}", advice["changes"]);
+    let calls = &crate::bench::results(&sandbox, "report/results.json")["traces"][0]["variants"][0]["calls"];
+    assert!(calls[0].as_u64().is_some_and(|calls| (202..220).contains(&calls)), "{calls}");
+}
+
 #[track_caller]
 pub fn eventually(what: &str, condition: impl Fn() -> bool) {
     let start = Instant::now();

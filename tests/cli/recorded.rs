@@ -140,7 +140,8 @@ fn trim_keeps_the_buffer_contents_that_a_program_reads() {
         let said = sandbox.glreel("trim t.reel --frames 5-7 -o short.reel").ok().out;
         assert!(said.contains("3 read-backs") && !said.contains("3 pictures"), "{way}: {said}");
         let dispatches = sandbox.glreel("info short.reel --json").json()["functions"]["glDispatchCompute"].take();
-        assert_eq!(dispatches, 8, "{way}");
+        // The trace holds all of a mapping that may be written, so the steps before that are not needed.
+        assert_eq!(dispatches, if way == "map-to-write-too" { 4 } else { 8 }, "{way}");
     }
 }
 

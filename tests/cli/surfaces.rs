@@ -65,7 +65,7 @@ fn text_in_an_x_font_is_what_the_driver_would_have_drawn() {
     let (sandbox, _) = recorded("windows", "x_font");
     let untraced = sandbox.script("./windows x_font").ok().out;
     assert!(untraced.split(' ').count() > 50, "{untraced}");
-    assert_eq!(sandbox.glreel("record -o again.reel -- ./windows x_font").ok().out, untraced);
+    assert_eq!(sandbox.glreel("record -o again.reel -- ./windows x_font blanks").ok().out, untraced);
 }
 
 #[test]

@@ -157,6 +157,7 @@ CASE(partly_drawn) {
 }
 
 /* Prints how many pixels its text has, and where the text ends. */
+/* With an argument, it also checks the glyphs that draw nothing. */
 CASE(x_font) {
     open_window(None, None);
     glPixelStorei(GL_UNPACK_ROW_LENGTH, 77);
@@ -164,7 +165,7 @@ CASE(x_font) {
     clear_to(0);
     glListBase(1000);
     glWindowPos2i(2, 20);
-    glCallLists(7, GL_UNSIGNED_SHORT, (GLushort[]){'F', 'p', ' ', 299, 'g', 0xe9, '%'});
+    glCallLists(5, GL_UNSIGNED_SHORT, (GLushort[]){'F', 'p', 'g', 0xe9, '%'});
     static Color seen[SIDE * SIDE];
     glReadPixels(0, 0, SIDE, SIDE, GL_RGBA, GL_UNSIGNED_BYTE, seen);
     GLint position[4], row_length;
@@ -173,8 +174,24 @@ CASE(x_font) {
     for (int at = 0; at < COUNT(seen); at++)
         if (seen[at] & 1) printf("%d ", at);
     printf("ends at %d\n", position[0]);
-    REQUIRE(row_length == 77);
+    /* Mesa 22's own lists do not move on for a blank glyph, or for one that the font lacks. */
+    glCallLists(2, GL_UNSIGNED_SHORT, (GLushort[]){' ', 299});
+    GLint moved[4];
+    glGetIntegerv(GL_CURRENT_RASTER_POSITION, moved);
+    REQUIRE(row_length == 77 && (!arguments[0] || moved[0] == position[0] + 12));
     present();
+}
+
+/* Sets its pointer once, where apitrace's replayer sets it before each draw. */
+CASE(one_pointer_many_draws) {
+    open_window(None, None);
+    glEnableClientState(GL_VERTEX_ARRAY);
+    glVertexPointer(2, GL_FLOAT, 0, (float[]){-1, -1, -.9, -1, -1, -.9});
+    for (int frame = 0; frame < 6; frame++) {
+        clear_to(new_color());
+        for (int draw = 0; draw < 200; draw++) glDrawArrays(GL_TRIANGLES, 0, 3);
+        present();
+    }
 }
 
 CASE(accumulation) {

@@ -114,7 +114,8 @@ fn compile_lists(current: &mut Current, display: u64, font: &Font, [first, count
         let size = [i64::from(right) - i64::from(left), i64::from(ascent) + i64::from(descent)];
         let size = if size.iter().all(|&side| side > 0) { size.map(|side| side as u64) } else { [0; 2] };
         let bits = if size == [0; 2] { vec![0] } else { bitmap(display, font, character, metrics, size) };
-        let [x, y, advance] = [-f32::from(left), descent.into(), advance.into()].map(Word::word);
+        // The specification of glXUseXFont takes one row off the descent.
+        let [x, y, advance] = [-f32::from(left), f32::from(descent) - 1.0, advance.into()].map(Word::word);
         call(f::glNewList, &mut [base.wrapping_add(offset).into(), gl::COMPILE.into()]);
         call(f::glBitmap, &mut [size[0], size[1], x, y, advance, 0, bits.as_ptr().word()]);
         call(f::glEndList, &mut []);
