@@ -59,6 +59,12 @@ impl Live {
         })
     }
 
+    /// Takes the error that GL has waiting, or 0.
+    pub fn take_error(&self) -> u32 {
+        // SAFETY: no pointers.
+        unsafe { gl!(self, glGetError()) as u32 }
+    }
+
     /// The picture that the next swap would show: RGBA, bottom row first.
     /// Where the driver's buffer is smaller than this, the bytes are `fill`.
     pub fn read_window(&self, width: u32, height: u32, fill: u8) -> Vec<u8> {

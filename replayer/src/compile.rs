@@ -60,7 +60,7 @@ pub struct Compiler<'a> {
 }
 
 /// Whether the call can change a vertex array, or which ones are in use.
-pub fn may_change_arrays(call: Call) -> bool {
+fn may_change_arrays(call: Call) -> bool {
     let other_switch = matches!(call.func, f::glEnable | f::glDisable) && Slot::of_cap(call.u32(0), 0).is_none();
     Live::watches(call.func) && !other_switch
 }

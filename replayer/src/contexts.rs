@@ -290,10 +290,16 @@ impl Contexts {
         } else {
             sides.read
         };
-        self.on_surface(id, side, |live, surface| {
+        let picture = self.on_surface(id, side, |live, surface| {
             let whole = [0, 0, surface.spec.width as i32, surface.spec.height as i32];
-            (surface.spec, live.with_shown_buffer(front && has_both_sides(surface), || live.read_rgba(whole, 0)))
-        })
+            let rgba = live.with_shown_buffer(front && has_both_sides(surface), || {
+                live.take_error();
+                // A surface that cannot be read has no picture. A black one would equal every other.
+                Some(live.read_rgba(whole, 0)).filter(|_| live.take_error() == 0)
+            });
+            Some((surface.spec, rgba?))
+        });
+        Ok(picture?.flatten())
     }
 
     pub fn swap(&mut self, id: u32) -> Result<()> {

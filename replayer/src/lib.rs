@@ -35,7 +35,6 @@ mod undo;
 pub mod watchdog;
 mod window;
 
-pub use compile::may_change_arrays;
 pub use execute::{Picture, Shown, Upload, Watch};
 pub use overdraw::{Overdraw, overdraw};
 pub use platform::Platform;

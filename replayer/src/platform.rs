@@ -318,6 +318,10 @@ impl Surface {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        // Mesa 25 crashes on destroying a context of the driver that this variable selects.
+        if std::env::var_os("GALLIUM_NOOP").is_some() {
+            return;
+        }
         // SAFETY: the handle is ours. EGL keeps a context until it is no longer current.
         unsafe { self.platform.display.egl().DestroyContext(self.platform.raw(), self.handle) };
     }

@@ -50,18 +50,21 @@ fn applied_class(reel: &Reel) -> PictureClass {
 /// The greatest difference between two thumbnails of `size`, and the pixel where it is.
 ///
 /// Each difference is first averaged with its neighbours, with its sign. An edge that a driver rounds to the next pixel
-/// brightens one block as it darkens the next, and so cancels out. A missing object does not.
-fn worst_patch(a: &[u8], b: &[u8], [width, height]: [u32; 2]) -> (u32, [u32; 2]) {
+/// brightens one block as it darkens the next, and so cancels out. A missing object does not. The border of a large
+/// shape has no such partner, so `edge_slack` of the contrast that both pictures have there comes off the difference.
+fn worst_patch(a: &[u8], b: &[u8], [width, height]: [u32; 2], edge_slack: f32) -> (u32, [u32; 2]) {
     const WEIGHTS: [(i32, i32); 3] = [(-1, 1), (0, 2), (1, 1)];
     let patch = |x: u32, y: u32, channel: usize| {
-        let mut sum = 0;
+        let (mut sum, mut least, mut most) = (0, [u8::MAX; 2], [0; 2]);
         for ((across, column_weight), (down, row_weight)) in WEIGHTS.iter().flat_map(|&x| WEIGHTS.map(|y| (x, y))) {
             let [x, y] = [(x, across, width), (y, down, height)]
                 .map(|(at, step, side)| at.saturating_add_signed(step).min(side - 1) as usize);
             let at = 3 * (y * width as usize + x) + channel;
             sum += column_weight * row_weight * (i32::from(a[at]) - i32::from(b[at]));
+            (least, most) = ([least[0].min(a[at]), least[1].min(b[at])], [most[0].max(a[at]), most[1].max(b[at])]);
         }
-        (sum.unsigned_abs() + 8) / 16
+        let contrast = (most[0] - least[0]).min(most[1] - least[1]);
+        ((sum.unsigned_abs() + 8) / 16).saturating_sub((edge_slack * f32::from(contrast)) as u32)
     };
     let pixels = (0..height).flat_map(|y| (0..width).map(move |x| [x, y]));
     let steps = |[x, y]: [u32; 2]| ((0..3).map(|channel| patch(x, y, channel)).max().unwrap_or(0), [x, y]);
@@ -75,7 +78,9 @@ fn difference(recorded: &Thumbnail, picture: &Picture, allowed: u32) -> Option<S
     if [picture.width, picture.height] != recorded.full_size || size != recorded.size {
         return Some(format!("it has {}x{} pixels, and had {width}x{height}", picture.width, picture.height));
     }
-    let (steps, [x, y]) = worst_patch(&recorded.rgb, &rgb, size);
+    // Another driver may move an edge by one pixel of the frame.
+    let edge_slack = if allowed > SAME_DRIVER_STEPS { size[0] as f32 / width as f32 } else { 0.0 };
+    let (steps, [x, y]) = worst_patch(&recorded.rgb, &rgb, size, edge_slack);
     let centre = |at: u32, small: u32, full: u32| (2 * at + 1) * full / (2 * small);
     (steps > allowed).then(|| match rgb.iter().all(|&channel| channel == 0) {
         true => "it is black".to_owned(),
@@ -223,6 +228,11 @@ mod tests {
         for left in 396..405 {
             assert!(!differs(frame(left, [1, 200], 255), frame(left + 1, [1, 200], 255), OTHER_DRIVER_STEPS), "{left}");
             assert!(!differs(frame(left, [200, 200], 200), frame(left, [200, 200], 204), OTHER_DRIVER_STEPS), "{left}");
+            let [square, shifted] = [left, left + 1].map(|left| move || frame(left, [200, 200], 255));
+            assert!(
+                !differs(square(), shifted(), OTHER_DRIVER_STEPS) && differs(square(), shifted(), SAME_DRIVER_STEPS)
+            );
+            assert!(differs(square(), frame(left + 9, [200, 200], 255), OTHER_DRIVER_STEPS), "{left}");
             assert!(differs(frame(left, [12, 12], 120), frame(left, [0, 0], 120), OTHER_DRIVER_STEPS), "{left}");
             assert!(differs(frame(left, [5, 5], 120), frame(left, [0, 0], 120), SAME_DRIVER_STEPS), "{left}");
         }

@@ -40,6 +40,13 @@ fn taking_thumbnails_disturbs_no_name_and_no_state_of_the_programs() {
 }
 
 #[test]
+fn taking_pictures_neither_adds_a_gl_error_nor_hides_one() {
+    let sandbox = recorded("error_over_a_swap");
+    sandbox.glreel("replay t.reel").ok();
+    sandbox.glreel("record --checksums -o t.reel -- ./results error_over_a_swap").ok();
+}
+
+#[test]
 fn a_baseline_that_lacks_an_object_is_not_timed_by_any_command() {
     let sandbox = recorded("square");
     fade_square(&sandbox, None, 0.1);

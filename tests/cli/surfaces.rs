@@ -73,7 +73,13 @@ fn an_accumulation_buffer_is_refused_by_name() {
     let sandbox = Sandbox::with_x();
     sandbox.compile("windows", "-lEGL -lGL -lX11");
     sandbox.glreel("record -o t.reel -- ./windows accumulation").ok();
-    sandbox.glreel("replay t.reel --headless").fails(1, &["accumulation buffer"]);
+    // Mesa 25 has no config with such a buffer, so the trace is given one.
+    sandbox.alter(|_, call, values| {
+        if call.func == glapi::f::reelSurface {
+            values[11] = reel::Value::Word(16);
+        }
+    });
+    sandbox.glreel("replay altered.reel --headless").fails(1, &["accumulation buffer"]);
 }
 
 #[test]

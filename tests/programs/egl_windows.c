@@ -1,11 +1,13 @@
 /* X windows and pixmaps through EGL. */
 #include "cases.h"
+#include "formats.h"
 #include <X11/Xlib.h>
 
 static Display *server;
+static EGLint samples;
 
 static void connect_to_x(EGLenum api, EGLint surface_type) {
-    EGLint count = 0, wanted[] = {EGL_SURFACE_TYPE, surface_type, EGL_RED_SIZE, 8, EGL_DEPTH_SIZE, 24,
+    EGLint count = 0, wanted[] = {EGL_SURFACE_TYPE, surface_type, EGL_RED_SIZE, 8, EGL_DEPTH_SIZE, 24, EGL_SAMPLES, samples,
                                   EGL_RENDERABLE_TYPE, EGL_OPENGL_BIT | EGL_OPENGL_ES2_BIT, EGL_NONE};
     REQUIRE(server = XOpenDisplay(NULL));
     display = eglGetPlatformDisplay(EGL_PLATFORM_X11_KHR, server, NULL);
@@ -29,6 +31,19 @@ CASE(first_without_a_surface) {
     REQUIRE(eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context) && glGetString(GL_VERSION));
     enter_window(EGL_GL_COLORSPACE_LINEAR);
     draw_frames(3);
+}
+
+CASE(multisampled) {
+    samples = 4;
+    connect_to_x(EGL_OPENGL_API, EGL_WINDOW_BIT);
+    enter_window(EGL_GL_COLORSPACE_LINEAR);
+    draw_slope();
+}
+
+CASE(srgb) {
+    connect_to_x(EGL_OPENGL_API, EGL_WINDOW_BIT);
+    enter_window(EGL_GL_COLORSPACE_SRGB);
+    draw_encoded_grey();
 }
 
 static void wait_for_client(void) { eglWaitClient(); }

@@ -82,7 +82,7 @@ CASE(directive_in_mid_shader) {
                          "#extension GL_ARB_draw_buffers : enable\n"
                          "void main() { gl_FragColor = green; }";
     open_gl();
-    glUseProgram(glCreateShaderProgramv(GL_FRAGMENT_SHADER, 1, &source));
+    glUseProgram(link_program(attach_shaders("void main() { gl_Position = gl_Vertex; }", source)));
     for (int frame = 0; frame < FRAMES; frame++) {
         cover();
         SHOWS(0xff00ff00);
@@ -132,5 +132,22 @@ CASE(made_up_buffer_names) {
         glGetIntegerv(GL_PIXEL_PACK_BUFFER_BINDING, &bound);
         glGetIntegerv(GL_PACK_ROW_LENGTH, &row_length);
         REQUIRE(bound == (GLint)frame && row_length == 3 && glIsBuffer(1) && !glGetError());
+    }
+}
+
+/* Leaves an error waiting over the end of each frame, on a surface that Mesa 25 cannot read. */
+CASE(error_over_a_swap) {
+    const EGLint wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RED_SIZE, 8, EGL_SAMPLES, 4, EGL_NONE};
+    EGLint count = 0;
+    open_gl();
+    REQUIRE(eglChooseConfig(display, wanted, &config, 1, &count) && count == 1);
+    surface = eglCreatePbufferSurface(display, config, (EGLint[]){EGL_WIDTH, SIDE, EGL_HEIGHT, SIDE, EGL_NONE});
+    REQUIRE(eglMakeCurrent(display, surface, surface, eglCreateContext(display, config, EGL_NO_CONTEXT, NULL)));
+    for (int frame = 0; frame < 6; frame++) {
+        clear_to(new_color());
+        if (frame % 2) glLineWidth(-1);
+        present();
+        if (frame % 2) glEnable(GL_TRIANGLES);
+        REQUIRE(glGetError() == (frame % 2 ? GL_INVALID_VALUE : GL_NO_ERROR) && !glGetError());
     }
 }

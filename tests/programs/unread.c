@@ -83,7 +83,7 @@ CASE(the_bytes_between_indirect_commands_and_modes) {
     open_gl();
     Color color = point_at_triangle();
     GLuint *commands = secrets(48);
-    for (int draw = 0; draw < 2; draw++) memcpy(commands + 8 * draw, (GLuint[]){3 * draw, 1, 0, 0}, 16);
+    for (int draw = 0; draw < 2; draw++) memcpy(commands + 8 * draw, (GLuint[]){3, 1, 0, 0}, 16);
     glMultiDrawArraysIndirect(GL_TRIANGLES, commands, 2, 32);
     SHOWS(color);
     GLenum *modes = secrets(20);

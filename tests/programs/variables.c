@@ -26,6 +26,7 @@ int render(void) {
     if (glClear || glClearColor) return 8;
     EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, NULL, NULL);
     eglInitialize(display, NULL, NULL);
+    eglBindAPI(EGL_OPENGL_API);
     eglChooseConfig(display, wanted, &config, 1, &count);
     EGLSurface surface = eglCreatePbufferSurface(display, config, (EGLint[]){EGL_WIDTH, 8, EGL_HEIGHT, 8, EGL_NONE});
     eglMakeCurrent(display, surface, surface, eglCreateContext(display, config, NULL, NULL));

@@ -1,5 +1,6 @@
 /* X windows: their sizes and formats, and the ways to show a frame in one. */
 #include "cases.h"
+#include "formats.h"
 #include "xwindow.h"
 
 CASE(plain) {
@@ -26,26 +27,12 @@ CASE(resized) {
 
 CASE(multisampled) {
     open_window(GLX_SAMPLES, 4);
-    GLint samples;
-    glGetIntegerv(GL_SAMPLES, &samples);
-    clear_to(0);
-    /* Along a slope, samples are covered that the centres of their pixels are not. */
-    glBegin(GL_TRIANGLES);
-    glVertex2f(-1, -1), glVertex2f(1, -1), glVertex2f(1, .3);
-    glEnd();
-    REQUIRE(samples == 4 && pixel(60, 2) == 0xffffffff && pixel(2, 60) == 0xff000000);
-    present();
+    draw_slope();
 }
 
 CASE(srgb) {
     open_window(GLX_FRAMEBUFFER_SRGB_CAPABLE_ARB, True);
-    glColor3ub(128, 128, 128);
-    cover();
-    SHOWS(0xff808080);
-    glEnable(GL_FRAMEBUFFER_SRGB);
-    cover();
-    REQUIRE((pixel(1, 1) & 255) > 180);
-    present();
+    draw_encoded_grey();
 }
 
 CASE(two_windows) {
@@ -182,11 +169,13 @@ CASE(x_font) {
     present();
 }
 
-/* Sets its pointer once, where apitrace's replayer sets it before each draw. */
+/* Sets its pointers once, where apitrace's replayer sets them before each draw. */
 CASE(one_pointer_many_draws) {
     open_window(None, None);
     glEnableClientState(GL_VERTEX_ARRAY);
     glVertexPointer(2, GL_FLOAT, 0, (float[]){-1, -1, -.9, -1, -1, -.9});
+    glEnableClientState(GL_COLOR_ARRAY);
+    glColorPointer(4, GL_UNSIGNED_BYTE, 0, (Color[]){0xff0000ff, 0xff00ff00, 0xffff0000});
     for (int frame = 0; frame < 6; frame++) {
         clear_to(new_color());
         for (int draw = 0; draw < 200; draw++) glDrawArrays(GL_TRIANGLES, 0, 3);
@@ -195,7 +184,7 @@ CASE(one_pointer_many_draws) {
 }
 
 CASE(accumulation) {
-    open_window(GLX_ACCUM_RED_SIZE, 16);
+    open_window(None, None);
     clear_to(new_color());
     glAccum(GL_LOAD, .5);
     glAccum(GL_RETURN, 1);

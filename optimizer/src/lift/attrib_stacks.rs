@@ -83,6 +83,12 @@ impl Lifter {
             f::glPopAttrib => {
                 let Some(SavedServer { mask, state: saved, list_base }) = context.saved.pop() else { return };
                 let has = |bits: u32| mask & bits != 0;
+                // Mesa's outer pops overlook a change that was made inside this push, if this pop does not undo it.
+                let is_unchanged =
+                    |key: Key| state.settings.get(key).is_some_and(|now| saved.settings.holds(&[key], now.digest));
+                for outer in &mut context.saved {
+                    outer.forget(|key, _| !has(attrib_bits(key)) && !is_unchanged(key));
+                }
                 let (now, then) = (&mut state.selectors, saved.selectors);
                 if has(gl::TEXTURE_BIT) {
                     now.texture_unit = then.texture_unit;

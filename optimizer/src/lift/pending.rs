@@ -272,7 +272,8 @@ impl Pending {
             return events.filter_map(|&event| self.follow(event, at, depth + 1, budget)).min();
         }
         let from = self.context.follow(event, at);
-        if event == Event::Draw {
+        // What was pending before a list can still matter after its draws.
+        if event == Event::Draw && depth == 0 {
             self.context.last_draw = at;
         }
         from

@@ -55,6 +55,13 @@ fn a_material_that_no_draw_saw_is_not_set_for_the_pop_that_overwrites_it() {
     );
 }
 
+#[test]
+fn state_that_changed_inside_an_inner_push_is_set_again_after_the_outer_pop() {
+    let inner = "glPushAttrib(GL_TEXTURE_BIT); glDepthFunc(GL_LEQUAL); DRAW; glPopAttrib()";
+    let frame = format!("glPushAttrib(GL_DEPTH_BUFFER_BIT); {inner}; glPopAttrib(); glDepthFunc(GL_LESS); DRAW");
+    assert_becomes("dedup", "glEnable(GL_DEPTH_TEST); glDepthFunc(GL_LESS)", &frame, &frame);
+}
+
 const GREEN: &str = "glMaterialfv(GL_FRONT_AND_BACK, GL_AMBIENT_AND_DIFFUSE, {0 1 0 1})";
 
 #[test]

@@ -96,6 +96,11 @@ unsafe fn forward(current: Option<&Current>, func: Func, words: &[u64]) -> u64 {
     // SAFETY: the caller's.
     unsafe {
         match (current, func) {
+            (Some(current), f::glGetError) if current.held_error.get() != 0 && !current.in_primitive => {
+                // GL keeps only the first error until it is asked.
+                PROGRAM.call(func, words);
+                current.held_error.take().into()
+            }
             (Some(current), _) if func.effect == Effect::Query => {
                 current.extensions.answer(func, words, |words| PROGRAM.call(func, words))
             }

@@ -47,6 +47,8 @@ pub struct Current {
     pub in_primitive: bool,
     pub frame: Frame,
     pub transfers: Vec<Transfer>,
+    /// The program's GL error that we took in order to see our own, or 0. Its next `glGetError` gets it.
+    pub held_error: Cell<u32>,
     /// The one that is drawn to.
     pub surface: Option<Arc<Surface>>,
     /// The viewport sizes that did not turn out to be a new size of the window.
@@ -265,6 +267,7 @@ pub fn make_current(
             in_primitive: false,
             frame: Frame::default(),
             transfers: Vec::new(),
+            held_error: Cell::new(0),
             surface: None,
             viewports: Vec::new(),
             system,

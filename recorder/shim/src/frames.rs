@@ -98,7 +98,10 @@ pub fn wait(forward: impl FnOnce() -> u64) -> u64 {
 impl Current {
     /// Runs `read` with the buffer that the frame shows as the read buffer, and with its size. `None` if the window was
     /// resized and the driver may not have followed, or if GL would refuse our calls or store them in a list.
-    fn read_shown<T>(&self, shows_front: bool, read: impl FnOnce([u32; 2]) -> T) -> Option<T> {
+    ///
+    /// Some surfaces cannot be read, such as a multisampled pbuffer of Mesa 25's. `read` then has to return `None` on seeing
+    /// the error, which the program must not get.
+    fn read_shown<T>(&self, shows_front: bool, read: impl FnOnce([u32; 2]) -> Option<T>) -> Option<T> {
         let (live, surface) = (&self.live, self.surface.as_ref()?);
         if self.in_primitive
             || surface.measure() != surface.size()
@@ -107,7 +110,11 @@ impl Current {
         {
             return None;
         }
-        Some(self.reading_draw_surface(|| live.with_shown_buffer(shows_front, || read(surface.size()))))
+        let waiting = live.take_error();
+        if self.held_error.get() == 0 {
+            self.held_error.set(waiting);
+        }
+        self.reading_draw_surface(|| live.with_shown_buffer(shows_front, || read(surface.size())))
     }
 
     fn picture(&self, shows_front: bool) -> Option<([u32; 2], Vec<u8>)> {
@@ -115,9 +122,10 @@ impl Current {
             let read = |fill: u8| self.live.read_rgba([0, 0, width as i32, height as i32], fill);
             let pixels = read(0);
             // A buffer that still has the old size leaves some of the fill.
-            (!self.frame.resized || pixels == read(0xff)).then_some((size, pixels))
+            let is_whole = !self.frame.resized || pixels == read(0xff);
+            (self.live.take_error() == 0 && is_whole).then_some((size, pixels))
         };
-        self.read_shown(shows_front, read).flatten()
+        self.read_shown(shows_front, read)
     }
 
     fn end_frame(&mut self, shows_front: bool) {

@@ -44,8 +44,8 @@ pub fn can_transfer(live: &Live) -> bool {
 }
 
 impl Transfer {
-    /// Starts to read the current read buffer.
-    pub fn start(live: &Live, frame: u64, size @ [width, height]: [u32; 2]) -> Transfer {
+    /// Starts to read the current read buffer. `None` if GL refuses.
+    pub fn start(live: &Live, frame: u64, size @ [width, height]: [u32; 2]) -> Option<Transfer> {
         let (mut buffer, before) = (0u32, live.bound(Target::PixelPack));
         // SAFETY: there is room for one name, and the pixels go into a buffer that is as large as they are.
         unsafe {
@@ -56,7 +56,11 @@ impl Transfer {
                 gl!(live, glReadPixels(0, 0, width, height, gl::RGBA, gl::UNSIGNED_BYTE, 0));
                 gl!(live, glBindBuffer(gl::PIXEL_PACK_BUFFER, before));
             });
-            Transfer { frame, size, buffer, fence: gl!(live, glFenceSync(gl::SYNC_GPU_COMMANDS_COMPLETE, 0)) }
+            if live.take_error() != 0 {
+                gl!(live, glDeleteBuffers(1, &raw const buffer));
+                return None;
+            }
+            Some(Transfer { frame, size, buffer, fence: gl!(live, glFenceSync(gl::SYNC_GPU_COMMANDS_COMPLETE, 0)) })
         }
     }
 
