@@ -67,7 +67,7 @@ impl Iterator for Lifting<'_> {
 }
 
 enum Stager {
-    Split(Splitter),
+    Split(Box<Splitter>),
     Lens(Box<Director>),
 }
 
@@ -95,7 +95,7 @@ impl<'a> Optimizer<'a> {
             facts: Rc::default(),
             lowering: Lowering::new(reel, range),
             stager: pipeline.staging.map(|staging| match staging {
-                Staging::Split(split) => Stager::Split(Splitter::new(split)),
+                Staging::Split(split) => Stager::Split(Splitter::new(split).into()),
                 Staging::Lens(lens) => Stager::Lens(Director::new(lens).into()),
             }),
             ready: VecDeque::new(),

@@ -61,7 +61,9 @@ fn the_replay_gets_the_profile_for_the_programs_name() {
     with_profile("cp results lenient && HOME=$PWD DRIRC_CONFIGDIR=profiles $GLREEL record --checksums -o t.reel -- ./lenient directive_in_mid_shader").ok();
     with_profile("$GLREEL replay t.reel --check -t sort-first:threads=2").ok();
     // Mesa 25 crashes if its cache knows a shader that no longer compiles.
-    sandbox.script("MESA_SHADER_CACHE_DISABLE=true $GLREEL bench t.reel --frames 4-6 -o r.json").fails(1, &["frame 4", "program 1", "does not link"]);
+    sandbox
+        .script("MESA_SHADER_CACHE_DISABLE=true $GLREEL bench t.reel --frames 4-6 -o r.json")
+        .fails(1, &["frame 4", "program 1", "does not link"]);
 }
 
 #[test]

@@ -117,6 +117,8 @@ static void enter(struct Context *next) {
         glGetIntegerv(GL_TEXTURE_BINDING_2D, &bound), glBindTexture(GL_TEXTURE_2D, bound);
     }
     glActiveTexture(active);
+    /* Mesa 25 may give each context depths of its own on a pbuffer. */
+    glClear(GL_DEPTH_BUFFER_BIT);
 }
 
 static void action(void) {

@@ -31,8 +31,8 @@ fn zoom<'a>(draws: impl Iterator<Item = &'a Draw>, recipes: &mut Recipes) -> f32
 /// The bits of the depth and stencil buffers that a draw tests. One that nothing is known of may test both.
 fn tested(draw: &Draw) -> u32 {
     draw.facts().map_or(gl::DEPTH_BUFFER_BIT | gl::STENCIL_BUFFER_BIT, |facts| {
-        u32::from(facts.setup.depth_func.is_some()) * gl::DEPTH_BUFFER_BIT
-            | u32::from(facts.setup.tests_stencil) * gl::STENCIL_BUFFER_BIT
+        (u32::from(facts.setup.depth_func.is_some()) * gl::DEPTH_BUFFER_BIT)
+            | (u32::from(facts.setup.tests_stencil) * gl::STENCIL_BUFFER_BIT)
     })
 }
 
