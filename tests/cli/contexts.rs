@@ -125,7 +125,9 @@ fn only_extensions_that_cannot_be_recorded_are_hidden() {
     let shown = sandbox.glreel("record -- ./contexts extensions").ok().out;
     let hidden: Vec<_> = offered.split(' ').filter(|name| !shown.split(' ').any(|other| other == *name)).collect();
     assert!(hidden.contains(&"GL_OES_EGL_image"), "{hidden:?}");
-    assert!(hidden.len() < 15 && !hidden.iter().any(|name| name.starts_with("GL_ARB_")), "{hidden:?}");
+    // Bindless handles reach the driver inside buffers, where a replay cannot find them.
+    let is_standard = |name: &&str| name.starts_with("GL_ARB_") && *name != "GL_ARB_bindless_texture";
+    assert!(hidden.len() < 15 && !hidden.iter().any(is_standard), "{hidden:?}");
 }
 
 /// Mesa puts the oldest first, for games that copy the string into a short buffer.

@@ -117,8 +117,6 @@ static void enter(struct Context *next) {
         glGetIntegerv(GL_TEXTURE_BINDING_2D, &bound), glBindTexture(GL_TEXTURE_2D, bound);
     }
     glActiveTexture(active);
-    /* Mesa 25 may give each context depths of its own on a pbuffer. */
-    glClear(GL_DEPTH_BUFFER_BIT);
 }
 
 static void action(void) {
@@ -141,7 +139,8 @@ static void action(void) {
 static void start_frame(void) { glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT); }
 
 static void scene(void) {
-    if (below(2)) enter(&contexts[below(2)]);
+    /* Mesa 25 may give each context depths of its own on a pbuffer. */
+    if (below(2)) enter(&contexts[below(2)]), glClear(GL_DEPTH_BUFFER_BIT);
     for (int count = 0; count < 30; count++) action();
     if (below(2)) look();
 }
