@@ -42,5 +42,6 @@ pub use player::{Evidence, Player, Prepared, Progress};
 pub use proof::{Proof, prove};
 pub use reads::{ReadBack, frames_to_the_end, tail};
 pub use recorded::{Comparison, Counts};
+pub use settings::make_zink_repeatable;
 pub use support::{describe, describe_any, require};
 pub use transforms::Transforms;

@@ -36,3 +36,17 @@ pub unsafe fn apply(header: &Header) {
         }
     }
 }
+
+/// Turns off zink's tracking of render passes, in this process and its children, unless the user steers zink.
+///
+/// With it, a pass keeps an unused depth buffer or not as the driver's thread happens to be waited for. lavapipe clips
+/// differently without one, so checksums vary. In Mesa 25.0 `glFinish` can also deadlock. On x86-64, zink tracks passes
+/// only over lavapipe, so no GPU's time changes.
+///
+/// Call it before any thread is started.
+pub fn make_zink_repeatable() {
+    if std::env::var_os("ZINK_DEBUG").is_none() {
+        // SAFETY: `main` calls this first of all.
+        unsafe { std::env::set_var("ZINK_DEBUG", "norp") };
+    }
+}

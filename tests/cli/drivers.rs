@@ -21,6 +21,12 @@ fn a_device_is_chosen_by_index_or_name_and_named_beside_the_time() {
     }
 }
 
+/// zink leaves an unused depth buffer out of a render pass, unless the pass is interrupted by a read.
+#[test]
+fn reading_a_checksum_does_not_change_how_the_driver_clips() {
+    Sandbox::with_program("clipped").round_trip("./clipped");
+}
+
 #[test]
 fn a_device_that_draws_nothing_is_timed_and_proves_no_picture() {
     let sandbox = Sandbox::with_scene("plain");
