@@ -167,6 +167,7 @@ pub fn run(args: Args) -> Result<()> {
         recorded_pictures: comparison.is_some(),
         read_backs: args.check,
         uploads: args.timeline.is_some(),
+        later_frames: false,
     };
     let mut prepared = if in_place { Prepared::new(frames()?).ok() } else { None };
     let chosen = list.cloned().unwrap_or_default();

@@ -354,10 +354,11 @@ impl Compiler<'_> {
         }
         self.watch_read(call, args);
         let is_large = |slot: usize| call.bytes(slot).len() >= LARGE_UPLOAD_BYTES;
-        if func.effect == Effect::Inert
-            && (func.name.contains("Image") || func.name.contains("Mipmap") || (0..call.words.len()).any(is_large))
-        {
-            self.op(Op::Upload);
+        if func.effect == Effect::Inert {
+            let to_texture = func.name.contains("Image") || func.name.contains("Mipmap");
+            if to_texture || (0..call.words.len()).any(is_large) {
+                self.op(Op::Upload { to_texture });
+            }
         }
         self.invoke(func, args)?;
         self.results(call, args);

@@ -34,6 +34,8 @@ pub struct Contexts {
     /// All 0 while nothing is current.
     binding: Binding,
     no_raster: bool,
+    /// Asked only once, since a query makes a threaded driver wait.
+    is_zink: Option<bool>,
 }
 
 fn has_both_sides(surface: &Surface) -> bool {
@@ -56,6 +58,7 @@ impl Contexts {
             surfaces: FxHashMap::default(),
             fronts: FxHashMap::default(),
             srgb: StandIns::default(),
+            is_zink: None,
             blitter: None,
             binding: Binding::default(),
             no_raster: false,
@@ -254,6 +257,17 @@ impl Contexts {
         if let Ok(live) = self.live() {
             // SAFETY: no pointers.
             unsafe { gl!(live, glFinish()) };
+        }
+    }
+
+    /// Call before a texture upload. zink lets one overtake earlier draws and blits that use the texture, if they are
+    /// still queued for its driver thread (Mesa 25.0).
+    pub fn keep_upload_in_order(&mut self) {
+        if self.is_zink.is_none() {
+            self.is_zink = self.live().ok().map(|live| live.string(gl::RENDERER).starts_with("zink"));
+        }
+        if self.is_zink == Some(true) {
+            self.finish();
         }
     }
 

@@ -32,11 +32,20 @@ pub struct Watch {
     pub recorded_pictures: bool,
     pub read_backs: bool,
     pub uploads: bool,
+    /// These frames lead up to others, whose pictures may depend on them.
+    pub later_frames: bool,
 }
 
 impl Watch {
     /// All that can be seen of a frame.
-    pub const ALL: Watch = Watch { pictures: true, recorded_pictures: true, read_backs: true, uploads: false };
+    pub const ALL: Watch =
+        Watch { pictures: true, recorded_pictures: true, read_backs: true, uploads: false, later_frames: false };
+    pub const LATER_FRAMES: Watch =
+        Watch { pictures: false, recorded_pictures: false, read_backs: false, uploads: false, later_frames: true };
+
+    fn needs_right_pixels(self) -> bool {
+        self.pictures || self.recorded_pictures || self.later_frames
+    }
 }
 
 pub struct Picture {
@@ -238,8 +247,11 @@ impl Session {
                         track.call(func, place);
                         result = thunk(address, args);
                     }
-                    Op::Upload => {
+                    Op::Upload { to_texture } => {
                         let Some(&Op::Call { func, place, thunk, address, args }) = ops.next() else { continue };
+                        if to_texture && watch.needs_right_pixels() {
+                            self.contexts.keep_upload_in_order();
+                        }
                         let start = Instant::now();
                         track.call(func, place);
                         result = thunk(address, args);

@@ -244,7 +244,7 @@ impl<'a> Player<'a> {
                 &mut Plain,
                 (self.reel.frames_from(0).take(self.range.first as usize))
                     .map(|frame| frame.map(|calls| self.alter.map(|alter| alter(&calls)).unwrap_or(calls))),
-                Watch::default(),
+                Watch::LATER_FRAMES,
                 |shown| {
                     (self.progress)("replaying the frames before the range", shown.number + 1, self.range.first);
                     Ok(())
@@ -253,7 +253,7 @@ impl<'a> Player<'a> {
             cursor = session.cursor.clone();
         } else if let (Some(calls), Some(end)) = (&self.rewind, &self.end) {
             session.cursor = end.clone();
-            stream(&mut session, &mut Plain, [Ok(calls)].into_iter(), Watch::default(), |_| Ok(()))?;
+            stream(&mut session, &mut Plain, [Ok(calls)].into_iter(), Watch::LATER_FRAMES, |_| Ok(()))?;
         }
         session.cursor = cursor.clone();
         Ok(&mut self.session.insert((session, cursor)).0)

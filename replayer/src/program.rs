@@ -59,7 +59,9 @@ pub enum Op {
         length: u32,
     },
     /// The next call is a large upload, whose time is also counted apart.
-    Upload,
+    Upload {
+        to_texture: bool,
+    },
     /// These two index the program's lists.
     Check(u32),
     Event(u32),

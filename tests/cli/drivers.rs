@@ -27,6 +27,21 @@ fn reading_a_checksum_does_not_change_how_the_driver_clips() {
     Sandbox::with_program("clipped").round_trip("./clipped");
 }
 
+/// zink gets this wrong unless it runs without its driver thread.
+#[test]
+fn an_upload_does_not_overtake_the_calls_before_it() {
+    let sandbox = Sandbox::with_program("atlas");
+    sandbox.round_trip("env GALLIUM_THREAD=0 ./atlas");
+}
+
+#[test]
+fn a_trace_from_a_driver_that_drew_nothing_replays_uncompared() {
+    let sandbox = Sandbox::with_program("clipped");
+    sandbox.script("GALLIUM_NOOP=1 $GLREEL record -o t.reel -- ./clipped").ok();
+    let replay = sandbox.glreel("replay t.reel").ok().out;
+    assert!(replay.contains("not compared with the game"), "{replay}");
+}
+
 #[test]
 fn a_device_that_draws_nothing_is_timed_and_proves_no_picture() {
     let sandbox = Sandbox::with_scene("plain");

@@ -8,6 +8,7 @@ use crate::ring::Head;
 use crate::stream::{self, SpinLock};
 use driver::{Live, gl};
 use glapi::{Target, gl};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 const EVERY: Duration = Duration::from_secs(1);
@@ -24,6 +25,11 @@ pub struct Transfer {
 
 /// Frames 0, 1, 2, 4, 8... also get one, for programs that run for less than a second.
 pub fn is_due(frame: u64) -> bool {
+    // That driver of Mesa's draws nothing, so a read gives stale memory, which no replay would match.
+    static DRAWS_NOTHING: LazyLock<bool> = LazyLock::new(|| std::env::var_os("GALLIUM_NOOP").is_some());
+    if *DRAWS_NOTHING {
+        return false;
+    }
     LAST.with(|last| {
         let is_due = frame.count_ones() <= 1 || last.is_none_or(|last| last.elapsed() >= EVERY);
         if is_due {
