@@ -10,7 +10,7 @@ use crate::{inputs, transforms};
 use analyzer::names;
 use analyzer::results::{Driver, Mode, Results};
 use analyzer::thumbnail::Thumbnail;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use output::{Kind, Output, Outputs};
 use reel::{FrameRange, Reel};
 use replayer::watchdog::Fault;
@@ -165,6 +165,20 @@ fn open(job: &Job, gate: Option<&Gate>) -> Result<Vec<(Reel, FrameRange)>> {
     Ok(reels)
 }
 
+/// A driver reads its settings once, so one run cannot give two traces different ones.
+fn require_same_settings(a: &Reel, b: &Reel) -> Result<()> {
+    let (ours, theirs) = (&a.header.settings, &b.header.settings);
+    let differs = |name: &&String| ours.get(*name) != theirs.get(*name) && std::env::var(name).is_err();
+    if let Some(name) = ours.keys().chain(theirs.keys()).find(differs) {
+        bail!(
+            "{} and {} were recorded with different values of {name}; measure them one at a time, or set it for both",
+            a.path.display(),
+            b.path.display()
+        );
+    }
+    Ok(())
+}
+
 /// Where the results go.
 struct ResultsFiles {
     finished: Output,
@@ -238,22 +252,14 @@ fn measure_against(job: &Job, other_inputs: &[&Path], mut gate: Option<&mut Gate
     }
     let files = ResultsFiles::claim(Outputs::new(inputs), &job.output)?;
 
-    // A driver reads its settings once, so all traces get those of the first.
-    let (first, platform) = (&reels[0].0, job.device.headless(&reels[0].0)?);
+    reels.iter().try_for_each(|(reel, _)| require_same_settings(&reels[0].0, reel))?;
+    let platform = job.device.headless(&reels[0].0)?;
     let mut results = Results { device_draws: platform.draws(), ..Results::new(Driver::default()) };
     let mut contenders = Vec::new();
     for ((reel, range), (_, plan)) in reels.iter().zip(&job.traces) {
         results.driver = terminal::describe(terminal::driver(reel, &platform)?);
         let prepared = prepare(job.device.player(reel, *range, &platform), plan);
-        let mut contender = prepared.with_context(|| format!("cannot measure {}", reel.path.display()))?;
-        if reel.header.settings != first.header.settings {
-            let first = names::file(&first.path);
-            contender
-                .trace
-                .warnings
-                .push(format!("it was replayed with the driver settings of {first}, and not its own"));
-        }
-        contenders.push(contender);
+        contenders.push(prepared.with_context(|| format!("cannot measure {}", reel.path.display()))?);
     }
 
     for mode in Mode::ALL.into_iter().filter(|&mode| mode == Mode::NoRaster || !job.no_raster) {

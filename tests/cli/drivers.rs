@@ -98,6 +98,17 @@ fn the_replay_gets_the_driver_settings_of_the_programs_environment() {
 }
 
 #[test]
+fn traces_with_different_settings_are_not_timed_with_one_of_them() {
+    let sandbox = Sandbox::with_program("clipped");
+    sandbox
+        .script("$GLREEL record -o a.reel -- ./clipped && glsl_zero_init=true $GLREEL record -o b.reel -- ./clipped")
+        .ok();
+    let bench = "$GLREEL bench a.reel b.reel --frames 4 --rounds 1 -o r.json";
+    sandbox.script(bench).fails(1, &["a.reel and b.reel", "glsl_zero_init"]);
+    sandbox.script(&format!("glsl_zero_init=false {bench}")).ok();
+}
+
+#[test]
 fn a_trace_sets_nothing_that_is_not_on_the_list() {
     let sandbox = Sandbox::with_scene("plain");
     let mut reel = reel::Reel::open(&sandbox.path("t.reel")).unwrap();
