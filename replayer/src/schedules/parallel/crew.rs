@@ -22,6 +22,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread::JoinHandle;
 
 /// Split frames, in a temporary file that every worker reads.
 pub struct Script {
@@ -72,6 +73,7 @@ impl Script {
 struct Helper {
     line: UnixStream,
     process: Option<Child>,
+    thread: Option<JoinHandle<()>>,
 }
 
 /// The helpers stay from play to play, each with a session of its own.
@@ -105,7 +107,7 @@ impl Crew {
 
     fn hire(&self, in_process: bool) -> Result<Helper> {
         let (line, far_end) = UnixStream::pair()?;
-        let process = if in_process {
+        let (process, thread) = if in_process {
             let mut command = Command::new("/proc/self/exe");
             command.arg0("glreel").arg(WORKER_COMMAND).stdin(OwnedFd::from(far_end)).stdout(Stdio::null());
             // SAFETY: one system call. It ends the helper with this process, however that ends.
@@ -115,14 +117,13 @@ impl Crew {
                     Ok(())
                 })
             };
-            Some(command.spawn()?)
+            (Some(command.spawn()?), None)
         } else {
-            std::thread::Builder::new().spawn(move || helper::attend(far_end, false))?;
-            None
+            (None, Some(std::thread::Builder::new().spawn(move || helper::attend(far_end, false))?))
         };
         writeln!(&line, "{}", serde_json::to_string(&self.hiring)?)?;
         line.set_nonblocking(true)?;
-        Ok(Helper { line, process })
+        Ok(Helper { line, process, thread })
     }
 
     /// Fails if a helper has ended.
@@ -188,7 +189,10 @@ impl Drop for Crew {
             // A thread has to be out of the driver before the process exits. One that hangs is not waited for.
             _ = helper.line.shutdown(std::net::Shutdown::Write).and_then(|()| helper.line.set_nonblocking(false));
             _ = helper.line.set_read_timeout(Some(std::time::Duration::from_secs(5)));
-            _ = helper.line.read_to_end(&mut Vec::new());
+            // The line closes before EGL frees its state for that thread, which EGL's exit handler would free again.
+            if let (Ok(_), Some(thread)) = (helper.line.read_to_end(&mut Vec::new()), helper.thread) {
+                _ = thread.join();
+            }
         }
     }
 }
