@@ -35,6 +35,7 @@ pub fn run(Args { file, output }: Args) -> Result<ExitCode> {
     let (Some(api), Some(frames)) = (info["API"].as_str(), info["FramesCount"].as_u64()) else {
         bail!("{name} is not a file that apitrace can read");
     };
+    ensure!(info["ActualDataSize"] != 0, "{name} holds no call (was the program killed while apitrace wrote it?)");
     ensure!(api.contains("GL"), "{name} is a trace of {api}, and not of OpenGL");
     // Left to itself, the replayer gives every window one sample.
     let samples = samples::of_window(&apitrace(&samples::DUMP, &path)?);

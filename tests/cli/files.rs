@@ -126,11 +126,11 @@ fn doctor_tries_the_driver_and_fails_without_one() {
 #[test]
 fn an_imported_trace_has_the_frames_and_pictures_of_apitrace() {
     let sandbox = Sandbox::with_x();
-    let run = |line: &str| Finished::from(sandbox.command("sh").args(["-c", line, GLREEL]).output().unwrap()).ok();
-    run(
-        "\"$0\" record --frames 9 --quit -o live.reel -- apitrace trace -o long.trace glxgears; apitrace trim --frames 0-4 -o a.trace long.trace",
-    );
-    run("apitrace replay -s shot --call-nos=no a.trace && env -u DISPLAY \"$0\" import a.trace -o t.reel");
+    sandbox.compile("few_frames", "-shared -fPIC");
+    sandbox.script("LD_PRELOAD=$PWD/few_frames apitrace trace -o a.trace glxgears").ok();
+    sandbox
+        .script("apitrace replay -s shot --call-nos=no a.trace && env -u DISPLAY $GLREEL import a.trace -o t.reel")
+        .ok();
     assert_eq!(sandbox.glreel("info t.reel --json").json()["frames"], 5);
     // apitrace's replayer resizes its window in the middle of frame 0, which leaves that frame undefined.
     sandbox.glreel("replay t.reel --headless --frames 1-4 --check --snapshots .").ok();
@@ -140,4 +140,6 @@ fn an_imported_trace_has_the_frames_and_pictures_of_apitrace() {
         assert!(ours == theirs && ours.iter().any(|&byte| byte > 100), "frame {frame}");
     }
     sandbox.glreel("import t.reel -o x.reel").fails(1, &["not a file that apitrace can read"]);
+    fs::write(sandbox.path("empty.trace"), "").unwrap();
+    sandbox.glreel("import empty.trace -o x.reel").fails(1, &["empty.trace holds no call"]);
 }
