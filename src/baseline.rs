@@ -4,13 +4,13 @@ use crate::likeness::Samples;
 use analyzer::results::Compared;
 use anyhow::Result;
 use reel::Calls;
-use replayer::{Comparison, Counts, Evidence, Player, Watch};
+use replayer::{Comparison, Counts, FrameHashes, Player, Watch};
 
 #[derive(Default)]
 pub struct Baseline {
     pub samples: Samples,
     /// What each frame shows.
-    pub evidence: Vec<Evidence>,
+    pub hashes: Vec<FrameHashes>,
     pub compared: Compared,
 }
 
@@ -61,26 +61,26 @@ impl Baseline {
     }
 
     fn of(player: &mut Player, tail: Option<Calls>) -> Result<Baseline> {
-        let (mut samples, mut evidence, mut comparison) = (Samples::new(player.range), Vec::new(), comparison(player)?);
+        let (mut samples, mut hashes, mut comparison) = (Samples::new(player.range), Vec::new(), comparison(player)?);
         let draws = player.platform.draws();
         let watch = if draws { Watch::ALL } else { Watch::default() };
         player.stream(
             "replaying as recorded",
             player.reel.frames(player.range).chain(tail.map(Ok)),
             watch,
-            |shown| {
-                samples.offer(&shown);
-                evidence.push(Evidence::of(&shown));
-                comparison.iter_mut().try_for_each(|comparison| comparison.take(&shown, shown.picture.is_none()))
+            |played| {
+                samples.offer(&played);
+                hashes.push(FrameHashes::of(&played));
+                comparison.iter_mut().try_for_each(|comparison| comparison.take(&played, played.picture.is_none()))
             },
         )?;
-        Ok(Baseline { samples, evidence, compared: conclude(player, comparison)? })
+        Ok(Baseline { samples, hashes, compared: conclude(player, comparison)? })
     }
 }
 
 /// `3 pictures and 2 read-backs`, or `None` if the frames show nothing.
-pub fn count(evidence: &[Evidence]) -> Option<String> {
-    let pictures = evidence.iter().filter(|frame| frame.picture.is_some()).count();
-    let read_backs: usize = evidence.iter().map(|frame| frame.read_backs.len()).sum();
+pub fn count(hashes: &[FrameHashes]) -> Option<String> {
+    let pictures = hashes.iter().filter(|frame| frame.picture.is_some()).count();
+    let read_backs: usize = hashes.iter().map(|frame| frame.read_backs.len()).sum();
     analyzer::text::counts(&[(pictures as u64, "picture"), (read_backs as u64, "read-back")])
 }

@@ -1,6 +1,6 @@
 //! `glreel bench`
 
-use crate::contender::Contender;
+use crate::benchmark::Benchmark;
 use crate::device::DeviceArgs;
 use crate::gate::Gate;
 use crate::likeness::in_rgb;
@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail};
 use output::{Kind, Output, Outputs};
 use reel::{FrameRange, Reel};
 use replayer::watchdog::Fault;
-use replayer::{Player, Prepared, Transforms, Watch};
+use replayer::{Player, PreparedFrames, Transforms, Watch};
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -70,7 +70,7 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 }
 
 /// One interleaved run. The plans' own settings are not looked at.
-pub struct Job {
+pub struct BenchSpec {
     pub traces: Vec<(PathBuf, Plan)>,
     pub frames: Option<FrameRange>,
     pub no_raster: bool,
@@ -93,47 +93,47 @@ fn cases(plan: &Plan) -> Vec<Case> {
     cases
 }
 
-fn prepare<'a>(player: Player<'a>, plan: &Plan) -> Result<Contender<'a>> {
-    let mut contender = Contender::new(player, &plan.baseline_name)?;
-    if contender.player.platform.draws() {
-        contender.trace.thumbnails = thumbnails(&mut contender)?;
+fn prepare<'a>(player: Player<'a>, plan: &Plan) -> Result<Benchmark<'a>> {
+    let mut benchmark = Benchmark::new(player, &plan.baseline_name)?;
+    if benchmark.player.platform.draws() {
+        benchmark.trace.thumbnails = thumbnails(&mut benchmark)?;
     }
-    plan.cases.iter().for_each(|case| contender.player.foresee(&case.transforms));
+    plan.cases.iter().for_each(|case| benchmark.player.foresee(&case.transforms));
     for case in cases(plan) {
-        match contender.enter(&case) {
-            Ok(number) => contender.entries[number].proof.iter().for_each(transforms::warn_of_fall_back),
+        match benchmark.enter(&case) {
+            Ok(number) => benchmark.entries[number].proof.iter().for_each(transforms::warn_of_fall_back),
             Err(cause) if cause.is::<Fault>() => {
                 let list = names::list(&case.transforms.to_string());
-                contender.trace.warnings.push(format!("{list} was not measured: {cause:#}"));
-                contender.trace.crashed.push(list);
+                benchmark.trace.warnings.push(format!("{list} was not measured: {cause:#}"));
+                benchmark.trace.crashed.push(list);
             }
             Err(cause) => return Err(cause),
         }
     }
-    Ok(contender)
+    Ok(benchmark)
 }
 
 /// Every variant of every trace.
-fn turns(contenders: &[Contender]) -> Vec<(usize, usize)> {
-    let of_trace = |(trace, each): (usize, &Contender)| (0..each.entries.len()).map(move |variant| (trace, variant));
-    contenders.iter().enumerate().flat_map(of_trace).collect()
+fn turns(benchmarks: &[Benchmark]) -> Vec<(usize, usize)> {
+    let of_trace = |(trace, each): (usize, &Benchmark)| (0..each.entries.len()).map(move |variant| (trace, variant));
+    benchmarks.iter().enumerate().flat_map(of_trace).collect()
 }
 
 /// Plays each once, in a new order, and adds the times unless `mode` is `None`.
-fn round(contenders: &mut [Contender], mode: Option<Mode>) -> Result<()> {
-    let mut turns = turns(contenders);
+fn round(benchmarks: &mut [Benchmark], mode: Option<Mode>) -> Result<()> {
+    let mut turns = turns(benchmarks);
     fastrand::shuffle(&mut turns);
-    turns.into_iter().try_for_each(|(trace, variant)| contenders[trace].turn(variant, mode))
+    turns.into_iter().try_for_each(|(trace, variant)| benchmarks[trace].turn(variant, mode))
 }
 
 /// The pictures of some frames, spread evenly over the range, as they were recorded.
-fn thumbnails(contender: &mut Contender) -> Result<Vec<Thumbnail>> {
-    let range = contender.player.range;
+fn thumbnails(benchmark: &mut Benchmark) -> Result<Vec<Thumbnail>> {
+    let range = benchmark.player.range;
     let frames = Vec::from_iter((0..THUMBNAILS).map(|no| range.first + no * (range.count() - 1) / (THUMBNAILS - 1)));
     let mut thumbnails = Vec::new();
-    contender.with_frames(0, |player, prepared, _| {
-        player.play(prepared, Watch { pictures: true, ..Watch::default() }, |shown| {
-            let picture = shown.picture.as_ref().filter(|_| frames.contains(&shown.number));
+    benchmark.with_frames(0, |player, prepared, _| {
+        player.play(prepared, Watch { pictures: true, ..Watch::default() }, |played| {
+            let picture = played.picture.as_ref().filter(|_| frames.contains(&played.number));
             thumbnails.extend(picture.and_then(|picture| Thumbnail::of(in_rgb(picture))));
             Ok(())
         })
@@ -142,13 +142,13 @@ fn thumbnails(contender: &mut Contender) -> Result<Vec<Thumbnail>> {
 }
 
 /// Opens the traces, and settles which frames of each are measured.
-fn open(job: &Job, gate: Option<&Gate>) -> Result<Vec<(Reel, FrameRange)>> {
-    let names = Vec::from_iter(job.traces.iter().map(|(file, _)| names::file(file)));
+fn open(spec: &BenchSpec, gate: Option<&Gate>) -> Result<Vec<(Reel, FrameRange)>> {
+    let names = Vec::from_iter(spec.traces.iter().map(|(file, _)| names::file(file)));
     let names = Vec::from_iter(names.iter().map(String::as_str));
     let mut reels: Vec<(Reel, FrameRange)> = Vec::new();
-    for (place, (file, _)) in job.traces.iter().enumerate() {
-        let (reel, mut range) = terminal::open(file, job.frames)?;
-        if job.frames.is_none() {
+    for (place, (file, _)) in spec.traces.iter().enumerate() {
+        let (reel, mut range) = terminal::open(file, spec.frames)?;
+        if spec.frames.is_none() {
             let earlier = gate.and_then(|gate| gate.earlier(&names, place));
             let earlier = earlier.map(|trace| FrameRange { first: trace.first_frame, last: trace.last_frame });
             if let Some(earlier) = earlier.filter(|earlier| range.contains(earlier.last)) {
@@ -207,71 +207,75 @@ impl ResultsFiles {
 
 /// Times every variant in one mode, in place of any earlier rounds in it.
 fn time(
-    contenders: &mut [Contender],
+    benchmarks: &mut [Benchmark],
     mode: Mode,
     rounds: Option<u32>,
     results: &mut Results,
     files: &ResultsFiles,
 ) -> Result<()> {
     let mut last = Duration::ZERO;
-    for warm_up in 0..Prepared::CHECKED_RUNS {
-        terminal::progress(&format!("warming up, {}", mode.name()), warm_up.into(), Prepared::CHECKED_RUNS.into());
+    for warm_up in 0..PreparedFrames::CHECKED_RUNS {
+        terminal::progress(
+            &format!("warming up, {}", mode.name()),
+            warm_up.into(),
+            PreparedFrames::CHECKED_RUNS.into(),
+        );
         let start = Instant::now();
-        round(contenders, None)?;
+        round(benchmarks, None)?;
         last = start.elapsed();
     }
     // Settled beforehand: stopping once a result looks significant would make luck look like gain.
     let rounds = rounds.unwrap_or((TIME_PER_MODE.div_duration_f64(last) as u32).clamp(FEWEST_ROUNDS, MOST_ROUNDS));
-    let turns = turns(contenders);
+    let turns = turns(benchmarks);
     for (done, &(trace, variant)) in (0..).zip(&turns) {
         terminal::progress(&format!("taking parallel frames apart, {}", mode.name()), done, turns.len() as u64);
-        contenders[trace].reset(variant, mode);
-        contenders[trace].take_apart(variant, mode, rounds)?;
+        benchmarks[trace].reset(variant, mode);
+        benchmarks[trace].take_apart(variant, mode, rounds)?;
     }
     for done in 0..rounds {
         terminal::progress(&format!("timing, {}", mode.name()), done.into(), rounds.into());
-        round(contenders, Some(mode))?;
-        results.traces = contenders.iter().map(|contender| contender.trace.clone()).collect();
+        round(benchmarks, Some(mode))?;
+        results.traces = benchmarks.iter().map(|benchmark| benchmark.trace.clone()).collect();
         results.summarise();
         files.save(results)?;
     }
     Ok(())
 }
 
-pub fn measure(job: &Job) -> Result<Results> {
-    measure_against(job, &[], None)
+pub fn measure(spec: &BenchSpec) -> Result<Results> {
+    measure_against(spec, &[], None)
 }
 
-/// `other_inputs` are the files besides the job's own that the results must not replace.
-fn measure_against(job: &Job, other_inputs: &[&Path], mut gate: Option<&mut Gate>) -> Result<Results> {
-    let reels = open(job, gate.as_deref())?;
+/// `other_inputs` are the files besides those of `spec` that the results must not replace.
+fn measure_against(spec: &BenchSpec, other_inputs: &[&Path], mut gate: Option<&mut Gate>) -> Result<Results> {
+    let reels = open(spec, gate.as_deref())?;
     let mut inputs = other_inputs.to_vec();
-    for (file, plan) in &job.traces {
+    for (file, plan) in &spec.traces {
         inputs.push(file);
         inputs.extend(plan.cases.iter().flat_map(|case| inputs::of(&case.transforms)));
     }
-    let files = ResultsFiles::claim(Outputs::new(inputs), &job.output)?;
+    let files = ResultsFiles::claim(Outputs::new(inputs), &spec.output)?;
 
     reels.iter().try_for_each(|(reel, _)| require_same_settings(&reels[0].0, reel))?;
-    let platform = job.device.headless(&reels[0].0)?;
+    let platform = spec.device.headless(&reels[0].0)?;
     let mut results = Results { device_draws: platform.draws(), ..Results::new(Driver::default()) };
-    let mut contenders = Vec::new();
-    for ((reel, range), (_, plan)) in reels.iter().zip(&job.traces) {
+    let mut benchmarks = Vec::new();
+    for ((reel, range), (_, plan)) in reels.iter().zip(&spec.traces) {
         results.driver = terminal::describe(terminal::driver(reel, &platform)?);
-        let prepared = prepare(job.device.player(reel, *range, &platform), plan);
-        contenders.push(prepared.with_context(|| format!("cannot measure {}", reel.path.display()))?);
+        let prepared = prepare(spec.device.player(reel, *range, &platform), plan);
+        benchmarks.push(prepared.with_context(|| format!("cannot measure {}", reel.path.display()))?);
     }
 
-    for mode in Mode::ALL.into_iter().filter(|&mode| mode == Mode::NoRaster || !job.no_raster) {
+    for mode in Mode::ALL.into_iter().filter(|&mode| mode == Mode::NoRaster || !spec.no_raster) {
         if mode == Mode::NoRaster {
-            contenders.iter_mut().for_each(|contender| contender.player.suppress_raster());
+            benchmarks.iter_mut().for_each(|benchmark| benchmark.player.suppress_raster());
         }
-        time(&mut contenders, mode, job.rounds, &mut results, &files)?;
+        time(&mut benchmarks, mode, spec.rounds, &mut results, &files)?;
         if let Some(gate) = &mut gate {
-            gate.take(&mut results, mode, |results| time(&mut contenders, mode, job.rounds, results, &files))?;
+            gate.take(&mut results, mode, |results| time(&mut benchmarks, mode, spec.rounds, results, &files))?;
         }
     }
-    results.traces = contenders.into_iter().map(|contender| contender.count_overdraw(|_| true)).collect();
+    results.traces = benchmarks.into_iter().map(|benchmark| benchmark.count_overdraw(|_| true)).collect();
     results.complete = true;
     results.summarise();
     files.save(&results)?;
@@ -283,7 +287,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut plan = args.plan.as_deref().map(Plan::load).transpose()?.unwrap_or_default();
     plan.cases.extend(args.transforms.into_iter().map(Case::from));
     let mut gate = args.baseline.as_deref().map(|baseline| Gate::open(baseline, args.fail_over)).transpose()?;
-    let job = Job {
+    let spec = BenchSpec {
         traces: args.files.into_iter().map(|file| (file, plan.clone())).collect(),
         frames: args.frames.or(plan.frames),
         no_raster: args.no_raster || plan.no_raster,
@@ -292,7 +296,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         output: args.output,
     };
     let other_inputs = Vec::from_iter(args.plan.as_deref().into_iter().chain(args.baseline.as_deref()));
-    let table = analyzer::table::table(&measure_against(&job, &other_inputs, gate.as_mut())?);
+    let table = analyzer::table::table(&measure_against(&spec, &other_inputs, gate.as_mut())?);
     match gate {
         Some(gate) => gate.finish(&table),
         None => Ok(write!(stdout(), "{table}").map(|()| ExitCode::SUCCESS)?),

@@ -27,13 +27,18 @@ fn round_trip() -> Result<String> {
     let reel = Reel::open(&options.output)?;
     let (range, platform) = (reel.select(None)?, devices::choose(None, &reel.index.drivers)?.platform);
     crate::device::require_drawing(&platform, "be checked")?;
-    Player::new(&reel, range, platform, Rc::new(|_, _, _| {})).stream("", reel.frames(range), Watch::ALL, |shown| {
-        ensure!(
-            shown.checksum.is_some() && shown.picture.map(|picture| picture.hash()) == shown.checksum,
-            "the replay shows another picture"
-        );
-        Ok(())
-    })?;
+    Player::new(&reel, range, platform, Rc::new(|_, _, _| {})).stream(
+        "",
+        reel.frames(range),
+        Watch::ALL,
+        |played| {
+            ensure!(
+                played.checksum.is_some() && played.picture.map(|picture| picture.hash()) == played.checksum,
+                "the replay shows another picture"
+            );
+            Ok(())
+        },
+    )?;
     Ok(format!("{} recorded and replayed exactly", plural(range.count(), "frame")))
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use glapi::f;
 use output::Draft;
 use reel::{Calls, FrameRange, Reel, Thumbnail, Writer};
-use replayer::{Evidence, Player, Watch};
+use replayer::{FrameHashes, Player, Watch};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::rc::Rc;
@@ -30,14 +30,14 @@ pub struct Excerpt {
     /// Whether no earlier call could be left out.
     pub keeps_all: bool,
     /// What each frame showed, and how long it took when it was first replayed.
-    pub evidence: Vec<Evidence>,
+    pub hashes: Vec<FrameHashes>,
     pub ms: Vec<f64>,
 }
 
 /// What an excerpt shows.
 #[derive(Default)]
 struct Showing {
-    evidence: Vec<Evidence>,
+    hashes: Vec<FrameHashes>,
     ms: Vec<f64>,
     /// Whether something differs from the recording.
     differs: bool,
@@ -102,13 +102,13 @@ fn show(draft: &Draft, whole: &Player) -> Result<Option<Showing>> {
     let mut player = Player::new(&reel, all, whole.platform.clone(), Rc::new(terminal::progress));
     player.compares_with_recording = whole.compares_with_recording;
     let mut comparison = baseline::comparison(&player)?;
-    let played = player.stream("checking the pictures", reel.frames(all), Watch::ALL, |shown| {
-        showing.evidence.push(Evidence::of(&shown));
-        showing.ms.push(shown.ms);
-        comparison.iter_mut().try_for_each(|comparison| comparison.take(&shown, shown.picture.is_none()))
+    let played = player.stream("checking the pictures", reel.frames(all), Watch::ALL, |played| {
+        showing.hashes.push(FrameHashes::of(&played));
+        showing.ms.push(played.ms);
+        comparison.iter_mut().try_for_each(|comparison| comparison.take(&played, played.picture.is_none()))
     });
     if let Some(comparison) = comparison {
-        let read_backs: usize = showing.evidence.iter().map(|frame| frame.read_backs.len()).sum();
+        let read_backs: usize = showing.hashes.iter().map(|frame| frame.read_backs.len()).sum();
         showing.differs = !comparison.differing.is_empty() || player.refused_program().is_some();
         showing.is_as_recorded = !showing.differs
             && comparison.agreed.checksums == all.count()
@@ -149,8 +149,8 @@ pub fn cut(
             _ => {
                 let expected = baseline.take().map_or_else(|| Baseline::play(whole), Ok)?;
                 // Frames that show nothing cannot tell what they need.
-                let can_tell = keeps_all || baseline::count(&expected.evidence).is_some();
-                if can_tell && showing.as_ref().is_some_and(|showing| showing.evidence == expected.evidence) {
+                let can_tell = keeps_all || baseline::count(&expected.hashes).is_some();
+                if can_tell && showing.as_ref().is_some_and(|showing| showing.hashes == expected.hashes) {
                     Some(Check::Replay(expected))
                 } else {
                     baseline = Some(expected);
@@ -158,11 +158,11 @@ pub fn cut(
                 }
             }
         };
-        if let Some((check, Showing { evidence, ms, .. })) = check.zip(showing) {
-            return Ok(Excerpt { draft, check, keeps_all, evidence, ms });
+        if let Some((check, Showing { hashes, ms, .. })) = check.zip(showing) {
+            return Ok(Excerpt { draft, check, keeps_all, hashes, ms });
         }
         ensure!(!keeps_all, "frames {range} differ from one replay to the next, so a trimmed trace cannot be checked");
-        let shows_nothing = baseline.as_ref().is_some_and(|baseline| baseline::count(&baseline.evidence).is_none());
+        let shows_nothing = baseline.as_ref().is_some_and(|baseline| baseline::count(&baseline.hashes).is_none());
         keeps_all = shows_nothing || drawn.len() as u64 == range.first && tries >= QUICK_TRIES;
         drawn.extend(sources.into_iter().chain(range.first.saturating_sub(lead_in)..range.first));
         lead_in *= 4;

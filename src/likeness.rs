@@ -4,7 +4,7 @@ use analyzer::picture::Picture;
 use analyzer::results::Likeness;
 use anyhow::Result;
 use reel::{Calls, FrameRange};
-use replayer::{Player, Shown, Transforms, Watch};
+use replayer::{PlayedFrame, Player, Transforms, Watch};
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
@@ -29,8 +29,8 @@ impl Samples {
         self.0.values().flatten().last().map(|picture| (picture.width, picture.height))
     }
 
-    pub fn offer(&mut self, shown: &Shown) {
-        if let (Some(sample), Some(picture)) = (self.0.get_mut(&shown.number), &shown.picture) {
+    pub fn offer(&mut self, played: &PlayedFrame) {
+        if let (Some(sample), Some(picture)) = (self.0.get_mut(&played.number), &played.picture) {
             *sample = Some(in_rgb(picture));
         }
     }
@@ -42,8 +42,8 @@ impl Samples {
         frames: impl Iterator<Item = Result<impl Borrow<Calls>>>,
     ) -> Result<Samples> {
         let (mut samples, watch) = (Samples::new(player.range), Watch { pictures: true, ..Watch::default() });
-        player.stream_as(transforms, "measuring the difference", frames, watch, |shown| {
-            samples.offer(&shown);
+        player.stream_as(transforms, "measuring the difference", frames, watch, |played| {
+            samples.offer(&played);
             Ok(())
         })?;
         Ok(samples)

@@ -5,7 +5,7 @@
 mod advise;
 mod baseline;
 mod bench;
-mod contender;
+mod benchmark;
 mod demo;
 mod device;
 mod doctor;

@@ -6,10 +6,10 @@ use analyzer::stats::frame_summary;
 use anyhow::Result;
 use replayer::schedules::lens::Adjustment;
 use replayer::schedules::limit::Pace;
-use replayer::schedules::parallel::{Run, Study, Times, study};
-use replayer::{Player, Prepared, Shown};
+use replayer::schedules::parallel::{self, Breakdown, Run, Times};
+use replayer::{PlayedFrame, Player, PreparedFrames};
 
-const STUDY_ROUNDS: usize = 5;
+const BREAKDOWN_ROUNDS: usize = 5;
 
 #[derive(Clone, Default)]
 pub struct Meter {
@@ -25,15 +25,15 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn add(&mut self, shown: &Shown) {
+    pub fn add(&mut self, played: &PlayedFrame) {
         self.frames += 1.0;
-        self.ms += shown.ms;
-        self.cpu_ms += shown.cpu_ms;
-        self.upload_ms += shown.upload_ms;
-        self.swap_ms += shown.swap_ms;
-        self.paces.extend(shown.pace.clone().map(|pace| (pace, shown.ms)));
-        self.lateness.extend(&shown.lateness);
-        self.adjustments.extend(shown.adjustment);
+        self.ms += played.ms;
+        self.cpu_ms += played.cpu_ms;
+        self.upload_ms += played.upload_ms;
+        self.swap_ms += played.swap_ms;
+        self.paces.extend(played.pace.clone().map(|pace| (pace, played.ms)));
+        self.lateness.extend(&played.lateness);
+        self.adjustments.extend(played.adjustment);
     }
 
     fn pacing(&self) -> Option<Pacing> {
@@ -96,12 +96,12 @@ fn play(Run { frame_ms, workers, tiles }: Run) -> Play {
 }
 
 /// Measures where the workers' time goes. `None` for frames with no parallel schedule.
-pub fn breakdown(player: &mut Player, prepared: &mut Prepared, rounds: u32) -> Result<Option<Parallel>> {
+pub fn breakdown(player: &mut Player, prepared: &mut PreparedFrames, rounds: u32) -> Result<Option<Parallel>> {
     let Some(settings) = prepared.transforms.parallel else { return Ok(None) };
     let mut round = || {
-        let Study { as_timed, in_turns, solo } = study(player, prepared)?;
+        let Breakdown { as_timed, in_turns, solo } = parallel::breakdown(player, prepared)?;
         Ok(Round { as_timed: play(as_timed), in_turns: in_turns.map(play), solo: solo.map(play) })
     };
-    let rounds = (0..STUDY_ROUNDS.min(rounds as usize)).map(|_| round()).collect::<Result<Vec<_>>>()?;
+    let rounds = (0..BREAKDOWN_ROUNDS.min(rounds as usize)).map(|_| round()).collect::<Result<Vec<_>>>()?;
     Ok(Parallel::of(prepared.transforms.sweep(), settings.is_projected, &rounds))
 }

@@ -54,13 +54,13 @@ pub fn run(args: Args) -> Result<()> {
     require_drawing(&platform, "check the passes")?;
     // What the range draws can show in any later frame, so those are replayed too.
     let to_the_end = FrameRange { first: range.first, last: reel.index.frames() - 1 };
-    let Baseline { evidence, compared, .. } =
+    let Baseline { hashes, compared, .. } =
         Baseline::play_with_tail(&mut args.device.player(&reel, to_the_end, &platform))?;
     let mut player = args.device.player(&reel, range, &platform);
-    let proof = transforms::prove(&mut player, &args.transforms, &evidence)?;
+    let proof = transforms::prove(&mut player, &args.transforms, &hashes)?;
     let likeness = if args.transforms.class() == PictureClass::Lossy {
-        let Baseline { samples, evidence, .. } = Baseline::play(&mut player)?;
-        transforms::likeness(&mut player, &proof, &samples, &evidence)?
+        let Baseline { samples, hashes, .. } = Baseline::play(&mut player)?;
+        transforms::likeness(&mut player, &proof, &samples, &hashes)?
     } else {
         None
     };
@@ -92,7 +92,7 @@ pub fn run(args: Args) -> Result<()> {
         per_frame(counts[range.first as usize..=range.last as usize].iter().map(|&count| u64::from(count)).sum())
     };
     writeln!(out, "wrote {}: frames {range} with {}", args.output.display(), args.transforms)?;
-    match baseline::count(&evidence) {
+    match baseline::count(&hashes) {
         Some(shown) => {
             let promise = args.transforms.class().promise();
             writeln!(out, "{shown} of frames {to_the_end} compared with a replay of the trace: {promise}")?;

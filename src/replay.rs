@@ -19,7 +19,7 @@ use glapi::f;
 use output::{Kind, Outputs, Snapshots};
 use reel::{Calls, FrameRange, Reel};
 use replayer::Transforms;
-use replayer::{Comparison, Platform, Prepared, Shown, Watch};
+use replayer::{Comparison, Platform, PlayedFrame, PreparedFrames, Watch};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
@@ -81,21 +81,21 @@ struct Tally {
 }
 
 impl Tally {
-    fn take(&mut self, args: &Args, range: FrameRange, round: u32, shown: Shown) -> Result<()> {
-        if !range.contains(shown.number) {
+    fn take(&mut self, args: &Args, range: FrameRange, round: u32, played: PlayedFrame) -> Result<()> {
+        if !range.contains(played.number) {
             return Ok(());
         }
-        if let (Some(snapshots), Some(picture)) = (&mut self.snapshots, &shown.picture) {
-            snapshots.write(shown.number, &in_rgb(picture).png()?)?;
+        if let (Some(snapshots), Some(picture)) = (&mut self.snapshots, &played.picture) {
+            snapshots.write(played.number, &in_rgb(picture).png()?)?;
             self.snapshot_count += 1;
         }
-        self.ms.push(shown.ms);
-        self.meter.add(&shown);
-        args.timeline.is_some().then(|| self.timeline.add(&shown));
-        self.calls += u64::from(shown.calls);
-        self.draws += u64::from(shown.draws);
+        self.ms.push(played.ms);
+        self.meter.add(&played);
+        args.timeline.is_some().then(|| self.timeline.add(&played));
+        self.calls += u64::from(played.calls);
+        self.draws += u64::from(played.draws);
         if args.log.is_some() {
-            writeln!(self.log, "{},{:.4},{},{},{round}", shown.number, shown.ms, shown.calls, shown.draws)?;
+            writeln!(self.log, "{},{:.4},{},{},{round}", played.number, played.ms, played.calls, played.draws)?;
         }
         Ok(())
     }
@@ -145,7 +145,7 @@ pub fn run(args: Args) -> Result<()> {
         Some(_) => None,
     };
     let compared = first_play.as_ref().map(|baseline| baseline.compared.clone());
-    let Baseline { samples, evidence: expected, .. } = first_play.unwrap_or_default();
+    let Baseline { samples, hashes: expected, .. } = first_play.unwrap_or_default();
     let in_place = loops && player.try_looping_in_place(&expected);
     let proof = list.map(|list| transforms::prove(&mut player, list, &expected)).transpose()?;
     let loss = |proof| transforms::loss(&mut player, proof, &samples, &expected);
@@ -169,14 +169,14 @@ pub fn run(args: Args) -> Result<()> {
         uploads: args.timeline.is_some(),
         later_frames: false,
     };
-    let mut prepared = if in_place { Prepared::new(frames()?).ok() } else { None };
+    let mut prepared = if in_place { PreparedFrames::new(frames()?).ok() } else { None };
     let chosen = list.cloned().unwrap_or_default();
     prepared.iter_mut().for_each(|prepared| prepared.transforms = chosen.clone());
     let mut tally = Tally { snapshots, ..Tally::default() };
     for round in 0..args.rounds {
-        let each = |shown: Shown| {
-            comparison.iter_mut().try_for_each(|comparison| comparison.take(&shown, args.check))?;
-            tally.take(&args, range, round, shown)
+        let each = |played: PlayedFrame| {
+            comparison.iter_mut().try_for_each(|comparison| comparison.take(&played, args.check))?;
+            tally.take(&args, range, round, played)
         };
         match &mut prepared {
             Some(prepared) => player.play(prepared, watch, each)?,

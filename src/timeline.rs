@@ -1,6 +1,6 @@
 //! A replay as trace-event JSON, which Perfetto opens.
 
-use replayer::Shown;
+use replayer::PlayedFrame;
 use replayer::schedules::parallel::Times;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -24,25 +24,25 @@ impl Timeline {
         self.events.push(json!({ "ph": "X", "pid": 1, "tid": tid, "name": name, "ts": ts, "dur": dur, "args": args }));
     }
 
-    pub fn add(&mut self, shown: &Shown) {
-        let Some(frame_start) = shown.start else { return };
+    pub fn add(&mut self, played: &PlayedFrame) {
+        let Some(frame_start) = played.start else { return };
         let start = *self.start.get_or_insert(frame_start);
         let at = |moment: Instant| moment.saturating_duration_since(start).as_secs_f64() * 1e3;
         // A paced frame's time includes waiting that came before its start.
-        let ms = shown.pace.as_ref().map_or(shown.ms, |pace| pace.work_ms);
-        let counts = json!({ "calls": shown.calls, "draws": shown.draws, "swap_ms": shown.swap_ms });
-        self.span("frames", &format!("frame {}", shown.number), at(frame_start), ms, counts);
-        for upload in &shown.uploads {
+        let ms = played.pace.as_ref().map_or(played.ms, |pace| pace.work_ms);
+        let counts = json!({ "calls": played.calls, "draws": played.draws, "swap_ms": played.swap_ms });
+        self.span("frames", &format!("frame {}", played.number), at(frame_start), ms, counts);
+        for upload in &played.uploads {
             let track = if upload.in_background { "uploads in the background" } else { "blocked in uploads" };
             let from = at(upload.during.start);
-            self.span(track, "upload", from, at(upload.during.end) - from, json!({ "frame": shown.number }));
+            self.span(track, "upload", from, at(upload.during.end) - from, json!({ "frame": played.number }));
         }
-        for (times, worker) in shown.shares.iter().flat_map(|shares| &shares.workers).zip(1..) {
+        for (times, worker) in played.shares.iter().flat_map(|shares| &shares.workers).zip(1..) {
             let (Times { state, serial, drawing, binning, merging, sync }, mut from) = (*times, at(frame_start));
             let names = ["state", "serial", "binning", "drawing", "merging", "synchronisation"];
             let parts = names.into_iter().zip([state, serial, binning, drawing, merging, sync]);
             for (name, ms) in parts.filter(|(_, ms)| *ms > 0.0) {
-                self.span(&format!("worker {worker}"), name, from, ms, json!({ "frame": shown.number }));
+                self.span(&format!("worker {worker}"), name, from, ms, json!({ "frame": played.number }));
                 from += ms;
             }
         }

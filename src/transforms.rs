@@ -8,7 +8,7 @@ use anyhow::Result;
 use optimizer::{PASSES, Pass, PictureClass};
 use replayer::Transforms;
 use replayer::schedules::SCHEDULES;
-use replayer::{Evidence, Player, Proof};
+use replayer::{FrameHashes, Player, Proof};
 use std::io::{Write, stdout};
 
 pub fn run() -> Result<()> {
@@ -48,7 +48,7 @@ pub fn idle(proof: &Proof) -> Vec<String> {
 }
 
 /// Proves the transforms, names those that did nothing, and warns of frames that had to stay as they were.
-pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]) -> Result<Proof> {
+pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[FrameHashes]) -> Result<Proof> {
     let proof = replayer::prove(player, transforms, expected)?;
     warn_of_fall_back(&proof);
     idle(&proof).iter().for_each(say);
@@ -62,7 +62,7 @@ pub fn likeness(
     player: &mut Player,
     proof: &Proof,
     samples: &Samples,
-    expected: &[Evidence],
+    expected: &[FrameHashes],
 ) -> Result<Option<Likeness>> {
     if proof.report.is_idle() || !player.platform.draws() {
         return Ok(None);
@@ -75,6 +75,11 @@ pub fn likeness(
 }
 
 /// The same, only for a lossy list.
-pub fn loss(player: &mut Player, proof: &Proof, samples: &Samples, expected: &[Evidence]) -> Result<Option<Likeness>> {
+pub fn loss(
+    player: &mut Player,
+    proof: &Proof,
+    samples: &Samples,
+    expected: &[FrameHashes],
+) -> Result<Option<Likeness>> {
     if proof.transforms.class() == PictureClass::Lossy { likeness(player, proof, samples, expected) } else { Ok(None) }
 }

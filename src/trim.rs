@@ -36,14 +36,14 @@ pub fn run(args: Args) -> Result<()> {
     terminal::driver(&reel, &platform)?;
     require_drawing(&platform, "check what is cut")?;
     let mut whole = args.device.player(&reel, range, &platform);
-    let Excerpt { draft, check, keeps_all, evidence, .. } = excerpt::cut(&mut whole, None, || output.draft(), true)?;
+    let Excerpt { draft, check, keeps_all, hashes, .. } = excerpt::cut(&mut whole, None, || output.draft(), true)?;
     output.commit(draft)?;
     terminal::clear_progress();
 
     let (frames, bytes) = (plural(range.count(), "frame"), size(args.output.metadata()?.len()));
     let mut out = stdout().lock();
     writeln!(out, "wrote {}: frames {range}, {frames} in {bytes}", args.output.display())?;
-    let Some(shown) = baseline::count(&evidence) else {
+    let Some(shown) = baseline::count(&hashes) else {
         return Ok(writeln!(out, "they show no picture and read nothing back, so every earlier call is kept")?);
     };
     if keeps_all {

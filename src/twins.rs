@@ -1,7 +1,7 @@
 //! `glreel twins`: is the advice true? Compares what each pass predicts with what the scene gains by doing the same.
 
 use crate::baseline::Baseline;
-use crate::bench::{self, Job};
+use crate::bench::{self, BenchSpec};
 use crate::demo;
 use crate::device::DeviceArgs;
 use crate::plan::{Case, Plan};
@@ -12,7 +12,7 @@ use analyzer::stats::MIN_ROUNDS;
 use analyzer::twins::{TOLERANCE, miss, misses};
 use anyhow::{Error, Result, ensure};
 use reel::FrameRange;
-use replayer::{Prepared, Watch};
+use replayer::{PreparedFrames, Watch};
 use std::io::{Write, stdout};
 use std::path::Path;
 
@@ -46,7 +46,7 @@ fn smoothness(scene: &traces::Scene, file: &Path, rounds: u32) -> Result<Option<
     let (reel, range) = terminal::open(file, Some(FRAMES))?;
     let device = DeviceArgs::default();
     let mut player = device.player(&reel, range, &device.headless(&reel)?);
-    let expected = Baseline::play(&mut player)?.evidence;
+    let expected = Baseline::play(&mut player)?.hashes;
     player.try_looping_in_place(&expected);
     let lists = ["none", "async-upload:mode=multibuffer", "async-upload:mode=pbo", UPLOADS];
     let mut variants = Vec::new();
@@ -55,12 +55,12 @@ fn smoothness(scene: &traces::Scene, file: &Path, rounds: u32) -> Result<Option<
         variants.push((proof.prepared(&reel)?, Vec::new()));
     }
     let mut twin = Vec::new();
-    for round in 0..rounds + Prepared::CHECKED_RUNS {
-        let is_timed = round >= Prepared::CHECKED_RUNS;
+    for round in 0..rounds + PreparedFrames::CHECKED_RUNS {
+        let is_timed = round >= PreparedFrames::CHECKED_RUNS;
         for (prepared, rounds) in &mut variants {
             let mut ms = Vec::new();
-            player.play(prepared, Watch::default(), |shown| {
-                ms.push(shown.ms);
+            player.play(prepared, Watch::default(), |played| {
+                ms.push(played.ms);
                 Ok(())
             })?;
             if is_timed {
@@ -107,7 +107,7 @@ pub fn run(args: Args) -> Result<()> {
             traces.push(record(twin, Plan::default())?);
         }
         let output = folder.path().join("results.json");
-        let results = bench::measure(&Job {
+        let results = bench::measure(&BenchSpec {
             traces,
             frames: Some(MEASURED),
             no_raster: false,

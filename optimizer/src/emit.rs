@@ -1,7 +1,7 @@
 //! Makes the calls that take the driver from one state to another.
 
 use crate::form::Traffic;
-use crate::glsl::{Shader, retarget};
+use crate::glsl::{Program, retarget};
 use crate::matrix::{Stack, StackId};
 use crate::state::{Block, Needs, Owner, Selectors, Setting, State, UNIFORM_BUFFER, words_call};
 use glapi::{Effect, Func, f, gl};
@@ -66,7 +66,7 @@ impl Emitter {
         self.out.extend(bind.iter());
     }
 
-    pub fn link(&mut self, shader: &Shader) {
+    pub fn link(&mut self, shader: &Program) {
         if self.own_programs.insert(shader.name()) {
             shader.link(&mut self.out);
             self.objects.insert(Owner::Program(shader.name()), Block::default());

@@ -1,7 +1,7 @@
 //! What passes work on: a frame is runs of draws, each ended by a barrier.
 
 use crate::facts::DrawFacts;
-use crate::glsl::Shader;
+use crate::glsl::Program;
 use crate::mesh::Mesh;
 use crate::state::{Block, Owner, Setting, State, digest};
 use glapi::state::Key;
@@ -113,7 +113,7 @@ pub struct Draw {
     pub decomposable: Result<(), Reason>,
     pub geometry: Geometry,
     /// Its GLSL program, if it has one whose source is known.
-    pub shader: Option<Rc<Shader>>,
+    pub shader: Option<Rc<Program>>,
     /// An error for a draw that is not probed, and so keeps its place and its calls.
     pub facts: Result<DrawFacts, Reason>,
     pub instances: Option<Instances>,
@@ -248,7 +248,7 @@ impl Draw {
         if mode == gl::QUADS && !fixes_diagonals { Err("quads whose diagonal the driver chooses") } else { Ok(()) }
     }
 
-    pub fn use_shader(&mut self, shader: &Rc<Shader>) {
+    pub fn use_program(&mut self, shader: &Rc<Program>) {
         self.state.selectors.program = shader.name();
         self.shader = Some(shader.clone());
     }

@@ -2,10 +2,10 @@
 
 use crate::facts::Facts;
 use crate::form::{Frame, Span};
-use crate::lens::{Director, draws_geometry};
+use crate::lens::{LensMarker, draws_geometry};
 use crate::lift::Lifter;
 use crate::lower::Lowering;
-use crate::passes::{Job, Outcome, Wants, report_traffic};
+use crate::passes::{Outcome, PassContext, Wants, report_traffic};
 use crate::pipeline::{Pipeline, Staging};
 use crate::pools::Pools;
 use crate::report::Report;
@@ -68,7 +68,7 @@ impl Iterator for Lifting<'_> {
 
 enum Stager {
     Split(Box<Splitter>),
-    Lens(Box<Director>),
+    Lens(Box<LensMarker>),
 }
 
 /// Yields the range's frames, optimised.
@@ -96,7 +96,7 @@ impl<'a> Optimizer<'a> {
             lowering: Lowering::new(reel, range),
             stager: pipeline.staging.map(|staging| match staging {
                 Staging::Split(split) => Stager::Split(Splitter::new(split).into()),
-                Staging::Lens(lens) => Stager::Lens(Director::new(lens).into()),
+                Staging::Lens(lens) => Stager::Lens(LensMarker::new(lens).into()),
             }),
             ready: VecDeque::new(),
             report: Report { outcomes, named: pipeline.named.clone(), ..Report::default() },
@@ -119,7 +119,7 @@ impl<'a> Optimizer<'a> {
     pub fn into_report(mut self) -> Report {
         match self.stager {
             Some(Stager::Split(splitter)) => self.report.outcomes.push((splitter.split.name, splitter.outcome)),
-            Some(Stager::Lens(director)) => self.report.outcomes.extend(director.outcomes()),
+            Some(Stager::Lens(marker)) => self.report.outcomes.extend(marker.outcomes()),
             None => {}
         }
         for (_, outcome) in &mut self.report.outcomes {
@@ -134,7 +134,7 @@ impl<'a> Optimizer<'a> {
     fn lower(&mut self, frame: &Frame) -> Calls {
         let calls = match &mut self.stager {
             Some(Stager::Split(splitter)) => splitter.lower(&mut self.lowering, frame),
-            Some(Stager::Lens(director)) => director.lower(&mut self.lowering, frame),
+            Some(Stager::Lens(marker)) => marker.lower(&mut self.lowering, frame),
             None => self.lowering.frame(frame),
         };
         let (state_calls, dedup) = (std::mem::take(&mut self.lowering.state_calls), &mut self.report.outcomes[0].1);
@@ -185,7 +185,7 @@ impl<'a> Optimizer<'a> {
         if self.pipeline.wants().has(Wants::PROBE) {
             frames.iter_mut().try_for_each(|frame| self.facts.attach(frame))?;
         }
-        let job = Job { pipeline: &self.pipeline, unlinked: &self.lifting.lifter.suspects.unlinked };
+        let job = PassContext { pipeline: &self.pipeline, unlinked: &self.lifting.lifter.suspects.unlinked };
         let middle = frames.iter().position(|frame| frame.number == self.lifting.range.middle());
         let mut prints = middle.map(|middle| survey::fingerprints(&frames[middle]));
         for (pass, (_, outcome)) in self.pipeline.passes().zip(&mut self.report.outcomes) {
@@ -199,7 +199,7 @@ impl<'a> Optimizer<'a> {
                 splitter.split.prepare(&mut frames);
                 splitter.forget_shapes();
             }
-            Some(Stager::Lens(director)) => director.prepare(&mut frames, &job),
+            Some(Stager::Lens(marker)) => marker.prepare(&mut frames, &job),
             None => {}
         }
         self.lowering.pools.plan(&frames);

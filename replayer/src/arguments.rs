@@ -1,8 +1,8 @@
 //! A recorded call's arguments as live ones. A trace is untrusted: each blob is measured against its call,
 //! and the only pointers that come out lead into the arena, the mirror or the scratch memory.
 
+use crate::commands::{CheckKind, Op};
 use crate::compile::Compiler;
-use crate::program::{CheckKind, Op};
 use anyhow::{Context, Result, bail, ensure};
 use glapi::{Access, Class, Effect, Extent, Pointer, Scalar, f};
 use reel::{Bytes, Call, Value, event};
@@ -28,7 +28,7 @@ impl Compiler<'_> {
     /// program gave it memory that could not be read.
     pub fn arguments(&mut self, call: Call) -> Result<Option<*const u64>> {
         let params = call.func.params();
-        let words = self.program.arena.words(params.len());
+        let words = self.commands.arena.words(params.len());
         words.copy_from_slice(&call.words[..params.len()]);
         let args = words.as_mut_ptr();
         for (slot, param) in params.iter().enumerate() {
@@ -83,7 +83,7 @@ impl Compiler<'_> {
         match pointer.extent {
             Extent::Text { length } => {
                 holds(data.len(), length.map_or(0, count), "bytes")?;
-                return Ok(self.program.arena.copy(data));
+                return Ok(self.commands.arena.copy(data));
             }
             Extent::Texts { count: strings, lengths } => {
                 let texts = event::texts(data).context("its strings are malformed")?;
@@ -91,7 +91,7 @@ impl Compiler<'_> {
                 for (text, length) in texts.iter().zip(lengths.into_iter().flat_map(|arg| call.elements(arg.into()))) {
                     holds(text.len(), (length as i64).max(0) as u64, "bytes")?;
                 }
-                let pointers: Vec<_> = texts.iter().map(|text| self.program.arena.copy(text) as u64).collect();
+                let pointers: Vec<_> = texts.iter().map(|text| self.commands.arena.copy(text) as u64).collect();
                 return Ok(self.word_array(&pointers));
             }
             Extent::IndexLists { count: lists } => {
@@ -112,9 +112,9 @@ impl Compiler<'_> {
         }
         let class = remapped(call, slot);
         if class.is_none() && pointer.access == Access::Read {
-            return Ok(self.program.arena.keep(data));
+            return Ok(self.commands.arena.keep(data));
         }
-        let copy = self.program.arena.copy(data);
+        let copy = self.commands.arena.copy(data);
         if let (Some(class), Access::Read) = (class, pointer.access) {
             for (index, name) in call.elements(slot).enumerate().filter(|&(_, name)| name != 0) {
                 let slot = self.slot(class, None, name);
@@ -125,7 +125,7 @@ impl Compiler<'_> {
     }
 
     fn word_array(&mut self, words: &[u64]) -> *const u8 {
-        let array = self.program.arena.words(words.len());
+        let array = self.commands.arena.words(words.len());
         array.copy_from_slice(words);
         array.as_ptr().cast()
     }

@@ -1,8 +1,8 @@
 //! What a call may read, checked against the driver's state just before the call runs.
 
+use crate::commands::{Check, CheckKind};
 use crate::execute::Session;
 use crate::mirror::Mirror;
-use crate::program::{Check, CheckKind};
 use anyhow::{Context, Result, bail, ensure};
 use driver::Live;
 use glapi::{Draw, DrawKind, Effect, Func, Slot, f, gl};
@@ -46,7 +46,7 @@ impl Session {
 
     pub fn check(&mut self, check: &Check) -> Result<()> {
         let Check { func, args, kind, .. } = *check;
-        // SAFETY: these are the call's live arguments, in the arena of a program that is being run.
+        // SAFETY: these are the call's live arguments, in the arena of the command buffer that is running.
         let words = if args.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(args, func.params().len()) } };
         let live = self.contexts.live()?;
         match kind {

@@ -1,18 +1,18 @@
 //! Turns a frame's calls into operations. Nothing here calls GL.
 
+use crate::commands::{Check, CheckKind, CommandBuffer, Event, Frame, Marked, Meaning, Op};
 use crate::contexts::Binding;
 use crate::execute::Session;
 use crate::front::{SideTracker, selects_side};
 use crate::names::{NameSlot, Space};
 use crate::platform::GL;
-use crate::program::{Check, CheckKind, Event, Frame, Marked, Meaning, Op, Program};
 use crate::reads::reads_pixels;
 use crate::schedules::upload;
 use crate::watchdog::NO_PLACE;
 use anyhow::{Context, Result, ensure};
 use driver::{BufferRead, Live};
 use glapi::{Class, Effect, Func, Slot, f, gl};
-use optimizer::split::Part;
+use optimizer::split::SplitMark;
 use reel::event::{ContextSpec, FRONT_BUFFER_FRAME, SurfaceSpec};
 use reel::{Call, Calls, DrawCounter};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -53,7 +53,7 @@ pub struct Cursor {
 
 pub struct Compiler<'a> {
     pub session: &'a mut Session,
-    pub program: &'a mut Program,
+    pub commands: &'a mut CommandBuffer,
     call: u32,
     /// The event of the call that a `reelReadBack` refers to.
     last_read: Option<usize>,
@@ -74,14 +74,15 @@ impl Cursor {
 impl Session {
     /// What the driver calls an object of the current context.
     pub fn live_name(&mut self, class: Class, recorded: u32) -> u32 {
-        let mut compiler = Compiler { session: self, program: &mut Program::default(), call: 0, last_read: None };
+        let mut compiler =
+            Compiler { session: self, commands: &mut CommandBuffer::default(), call: 0, last_read: None };
         let slot = compiler.slot(class, None, recorded.into());
         self.names.get(slot) as u32
     }
 
-    /// Appends the next frame to `program`.
-    pub fn compile(&mut self, program: &mut Program, calls: &Calls) -> Result<()> {
-        let (number, binding, start) = (self.cursor.frame, self.cursor.binding, program.ops.len());
+    /// Appends the next frame to `commands`.
+    pub fn compile(&mut self, commands: &mut CommandBuffer, calls: &Calls) -> Result<()> {
+        let (number, binding, start) = (self.cursor.frame, self.cursor.binding, commands.ops.len());
         let mut frame = Frame {
             number,
             ops: start..start,
@@ -93,7 +94,7 @@ impl Session {
             draws: 0,
             parts: Vec::new(),
         };
-        let mut compiler = Compiler { session: self, program, call: 0, last_read: None };
+        let mut compiler = Compiler { session: self, commands, call: 0, last_read: None };
         for (index, call) in calls.iter().enumerate() {
             compiler.call = index as u32;
             compiler.session.cursor.counter.count(call.func, call.words);
@@ -101,12 +102,12 @@ impl Session {
             result.with_context(|| format!("frame {number}, call {index} ({:?}) cannot be replayed", call.func))?;
         }
         (frame.calls, frame.draws) = self.cursor.counter.take();
-        frame.ops.end = program.ops.len();
+        frame.ops.end = commands.ops.len();
         frame.parts.iter_mut().rfold(frame.ops.end, |end, marked| {
             marked.ops.end = end;
             marked.ops.start
         });
-        program.frames.push(frame);
+        commands.frames.push(frame);
         self.cursor.frame += 1;
         Ok(())
     }
@@ -114,12 +115,12 @@ impl Session {
 
 impl Compiler<'_> {
     pub fn op(&mut self, op: Op) {
-        self.program.ops.push(op);
+        self.commands.ops.push(op);
     }
 
     pub fn check(&mut self, func: Func, args: *const u64, kind: CheckKind) {
-        self.op(Op::Check(self.program.checks.len() as u32));
-        self.program.checks.push(Check { func, args, kind, call: self.call });
+        self.op(Op::Check(self.commands.checks.len() as u32));
+        self.commands.checks.push(Check { func, args, kind, call: self.call });
     }
 
     /// `program` is the one that a uniform or block is numbered in, where the call names it.
@@ -170,11 +171,11 @@ impl Compiler<'_> {
                     slot,
                     program: self.glsl_program(call),
                     interface,
-                    name: self.program.arena.copy(call.bytes(name)),
+                    name: self.commands.arena.copy(call.bytes(name)),
                 }
             }
             f::reelAttribute => {
-                let name = self.program.arena.copy(call.bytes(2));
+                let name = self.commands.arena.copy(call.bytes(2));
                 Event::BindAttribute { program: self.glsl_program(call), location: call.u32(1), name }
             }
             f::reelSaveBinary => Event::SaveBinary(self.glsl_program(call), call.u32(1)),
@@ -183,7 +184,7 @@ impl Compiler<'_> {
             f::reelOnce if call.u32(0) == 0 => Event::EndOnce,
             f::reelOnce => Event::Once(self.glsl_program(call), call.u32(0)),
             f::reelReadBack => {
-                let event = self.last_read.map(|index| &mut self.program.events[index]);
+                let event = self.last_read.map(|index| &mut self.commands.events[index]);
                 if let Some(Event::ReadBack { recorded, .. }) = event {
                     *recorded = Some(call.words[0]);
                 }
@@ -204,8 +205,8 @@ impl Compiler<'_> {
     }
 
     fn add_event(&mut self, event: Event) {
-        self.op(Op::Event(self.program.events.len() as u32));
-        self.program.events.push(event);
+        self.op(Op::Event(self.commands.events.len() as u32));
+        self.commands.events.push(event);
     }
 
     fn glsl_program(&mut self, call: Call) -> NameSlot {
@@ -223,18 +224,22 @@ impl Compiler<'_> {
                     Some(mark) => Meaning::Upload(self.slot(Class::Texture, None, mark.texture.into()), mark.step),
                     None => serde_json::from_slice(call.bytes(0))
                         .map(Meaning::Lens)
-                        .or_else(|_| Part::read(call).map(Meaning::Split))?,
+                        .or_else(|_| SplitMark::read(call).map(Meaning::Split))?,
                 };
-                frame.parts.push(Marked { meaning, ops: self.program.ops.len()..0 });
+                frame.parts.push(Marked { meaning, ops: self.commands.ops.len()..0 });
             }
             f::reelChecksum => frame.checksum = Some(call.words[2]),
             f::reelClientMemory => {
                 let (address, data) = (call.words[0], call.data(1).context("it has no data")?);
-                if !self.program.mirrored.holds(address, data) {
-                    self.program.mirrored.write(address, data.clone());
-                    let from = self.program.arena.keep(data);
+                if !self.commands.mirrored.holds(address, data) {
+                    self.commands.mirrored.write(address, data.clone());
+                    let from = self.commands.arena.keep(data);
                     for (to, part) in self.session.mirror.places(address, data.len())? {
-                        self.program.ops.push(Op::Copy { from: from.wrapping_add(part.start), to, length: part.len() });
+                        self.commands.ops.push(Op::Copy {
+                            from: from.wrapping_add(part.start),
+                            to,
+                            length: part.len(),
+                        });
                     }
                 }
             }
@@ -246,7 +251,7 @@ impl Compiler<'_> {
                 let (buffer, data) =
                     (self.slot(Class::Buffer, None, call.words[0]), call.data(2).context("it has no data")?);
                 self.check(call.func, std::ptr::null(), CheckKind::Mapping(buffer));
-                let from = self.program.arena.keep(data);
+                let from = self.commands.arena.keep(data);
                 self.op(Op::WriteMapped { buffer, offset: call.words[1], from, length: data.len() as u32 });
             }
             _ => {}
@@ -257,7 +262,7 @@ impl Compiler<'_> {
     fn invoke(&mut self, func: Func, args: *const u64) -> Result<()> {
         let address = GL.address(func);
         ensure!(address != 0, "this driver lacks {func:?}");
-        let place = if self.program.is_partial { NO_PLACE } else { self.call };
+        let place = if self.commands.is_partial { NO_PLACE } else { self.call };
         self.op(Op::Call { func, place, thunk: driver::thunk(func), address, args });
         Ok(())
     }
@@ -301,7 +306,7 @@ impl Compiler<'_> {
         if BufferRead::of(func, call.words).is_some_and(BufferRead::is_persistent) {
             self.add_event(Event::MapForReading { func, args });
         } else if buffer.is_some() || reads_pixels(func) || driver::reads_texture(func) {
-            self.last_read = Some(self.program.events.len());
+            self.last_read = Some(self.commands.events.len());
             self.add_event(Event::ReadBack { func, args, recorded: None });
         }
     }

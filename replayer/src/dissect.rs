@@ -1,8 +1,8 @@
 //! Takes a frame apart: the time of each piece of it, and the look of its textures.
 
+use crate::commands::CommandBuffer;
 use crate::execute::{Picture, Session, Watch};
-use crate::player::{Player, Prepared};
-use crate::program::Program;
+use crate::player::{Player, PreparedFrames};
 use crate::schedules::Plain;
 use crate::undo::{Undo, delete, generate};
 use anyhow::Result;
@@ -16,11 +16,11 @@ const FEWEST_VERTICES: u64 = 4;
 impl Session {
     /// Plays and finishes a part of a frame, and returns its milliseconds.
     pub(crate) fn play_part(&mut self, calls: &Calls) -> Result<f64> {
-        let (mut program, frame, mut ms) = (Program::partial(), self.cursor.frame, 0.0);
-        self.compile(&mut program, calls)?;
+        let (mut commands, frame, mut ms) = (CommandBuffer::partial(), self.cursor.frame, 0.0);
+        self.compile(&mut commands, calls)?;
         self.cursor.frame = frame;
-        self.run(&program, (true, Watch::default()), &mut Plain, |shown| {
-            ms = shown.ms;
+        self.run(&commands, (true, Watch::default()), &mut Plain, |played| {
+            ms = played.ms;
             Ok(())
         })?;
         Ok(ms)
@@ -47,7 +47,7 @@ pub fn without_geometry(calls: &Calls) -> Calls {
 /// Plays the frames once, and leaves the middle one to `middle`.
 fn around_middle(
     player: &mut Player,
-    frames: &Prepared,
+    frames: &PreparedFrames,
     mut middle: impl FnMut(&mut Session, &Calls) -> Result<()>,
 ) -> Result<()> {
     let wanted = player.range.middle();
@@ -60,7 +60,7 @@ fn around_middle(
 }
 
 /// The milliseconds of the middle frame's calls up to each of `ends`, when the driver is waited for after each.
-pub fn time_pieces(player: &mut Player, frames: &Prepared, ends: &[usize]) -> Result<Vec<f64>> {
+pub fn time_pieces(player: &mut Player, frames: &PreparedFrames, ends: &[usize]) -> Result<Vec<f64>> {
     let mut ms = Vec::new();
     around_middle(player, frames, |session, calls| {
         let mut start = 0;
@@ -117,7 +117,7 @@ fn read_texture(live: &Live, name: u32) -> Option<Picture> {
 }
 
 /// The textures with these recorded names, as the middle frame leaves them.
-pub fn textures(player: &mut Player, frames: &Prepared, names: &[u32]) -> Result<Vec<Option<Picture>>> {
+pub fn textures(player: &mut Player, frames: &PreparedFrames, names: &[u32]) -> Result<Vec<Option<Picture>>> {
     let mut pictures = Vec::new();
     around_middle(player, frames, |session, calls| {
         session.play_part(calls)?;

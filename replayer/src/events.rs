@@ -1,7 +1,7 @@
 //! Executes what a trace holds besides GL calls.
 
+use crate::commands::Event;
 use crate::execute::Session;
-use crate::program::Event;
 use anyhow::{Context, Result};
 use driver::gl;
 use glapi::gl;
@@ -16,7 +16,7 @@ impl Session {
             Event::Profile { is_core } => self.contexts.ensure_profile(is_core)?,
             Event::ChoseSide => self.contexts.redirect_sides()?,
             Event::MapForReading { func, args } => {
-                // SAFETY: these are the call's live arguments, in the arena of a program that is being run.
+                // SAFETY: these are the call's live arguments, in the arena of the command buffer that is running.
                 self.note_read_mapping(func, unsafe { std::slice::from_raw_parts(args, func.params().len()) })?;
             }
             Event::Bind(binding) => self.contexts.bind(binding)?,

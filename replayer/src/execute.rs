@@ -2,18 +2,18 @@
 
 use crate::arena::Reserve;
 use crate::clock::{cpu_ms, ms};
+use crate::commands::{CommandBuffer, Event, Frame, Op};
 use crate::compile::Cursor;
 use crate::contexts::Contexts;
 use crate::links::{self, RefusedProgram};
 use crate::mirror::Mirror;
 use crate::names::{NameSlot, Names};
 use crate::platform::Platform;
-use crate::program::{Event, Frame, Op, Program};
 use crate::reads::ReadBack;
 use crate::schedules::Schedule;
-use crate::schedules::lens::{Adjustment, Kit};
+use crate::schedules::lens::{Adjustment, LensResources};
 use crate::schedules::limit::Pace;
-use crate::schedules::parallel::{Porter, Shares};
+use crate::schedules::parallel::{PixelCopier, Shares};
 use crate::watchdog::Track;
 use anyhow::{Context, Result, ensure};
 use driver::BufferRead;
@@ -76,7 +76,7 @@ pub struct Upload {
 
 /// A frame that has been replayed.
 #[derive(Default)]
-pub struct Shown {
+pub struct PlayedFrame {
     pub number: u64,
     pub start: Option<Instant>,
     pub ms: f64,
@@ -113,7 +113,7 @@ pub struct Mapping {
 pub struct Session {
     /// First, so that the driver has gone before the memory that it points to.
     pub contexts: Contexts,
-    porter: Option<Porter>,
+    copier: Option<PixelCopier>,
     pub cursor: Cursor,
     pub names: Names,
     pub mirror: Mirror,
@@ -136,13 +136,13 @@ pub struct Session {
     pub unlinked: BTreeSet<u32>,
     /// What the user should know of how schedules were carried out.
     pub notes: BTreeSet<String>,
-    pub lens: Kit,
+    pub lens: LensResources,
 }
 
 /// A frame to be played.
 #[derive(Clone, Copy)]
-pub struct Turn<'a> {
-    pub program: &'a Program,
+pub struct FrameRequest<'a> {
+    pub commands: &'a CommandBuffer,
     pub frame: &'a Frame,
     pub checked: bool,
     pub watch: Watch,
@@ -152,7 +152,7 @@ pub struct Turn<'a> {
 
 /// What a frame has come to so far.
 #[derive(Default)]
-pub struct Spent {
+pub struct FrameClock {
     /// The time that does not count.
     pub aside: Duration,
     uploading: Duration,
@@ -161,7 +161,7 @@ pub struct Spent {
     loading: Option<Instant>,
 }
 
-impl Spent {
+impl FrameClock {
     pub fn leave_out(&mut self, time: Duration) {
         self.aside += if self.loading.is_some() { Duration::ZERO } else { time };
     }
@@ -201,8 +201,8 @@ impl Session {
             linked_once: FxHashSet::default(),
             unlinked: BTreeSet::new(),
             notes: BTreeSet::new(),
-            porter: None,
-            lens: Kit::default(),
+            copier: None,
+            lens: LensResources::default(),
         })
     }
 
@@ -212,32 +212,32 @@ impl Session {
         self.contexts.suppress_raster();
     }
 
-    /// Runs a program that this session compiled. Unless it has already run from the same state, `checked`
+    /// Runs commands that this session compiled. Unless they have already run from the same state, `checked`
     /// must be set.
     pub fn run(
         &mut self,
-        program: &Program,
+        commands: &CommandBuffer,
         (checked, watch): (bool, Watch),
         schedule: &mut dyn Schedule,
-        mut each: impl FnMut(Shown) -> Result<()>,
+        mut each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
-        if let Some(first) = program.frames.first() {
+        if let Some(first) = commands.frames.first() {
             self.contexts.resume(first.binding)?;
         }
-        for frame in &program.frames {
-            let turn = Turn { program, frame, checked, watch, finishes: true };
-            each(Track::busy(|| schedule.frame(self, turn)).with_context(|| format!("frame {}", frame.number))?)?;
+        for frame in &commands.frames {
+            let request = FrameRequest { commands, frame, checked, watch, finishes: true };
+            each(Track::busy(|| schedule.frame(self, request)).with_context(|| format!("frame {}", frame.number))?)?;
             self.contexts.platform.poll()?;
         }
         Ok(())
     }
 
     /// Runs some of a frame's operations.
-    pub fn execute(&mut self, turn: Turn, ops: Range<usize>, spent: &mut Spent) -> Result<()> {
+    pub fn execute(&mut self, request: FrameRequest, ops: Range<usize>, clock: &mut FrameClock) -> Result<()> {
         self.mappings.resize(self.names.len(), Mapping::default());
-        let (Turn { program, checked, watch, .. }, mut result) = (turn, 0);
-        let (mut ops, track) = (program.ops[ops].iter(), Track::ours());
-        track.step(turn.frame.number);
+        let (FrameRequest { commands, checked, watch, .. }, mut result) = (request, 0);
+        let (mut ops, track) = (commands.ops[ops].iter(), Track::ours());
+        track.step(request.frame.number);
         while let Some(op) = ops.next() {
             // SAFETY: compiling made every pointer, and measured every blob. What depends on the driver's
             // state is checked on this run, or was on the last.
@@ -255,7 +255,7 @@ impl Session {
                         let start = Instant::now();
                         track.call(func, place);
                         result = thunk(address, args);
-                        spent.count_upload(start, watch);
+                        clock.count_upload(start, watch);
                     }
                     Op::Name { slot, to } => *to = self.names.get(slot),
                     Op::NameElement { slot, to } => *to = self.names.get(slot) as u32,
@@ -274,34 +274,34 @@ impl Session {
                         ((mapping.address + at) as *mut u8).copy_from_nonoverlapping(from, length as usize);
                     }
                     Op::Check(index) if checked => {
-                        let check = &program.checks[index as usize];
-                        spent
+                        let check = &commands.checks[index as usize];
+                        clock
                             .untimed(|| self.check(check))
                             .with_context(|| format!("call {} ({:?}) cannot be replayed", check.call, check.func))?;
                     }
                     Op::Check(_) if self.mirror.stale_draws.is_empty() => {}
                     Op::Check(index) => {
-                        let check = &program.checks[index as usize];
+                        let check = &commands.checks[index as usize];
                         if self.has_found_stale_arrays(check) {
-                            spent.untimed(|| self.check_afresh(check))?;
+                            clock.untimed(|| self.check_afresh(check))?;
                         }
                     }
-                    Op::Event(index) => match program.events[index as usize] {
-                        Event::ReadBack { func, args, recorded } if watch.read_backs && spent.loading.is_none() => {
+                    Op::Event(index) => match commands.events[index as usize] {
+                        Event::ReadBack { func, args, recorded } if watch.read_backs && clock.loading.is_none() => {
                             let words = std::slice::from_raw_parts(args, func.params().len());
-                            let replayed = spent.untimed(|| self.hash_read(func, words))?;
-                            spent.read_backs.push(ReadBack { recorded, replayed });
+                            let replayed = clock.untimed(|| self.hash_read(func, words))?;
+                            clock.read_backs.push(ReadBack { recorded, replayed });
                         }
                         Event::FirstUse(slot, name) if checked && self.refused.is_none() => {
                             let (program, live) = (self.names.get(slot) as u32, self.contexts.live()?);
-                            self.refused = spent.untimed(|| links::refused(live, program, name, turn.frame.number));
+                            self.refused = clock.untimed(|| links::refused(live, program, name, request.frame.number));
                         }
-                        Event::Loading(true) => spent.loading = Some(Instant::now()),
+                        Event::Loading(true) => clock.loading = Some(Instant::now()),
                         Event::Loading(false) => {
-                            spent.aside += spent.loading.take().map_or(Duration::ZERO, |since| since.elapsed())
+                            clock.aside += clock.loading.take().map_or(Duration::ZERO, |since| since.elapsed())
                         }
                         Event::Once(slot, _) if self.linked_once.contains(&slot) => {
-                            ops.find(|op| matches!(op, Op::Event(index) if matches!(program.events[*index as usize], Event::EndOnce)));
+                            ops.find(|op| matches!(op, Op::Event(index) if matches!(commands.events[*index as usize], Event::EndOnce)));
                         }
                         event => self.event(event)?,
                     },
@@ -312,17 +312,21 @@ impl Session {
     }
 
     /// Times a frame whose calls `work` makes, and shows it.
-    pub fn timed(&mut self, turn: Turn, work: impl FnOnce(&mut Session, &mut Spent) -> Result<()>) -> Result<Shown> {
-        let (Turn { frame, watch, .. }, mut spent) = (turn, Spent::default());
+    pub fn timed(
+        &mut self,
+        request: FrameRequest,
+        work: impl FnOnce(&mut Session, &mut FrameClock) -> Result<()>,
+    ) -> Result<PlayedFrame> {
+        let (FrameRequest { frame, watch, .. }, mut clock) = (request, FrameClock::default());
         let (cpu, start) = (cpu_ms(), Instant::now());
-        work(self, &mut spent)?;
-        turn.finishes.then(|| self.contexts.finish());
+        work(self, &mut clock)?;
+        request.finishes.then(|| self.contexts.finish());
         let looks = watch.pictures || watch.recorded_pictures && self.recorded_pictures.contains(&frame.number);
         let picture =
-            if looks { spent.untimed(|| self.contexts.picture(frame.surface, frame.shows_front))? } else { None };
+            if looks { clock.untimed(|| self.contexts.picture(frame.surface, frame.shows_front))? } else { None };
         if watch.read_backs {
-            let mappings = spent.untimed(|| self.hash_read_mappings());
-            spent.read_backs.extend(mappings);
+            let mappings = clock.untimed(|| self.hash_read_mappings());
+            clock.read_backs.extend(mappings);
         }
         let swap = Instant::now();
         if !frame.shows_front {
@@ -330,39 +334,39 @@ impl Session {
             Track::waiting(|| self.contexts.swap(frame.surface))?;
         }
         let end = Instant::now();
-        Ok(Shown {
+        Ok(PlayedFrame {
             number: frame.number,
-            ms: ms((end - start).saturating_sub(spent.aside)),
+            ms: ms((end - start).saturating_sub(clock.aside)),
             start: Some(start),
-            upload_ms: ms(spent.uploading),
-            uploads: spent.uploads,
+            upload_ms: ms(clock.uploading),
+            uploads: clock.uploads,
             swap_ms: ms(end - swap),
-            cpu_ms: (cpu_ms() - cpu - ms(spent.aside)).max(0.0),
+            cpu_ms: (cpu_ms() - cpu - ms(clock.aside)).max(0.0),
             calls: frame.calls,
             draws: frame.draws,
             picture: picture.map(|(spec, rgba)| Picture { width: spec.width, height: spec.height, rgba }),
             checksum: frame.checksum,
-            read_backs: spent.read_backs,
-            ..Shown::default()
+            read_backs: clock.read_backs,
+            ..PlayedFrame::default()
         })
     }
 
-    /// Makes the context that [`Session::with_porter`] needs, which takes a while.
-    pub fn hire_porter(&mut self) -> Result<()> {
-        if self.porter.is_none() {
-            self.porter = Some(Porter::new(&self.contexts.platform)?);
+    /// Makes the context that [`Session::with_copier`] needs, which takes a while.
+    pub fn make_copier(&mut self) -> Result<()> {
+        if self.copier.is_none() {
+            self.copier = Some(PixelCopier::new(&self.contexts.platform)?);
         }
         Ok(())
     }
 
     /// Runs `work` in a context of our own, on the surface that is being drawn to.
-    pub fn with_porter(&mut self, work: impl FnOnce(&Porter) -> Result<()>) -> Result<()> {
-        let mut porter = self.porter.take().context("there is no context for moving pixels")?;
-        let (binding, spec) = self.contexts.hand_to(&porter.context)?;
-        porter.attend([spec.width as i32, spec.height as i32]);
-        let result = work(&porter);
-        porter.finish();
-        self.porter = Some(porter);
+    pub fn with_copier(&mut self, work: impl FnOnce(&PixelCopier) -> Result<()>) -> Result<()> {
+        let mut copier = self.copier.take().context("there is no context for moving pixels")?;
+        let (binding, spec) = self.contexts.hand_to(&copier.context)?;
+        copier.set_surface_size([spec.width as i32, spec.height as i32]);
+        let result = work(&copier);
+        copier.finish();
+        self.copier = Some(copier);
         self.contexts.resume(binding).and(result)
     }
 }

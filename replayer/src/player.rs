@@ -1,14 +1,14 @@
 //! Plays a range of frames, or stand-ins for them, as often as asked and each time from the same state.
 
+use crate::commands::CommandBuffer;
 use crate::compile::Cursor;
-use crate::execute::{Session, Shown, Watch};
+use crate::execute::{PlayedFrame, Session, Watch};
 use crate::links::RefusedProgram;
 use crate::platform::Platform;
-use crate::program::Program;
 use crate::proof::Findings;
-use crate::schedules::lens::Camera;
+use crate::schedules::lens::LensExecutor;
 use crate::schedules::limit::Limiter;
-use crate::schedules::parallel::{Crew, Script, Trial};
+use crate::schedules::parallel::{Script, Trial, WorkerPool};
 use crate::schedules::upload::Rings;
 use crate::schedules::{Plain, Schedule};
 use crate::transforms::Transforms;
@@ -30,16 +30,16 @@ pub type Progress = Rc<dyn Fn(&str, u64, u64)>;
 
 /// Everything that can be seen of a frame: the hashes of its picture and of what it read back.
 #[derive(PartialEq, Eq, Debug)]
-pub struct Evidence {
+pub struct FrameHashes {
     pub picture: Option<u64>,
     pub read_backs: Vec<u64>,
 }
 
-impl Evidence {
-    pub fn of(shown: &Shown) -> Evidence {
-        Evidence {
-            picture: shown.picture.as_ref().map(|picture| picture.hash()),
-            read_backs: shown.read_backs.iter().map(|read_back| read_back.replayed).collect(),
+impl FrameHashes {
+    pub fn of(played: &PlayedFrame) -> FrameHashes {
+        FrameHashes {
+            picture: played.picture.as_ref().map(|picture| picture.hash()),
+            read_backs: played.read_backs.iter().map(|read_back| read_back.replayed).collect(),
         }
     }
 
@@ -49,30 +49,30 @@ impl Evidence {
 }
 
 /// Frames that are kept in memory, to be played many times.
-pub struct Prepared {
+pub struct PreparedFrames {
     frames: Vec<Calls>,
-    program: Program,
-    /// The [`Player::generation`] that `program` is for, and how often it has run.
+    commands: CommandBuffer,
+    /// The [`Player::generation`] that `commands` is for, and how often it has run.
     compiled: Option<(u64, u32)>,
     /// What the frames were made for, and their copy for its workers.
     pub transforms: Transforms,
     script: Option<Rc<Script>>,
 }
 
-impl Prepared {
+impl PreparedFrames {
     /// The first run and the later ones may start from slightly different states, so two are checked.
     pub const CHECKED_RUNS: u32 = 2;
 
-    pub fn new(frames: impl Iterator<Item = Result<Calls>>) -> Result<Prepared> {
+    pub fn new(frames: impl Iterator<Item = Result<Calls>>) -> Result<PreparedFrames> {
         let mut bytes = 0;
         let within_limit = |frame: Result<Calls>| {
             bytes += frame.as_ref().map_or(0, Calls::bytes);
             ensure!(bytes <= PREPARED_BYTES, "these frames take over 4 GiB of memory; choose fewer with --frames");
             frame
         };
-        Ok(Prepared {
+        Ok(PreparedFrames {
             frames: frames.map(within_limit).collect::<Result<_>>()?,
-            program: Program::default(),
+            commands: CommandBuffer::default(),
             compiled: None,
             transforms: Transforms::default(),
             script: None,
@@ -100,12 +100,12 @@ pub struct Player<'a> {
     /// Whether the last play got to the range's end, which is where the rewind starts.
     at_end: bool,
     no_raster: bool,
-    /// Counts the changes that make compiled programs invalid.
+    /// Counts the changes that make compiled commands invalid.
     generation: u64,
     pub(crate) findings: Findings,
     /// Changes each frame before the range.
     alter: Option<fn(&Calls) -> Calls>,
-    crew: Option<Rc<Crew>>,
+    pool: Option<Rc<WorkerPool>>,
 }
 
 fn stream<Frame: Borrow<Calls>>(
@@ -113,18 +113,18 @@ fn stream<Frame: Borrow<Calls>>(
     schedule: &mut dyn Schedule,
     frames: impl Iterator<Item = Result<Frame>>,
     watch: Watch,
-    mut each: impl FnMut(Shown) -> Result<()>,
+    mut each: impl FnMut(PlayedFrame) -> Result<()>,
 ) -> Result<()> {
     let mut frames = frames.peekable();
     while frames.peek().is_some() {
         // The frames before a faulty one still play.
-        let (mut program, mut fault) = (Program::default(), Ok(()));
+        let (mut commands, mut fault) = (CommandBuffer::default(), Ok(()));
         while let Some(frame) =
-            frames.next_if(|_| fault.is_ok() && program.bytes() < BATCH_BYTES && program.frames.len() < 256)
+            frames.next_if(|_| fault.is_ok() && commands.bytes() < BATCH_BYTES && commands.frames.len() < 256)
         {
-            fault = frame.and_then(|frame| session.compile(&mut program, frame.borrow()));
+            fault = frame.and_then(|frame| session.compile(&mut commands, frame.borrow()));
         }
-        session.run(&program, (true, watch), schedule, &mut each)?;
+        session.run(&commands, (true, watch), schedule, &mut each)?;
         fault?;
     }
     Ok(())
@@ -147,7 +147,7 @@ impl<'a> Player<'a> {
             generation: 0,
             findings: Findings::default(),
             alter: None,
-            crew: None,
+            pool: None,
         }
     }
 
@@ -158,7 +158,7 @@ impl<'a> Player<'a> {
 
     /// From now on, frames are replayed in new contexts and workers, with raster.
     pub fn start_afresh(&mut self) {
-        (self.session, self.crew, self.no_raster) = (None, None, false);
+        (self.session, self.pool, self.no_raster) = (None, None, false);
     }
 
     /// The programs of passes that the driver has refused.
@@ -183,7 +183,7 @@ impl<'a> Player<'a> {
 
     /// Plays the trace's own frames up to one outside the range, and shows that one. A later frame is reached from
     /// the range's end, if the last play got there.
-    pub fn show_other(&mut self, frame: u64) -> Result<Shown> {
+    pub fn show_other(&mut self, frame: u64) -> Result<PlayedFrame> {
         let is_ahead = frame > self.range.last && std::mem::take(&mut self.at_end);
         let (mut session, first) = match (self.session.take().filter(|_| is_ahead), &self.end) {
             (Some((mut session, _)), Some(end)) => {
@@ -193,10 +193,10 @@ impl<'a> Player<'a> {
             _ => (Session::new(self.platform.clone())?, 0),
         };
         session.recorded_pictures = [frame].into();
-        let (frames, mut last) = (self.reel.frames(FrameRange { first, last: frame }), Shown::default());
-        stream(&mut session, &mut Plain, frames, Watch { recorded_pictures: true, ..Watch::default() }, |shown| {
-            (self.progress)("replaying up to a recorded picture", shown.number + 1 - first, frame + 1 - first);
-            last = shown;
+        let (frames, mut last) = (self.reel.frames(FrameRange { first, last: frame }), PlayedFrame::default());
+        stream(&mut session, &mut Plain, frames, Watch { recorded_pictures: true, ..Watch::default() }, |played| {
+            (self.progress)("replaying up to a recorded picture", played.number + 1 - first, frame + 1 - first);
+            last = played;
             Ok(())
         })?;
         Ok(last)
@@ -216,7 +216,7 @@ impl<'a> Player<'a> {
     /// Leaves it to `play` to play each of the frames, which it gets with its number.
     pub(crate) fn drive(
         &mut self,
-        frames: &Prepared,
+        frames: &PreparedFrames,
         mut play: impl FnMut(&mut Session, u64, &Calls) -> Result<()>,
     ) -> Result<()> {
         let mut frames = self.range.iter().zip(frames.frames());
@@ -245,8 +245,8 @@ impl<'a> Player<'a> {
                 (self.reel.frames_from(0).take(self.range.first as usize))
                     .map(|frame| frame.map(|calls| self.alter.map(|alter| alter(&calls)).unwrap_or(calls))),
                 Watch::LATER_FRAMES,
-                |shown| {
-                    (self.progress)("replaying the frames before the range", shown.number + 1, self.range.first);
+                |played| {
+                    (self.progress)("replaying the frames before the range", played.number + 1, self.range.first);
                     Ok(())
                 },
             )?;
@@ -265,7 +265,7 @@ impl<'a> Player<'a> {
         task: &str,
         frames: impl Iterator<Item = Result<Frame>>,
         watch: Watch,
-        each: impl FnMut(Shown) -> Result<()>,
+        each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
         self.stream_through(&mut Plain, task, frames, watch, each)
     }
@@ -277,7 +277,7 @@ impl<'a> Player<'a> {
         task: &str,
         frames: impl Iterator<Item = Result<Frame>>,
         watch: Watch,
-        each: impl FnMut(Shown) -> Result<()>,
+        each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
         if transforms.parallel.is_none() {
             let mut schedule = self.schedule(transforms, None, None)?;
@@ -286,7 +286,7 @@ impl<'a> Player<'a> {
         let script = Script::new(frames, self.rewind.as_ref())?;
         let (reel, mut schedule) = (script.open()?, self.schedule(transforms, Some((&script, false)), None)?);
         let frames = reel.frames_from(0).take(self.range.count() as usize);
-        self.stream_through(&mut *schedule, task, frames, watch, each).inspect_err(|_| self.crew = None)
+        self.stream_through(&mut *schedule, task, frames, watch, each).inspect_err(|_| self.pool = None)
     }
 
     /// A parallel schedule needs the script, and whether its frames will be played again.
@@ -298,14 +298,16 @@ impl<'a> Player<'a> {
     ) -> Result<Box<dyn Schedule>> {
         let inner: Box<dyn Schedule> = match (transforms.parallel.zip(script), transforms.uploads) {
             (Some((settings, (script, is_kept))), _) => {
-                let crew =
-                    self.crew.take().map_or_else(|| Crew::new(self.reel, self.range, self.platform.device), Ok)?;
-                Box::new(self.crew.insert(crew).start(script, settings, (is_kept, self.no_raster), trial)?)
+                let pool = self
+                    .pool
+                    .take()
+                    .map_or_else(|| WorkerPool::new(self.reel, self.range, self.platform.device), Ok)?;
+                Box::new(self.pool.insert(pool).start(script, settings, (is_kept, self.no_raster), trial)?)
             }
             (_, Some(settings)) => Box::new(Rings::new(settings)),
             _ => match &transforms.lens {
                 Some(settings) => {
-                    Box::new(Camera::new(settings.clone(), transforms.to_string(), self.reel, self.range))
+                    Box::new(LensExecutor::new(settings.clone(), transforms.to_string(), self.reel, self.range))
                 }
                 None => Box::new(Plain),
             },
@@ -322,12 +324,12 @@ impl<'a> Player<'a> {
         task: &str,
         frames: impl Iterator<Item = Result<Frame>>,
         watch: Watch,
-        mut each: impl FnMut(Shown) -> Result<()>,
+        mut each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
         let (progress, range) = (self.progress.clone(), self.range);
-        stream(self.rewind()?, schedule, frames, watch, |shown| {
-            progress(task, shown.number + 1 - range.first, range.count().max(shown.number + 1 - range.first));
-            each(shown)
+        stream(self.rewind()?, schedule, frames, watch, |played| {
+            progress(task, played.number + 1 - range.first, range.count().max(played.number + 1 - range.first));
+            each(played)
         })?;
         self.note_end();
         Ok(())
@@ -343,44 +345,49 @@ impl<'a> Player<'a> {
 
     /// Plays prepared frames in place of the range. Once they have run twice from the same state, nothing
     /// is left to do between their operations.
-    pub fn play(&mut self, prepared: &mut Prepared, watch: Watch, each: impl FnMut(Shown) -> Result<()>) -> Result<()> {
+    pub fn play(
+        &mut self,
+        prepared: &mut PreparedFrames,
+        watch: Watch,
+        each: impl FnMut(PlayedFrame) -> Result<()>,
+    ) -> Result<()> {
         self.try_out(prepared, None, watch, each)
     }
 
     pub(crate) fn try_out(
         &mut self,
-        prepared: &mut Prepared,
+        prepared: &mut PreparedFrames,
         trial: Option<Trial>,
         watch: Watch,
-        each: impl FnMut(Shown) -> Result<()>,
+        each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
         if prepared.transforms.parallel.is_some() && prepared.script.is_none() {
             prepared.script = Some(Script::new(prepared.frames.iter().map(Ok), self.rewind.as_ref())?);
         }
         let mut schedule =
             self.schedule(&prepared.transforms, prepared.script.as_ref().map(|script| (script, true)), trial)?;
-        self.play_through(&mut *schedule, prepared, watch, each).inspect_err(|_| self.crew = None)
+        self.play_through(&mut *schedule, prepared, watch, each).inspect_err(|_| self.pool = None)
     }
 
     pub(crate) fn play_through(
         &mut self,
         schedule: &mut dyn Schedule,
-        prepared: &mut Prepared,
+        prepared: &mut PreparedFrames,
         watch: Watch,
-        each: impl FnMut(Shown) -> Result<()>,
+        each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
         self.rewind()?;
         let (session, _) = self.session.as_mut().expect("rewinding leaves a session");
         let runs = match prepared.compiled.take() {
             Some((generation, runs)) if generation == self.generation => runs,
             _ => {
-                prepared.program = Program::default();
-                prepared.frames.iter().try_for_each(|frame| session.compile(&mut prepared.program, frame))?;
+                prepared.commands = CommandBuffer::default();
+                prepared.frames.iter().try_for_each(|frame| session.compile(&mut prepared.commands, frame))?;
                 0
             }
         };
         prepared.compiled = Some((self.generation, runs + 1));
-        session.run(&prepared.program, (runs < Prepared::CHECKED_RUNS, watch), schedule, each)?;
+        session.run(&prepared.commands, (runs < PreparedFrames::CHECKED_RUNS, watch), schedule, each)?;
         if runs == 0 {
             self.note_end();
         }
@@ -389,17 +396,17 @@ impl<'a> Player<'a> {
     }
 
     /// What each of `frames` shows.
-    pub fn evidence<Frame: Borrow<Calls>>(
+    pub fn hashes<Frame: Borrow<Calls>>(
         &mut self,
         task: &str,
         frames: impl Iterator<Item = Result<Frame>>,
-    ) -> Result<Vec<Evidence>> {
-        let (mut evidence, watch) = (Vec::new(), if self.platform.draws() { Watch::ALL } else { Watch::default() });
-        self.stream(task, frames, watch, |shown| {
-            evidence.push(Evidence::of(&shown));
+    ) -> Result<Vec<FrameHashes>> {
+        let (mut hashes, watch) = (Vec::new(), if self.platform.draws() { Watch::ALL } else { Watch::default() });
+        self.stream(task, frames, watch, |played| {
+            hashes.push(FrameHashes::of(&played));
             Ok(())
         })?;
-        Ok(evidence)
+        Ok(hashes)
     }
 
     pub fn loops_in_place(&self) -> bool {
@@ -408,17 +415,17 @@ impl<'a> Player<'a> {
 
     /// Looks for a way back from the range's end to its start, which saves replaying everything before it for
     /// each round. One counts if the range then shows `expected`, its own pictures.
-    pub fn try_looping_in_place(&mut self, expected: &[Evidence]) -> bool {
+    pub fn try_looping_in_place(&mut self, expected: &[FrameHashes]) -> bool {
         const TASK: &str = "trying the range as a loop";
         let (reel, range, progress) = (self.reel, self.range, self.progress.clone());
         for lead_in in rewind::LEAD_INS {
             let progress = |done| progress("finding what the range overwrites", done, range.last + 1);
             let Ok(Some(calls)) = rewind::calls(reel, range, lead_in, progress) else { break };
-            if !self.at_end && self.evidence(TASK, reel.frames(range)).is_err() {
+            if !self.at_end && self.hashes(TASK, reel.frames(range)).is_err() {
                 break;
             }
             self.rewind = Some(calls);
-            if self.evidence(TASK, reel.frames(range)).is_ok_and(|again| again == expected) {
+            if self.hashes(TASK, reel.frames(range)).is_ok_and(|again| again == expected) {
                 return true;
             }
         }

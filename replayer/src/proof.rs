@@ -5,7 +5,7 @@
 //! by place in the frame. Only a set that has been replayed is ever kept.
 
 use crate::execute::Watch;
-use crate::player::{Evidence, Player, Prepared};
+use crate::player::{FrameHashes, Player, PreparedFrames};
 use crate::probe::Probe;
 use crate::reads::frames_to_the_end;
 use crate::reference::Reference;
@@ -62,8 +62,8 @@ impl Player<'_> {
             return Ok(reference.clone());
         }
         let mut reference = Reference::new()?;
-        self.stream("keeping the pictures", self.reel.frames(self.range), Watch::ALL, |shown| {
-            reference.push(shown.picture.as_ref())
+        self.stream("keeping the pictures", self.reel.frames(self.range), Watch::ALL, |played| {
+            reference.push(played.picture.as_ref())
         })?;
         Ok(self.findings.reference.insert(Rc::new(reference)).clone())
     }
@@ -121,8 +121,8 @@ impl Proof {
         Ok(Transformed { optimizer: optimizer.knowing(self.facts.clone()).avoiding(suspects), uploads })
     }
 
-    pub fn prepared(&self, reel: &Reel) -> Result<Prepared> {
-        let mut prepared = Prepared::new(self.frames(reel)?)?;
+    pub fn prepared(&self, reel: &Reel) -> Result<PreparedFrames> {
+        let mut prepared = PreparedFrames::new(self.frames(reel)?)?;
         prepared.transforms = self.transforms.clone();
         Ok(prepared)
     }
@@ -130,7 +130,7 @@ impl Proof {
 
 struct Search<'a, 'reel> {
     player: &'a mut Player<'reel>,
-    expected: &'a [Evidence],
+    expected: &'a [FrameHashes],
     /// The last that held.
     proof: Proof,
 }
@@ -151,18 +151,18 @@ impl Search<'_, '_> {
             &format!("checking the pictures of {transforms}"),
             frames.by_ref().chain(later),
             if draws { Watch::ALL } else { Watch::default() },
-            |shown| {
-                let index = (shown.number - range.first) as usize;
-                let (seen, expected) = (Evidence::of(&shown), &self.expected[index]);
-                changed_later += u64::from(shown.number > range.last && seen != *expected);
-                let holds = match (&reference, &shown.picture) {
+            |played| {
+                let index = (played.number - range.first) as usize;
+                let (seen, expected) = (FrameHashes::of(&played), &self.expected[index]);
+                changed_later += u64::from(played.number > range.last && seen != *expected);
+                let holds = match (&reference, &played.picture) {
                     _ if seen == *expected || transforms.class() == PictureClass::Lossy => true,
-                    (Some(reference), Some(picture)) if range.contains(shown.number) => {
+                    (Some(reference), Some(picture)) if range.contains(played.number) => {
                         seen.read_backs == expected.read_backs && reference.is_near(index, picture)?
                     }
                     _ => false,
                 };
-                differing.extend((!holds).then_some(shown.number));
+                differing.extend((!holds).then_some(played.number));
                 Ok(())
             },
         )?;
@@ -242,11 +242,10 @@ impl Search<'_, '_> {
 
 /// `expected` is what the range's own frames show. It may go on with what the rest of the trace shows, which then has to
 /// stay exactly the same. On a device that draws nothing, the transforms are applied and nothing is compared.
-pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[Evidence]) -> Result<Proof> {
+pub fn prove(player: &mut Player, transforms: &Transforms, expected: &[FrameHashes]) -> Result<Proof> {
     let range = player.range;
     let draws = player.platform.draws();
-    let unseen =
-        range.iter().zip(expected).filter(|(_, evidence)| draws && evidence.is_empty()).map(|(frame, _)| frame);
+    let unseen = range.iter().zip(expected).filter(|(_, hashes)| draws && hashes.is_empty()).map(|(frame, _)| frame);
     let proof = Proof {
         transforms: transforms.without_lossy(),
         facts: player.facts(transforms)?,

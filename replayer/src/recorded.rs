@@ -1,7 +1,7 @@
 //! Holds a replay against what the recording kept of the program's own pictures. Every other check compares one replay
 //! with another, and so means nothing unless this one has passed.
 
-use crate::execute::{Picture, Shown};
+use crate::execute::{Picture, PlayedFrame};
 use crate::links::RefusedProgram;
 use crate::platform::Platform;
 use crate::transforms::Transforms;
@@ -117,12 +117,12 @@ impl<'a> Comparison<'a> {
 
     /// Compares what was watched of a frame. A read-back that differs counts only if `with_read_backs`, since programs
     /// also read pixels that GL leaves undefined.
-    pub fn take(&mut self, shown: &Shown, with_read_backs: bool) -> Result<()> {
+    pub fn take(&mut self, played: &PlayedFrame, with_read_backs: bool) -> Result<()> {
         let mut found = None;
-        self.checked.checksums += u64::from(shown.checksum.is_some() && shown.picture.is_some());
-        if let Some(picture) = &shown.picture {
-            let matches = shown.checksum.map(|checksum| checksum == picture.hash());
-            let thumbnail = if matches == Some(true) { None } else { self.reel.thumbnail(shown.number)? };
+        self.checked.checksums += u64::from(played.checksum.is_some() && played.picture.is_some());
+        if let Some(picture) = &played.picture {
+            let matches = played.checksum.map(|checksum| checksum == picture.hash());
+            let thumbnail = if matches == Some(true) { None } else { self.reel.thumbnail(played.number)? };
             let small = thumbnail.zip(self.steps).map(|(thumbnail, steps)| difference(&thumbnail, picture, steps));
             match (matches, small) {
                 (Some(true), _) => self.agreed.checksums += 1,
@@ -132,7 +132,7 @@ impl<'a> Comparison<'a> {
                 (_, None) => {}
             }
         }
-        for read_back in shown.read_backs.iter().filter(|read_back| read_back.recorded.is_some()) {
+        for read_back in played.read_backs.iter().filter(|read_back| read_back.recorded.is_some()) {
             self.checked.read_backs += 1;
             if !read_back.differs() {
                 self.agreed.read_backs += 1;
@@ -140,7 +140,7 @@ impl<'a> Comparison<'a> {
                 found.get_or_insert_with(|| "the program read back something else".to_owned());
             }
         }
-        self.differing.extend(found.map(|how| (shown.number, how)));
+        self.differing.extend(found.map(|how| (played.number, how)));
         Ok(())
     }
 

@@ -2,17 +2,17 @@
 
 use crate::execute::Picture;
 use anyhow::Result;
-use optimizer::Shelf;
+use optimizer::SpillFile;
 
 /// The near class: a channel may differ by this much, and one pixel in so many by more.
 const UNSEEN_DIFFERENCE: u8 = 2;
 const PIXELS_PER_DIFFERENCE: usize = 1000;
 
-pub struct Reference(Shelf);
+pub struct Reference(SpillFile);
 
 impl Reference {
     pub fn new() -> Result<Reference> {
-        Shelf::new().map(Reference)
+        SpillFile::new().map(Reference)
     }
 
     /// Adds the next frame.

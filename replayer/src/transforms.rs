@@ -28,9 +28,9 @@ impl Transforms {
         let parallel = schedules.iter().filter_map(parallel::Settings::of).collect::<Result<Vec<_>, _>>()?;
         let (uploads, limit) =
             (find(upload::ENTRY).map(upload::Settings::of), find(limit::ENTRY).map(limit::Settings::of));
-        let (lens, cues) = lens::Settings::of(&schedules)?.unzip();
+        let (lens, lens_marks) = lens::Settings::of(&schedules)?.unzip();
         let other = parallel.first().map(|(_, split)| split.name).or(uploads.map(|_| upload::ENTRY.name));
-        if let Some((name, other)) = cues.and_then(|cues| cues.names().next()).zip(other) {
+        if let Some((name, other)) = lens_marks.and_then(|lens_marks| lens_marks.names().next()).zip(other) {
             return Err(format!(
                 "{name} draws to a target of its own, which {other} knows nothing of; measure them apart"
             ));
@@ -51,7 +51,7 @@ impl Transforms {
             _ => {}
         }
         let (parallel, split) = parallel.first().copied().unzip();
-        let staging = split.map(Staging::Split).or(cues.map(Staging::Lens));
+        let staging = split.map(Staging::Split).or(lens_marks.map(Staging::Lens));
         Ok(Transforms {
             passes: Pipeline::new(&list, staging),
             schedules,

@@ -11,7 +11,7 @@ use analyzer::stats::{MIN_ROUNDS, Verdict};
 use anyhow::Result;
 use optimizer::survey::Survey;
 use replayer::schedules::parallel;
-use replayer::{Prepared, Transforms, dissect, watchdog};
+use replayer::{PreparedFrames, Transforms, dissect, watchdog};
 use std::collections::{BTreeMap, BTreeSet};
 
 const ROUNDS: std::ops::RangeInclusive<u32> = MIN_ROUNDS as u32..=40;
@@ -22,8 +22,8 @@ const PLAYS_EACH: usize = 16;
 pub struct Finalists {
     pub search: Search,
     /// Places in the search's applied trials.
-    pub hopeful: Vec<usize>,
-    /// The variants of the fastest combination, and of all hopeful changes together.
+    pub promising: Vec<usize>,
+    /// The variants of the fastest combination, and of all promising changes together.
     pub winner: Option<usize>,
     pub together: Option<usize>,
 }
@@ -53,9 +53,9 @@ fn rank(gains: [Option<Interval>; 2]) -> Option<[f64; 2]> {
 impl Finalists {
     /// Returns the variants that are timed in both modes, and those that are timed at all.
     fn enter_the_rest(&mut self, trials: &mut Trials) -> Result<[BTreeSet<usize>; 2]> {
-        let hopeful = self.hopeful.iter().flat_map(|&no| self.search.applied[no].numbers());
+        let promising = self.promising.iter().flat_map(|&no| self.search.applied[no].numbers());
         let both = BTreeSet::from_iter(
-            hopeful.chain(self.winner).chain(self.together).chain([BASELINE, trials.enter(Transforms::default())?]),
+            promising.chain(self.winner).chain(self.together).chain([BASELINE, trials.enter(Transforms::default())?]),
         );
         let first = self.search.applied.len();
         for candidate in CANDIDATES.iter().filter(|candidate| candidate.section != Section::Keeps) {
@@ -75,9 +75,9 @@ impl Finalists {
         // In shared buffers, a draw's calls stay the same whatever its length.
         let shared = self.search.applied.iter().find(|trial| trial.candidate.name == COALESCE);
         let base = shared.map_or(BASELINE, |trial| trial.number);
-        let frames = trials.contender.entries[base].prepared.frames();
-        let thin = Prepared::new(frames.iter().map(|calls| Ok(dissect::without_geometry(calls))))?;
-        Ok([base, trials.contender.add(thin, None, Variant::default())])
+        let frames = trials.benchmark.entries[base].prepared.frames();
+        let thin = PreparedFrames::new(frames.iter().map(|calls| Ok(dissect::without_geometry(calls))))?;
+        Ok([base, trials.benchmark.add(thin, None, Variant::default())])
     }
 
     /// Fills in the advice, and returns the variants that its results are to have.
@@ -88,13 +88,13 @@ impl Finalists {
         own_ms: Option<f64>,
         advice: &mut Advice,
     ) -> Result<BTreeSet<usize>> {
-        trials.contender.player.start_afresh();
+        trials.benchmark.player.start_afresh();
         let [both, all] = self.enter_the_rest(trials)?;
-        let hopeful = self.hopeful.iter().map(|&no| self.search.applied[no].number);
+        let promising = self.promising.iter().map(|&no| self.search.applied[no].number);
         let lossy = self.search.applied.iter().filter(|trial| trial.candidate.section == Section::Lossy);
         let mut pictures = BTreeMap::new();
         for number in
-            lossy.map(|trial| trial.number).chain(self.winner).chain(self.together).chain(hopeful).chain([BASELINE])
+            lossy.map(|trial| trial.number).chain(self.winner).chain(self.together).chain(promising).chain([BASELINE])
         {
             pictures.extend(trials.picture(number)?.map(|picture| (number, picture)));
         }
@@ -107,7 +107,7 @@ impl Finalists {
         }
 
         let [base, thin] = self.thin_out(trials)?;
-        trials.contender.player.suppress_raster();
+        trials.benchmark.player.suppress_raster();
         trials.time(
             "measuring again",
             &both.iter().copied().chain([base, thin]).collect(),
@@ -124,8 +124,8 @@ impl Finalists {
     }
 
     fn sort_into(self, advice: &mut Advice, trials: &Trials, middle: Middle, pictures: BTreeMap<usize, Picture>) {
-        let Finalists { search: Search { applied, mut no_help }, hopeful, winner, together } = self;
-        let (split, mut trace) = (advice.split_ms, trials.contender.trace.clone());
+        let Finalists { search: Search { applied, mut no_help }, promising, winner, together } = self;
+        let (split, mut trace) = (advice.split_ms, trials.benchmark.trace.clone());
         trace.renumber(middle.offset);
         let change = |number: usize, [whole, cpu]: [Option<Interval>; 2]| Change {
             whole,
@@ -148,7 +148,7 @@ impl Finalists {
             && let gains @ [_, Some(cpu)] = Mode::ALL.map(|mode| trials.speedup(BASELINE, together, mode))
             && is_clear(&cpu, WORTHWHILE[1])
         {
-            let (name, title) = ("together".to_owned(), "All hopeful changes together".to_owned());
+            let (name, title) = ("together".to_owned(), "All promising changes together".to_owned());
             let action = "Where pixels are cheap, as on a fast GPU, the CPU side is what counts.".to_owned();
             advice.together = Some(Change { name, title, action, ..change(together, gains) });
         }
@@ -160,7 +160,7 @@ impl Finalists {
         };
 
         let mut ranked = Vec::new();
-        for trial in hopeful.iter().map(|&no| &applied[no]) {
+        for trial in promising.iter().map(|&no| &applied[no]) {
             let gains = Mode::ALL.map(|mode| trials.gain(trial, mode));
             match rank(gains) {
                 Some(rank) => ranked.push((rank, described(trial, gains))),

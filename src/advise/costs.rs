@@ -2,7 +2,7 @@
 
 use super::findings;
 use super::trials::{BASELINE, Trials};
-use crate::contender::Contender;
+use crate::benchmark::Benchmark;
 use crate::likeness::in_rgb;
 use crate::terminal;
 use analyzer::advice::{Costly, Costs, apportion};
@@ -54,7 +54,7 @@ fn by(timed: &[(&Item, f64)], key: fn(&Item) -> Option<u32>, name: impl Fn(u32) 
 
 /// The baseline has just been timed with raster. `frame` is the middle one's number in the recording.
 pub fn measure(trials: &mut Trials, survey: &Survey, frame: u64) -> Result<Costs> {
-    let range = trials.contender.player.range;
+    let range = trials.benchmark.player.range;
     let rounds = trials.variant(BASELINE).timing(Mode::Whole).into_iter().flat_map(|timing| &timing.rounds);
     let frame_ms = Vec::from_iter(rounds.map(|round| f64::from(round[(range.middle() - range.first) as usize])));
     let frame_ms = median(&frame_ms).context("the frame was not timed")?;
@@ -62,7 +62,7 @@ pub fn measure(trials: &mut Trials, survey: &Survey, frame: u64) -> Result<Costs
     // The draws of one display list cannot be timed apart.
     let pieces = Vec::from_iter(survey.items.chunk_by(|a, b| a.end >= b.end).map(Vec::from_iter));
     let ends = Vec::from_iter(pieces.iter().map(|items| items[0].end));
-    let (Contender { player, entries, .. }, budget) = (&mut trials.contender, trials.budget);
+    let (Benchmark { player, entries, .. }, budget) = (&mut trials.benchmark, trials.budget);
     let (baseline, mut runs, until) = (&entries[BASELINE].prepared, Vec::new(), budget.spent() + SHARE * budget.left());
     while runs.len() < *RUNS.start() || runs.len() < *RUNS.end() && budget.spent() < until {
         terminal::progress("timing each draw", runs.len() as u64, *RUNS.end() as u64);

@@ -84,9 +84,9 @@ fn of_draws(survey: &Survey, touched: &[&Item], about: About) -> Vec<Finding> {
 /// The functions whose calls fall the most.
 fn of_calls(trials: &Trials, trial: &Trial) -> Vec<Finding> {
     let (mut counts, is_imported) =
-        (BTreeMap::<&str, [u64; 2]>::new(), trials.contender.player.reel.header.is_imported());
+        (BTreeMap::<&str, [u64; 2]>::new(), trials.benchmark.player.reel.header.is_imported());
     for (side, number) in [BASELINE, trial.number].into_iter().enumerate() {
-        let calls = trials.contender.entries[number].prepared.frames().iter().flat_map(|calls| calls.iter());
+        let calls = trials.benchmark.entries[number].prepared.frames().iter().flat_map(|calls| calls.iter());
         calls
             .filter(|call| !(call.func.is_event() || is_imported && is_apitraces(call.func)))
             .for_each(|call| counts.entry(call.func.name).or_default()[side] += 1);
@@ -94,7 +94,7 @@ fn of_calls(trials: &Trials, trial: &Trial) -> Vec<Finding> {
     let mut counts = Vec::from_iter(counts.into_iter().filter(|(_, [before, after])| before > after));
     counts.sort_by_key(|(_, [before, after])| Reverse(before - after));
     let finding = |(name, counts): &(&str, [u64; 2])| {
-        let [before, after] = counts.map(|count| text::count(count as f64 / trials.contender.trace.frames() as f64));
+        let [before, after] = counts.map(|count| text::count(count as f64 / trials.benchmark.trace.frames() as f64));
         Finding { text: format!("calls of {name} fall from {before} to {after} a frame"), ..Finding::default() }
     };
     counts.iter().take(FINDINGS).map(finding).collect()
@@ -110,7 +110,7 @@ pub fn describe(trials: &Trials, trial: &Trial, survey: &Survey, frame: u64) -> 
     match trial.candidate.about {
         About::Calls => {
             let total: u64 = outcome.iter().flat_map(|outcome| outcome.changed.values()).sum();
-            let count = text::count(total as f64 / trials.contender.trace.frames() as f64);
+            let count = text::count(total as f64 / trials.benchmark.trace.frames() as f64);
             (format!("In a frame, {count} {fault}. {remedy}"), of_calls(trials, trial))
         }
         about if about == About::Frame || touched.is_empty() => (remedy.to_owned(), Vec::new()),

@@ -12,7 +12,7 @@ mod trials;
 
 pub use budget::seconds;
 
-use crate::contender::Contender;
+use crate::benchmark::Benchmark;
 use crate::device::{DeviceArgs, require_drawing};
 use crate::terminal::{self, say};
 use analyzer::advice::{Advice, FORMAT, PAGE};
@@ -57,22 +57,22 @@ pub struct Args {
 
 /// Fills in all that takes a replay, and returns the runs behind it. `offset` is the excerpt's start in the recording.
 fn measure(
-    contender: Contender,
+    benchmark: Benchmark,
     offset: u64,
     budget: &Budget,
     own_ms: Option<f64>,
     advice: &mut Advice,
 ) -> Result<Trace> {
-    let (excerpt, middle) = (contender.player.reel, contender.player.range.middle());
-    let (mut trials, mut search) = (Trials::new(contender, budget)?, Search::default());
-    let hopeful = search.screen(&mut trials)?;
-    let [winner, together] = search.combine(&mut trials, &hopeful)?;
-    let facts = trials.contender.player.facts(&Transforms::default())?;
+    let (excerpt, middle) = (benchmark.player.reel, benchmark.player.range.middle());
+    let (mut trials, mut search) = (Trials::new(benchmark, budget)?, Search::default());
+    let promising = search.screen(&mut trials)?;
+    let [winner, together] = search.combine(&mut trials, &promising)?;
+    let facts = trials.benchmark.player.facts(&Transforms::default())?;
     let survey = optimizer::survey::survey(excerpt, middle, &facts)?;
     let middle = Middle { survey: &survey, offset, frame: offset + middle };
-    let kept = Finalists { search, hopeful, winner, together }.confirm(&mut trials, middle, own_ms, advice)?;
+    let kept = Finalists { search, promising, winner, together }.confirm(&mut trials, middle, own_ms, advice)?;
 
-    let mut trace = trials.contender.count_overdraw(|number| number == BASELINE || Some(number) == winner);
+    let mut trace = trials.benchmark.count_overdraw(|number| number == BASELINE || Some(number) == winner);
     let variants = trace.variants.into_iter().enumerate();
     trace.variants = variants.filter(|(number, _)| kept.contains(number)).map(|(_, variant)| variant).collect();
     trace.renumber(offset);
@@ -90,15 +90,15 @@ fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget, device: &Devi
             recording::choose(reel, &play, &open, given, budget, |range| device.player(reel, range, &platform))?;
         replayer::watchdog::count_frames_from(choice.offset);
         let player = device.player(&choice.excerpt, choice.range, &platform);
-        let mut contender = Contender::new(player, "")?;
-        if let Some(whole) = choice.compared.clone().filter(|_| contender.trace.compared.is_nothing()) {
-            contender.trace.compared = whole;
+        let mut benchmark = Benchmark::new(player, "")?;
+        if let Some(whole) = choice.compared.clone().filter(|_| benchmark.trace.compared.is_nothing()) {
+            benchmark.trace.compared = whole;
         }
         // Frames that cannot be looped are slow to measure, and their times include the driver's first-use costs.
-        let looks_on = !contender.player.loops_in_place() && given.is_none() && tries < CHOICES && budget.is_young();
+        let looks_on = !benchmark.player.loops_in_place() && given.is_none() && tries < CHOICES && budget.is_young();
         match choice.spares(&open).filter(|_| looks_on) {
             Some(rest) => (open, tries) = (rest, tries + 1),
-            None => return advise_on(reel, &play, &choice, contender, Results::new(machine), budget),
+            None => return advise_on(reel, &play, &choice, benchmark, Results::new(machine), budget),
         }
     }
 }
@@ -107,7 +107,7 @@ fn advise_on(
     reel: &Reel,
     play: &[u64],
     choice: &Choice,
-    contender: Contender,
+    benchmark: Benchmark,
     results: Results,
     budget: &Budget,
 ) -> Result<Advice> {
@@ -118,7 +118,7 @@ fn advise_on(
         file: analyzer::names::file(&reel.path),
         program: reel.header.program().to_owned(),
         renderer: results.driver.renderer.clone(),
-        compared: contender.trace.compared.clone(),
+        compared: benchmark.trace.compared.clone(),
         frames: frames.to_string(),
         frames_reason: choice.reason.clone(),
         stutters: recording::stutters(reel, play)?,
@@ -126,7 +126,7 @@ fn advise_on(
         results: Results { complete: true, ..results },
         ..Advice::default()
     };
-    let trace = measure(contender, choice.offset, budget, recording::own_ms(reel, play, frames), &mut advice)?;
+    let trace = measure(benchmark, choice.offset, budget, recording::own_ms(reel, play, frames), &mut advice)?;
     advice.results.traces.push(Trace { file: advice.file.clone(), ..trace });
     advice.results.summarise();
 

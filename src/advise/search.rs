@@ -45,7 +45,7 @@ impl Search {
 
     /// Why the candidate's own transform changed nothing. `None` if it changed something.
     fn idleness(trials: &Trials, trial: &Trial) -> Option<String> {
-        let proof = trials.contender.entries[trial.number].proof.as_ref()?;
+        let proof = trials.benchmark.entries[trial.number].proof.as_ref()?;
         let (_, reason) = proof.report.idle().into_iter().find(|(name, _)| *name == trial.pass())?;
         Some(format!("it did nothing: {reason}"))
     }
@@ -81,46 +81,46 @@ impl Search {
     /// Times each change that keeps the picture. Returns those that look worthwhile, the best first.
     pub fn screen(&mut self, trials: &mut Trials) -> Result<Vec<usize>> {
         for candidate in CANDIDATES {
-            trials.contender.player.foresee(&list(&[candidate.name].into())?);
+            trials.benchmark.player.foresee(&list(&[candidate.name].into())?);
         }
         for candidate in CANDIDATES.iter().filter(|candidate| candidate.section == Section::Keeps) {
             self.enter(trials, candidate, PLAYS_EACH * (self.applied.len() + 1) + PLAYS_BESIDES)?;
         }
         let numbers = BTreeSet::from_iter(self.applied.iter().flat_map(Trial::numbers).chain([BASELINE]));
         trials.time("trying each change", &numbers, Mode::Whole, 0.22, SCREENING_ROUNDS)?;
-        trials.contender.player.suppress_raster();
+        trials.benchmark.player.suppress_raster();
         trials.time("trying each change", &numbers, Mode::NoRaster, 0.1, SCREENING_ROUNDS)?;
-        trials.contender.player.start_afresh();
+        trials.benchmark.player.start_afresh();
 
         let gains = Vec::from_iter(self.applied.iter().map(|trial| Mode::ALL.map(|mode| trials.gain(trial, mode))));
         let medians = |no: usize| gains[no].map(|gain| gain.map_or(1.0, |gain| gain.median));
-        let (mut hopeful, rest): (Vec<_>, Vec<_>) = (0..gains.len())
+        let (mut promising, rest): (Vec<_>, Vec<_>) = (0..gains.len())
             .partition(|&no| medians(no).into_iter().zip(WORTHWHILE).any(|(gain, least)| gain >= least));
         for no in rest {
             self.reject(self.applied[no].candidate, format!("no worthwhile gain: {}", no_gain(gains[no])));
         }
         let promise = |no: usize| medians(no)[0] + medians(no)[1] / 10.0;
-        hopeful.sort_by(|&a, &b| promise(b).total_cmp(&promise(a)));
-        Ok(hopeful)
+        promising.sort_by(|&a, &b| promise(b).total_cmp(&promise(a)));
+        Ok(promising)
     }
 
-    /// Times combinations of the `hopeful` changes. Returns the winner's variant, and the one that has them all.
-    pub fn combine(&self, trials: &mut Trials, hopeful: &[usize]) -> Result<[Option<usize>; 2]> {
+    /// Times combinations of the `promising` changes. Returns the winner's variant, and the one that has them all.
+    pub fn combine(&self, trials: &mut Trials, promising: &[usize]) -> Result<[Option<usize>; 2]> {
         let union = |members: &mut dyn Iterator<Item = &Trial>| {
             BTreeSet::from_iter(members.flat_map(|trial| trial.names.clone()))
         };
-        let ranked = || hopeful.iter().map(|&no| &self.applied[no]);
+        let ranked = || promising.iter().map(|&no| &self.applied[no]);
         // Some changes pay only together, as sorting and merging do. So all are tried at once too.
         let mut lists = vec![union(&mut ranked()), union(&mut ranked().take(1)), union(&mut self.applied.iter())];
-        lists.extend((2..hopeful.len().min(4)).map(|count| union(&mut ranked().take(count))));
+        lists.extend((2..promising.len().min(4)).map(|count| union(&mut ranked().take(count))));
         // Others get in each other's way, as the two sorts do.
         let without = |left_out: &Trial| union(&mut ranked().filter(|trial| trial.number != left_out.number));
         lists.extend(ranked().skip(1).chain(ranked().take(1)).map(without));
 
-        let together = hopeful.first().and_then(|_| trials.enter(list(&lists[0]).ok()?).ok());
+        let together = promising.first().and_then(|_| trials.enter(list(&lists[0]).ok()?).ok());
         let mut numbers = BTreeSet::from_iter(together);
         for names in lists.iter().filter(|names| !names.is_empty()) {
-            let plays = 5 * numbers.len() + PLAYS_EACH * hopeful.len() + PLAYS_BESIDES;
+            let plays = 5 * numbers.len() + PLAYS_EACH * promising.len() + PLAYS_BESIDES;
             if numbers.is_empty() || numbers.len() < MOST_COMBINATIONS && trials.can_afford(plays) {
                 numbers.extend(trials.enter(list(names)?).ok());
             }

@@ -2,7 +2,7 @@
 
 use super::budget::Budget;
 use super::candidates::Candidate;
-use crate::contender::Contender;
+use crate::benchmark::Benchmark;
 use crate::likeness::in_rgb;
 use crate::terminal;
 use analyzer::picture::Picture;
@@ -10,7 +10,7 @@ use analyzer::results::{Interval, Mode, Variant};
 use analyzer::stats;
 use anyhow::{Error, Result};
 use optimizer::Outcome;
-use replayer::{Prepared, Transforms, Watch};
+use replayer::{PreparedFrames, Transforms, Watch};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::time::Instant;
@@ -38,7 +38,7 @@ impl Trial {
 }
 
 pub struct Trials<'a> {
-    pub contender: Contender<'a>,
+    pub benchmark: Benchmark<'a>,
     pub budget: &'a Budget,
     /// A machine's speed wanders, so the variant that matters most is played right before or after the baseline.
     pub beside_baseline: Option<usize>,
@@ -51,10 +51,10 @@ pub fn list(names: &BTreeSet<&str>) -> Result<Transforms> {
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(mut contender: Contender<'a>, budget: &'a Budget) -> Result<Trials<'a>> {
+    pub fn new(mut benchmark: Benchmark<'a>, budget: &'a Budget) -> Result<Trials<'a>> {
         let start = Instant::now();
-        contender.turn(BASELINE, None)?;
-        Ok(Trials { contender, budget, beside_baseline: None, play: start.elapsed().as_secs_f64() })
+        benchmark.turn(BASELINE, None)?;
+        Ok(Trials { benchmark, budget, beside_baseline: None, play: start.elapsed().as_secs_f64() })
     }
 
     pub fn can_afford(&self, plays: usize) -> bool {
@@ -63,17 +63,17 @@ impl<'a> Trials<'a> {
 
     /// The variant's number. A list is proven only once.
     pub fn enter(&mut self, list: Transforms) -> Result<usize> {
-        let known = self.contender.trace.variants.iter().position(|variant| variant.transforms == list.to_string());
-        known.map_or_else(|| self.contender.enter(&list.into()), Ok)
+        let known = self.benchmark.trace.variants.iter().position(|variant| variant.transforms == list.to_string());
+        known.map_or_else(|| self.benchmark.enter(&list.into()), Ok)
     }
 
     pub fn variant(&self, number: usize) -> &Variant {
-        &self.contender.trace.variants[number]
+        &self.benchmark.trace.variants[number]
     }
 
     /// What the candidate's own transform did.
     pub fn outcome(&self, trial: &Trial) -> Option<&Outcome> {
-        let outcomes = &self.contender.entries[trial.number].proof.as_ref()?.report.outcomes;
+        let outcomes = &self.benchmark.entries[trial.number].proof.as_ref()?.report.outcomes;
         outcomes.iter().find(|(name, _)| *name == trial.pass()).map(|(_, outcome)| outcome)
     }
 
@@ -90,7 +90,7 @@ impl<'a> Trials<'a> {
         let (task, mut order) = (format!("{task}, {}", mode.name()), Vec::from_iter(numbers.iter().copied()));
         let beside_baseline = self.beside_baseline.filter(|number| numbers.contains(number));
         let until = self.budget.spent() + share * self.budget.left();
-        let mut round = |contender: &mut Contender, mode| {
+        let mut round = |benchmark: &mut Benchmark, mode| {
             let start = Instant::now();
             fastrand::shuffle(&mut order);
             if let Some(number) = beside_baseline {
@@ -98,18 +98,18 @@ impl<'a> Trials<'a> {
                 let baseline = order.iter().position(|&other| other == BASELINE);
                 order.insert(baseline.map_or(0, |place| place + fastrand::usize(..2)), number);
             }
-            order.iter().try_for_each(|&number| contender.turn(number, mode)).map(|()| start.elapsed().as_secs_f64())
+            order.iter().try_for_each(|&number| benchmark.turn(number, mode)).map(|()| start.elapsed().as_secs_f64())
         };
         let mut last = 0.0;
-        for done in 0..Prepared::CHECKED_RUNS {
-            terminal::progress(&format!("{task}: warming up"), done.into(), Prepared::CHECKED_RUNS.into());
-            last = round(&mut self.contender, None)?;
+        for done in 0..PreparedFrames::CHECKED_RUNS {
+            terminal::progress(&format!("{task}: warming up"), done.into(), PreparedFrames::CHECKED_RUNS.into());
+            last = round(&mut self.benchmark, None)?;
         }
         let rounds = (((until - self.budget.spent()) / last) as u32).clamp(*rounds.start(), *rounds.end());
-        numbers.iter().for_each(|&number| self.contender.reset(number, mode));
+        numbers.iter().for_each(|&number| self.benchmark.reset(number, mode));
         for done in 0..rounds {
             terminal::progress(&task, done.into(), rounds.into());
-            round(&mut self.contender, Some(mode))?;
+            round(&mut self.benchmark, Some(mode))?;
         }
         Ok(())
     }
@@ -131,11 +131,11 @@ impl<'a> Trials<'a> {
 
     /// Of the middle frame.
     pub fn picture(&mut self, number: usize) -> Result<Option<Picture>> {
-        let (middle, mut picture) = (self.contender.player.range.middle(), None);
-        self.contender.with_frames(number, |player, prepared, _| {
-            player.play(prepared, Watch { pictures: true, ..Watch::default() }, |shown| {
-                if let Some(shown) = shown.picture.filter(|_| shown.number == middle) {
-                    picture = Some(in_rgb(&shown));
+        let (middle, mut picture) = (self.benchmark.player.range.middle(), None);
+        self.benchmark.with_frames(number, |player, prepared, _| {
+            player.play(prepared, Watch { pictures: true, ..Watch::default() }, |played| {
+                if let Some(played) = played.picture.filter(|_| played.number == middle) {
+                    picture = Some(in_rgb(&played));
                 }
                 Ok(())
             })

@@ -40,7 +40,7 @@ pub struct Advice {
     pub split_ms: Split,
     pub bottleneck: &'static str,
     pub best: Best,
-    /// All changes that looked hopeful, if together they are a gain on the CPU side.
+    /// All changes that looked promising, if together they are a gain on the CPU side.
     pub together: Option<Change>,
     /// Those that keep the picture and help, the greatest gain first.
     pub changes: Vec<Change>,

@@ -139,7 +139,7 @@ impl Probe<'_> {
                 .and_then(|matrices| fixed_corners(draw, matrices, mode)));
         };
         let mut copy = draw.clone();
-        copy.use_shader(&Rc::new(shader.capturing()));
+        copy.use_program(&Rc::new(shader.capturing()));
         let calls = self.stage(frame, run, &copy)?;
         self.driver.capture(&calls, mode)
     }

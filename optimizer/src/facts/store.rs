@@ -1,8 +1,8 @@
-//! The facts of a range. What is true of single draws lies on a shelf, and what draws share stays in memory.
+//! The facts of a range. What is true of single draws goes to a temporary file, and what draws share stays in memory.
 
 use super::{DrawFacts, FixedVertex, Interface, Matrices};
 use crate::form::{Draw, Frame};
-use crate::shelf::Shelf;
+use crate::spill::SpillFile;
 use crate::state::digest;
 use crate::survey::DrawId;
 use anyhow::Result;
@@ -14,7 +14,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 #[derive(Serialize, Deserialize)]
-struct Shelved {
+struct StoredFacts {
     facts: DrawFacts,
     matrices: Option<Matrices>,
     fixed: Option<u64>,
@@ -25,7 +25,7 @@ struct Shelved {
 #[derive(Default)]
 pub struct Facts {
     /// The frames that were probed, and a record for each.
-    frames: Option<(Range<u64>, Shelf)>,
+    frames: Option<(Range<u64>, SpillFile)>,
     /// By shader, and by digest.
     pub(super) interfaces: FxHashMap<u64, Rc<Interface>>,
     pub(super) fixed: FxHashMap<u64, Rc<FixedVertex>>,
@@ -37,34 +37,34 @@ pub struct Facts {
 impl Facts {
     /// Ready for the frames from `first` on.
     pub(super) fn starting_at(first: u64) -> Result<Facts> {
-        Ok(Facts { frames: Some((first..first, Shelf::new()?)), ..Facts::default() })
+        Ok(Facts { frames: Some((first..first, SpillFile::new()?)), ..Facts::default() })
     }
 
     /// Adds the next frame.
     pub(super) fn push(&mut self, draws: Vec<(&Draw, DrawFacts)>) -> Result<()> {
-        let shelve = |(draw, facts): (&Draw, DrawFacts)| {
-            let shelved = Shelved {
+        let store = |(draw, facts): (&Draw, DrawFacts)| {
+            let stored = StoredFacts {
                 matrices: facts.matrices.as_deref().copied(),
                 fixed: facts.fixed.as_deref().map(digest),
                 interface: draw.shader.as_ref().map(|shader| shader.id),
                 placement: facts.placement.map(|(slot, matrix)| (slot.bit(), matrix)),
                 facts,
             };
-            ((draw.origin, draw.nth), shelved)
+            ((draw.origin, draw.nth), stored)
         };
-        let (frames, shelf) = self.frames.as_mut().expect("the probe starts with a shelf");
+        let (frames, spill) = self.frames.as_mut().expect("the probe starts with a file");
         frames.end += 1;
-        shelf.push(&postcard::to_allocvec(&FxHashMap::from_iter(draws.into_iter().map(shelve)))?)
+        spill.push(&postcard::to_allocvec(&FxHashMap::from_iter(draws.into_iter().map(store)))?)
     }
 
     pub(crate) fn attach(&self, frame: &mut Frame) -> Result<()> {
-        let Some((frames, shelf)) = self.frames.as_ref().filter(|(frames, _)| frames.contains(&frame.number)) else {
+        let Some((frames, spill)) = self.frames.as_ref().filter(|(frames, _)| frames.contains(&frame.number)) else {
             return Ok(());
         };
-        let mut draws: FxHashMap<DrawId, Shelved> =
-            postcard::from_bytes(&shelf.get((frame.number - frames.start) as usize)?)?;
+        let mut draws: FxHashMap<DrawId, StoredFacts> =
+            postcard::from_bytes(&spill.get((frame.number - frames.start) as usize)?)?;
         for draw in frame.draws_mut() {
-            if let Some(Shelved { facts, matrices, fixed, interface, placement }) =
+            if let Some(StoredFacts { facts, matrices, fixed, interface, placement }) =
                 draws.remove(&(draw.origin, draw.nth))
             {
                 let meshes = draw.meshes().map_or(&[][..], |(_, meshes)| meshes);

@@ -1,9 +1,9 @@
 //! For the fuzzer, which has no driver to say what is active in a program.
 
-use super::inputs::Recipe;
+use super::inputs::Reflection;
 use super::instancing::Instanced;
 use super::source::Source;
-use super::{Shader, Stage, grouping, lens};
+use super::{Program, Stage, grouping, lens};
 use crate::facts::{Interface, Uniform, UniformBlock, VertexInput};
 use glapi::gl;
 use reel::Calls;
@@ -12,7 +12,7 @@ use std::rc::Rc;
 /// Takes `text` for both stages of a program, and all that it declares for active.
 pub fn rewrite_every_way(text: &str) {
     let stages = [gl::VERTEX_SHADER, gl::FRAGMENT_SHADER].map(|kind| Stage { kind, source: text.into() });
-    let (mut shader, source) = (Shader::new(0, false, stages.into(), Calls::default()), Source::new(text));
+    let (mut shader, source) = (Program::new(0, false, stages.into(), Calls::default()), Source::new(text));
     let mut interface = Interface::default();
     for (place, declared) in (0..).zip(&source.uniforms) {
         let name = source.at(declared.name).to_owned();
@@ -38,8 +38,8 @@ pub fn rewrite_every_way(text: &str) {
             _ = grouping::split_block(&shader, &block.name, &[("frame", 1, members), ("draw", 2, rest)]);
         }
     }
-    if let Ok(recipe) = Recipe::new(Rc::new(shader), Rc::new(interface), Vec::new()) {
-        _ = grouping::pack_loose(&recipe.shader, "draw", &recipe.inputs);
-        _ = Instanced::new(&recipe, recipe.inputs.clone(), 0);
+    if let Ok(reflection) = Reflection::new(Rc::new(shader), Rc::new(interface), Vec::new()) {
+        _ = grouping::pack_loose(&reflection.shader, "draw", &reflection.inputs);
+        _ = Instanced::new(&reflection, reflection.inputs.clone(), 0);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::inputs::Input;
 use super::instancing::components;
-use super::shader::Shader;
+use super::shader::Program;
 use super::source::{Declared, REPLACED, Source};
 use crate::facts::Interface;
 use crate::form::Reason;
@@ -22,7 +22,7 @@ fn declared_in(source: &Source, block: &str) -> Vec<Declared> {
 }
 
 /// Sizes and alignments are those of GL 4.6, section 7.6.2.2.
-pub fn members(shader: &Shader, interface: &Interface, block: usize) -> Result<Vec<Member>, Reason> {
+pub fn members(shader: &Program, interface: &Interface, block: usize) -> Result<Vec<Member>, Reason> {
     const ODD: Reason = "blocks that are not plain std140";
     let (name, size) = (&interface.blocks[block].name, interface.blocks[block].size as usize);
     let mut sources = shader.stages.iter().map(|stage| Source::new(&stage.source));
@@ -63,7 +63,7 @@ pub fn members(shader: &Shader, interface: &Interface, block: usize) -> Result<V
 }
 
 /// Each of `groups` has a suffix for its name, a binding point and its members.
-pub fn split_block(shader: &Shader, block: &str, groups: &[(&str, u32, Vec<Member>)]) -> Result<Shader, Reason> {
+pub fn split_block(shader: &Program, block: &str, groups: &[(&str, u32, Vec<Member>)]) -> Result<Program, Reason> {
     let mut split = shader.rewritten(|stage| {
         let mut source = Source::new(&stage.source);
         let Some(old) = source.blocks.iter().find(|declared| declared.name == block) else { return source.finish() };
@@ -99,7 +99,7 @@ pub fn split_block(shader: &Shader, block: &str, groups: &[(&str, u32, Vec<Membe
 }
 
 /// Packs the inputs, in this order, into one array of vectors. Returns its location too.
-pub fn pack_loose(shader: &Shader, suffix: &str, inputs: &[Input]) -> Result<(Shader, u32), Reason> {
+pub fn pack_loose(shader: &Program, suffix: &str, inputs: &[Input]) -> Result<(Program, u32), Reason> {
     let array = format!("glreel_{suffix}");
     let mut packed = shader.rewritten(|stage| {
         let (mut source, mut start) = (Source::new(&stage.source), 0);

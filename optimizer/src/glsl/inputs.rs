@@ -2,7 +2,7 @@
 
 use super::fixed;
 use super::pose::Pose;
-use super::shader::{Shader, Stage};
+use super::shader::{Program, Stage};
 use super::source::Source;
 use crate::facts::{Interface, Uniform};
 use crate::form::{Draw, Reason};
@@ -166,7 +166,7 @@ impl Input {
     }
 
     /// `None` for an array, a part of a structure, a type that is not floats, or a declaration that is hidden in a macro.
-    pub fn of_uniform(uniform: &Uniform, interface: &Interface, shader: &Shader, sources: &[Source]) -> Option<Input> {
+    pub fn of_uniform(uniform: &Uniform, interface: &Interface, shader: &Program, sources: &[Source]) -> Option<Input> {
         let &(_, columns, rows, _) = TYPES.iter().find(|ty| ty.0 == uniform.ty)?;
         let (name, place) = match uniform.block.map(|block| &interface.blocks[block]) {
             None => (&*uniform.name, Place::Loose(shader.location(&uniform.name)?)),
@@ -189,8 +189,8 @@ impl Input {
 }
 
 /// A program with a vertex shader, recorded or generated, and what it takes from a draw.
-pub struct Recipe {
-    pub shader: Rc<Shader>,
+pub struct Reflection {
+    pub shader: Rc<Program>,
     pub interface: Rc<Interface>,
     pub inputs: Vec<Input>,
     pub pose: Result<Pose, Reason>,
@@ -234,8 +234,12 @@ fn built_in_inputs(sources: &[Source], vertex: &Source) -> Vec<Input> {
     inputs
 }
 
-impl Recipe {
-    pub(super) fn new(shader: Rc<Shader>, interface: Rc<Interface>, enables: Vec<u32>) -> Result<Rc<Recipe>, Reason> {
+impl Reflection {
+    pub(super) fn new(
+        shader: Rc<Program>,
+        interface: Rc<Interface>,
+        enables: Vec<u32>,
+    ) -> Result<Rc<Reflection>, Reason> {
         shader.copyable()?;
         let sources = Vec::from_iter(shader.stages.iter().map(|stage| Source::new(&stage.source)));
         let vertex = shader.stages.iter().position(|stage| stage.kind == gl::VERTEX_SHADER).unwrap_or(0);
@@ -245,28 +249,29 @@ impl Recipe {
         );
         let pose = Pose::of(&sources, vertex, &interface, &inputs);
         drop(sources);
-        Ok(Rc::new(Recipe { shader, interface, inputs, pose, enables }))
+        Ok(Rc::new(Reflection { shader, interface, inputs, pose, enables }))
     }
 }
 
-/// Works each recipe out once.
+/// Reflects on each program only once.
 #[derive(Default)]
-pub struct Recipes(FxHashMap<u64, Result<Rc<Recipe>, Reason>>);
+pub struct Reflections(FxHashMap<u64, Result<Rc<Reflection>, Reason>>);
 
-impl Recipes {
-    pub fn of(&mut self, draw: &Draw) -> Result<Rc<Recipe>, Reason> {
+impl Reflections {
+    pub fn of(&mut self, draw: &Draw) -> Result<Rc<Reflection>, Reason> {
         let (facts, selectors) = (draw.facts()?, draw.state.selectors);
         let known = match (&draw.shader, &facts.interface, &facts.fixed) {
-            (Some(shader), Some(interface), _) => {
-                self.0.entry(shader.id).or_insert_with(|| Recipe::new(shader.clone(), interface.clone(), Vec::new()))
-            }
+            (Some(shader), Some(interface), _) => self
+                .0
+                .entry(shader.id)
+                .or_insert_with(|| Reflection::new(shader.clone(), interface.clone(), Vec::new())),
             (None, _, Some(vertex)) => {
                 let id = digest((facts.context, vertex, selectors.color_material.then_some(selectors.tracking)));
                 self.0.entry(id).or_insert_with(|| {
                     let stage =
                         Stage { kind: gl::VERTEX_SHADER, source: fixed::vertex_shader(vertex, selectors).into() };
-                    let shader = Shader::new(facts.context.into(), false, vec![stage], Calls::default());
-                    Recipe::new(Rc::new(shader), Rc::default(), fixed::enables(vertex))
+                    let shader = Program::new(facts.context.into(), false, vec![stage], Calls::default());
+                    Reflection::new(Rc::new(shader), Rc::default(), fixed::enables(vertex))
                 })
             }
             _ => return Err("draws with an assembly program"),

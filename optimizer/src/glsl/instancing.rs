@@ -1,7 +1,7 @@
 //! Rewrites a program so that some of its inputs come from attributes that advance once for each instance.
 
-use super::inputs::{Input, Place, Recipe};
-use super::shader::{Shader, Stage};
+use super::inputs::{Input, Place, Reflection};
+use super::shader::{Program, Stage};
 use super::source::Source;
 use crate::form::{Draw, Reason};
 use crate::mesh::{Attribute, Layout};
@@ -16,7 +16,7 @@ const ATTRIBUTES: u32 = 16;
 const ALIASES: [(&str, u32); 4] = [("gl_Normal", 2), ("gl_Color", 3), ("gl_SecondaryColor", 4), ("gl_FogCoord", 5)];
 
 pub struct Instanced {
-    pub shader: Rc<Shader>,
+    pub shader: Rc<Program>,
     pub inputs: Vec<Input>,
     pub layout: Layout,
     /// Whether the modelview goes along with its product with the projection.
@@ -28,10 +28,10 @@ pub fn components(vector: impl Fn(usize) -> String, floats: Range<usize>) -> Str
     Vec::from_iter(floats.map(|at| format!("{}.{}", vector(at / 4), &"xyzw"[at % 4..][..1]))).join(", ")
 }
 
-fn has_eye_space(recipe: &Recipe) -> bool {
+fn has_eye_space(reflection: &Reflection) -> bool {
     let mentions =
         |stage: &Stage| super::inputs::FROM_MODELVIEW[1..].iter().any(|name| Source::new(&stage.source).mentions(name));
-    recipe.shader.stages.iter().any(mentions)
+    reflection.shader.stages.iter().any(mentions)
 }
 
 fn floats_of(input: &Input, has_eye_space: bool) -> usize {
@@ -39,10 +39,10 @@ fn floats_of(input: &Input, has_eye_space: bool) -> usize {
 }
 
 /// `taken` has a bit for each slot of a mesh.
-fn free_attributes(recipe: &Recipe, taken: u64) -> Vec<u32> {
-    let source = Source::new(recipe.shader.source(gl::VERTEX_SHADER).unwrap_or_default());
+fn free_attributes(reflection: &Reflection, taken: u64) -> Vec<u32> {
+    let source = Source::new(reflection.shader.source(gl::VERTEX_SHADER).unwrap_or_default());
     let is_declared =
-        |index: u32| recipe.interface.attributes.iter().any(|attribute| attribute.locations().contains(&index));
+        |index: u32| reflection.interface.attributes.iter().any(|attribute| attribute.locations().contains(&index));
     let is_aliased = |index: u32| {
         ALIASES.iter().any(|&(name, alias)| alias == index && source.mentions(name))
             || index >= 8 && source.mentions(&format!("gl_MultiTexCoord{}", index - 8))
@@ -74,12 +74,12 @@ fn replace_modelview(source: &mut Source, value: &dyn Fn(Range<usize>) -> String
 
 impl Instanced {
     /// Takes as many of `wanted` as there are attributes for, from the first on.
-    pub fn new(recipe: &Recipe, wanted: Vec<Input>, taken: u64) -> Result<Instanced, Reason> {
-        if recipe.shader.stages.iter().any(|stage| stage.source.contains("gl_InstanceID")) {
+    pub fn new(reflection: &Reflection, wanted: Vec<Input>, taken: u64) -> Result<Instanced, Reason> {
+        if reflection.shader.stages.iter().any(|stage| stage.source.contains("gl_InstanceID")) {
             return Err("draws whose shader numbers its instances");
         }
         let (free, has_eye_space, mut inputs, mut floats) =
-            (free_attributes(recipe, taken), has_eye_space(recipe), Vec::new(), 0);
+            (free_attributes(reflection, taken), has_eye_space(reflection), Vec::new(), 0);
         for input in wanted {
             if floats + floats_of(&input, has_eye_space) <= 4 * free.len() {
                 floats += floats_of(&input, has_eye_space);
@@ -91,11 +91,11 @@ impl Instanced {
         }
         let slots = free.iter().take(floats.div_ceil(4)).filter_map(|&index| Slot::generic(index));
         let layout = Layout(slots.map(|slot| Attribute::floats(slot, 4)).collect());
-        let mut instanced = Instanced { shader: recipe.shader.clone(), inputs, layout, has_eye_space };
+        let mut instanced = Instanced { shader: reflection.shader.clone(), inputs, layout, has_eye_space };
 
-        let fragment = recipe.shader.stages.iter().find(|stage| stage.kind == gl::FRAGMENT_SHADER);
+        let fragment = reflection.shader.stages.iter().find(|stage| stage.kind == gl::FRAGMENT_SHADER);
         let (fragment, passed) = fragment.map(|stage| instanced.rewrite(stage, &[])).transpose()?.unwrap_or_default();
-        let mut shader = recipe.shader.rewritten(|stage| match stage.kind {
+        let mut shader = reflection.shader.rewritten(|stage| match stage.kind {
             gl::VERTEX_SHADER => Ok(instanced.rewrite(stage, &passed)?.0),
             _ => Ok(fragment.clone()),
         })?;

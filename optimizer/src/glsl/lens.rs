@@ -1,7 +1,7 @@
 //! Rewrites a program so that a schedule can shift its view and change its resolution. With the new uniforms at 0, it
 //! does what it did.
 
-use super::shader::{Shader, Stage};
+use super::shader::{Program, Stage};
 use super::source::Source;
 use crate::form::Reason;
 use glapi::gl;
@@ -13,7 +13,7 @@ pub const VERTEX_UNIFORM: &std::ffi::CStr = c"glreel_lens";
 /// that counts from the upper left, the second's zw take the place of the first's.
 pub const FRAGMENT_UNIFORM: &std::ffi::CStr = c"glreel_pixel";
 
-pub fn depends_on_resolution(shader: &Shader) -> bool {
+pub fn depends_on_resolution(shader: &Program) -> bool {
     shader.stages.iter().any(|stage| ["gl_FragCoord", "gl_PointSize"].iter().any(|word| stage.source.contains(word)))
 }
 
@@ -52,7 +52,7 @@ fn remap_frag_coord(source: &mut Source, precision: &str) {
     }
 }
 
-pub fn rewritten(shader: &Shader) -> Result<Shader, Reason> {
+pub fn rewritten(shader: &Program) -> Result<Program, Reason> {
     shader.copyable()?;
     let lens = VERTEX_UNIFORM.to_string_lossy();
     shader.rewritten(|stage: &Stage| {

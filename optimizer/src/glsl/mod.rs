@@ -11,6 +11,6 @@ mod pose;
 mod shader;
 mod source;
 
-pub use inputs::{Input, Place, Recipe, Recipes};
+pub use inputs::{Input, Place, Reflection, Reflections};
 pub use pose::{Motion, Pose};
-pub use shader::{Shader, Stage, retarget};
+pub use shader::{Program, Stage, retarget};

@@ -14,7 +14,7 @@ pub struct Stage {
 }
 
 #[derive(Clone)]
-pub struct Shader {
+pub struct Program {
     /// Stands for the program and all that is below.
     pub id: u64,
     pub is_es: bool,
@@ -42,15 +42,15 @@ fn naming(calls: &mut Calls, func: Func, words: &[u32], name: &str) {
     calls.push(func, words.chain([Value::Data(name.as_bytes().to_vec().into())]));
 }
 
-impl Shader {
-    pub fn new(identity: u64, is_es: bool, stages: Vec<Stage>, before_link: Calls) -> Shader {
+impl Program {
+    pub fn new(identity: u64, is_es: bool, stages: Vec<Stage>, before_link: Calls) -> Program {
         let writes = |word: &str| word == "imageStore" || word.starts_with("imageAtomic") || word.starts_with("atomic");
         let has_side_effects = stages.iter().any(|stage| {
             let source = Source::new(&stage.source);
             source.words().any(writes) || source.declares_storage()
         });
         let id = before_link.iter().fold(digest((identity, &stages)), |id, call| digest((id, call)));
-        Shader { id, is_es, stages, has_side_effects, is_ours: false, before_link, after_link: Calls::default() }
+        Program { id, is_es, stages, has_side_effects, is_ours: false, before_link, after_link: Calls::default() }
     }
 
     /// Takes in a call that follows the link.
@@ -94,15 +94,15 @@ impl Shader {
     }
 
     /// A copy with other sources.
-    pub fn rewritten(&self, rewrite: impl Fn(&Stage) -> Result<String, Reason>) -> Result<Shader, Reason> {
+    pub fn rewritten(&self, rewrite: impl Fn(&Stage) -> Result<String, Reason>) -> Result<Program, Reason> {
         let stage = |stage: &Stage| Ok(Stage { kind: stage.kind, source: rewrite(stage)?.into() });
         let stages = self.stages.iter().map(stage).collect::<Result<Vec<_>, Reason>>()?;
-        Ok(Shader { id: digest((self.id, &stages)), stages, is_ours: true, ..self.clone() })
+        Ok(Program { id: digest((self.id, &stages)), stages, is_ours: true, ..self.clone() })
     }
 
     /// A copy that hands its positions to transform feedback.
-    pub fn capturing(&self) -> Shader {
-        let mut copy = Shader { id: digest((self.id, "capture")), is_ours: true, ..self.clone() };
+    pub fn capturing(&self) -> Program {
+        let mut copy = Program { id: digest((self.id, "capture")), is_ours: true, ..self.clone() };
         let [program, count, mode] = [0, 1, gl::INTERLEAVED_ATTRIBS].map(|word| Value::Word(word.into()));
         copy.before_link.push(f::glTransformFeedbackVaryings, [program, count, texts("gl_Position"), mode]);
         copy

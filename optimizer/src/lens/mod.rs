@@ -1,7 +1,7 @@
 //! Lowers a frame for the schedules that draw its 3D scene at another resolution, or from other places.
 
 mod barriers;
-mod cue;
+mod mark;
 mod opening;
 mod programs;
 mod reuse;
@@ -9,21 +9,21 @@ mod scene;
 
 pub use crate::glsl::lens::{FRAGMENT_UNIFORM, VERTEX_UNIFORM};
 pub(crate) use barriers::draws_geometry;
-pub use cue::{Cue, Look, Opening};
+pub use mark::{LensMark, SceneDraw, SceneStart};
 pub use reuse::{Distances, Reuse};
 pub(crate) use scene::layers;
 pub use scene::{Hud, Role};
 
 use crate::emit::Emitter;
 use crate::form::{Draw, Frame, Geometry, Reason, Recorded, Run, Source, Step};
-use crate::glsl::Recipes;
+use crate::glsl::Reflections;
 use crate::lower::Lowering;
 use crate::mesh::list_mode;
-use crate::passes::{Job, Outcome};
+use crate::passes::{Outcome, PassContext};
 use crate::split::{self, hazards};
 use glapi::{f, gl};
 use opening::Scene;
-use programs::Programs;
+use programs::LensPrograms;
 use reel::{Call, Calls, Value};
 use rustc_hash::FxHashMap;
 use scene::Layers;
@@ -50,22 +50,22 @@ impl Lens {
     }
 }
 
-pub(crate) struct Director {
+pub(crate) struct LensMarker {
     lens: Lens,
     outcome: Outcome,
     /// `depth-reuse` may leave scenes that the other schedules change.
     reuse_outcome: Outcome,
-    recipes: Recipes,
-    /// For each frame that is drawn through the lens: its layers, and an opening for each shot.
-    plans: FxHashMap<u64, (Layers, Vec<Opening>)>,
+    reflections: Reflections,
+    /// For each frame that is drawn through the lens: its layers, and an opening for each scene pass.
+    plans: FxHashMap<u64, (Layers, Vec<SceneStart>)>,
     out: Calls,
 }
 
-fn look(draw: &Draw, role: Role) -> Look {
+fn look(draw: &Draw, role: Role) -> SceneDraw {
     let facts = draw.facts().ok();
     let leaves_values = matches!(draw.geometry, Geometry::Recorded(Recorded { source: Source::Immediate { .. }, .. }));
     let fills = draw.meshes().is_ok_and(|(mode, _)| list_mode(mode) == Some(gl::TRIANGLES));
-    Look {
+    SceneDraw {
         role,
         bounds: facts.filter(|_| !leaves_values).map(split::bounds),
         weight: split::weight(draw),
@@ -80,10 +80,10 @@ fn disturbs(call: Call) -> bool {
     hazards::scissors(call) || matches!(call.func.effect, glapi::Effect::Set { family, .. } if held.contains(&family))
 }
 
-impl Director {
-    pub fn new(lens: Lens) -> Director {
-        let (outcome, reuse_outcome, recipes, plans, out) = Default::default();
-        Director { lens, outcome, reuse_outcome, recipes, plans, out }
+impl LensMarker {
+    pub fn new(lens: Lens) -> LensMarker {
+        let (outcome, reuse_outcome, reflections, plans, out) = Default::default();
+        LensMarker { lens, outcome, reuse_outcome, reflections, plans, out }
     }
 
     pub fn outcomes(&self) -> impl Iterator<Item = (&'static str, Outcome)> {
@@ -97,19 +97,19 @@ impl Director {
     }
 
     /// A scene that is partly scaled or shifted looks wrong, so a frame is changed as a whole or not at all.
-    fn plan(&mut self, frame: &mut Frame, programs: &mut Programs, job: &Job) -> Result<(), Reason> {
+    fn plan(&mut self, frame: &mut Frame, programs: &mut LensPrograms, job: &PassContext) -> Result<(), Reason> {
         if job.pipeline.without_lens.contains(&frame.number) {
             return Err("frames whose picture changed even at full resolution, when drawn to another target");
         }
         let (lens, layers) = (self.lens, layers(frame, self.lens.hud));
-        if layers.shots.is_empty() {
+        if layers.passes.is_empty() {
             for reason in frame.draws().filter_map(|(_, draw)| draw.facts().err()) {
                 self.leave(reason);
             }
             return Err(scene::why_no_scene(frame, lens.hud));
         }
         let openings =
-            layers.shots.iter().map(|shot| Scene::new(frame, &layers, shot).opening(lens, &mut self.recipes));
+            layers.passes.iter().map(|pass| Scene::new(frame, &layers, pass).opening(lens, &mut self.reflections));
         let (openings, not_reused): (Vec<_>, Vec<_>) = openings.collect::<Result<_, _>>()?;
         if lens.names().eq([DEPTH_REUSE]) && !not_reused.contains(&None) {
             return not_reused[0].map_or(Ok(()), Err);
@@ -123,8 +123,8 @@ impl Director {
     }
 
     /// Comes after the passes. It decides which frames are drawn through the lens, and gives those their programs.
-    pub fn prepare(&mut self, frames: &mut [Frame], job: &Job) {
-        let mut programs = Programs::default();
+    pub fn prepare(&mut self, frames: &mut [Frame], job: &PassContext) {
+        let mut programs = LensPrograms::default();
         for frame in frames {
             match self.plan(frame, &mut programs, job) {
                 Ok(()) => _ = self.outcome.tally(Ok("frames")),
@@ -133,8 +133,8 @@ impl Director {
         }
     }
 
-    fn add<'a>(&mut self, cue: Cue, calls: impl IntoIterator<Item = Call<'a>>) {
-        let about = serde_json::to_vec(&cue).expect("a cue is plain data").into();
+    fn add<'a>(&mut self, mark: LensMark, calls: impl IntoIterator<Item = Call<'a>>) {
+        let about = serde_json::to_vec(&mark).expect("a mark is plain data").into();
         self.out.push(f::reelPart, [about, Default::default(), Default::default()].map(Value::Data));
         self.out.extend(calls.into_iter().filter(|call| call.func != f::reelPart));
     }
@@ -142,24 +142,24 @@ impl Director {
     fn add_state(&mut self, emitter: &mut Emitter) {
         let calls = std::mem::take(&mut emitter.out);
         if !calls.is_empty() {
-            self.add(if calls.iter().any(disturbs) { Cue::Native } else { Cue::Setting }, calls.iter());
+            self.add(if calls.iter().any(disturbs) { LensMark::Native } else { LensMark::Setting }, calls.iter());
         }
     }
 
-    fn add_barrier(&mut self, run: &Run, is_in_shot: bool) {
+    fn add_barrier(&mut self, run: &Run, is_in_pass: bool) {
         let calls = Vec::from_iter(barriers::calls(run));
         // No call of ours may land in a display list.
-        if !is_in_shot || barriers::compiles_list(run) {
-            return self.add(Cue::Native, calls);
+        if !is_in_pass || barriers::compiles_list(run) {
+            return self.add(LensMark::Native, calls);
         }
         let draws = calls.iter().any(|&call| draws_geometry(call));
         for some in calls.chunk_by(|&a, &b| barriers::clears(a).or(barriers::clears(b)).is_none()) {
-            let cue = match barriers::clears(some[0]) {
-                Some((bits, draw_buffer)) => Cue::Clear { bits, draw_buffer },
-                None if draws => Cue::Once,
-                None => Cue::Native,
+            let mark = match barriers::clears(some[0]) {
+                Some((bits, draw_buffer)) => LensMark::Clear { bits, draw_buffer },
+                None if draws => LensMark::Once,
+                None => LensMark::Native,
             };
-            self.add(cue, some.iter().copied());
+            self.add(mark, some.iter().copied());
         }
     }
 
@@ -167,7 +167,7 @@ impl Director {
         let Some((layers, openings)) = self.plans.remove(&frame.number) else {
             return lowering.frame(frame).iter().filter(|call| call.func != f::reelPart).collect();
         };
-        let (mut shots, mut is_open, mut before) = (layers.shots.iter().zip(&openings).peekable(), false, None);
+        let (mut passes, mut is_open, mut before) = (layers.passes.iter().zip(&openings).peekable(), false, None);
         for (index, run) in frame.runs.iter().enumerate() {
             lowering.emitter.start(run);
             for (at, step) in run.steps.iter().enumerate() {
@@ -175,18 +175,18 @@ impl Director {
                     lowering.step(frame, run, step);
                     continue;
                 };
-                if let Some(&(_, opening)) = shots.peek().filter(|(shot, _)| shot.first == (index, at)) {
+                if let Some(&(_, opening)) = passes.peek().filter(|(pass, _)| pass.first == (index, at)) {
                     lowering.emitter.prepare(step);
                     if opening.far.is_some() {
                         lowering.pools.settle(&mut lowering.emitter, frame, run.context);
                     }
                     self.add_state(&mut lowering.emitter);
                     if !std::mem::replace(&mut is_open, true) {
-                        self.add(Cue::Open(opening.clone()), []);
+                        self.add(LensMark::Open(opening.clone()), []);
                     }
                     if opening.far.is_some() {
                         before = Some(lowering.emitter.snapshot());
-                        self.add(Cue::Again, []);
+                        self.add(LensMark::Again, []);
                     }
                 }
                 let (role, calls) = (layers.roles[&(index, at)], lowering.stage(frame, run, draw));
@@ -198,22 +198,25 @@ impl Director {
                     Role::Hud => Err("draws of the HUD"),
                     _ => Ok("draws of the scene"),
                 });
-                self.add(Cue::Look(look(draw, role)), calls.iter().filter(|call| call.func != f::reelClientMemory));
-                if let Some((shot, _)) = shots.next_if(|(shot, _)| shot.last == (index, at)) {
+                self.add(
+                    LensMark::SceneDraw(look(draw, role)),
+                    calls.iter().filter(|call| call.func != f::reelClientMemory),
+                );
+                if let Some((pass, _)) = passes.next_if(|(pass, _)| pass.last == (index, at)) {
                     if let Some(before) = before.take() {
                         self.add(
-                            Cue::Back,
-                            lowering.emitter.calls_back_to(&before, &frame.runs[shot.first.0..index]).iter(),
+                            LensMark::Back,
+                            lowering.emitter.calls_back_to(&before, &frame.runs[pass.first.0..index]).iter(),
                         );
                     }
-                    self.add(Cue::Close, []);
+                    self.add(LensMark::Close, []);
                     is_open = false;
                 }
             }
             lowering.counted(|emitter| emitter.finish(run));
             self.add_state(&mut lowering.emitter);
-            if let Some(&(_, opening)) = shots.peek().filter(|(shot, _)| shot.cleared_by == Some(index) && !is_open) {
-                self.add(Cue::Open(opening.clone()), []);
+            if let Some(&(_, opening)) = passes.peek().filter(|(pass, _)| pass.cleared_by == Some(index) && !is_open) {
+                self.add(LensMark::Open(opening.clone()), []);
                 is_open = true;
             }
             self.add_barrier(run, is_open);

@@ -1,10 +1,10 @@
 //! Works out what a lens has to know of a scene before its first draw, or why the scene has to stay as recorded.
 
-use super::scene::{self, Layers, Shot, framebuffer};
-use super::{Lens, Opening, Role, barriers, look};
+use super::scene::{self, Layers, ScenePass, framebuffer};
+use super::{Lens, Role, SceneStart, barriers, look};
 use crate::facts::{Formats, NoCopy, Setup};
 use crate::form::{Draw, Frame, Reason, Run};
-use crate::glsl::Recipes;
+use crate::glsl::Reflections;
 use crate::split::{self, hazards};
 use glam::{Mat4, Vec4Swizzles};
 use glapi::gl;
@@ -13,13 +13,13 @@ use glapi::gl;
 const USUAL_ZOOM: f32 = 1.3;
 
 /// Goes by each matrix of the draws that projects. Turning, moving and scaling evenly leave the ratio of its rows alone.
-fn zoom<'a>(draws: impl Iterator<Item = &'a Draw>, recipes: &mut Recipes) -> f32 {
+fn zoom<'a>(draws: impl Iterator<Item = &'a Draw>, reflections: &mut Reflections) -> f32 {
     let mut matrices = Vec::new();
     for draw in draws {
         matrices
             .extend(draw.facts().ok().and_then(|facts| facts.matrices.as_ref()).map(|matrices| matrices.projection));
-        let Some(recipe) = draw.shader.as_ref().and_then(|_| recipes.of(draw).ok()) else { continue };
-        let values = recipe.inputs.iter().filter(|input| input.columns == 4).filter_map(|input| input.read(draw));
+        let Some(reflection) = draw.shader.as_ref().and_then(|_| reflections.of(draw).ok()) else { continue };
+        let values = reflection.inputs.iter().filter(|input| input.columns == 4).filter_map(|input| input.read(draw));
         matrices.extend(values.map(|value| Mat4::from_cols_slice(&value)));
     }
     let ratios = matrices.iter().map(|matrix| matrix.row(0).xyz().length() / matrix.row(3).xyz().length());
@@ -36,19 +36,19 @@ fn tested(draw: &Draw) -> u32 {
     })
 }
 
-/// A shot with what surrounds it.
+/// A scene pass with what surrounds it.
 pub struct Scene<'a> {
     frame: &'a Frame,
     layers: &'a Layers,
-    shot: &'a Shot,
+    pass: &'a ScenePass,
     draws: Vec<(&'a Draw, Role)>,
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(frame: &'a Frame, layers: &'a Layers, shot: &'a Shot) -> Scene<'a> {
-        let own = layers.roles.range(shot.first..=shot.last).filter(|(_, role)| role.is_in_scene());
+    pub fn new(frame: &'a Frame, layers: &'a Layers, pass: &'a ScenePass) -> Scene<'a> {
+        let own = layers.roles.range(pass.first..=pass.last).filter(|(_, role)| role.is_in_scene());
         let draws = own.filter_map(|(&(run, at), &role)| Some((frame.runs[run].steps[at].draw()?, role))).collect();
-        Scene { frame, layers, shot, draws }
+        Scene { frame, layers, pass, draws }
     }
 
     fn setups(&self) -> impl Iterator<Item = &Setup> {
@@ -57,8 +57,8 @@ impl<'a> Scene<'a> {
 
     /// Those whose barriers come while the scene is open, with its target bound.
     fn runs(&self) -> impl Iterator<Item = &Run> {
-        let runs = &self.frame.runs[self.shot.cleared_by.unwrap_or(self.shot.first.0)..self.shot.last.0];
-        runs.iter().filter(|run| framebuffer(&run.end) == self.shot.framebuffer && !barriers::compiles_list(run))
+        let runs = &self.frame.runs[self.pass.cleared_by.unwrap_or(self.pass.first.0)..self.pass.last.0];
+        runs.iter().filter(|run| framebuffer(&run.end) == self.pass.framebuffer && !barriers::compiles_list(run))
     }
 
     fn formats(&self) -> Result<Formats, Reason> {
@@ -109,15 +109,15 @@ impl<'a> Scene<'a> {
     /// The bits of the depth and stencil buffers that anything after the scene may read.
     fn read_later(&self) -> u32 {
         const BOTH: u32 = gl::DEPTH_BUFFER_BIT | gl::STENCIL_BUFFER_BIT;
-        if self.shot.framebuffer != 0 {
+        if self.pass.framebuffer != 0 {
             return BOTH;
         }
         let cleared = |run: &Run| {
             if framebuffer(&run.end) == 0 && !hazards::is_scissored(run) { barriers::cleared(run) } else { 0 }
         };
         let (mut read, mut unchanged) = (0, BOTH);
-        for (index, run) in self.frame.runs.iter().enumerate().skip(self.shot.last.0) {
-            let later = run.steps.iter().skip(if index == self.shot.last.0 { self.shot.last.1 + 1 } else { 0 });
+        for (index, run) in self.frame.runs.iter().enumerate().skip(self.pass.last.0) {
+            let later = run.steps.iter().skip(if index == self.pass.last.0 { self.pass.last.1 + 1 } else { 0 });
             for draw in later.filter_map(|step| step.draw()).filter(|draw| framebuffer(&draw.state) == 0) {
                 read |= tested(draw) & unchanged;
             }
@@ -127,21 +127,21 @@ impl<'a> Scene<'a> {
             unchanged &= !cleared(run);
         }
         // The next frame is taken to start as this one does.
-        read | unchanged & !self.frame.runs[..self.shot.first.0].iter().fold(0, |bits, run| bits | cleared(run))
+        read | unchanged & !self.frame.runs[..self.pass.first.0].iter().fold(0, |bits, run| bits | cleared(run))
     }
 
-    /// Whether the shot's runs hold nothing but its own draws and the HUD, and can be made twice.
+    /// Whether the scene pass's runs hold nothing but its own draws and the HUD, and can be made twice.
     fn repeats(&self) -> bool {
-        let Shot { first, last, .. } = *self.shot;
+        let ScenePass { first, last, .. } = *self.pass;
         self.layers.roles.range((first.0, 0)..=last).all(|(_, role)| role.is_in_scene())
             && split::can_repeat_all(&self.frame.runs[first.0..=last.0])
     }
 
-    pub fn opening(&self, lens: Lens, recipes: &mut Recipes) -> Result<(Opening, Option<Reason>), Reason> {
+    pub fn opening(&self, lens: Lens, reflections: &mut Reflections) -> Result<(SceneStart, Option<Reason>), Reason> {
         let formats = self.formats()?;
         self.check_barriers(lens).and(self.check_depths())?;
         let in_perspective = self.draws.iter().filter(|(_, role)| *role == Role::Scene);
-        let zoom = zoom(in_perspective.map(|(draw, _)| *draw), recipes);
+        let zoom = zoom(in_perspective.map(|(draw, _)| *draw), reflections);
         let far = lens.reuse.map(|reuse| {
             if !self.repeats() {
                 return Err("scenes whose calls cannot be made twice");
@@ -157,7 +157,7 @@ impl<'a> Scene<'a> {
         let writes_depth = self.draws.iter().any(|(draw, _)| scene::may_write_depth(draw));
         let changes = if writes_depth { tests } else { tests & gl::STENCIL_BUFFER_BIT };
         let opening =
-            Opening { formats, tests, keeps: changes & self.read_later(), zoom, far: far.and_then(Result::ok) };
+            SceneStart { formats, tests, keeps: changes & self.read_later(), zoom, far: far.and_then(Result::ok) };
         Ok((opening, far.and_then(Result::err)))
     }
 }

@@ -3,25 +3,25 @@
 use super::Lens;
 use super::scene::Layers;
 use crate::form::{Draw, Frame, Reason, Step};
-use crate::glsl::{Shader, lens};
-use crate::passes::Job;
+use crate::glsl::{Program, lens};
+use crate::passes::PassContext;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 /// The rewritten programs, by the recorded ones.
 #[derive(Default)]
-pub struct Programs(FxHashMap<u64, Result<Rc<Shader>, Reason>>);
+pub struct LensPrograms(FxHashMap<u64, Result<Rc<Program>, Reason>>);
 
-fn rewritten(shader: &Shader, job: &Job) -> Result<Rc<Shader>, Reason> {
+fn rewritten(shader: &Program, job: &PassContext) -> Result<Rc<Program>, Reason> {
     let copy = lens::rewritten(shader)
         .or(Err("frames with a shader that cannot be rewritten, such as one with a geometry stage"))?;
     job.links(&copy).or(Err("frames with a shader that did not link once it was rewritten"))?;
     Ok(Rc::new(copy))
 }
 
-impl Programs {
+impl LensPrograms {
     /// `None` if the draw's own will do.
-    fn of(&mut self, draw: &Draw, lens: Lens, job: &Job) -> Result<Option<Rc<Shader>>, Reason> {
+    fn of(&mut self, draw: &Draw, lens: Lens, job: &PassContext) -> Result<Option<Rc<Program>>, Reason> {
         match &draw.shader {
             None if draw.state.selectors.program != 0 => Err("frames with a program whose source is not known"),
             Some(shader) if shader.has_side_effects => Err("frames whose scene has a shader that writes memory"),
@@ -34,7 +34,7 @@ impl Programs {
     }
 
     /// Changes all of the scene's draws that need it or, if one of them cannot be changed, none.
-    pub fn swap_in(&mut self, frame: &mut Frame, layers: &Layers, lens: Lens, job: &Job) -> Result<(), Reason> {
+    pub fn swap_in(&mut self, frame: &mut Frame, layers: &Layers, lens: Lens, job: &PassContext) -> Result<(), Reason> {
         let mut copies = Vec::new();
         for (&(run, at), _) in layers.roles.iter().filter(|(_, role)| role.is_in_scene()) {
             if let Some(draw) = frame.runs[run].steps[at].draw() {
@@ -43,7 +43,7 @@ impl Programs {
         }
         for (run, at, copy) in copies {
             if let Step::Draw(draw) = &mut frame.runs[run].steps[at] {
-                draw.use_shader(&copy);
+                draw.use_program(&copy);
             }
         }
         Ok(())

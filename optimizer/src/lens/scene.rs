@@ -49,7 +49,7 @@ impl Role {
 }
 
 /// Draws of the scene that go to one target, which nothing reads between them.
-pub struct Shot {
+pub struct ScenePass {
     pub first: Place,
     pub last: Place,
     /// The run whose barrier clears the target for it.
@@ -59,7 +59,7 @@ pub struct Shot {
 
 pub struct Layers {
     pub roles: BTreeMap<Place, Role>,
-    pub shots: Vec<Shot>,
+    pub passes: Vec<ScenePass>,
 }
 
 pub fn framebuffer(state: &crate::state::State) -> u32 {
@@ -121,7 +121,7 @@ fn parts(run: &Run, framebuffer: u32) -> bool {
     hazards::reads_any_target(run) || framebuffer != 0 && barriers::changes_attachments(run)
 }
 
-/// The shots, each as the first and last of `all`.
+/// The scene passes, each as the first and last of `all`.
 fn spans(runs: &[Run], all: &[(Place, &Draw)], like_window: &LikeWindow, hud: Hud) -> Vec<(usize, usize)> {
     let target = |index: usize| framebuffer(&all[index].1.state);
     let to_window = Vec::from_iter((0..all.len()).filter(|&index| target(index) == 0));
@@ -166,7 +166,7 @@ pub fn layers(frame: &Frame, hud: Hud) -> Layers {
         _ => Role::Hud,
     };
     let mut layers =
-        Layers { roles: all.iter().map(|(place, draw)| (*place, outside(draw))).collect(), shots: Vec::new() };
+        Layers { roles: all.iter().map(|(place, draw)| (*place, outside(draw))).collect(), passes: Vec::new() };
     for (first, last) in spans(&frame.runs, &all, &like_window, hud) {
         let (target, mut has_depth) = (framebuffer(&all[last].1.state), false);
         for (place, draw) in all[first..=last].iter().filter(|(_, draw)| framebuffer(&draw.state) == target) {
@@ -183,7 +183,7 @@ pub fn layers(frame: &Frame, hud: Hud) -> Layers {
         let runs = (since..all[first].0.0).rev().take_while(|&run| !parts(&frame.runs[run], target));
         let clears =
             |&run: &usize| barriers::cleared(&frame.runs[run]) != 0 && framebuffer(&frame.runs[run].end) == target;
-        layers.shots.push(Shot {
+        layers.passes.push(ScenePass {
             first: all[first].0,
             last: all[last].0,
             cleared_by: runs.filter(clears).last(),
@@ -193,7 +193,7 @@ pub fn layers(frame: &Frame, hud: Hud) -> Layers {
     layers
 }
 
-/// Why a frame has no shot.
+/// Why a frame has no scene pass.
 pub fn why_no_scene(frame: &Frame, hud: Hud) -> Reason {
     let all = Vec::from_iter(draws(frame).map(|(_, draw)| draw));
     let (known, unknown): (Vec<&Draw>, Vec<_>) = all.iter().copied().partition(|draw| draw.facts().is_ok());

@@ -1,7 +1,7 @@
 //! What barriers do to objects: buffer contents, programs, deletions, and state that becomes unknown.
 
 use super::lists::List;
-use super::programs::Program;
+use super::programs::ProgramObject;
 use super::{Context, Lifter};
 use crate::matrix::Matrices;
 use crate::state::{Block, INDEX_BUFFER, Setting};
@@ -30,7 +30,7 @@ impl Default for Buffer {
 #[derive(Default)]
 pub struct Group {
     pub buffers: FxHashMap<u32, Buffer>,
-    pub programs: FxHashMap<u32, Program>,
+    pub programs: FxHashMap<u32, ProgramObject>,
     pub textures: FxHashMap<u32, Block>,
     pub lists: FxHashMap<u32, Rc<List>>,
     /// With the context, for a class that is not shared.

@@ -1,7 +1,7 @@
 //! GLSL shaders and programs: their sources, and how each was linked.
 
 use super::objects::{Group, names};
-use crate::glsl::{Shader, Stage};
+use crate::glsl::{Program, Stage};
 use crate::state::{Block, digest};
 use glapi::{Class, Version, f};
 use reel::{Call, Calls, event};
@@ -14,7 +14,7 @@ const NUMBERING: [&str; 5] = ["gl_VertexID", "gl_PrimitiveID", "gl_BaseVertex", 
 
 /// A GLSL program or shader.
 #[derive(Default)]
-pub struct Program {
+pub struct ProgramObject {
     pub uniforms: Block,
     /// For the location of an array's element, that of the next one.
     pub next_element: FxHashMap<u32, u32>,
@@ -23,7 +23,7 @@ pub struct Program {
     /// Then draws use it while it is not current.
     pub in_pipeline: bool,
     /// What a copy of the linked program can be made from.
-    pub shader: Option<Rc<Shader>>,
+    pub shader: Option<Rc<Program>>,
     attached: BTreeSet<u32>,
     before_link: Calls,
     /// Of a shader: its kind, its last source, and the one that was compiled.
@@ -37,7 +37,7 @@ impl Group {
         self.programs.values_mut().for_each(|program| (program.uniforms, program.shader) = (Block::default(), None));
     }
 
-    fn program(&mut self, name: u32) -> &mut Program {
+    fn program(&mut self, name: u32) -> &mut ProgramObject {
         self.programs.entry(name).or_default()
     }
 
@@ -56,17 +56,17 @@ impl Group {
             parts().map(|part| Some(Stage { kind: part.kind, source: part.compiled.clone()? })).collect();
         let program = self.program(name);
         program.counts_vertices |= counts_vertices;
-        program.shader = stages
-            .filter(|stages| !stages.is_empty())
-            .map(|stages| Rc::new(Shader::new(digest((group, name)), version.es, stages, program.before_link.clone())));
+        program.shader = stages.filter(|stages| !stages.is_empty()).map(|stages| {
+            Rc::new(Program::new(digest((group, name)), version.es, stages, program.before_link.clone()))
+        });
     }
 
     pub fn follow_programs(&mut self, call: Call, group: u32, version: Version) {
         let source = || Some(String::from_utf8_lossy(&event::texts(call.bytes(2))?.concat()).into());
         match call.func.canonical {
-            f::glCreateProgram => _ = self.programs.insert(call.u32(0), Program::default()),
+            f::glCreateProgram => _ = self.programs.insert(call.u32(0), ProgramObject::default()),
             f::glCreateShader => {
-                _ = self.programs.insert(call.u32(1), Program { kind: call.u32(0), ..Program::default() })
+                _ = self.programs.insert(call.u32(1), ProgramObject { kind: call.u32(0), ..ProgramObject::default() })
             }
             f::glShaderSource => self.set_source(call.u32(0), source()),
             f::glShaderBinary => names(call, Class::Program).for_each(|name| self.set_source(name, None)),

@@ -1,6 +1,6 @@
 //! Moves geometry into the shared buffers. Keeps every draw, its primitives and its place.
 
-use super::{Job, Outcome, Pass, PictureClass, Wants};
+use super::{Outcome, Pass, PassContext, PictureClass, Wants};
 use crate::form::{Draw, Frame, Geometry, Reason, Run, Source, Step, Upload};
 
 pub const PASS: Pass = Pass {
@@ -12,7 +12,7 @@ pub const PASS: Pass = Pass {
     run: coalesce,
 };
 
-fn coalesce(frames: &mut [Frame], _: &Job, outcome: &mut Outcome) {
+fn coalesce(frames: &mut [Frame], _: &PassContext, outcome: &mut Outcome) {
     for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         for step in &mut run.steps {
             if let Step::Draw(draw) = step {

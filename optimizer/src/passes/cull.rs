@@ -1,6 +1,6 @@
 //! Drops the draws that leave no trace. It knows what no game can, so its gain is the most that culling could give.
 
-use super::{Job, Outcome, Pass, PictureClass, Wants};
+use super::{Outcome, Pass, PassContext, PictureClass, Wants};
 use crate::facts::{DrawFacts, GRID};
 use crate::form::{Frame, Reason};
 
@@ -18,7 +18,7 @@ pub const PASS: Pass = Pass {
     run: cull,
 };
 
-fn cull(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
+fn cull(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
     let drops_hidden = job.pipeline.option(&PASS, "drop") == "all";
     for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         run.stretches(|draws| {

@@ -2,10 +2,10 @@
 //! recorded or made from fixed function, is rewritten to read those. Instances are drawn in order, so neighbours
 //! may blend.
 
-use super::{Job, Outcome, Pass, PictureClass, Wants};
+use super::{Outcome, Pass, PassContext, PictureClass, Wants};
 use crate::form::{Draw, Frame, Instances, Reason, Run};
 use crate::glsl::instancing::Instanced;
-use crate::glsl::{Input, Recipe, Recipes};
+use crate::glsl::{Input, Reflection, Reflections};
 use crate::mesh::Mesh;
 use crate::order::gather;
 use crate::state::digest;
@@ -26,27 +26,34 @@ const ALONE: Reason = "draws whose mesh and state no other has";
 
 /// How a program's inputs differ among copies.
 struct Survey {
-    recipe: Rc<Recipe>,
+    reflection: Rc<Reflection>,
     differences: Vec<u64>,
     slots: u64,
 }
 
 /// The draw's program, and what stands for its geometry.
-fn identify(draw: &Draw, version: Version, recipes: &mut Recipes) -> Result<(Rc<Recipe>, u64), Reason> {
+fn identify(draw: &Draw, version: Version, reflections: &mut Reflections) -> Result<(Rc<Reflection>, u64), Reason> {
     let (facts, (mode, meshes)) = (draw.facts()?, draw.meshes()?);
     match mode {
         _ if !version.at_least(33, 30) => Err("draws in a context without instancing"),
         _ if facts.is_multipass => Err("draws that are one of several passes over a surface"),
         gl::POINTS if draw.shader.is_none() => Err("fixed-function points"),
-        _ => Ok((recipes.of(draw)?, meshes.iter().fold(mode.into(), |id, mesh| digest((id, mesh.digest))))),
+        _ => Ok((reflections.of(draw)?, meshes.iter().fold(mode.into(), |id, mesh| digest((id, mesh.digest))))),
     }
 }
 
 /// For each draw of a stretch, its program and geometry, if another has them too.
-fn copies(draws: &[Draw], version: Version, recipes: &mut Recipes) -> Vec<Result<(Rc<Recipe>, u64), Reason>> {
-    let found = Vec::from_iter(draws.iter().map(|draw| identify(draw, version, recipes)));
+fn copies(
+    draws: &[Draw],
+    version: Version,
+    reflections: &mut Reflections,
+) -> Vec<Result<(Rc<Reflection>, u64), Reason>> {
+    let found = Vec::from_iter(draws.iter().map(|draw| identify(draw, version, reflections)));
     let mut counts = FxHashMap::<_, u32>::default();
-    found.iter().flatten().for_each(|(recipe, mesh)| *counts.entry((recipe.shader.id, *mesh)).or_default() += 1);
+    found
+        .iter()
+        .flatten()
+        .for_each(|(reflection, mesh)| *counts.entry((reflection.shader.id, *mesh)).or_default() += 1);
     found
         .into_iter()
         .map(|found| {
@@ -61,21 +68,21 @@ fn without(draw: &Draw, inputs: &[Input]) -> Draw {
     rest
 }
 
-fn survey(run: &mut Run, recipes: &mut Recipes, surveys: &mut FxHashMap<u64, Survey>) {
+fn survey(run: &mut Run, reflections: &mut Reflections, surveys: &mut FxHashMap<u64, Survey>) {
     let version = run.version;
     run.stretches(|draws| {
         let mut lasts = FxHashMap::default();
-        for (draw, (recipe, mesh)) in
-            draws.iter().zip(copies(draws, version, recipes)).filter_map(|(draw, copy)| Some((draw, copy.ok()?)))
+        for (draw, (reflection, mesh)) in
+            draws.iter().zip(copies(draws, version, reflections)).filter_map(|(draw, copy)| Some((draw, copy.ok()?)))
         {
-            let values = Vec::from_iter(recipe.inputs.iter().map(|input| input.read(draw)));
-            let survey = surveys.entry(recipe.shader.id).or_insert_with(|| Survey {
-                recipe: recipe.clone(),
+            let values = Vec::from_iter(reflection.inputs.iter().map(|input| input.read(draw)));
+            let survey = surveys.entry(reflection.shader.id).or_insert_with(|| Survey {
+                reflection: reflection.clone(),
                 differences: vec![0; values.len()],
                 slots: 0,
             });
             survey.slots |= draw.meshes().map_or(0, |(_, meshes)| meshes[0].layout.slots());
-            if let Some(last) = lasts.insert((mesh, without(draw, &recipe.inputs).look()), values.clone()) {
+            if let Some(last) = lasts.insert((mesh, without(draw, &reflection.inputs).look()), values.clone()) {
                 let differ =
                     last.iter().zip(&values).map(|(last, value)| last.is_some() && value.is_some() && last != value);
                 survey.differences.iter_mut().zip(differ).for_each(|(count, differs)| *count += u64::from(differs));
@@ -84,21 +91,22 @@ fn survey(run: &mut Run, recipes: &mut Recipes, surveys: &mut FxHashMap<u64, Sur
     });
 }
 
-/// One program serves all of a recipe's copies. What differs most often is first to get attributes.
-fn rewrite(Survey { recipe, differences, slots }: &Survey, job: &Job) -> Result<Instanced, Reason> {
-    let mut wanted =
-        Vec::from_iter(recipe.inputs.iter().zip(differences).filter(|(input, count)| **count > 0 || input.len() == 0));
+/// One program serves all of a program's copies. What differs most often is first to get attributes.
+fn rewrite(Survey { reflection, differences, slots }: &Survey, job: &PassContext) -> Result<Instanced, Reason> {
+    let mut wanted = Vec::from_iter(
+        reflection.inputs.iter().zip(differences).filter(|(input, count)| **count > 0 || input.len() == 0),
+    );
     wanted.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
     if differences.iter().all(|&count| count == 0) {
         return Err(ALONE);
     }
-    let instanced = Instanced::new(recipe, wanted.into_iter().map(|(input, _)| input.clone()).collect(), *slots)?;
+    let instanced = Instanced::new(reflection, wanted.into_iter().map(|(input, _)| input.clone()).collect(), *slots)?;
     job.links(&instanced.shader).and(Ok(instanced))
 }
 
 /// A copy that is ready to be an instance.
 struct Copy<'a> {
-    recipe: Rc<Recipe>,
+    reflection: Rc<Reflection>,
     instanced: &'a Instanced,
     rest: Draw,
     attributes: Vec<u8>,
@@ -106,37 +114,40 @@ struct Copy<'a> {
 
 fn join(copies: Vec<Copy>) -> Option<Draw> {
     let mut copies = copies.into_iter();
-    let Copy { recipe, instanced, rest: mut draw, mut attributes } = copies.next()?;
+    let Copy { reflection, instanced, rest: mut draw, mut attributes } = copies.next()?;
     for copy in copies {
         attributes.extend(copy.attributes);
         draw.absorb_facts(&copy.rest);
     }
     let (mode, meshes) = draw.meshes().ok().map(|(mode, meshes)| (mode, meshes.to_vec()))?;
     draw.share(mode, meshes);
-    draw.use_shader(&instanced.shader);
+    draw.use_program(&instanced.shader);
     draw.instances = Some(Instances {
         data: Mesh::new(instanced.layout.clone(), attributes, gl::POINTS, None),
-        enables: recipe.enables.clone(),
+        enables: reflection.enables.clone(),
     });
     Some(draw)
 }
 
-fn instance(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
-    let (mut recipes, mut surveys) = (Recipes::default(), FxHashMap::default());
-    frames.iter_mut().flat_map(|frame| &mut frame.runs).for_each(|run| survey(run, &mut recipes, &mut surveys));
+fn instance(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
+    let (mut reflections, mut surveys) = (Reflections::default(), FxHashMap::default());
+    frames.iter_mut().flat_map(|frame| &mut frame.runs).for_each(|run| survey(run, &mut reflections, &mut surveys));
     let programs: FxHashMap<_, _> = surveys.iter().map(|(id, survey)| (*id, rewrite(survey, job))).collect();
     for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         let version = run.version;
         run.stretches(|draws| {
-            let prepare = |(draw, copy): (&Draw, Result<(Rc<Recipe>, u64), Reason>)| {
-                let (recipe, mesh) = copy?;
-                let instanced = programs[&recipe.shader.id].as_ref().map_err(|reason| *reason)?;
+            let prepare = |(draw, copy): (&Draw, Result<(Rc<Reflection>, u64), Reason>)| {
+                let (reflection, mesh) = copy?;
+                let instanced = programs[&reflection.shader.id].as_ref().map_err(|reason| *reason)?;
                 let (attributes, rest) = (instanced.pack(draw)?, without(draw, &instanced.inputs));
-                Ok((digest((recipe.shader.id, mesh, rest.look())), Copy { recipe, instanced, rest, attributes }))
+                Ok((
+                    digest((reflection.shader.id, mesh, rest.look())),
+                    Copy { reflection, instanced, rest, attributes },
+                ))
             };
             let keys = draws
                 .iter()
-                .zip(copies(draws, version, &mut recipes))
+                .zip(copies(draws, version, &mut reflections))
                 .map(prepare)
                 .map(|key| outcome.unless_left(key))
                 .collect();

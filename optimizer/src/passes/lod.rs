@@ -1,9 +1,9 @@
 //! Simplifies static meshes as far as their size on screen allows. A mesh has one level for each doubling of that
 //! size, so that its levels repeat as a game's would.
 
-use super::{Choice, Job, Kind, Outcome, Pass, PictureClass, Wants};
+use super::{Choice, Kind, Outcome, Pass, PassContext, PictureClass, Wants};
 use crate::form::{Draw, Frame, Reason};
-use crate::glsl::Recipes;
+use crate::glsl::Reflections;
 use crate::mesh::Mesh;
 use crate::repeats::Repeats;
 use glapi::{Slot, gl};
@@ -41,9 +41,9 @@ fn simplified(mesh: &Mesh, position: Slot, error: f32) -> Result<Rc<Mesh>, Reaso
 }
 
 /// The mesh, its positions' slot, and the power of two that bounds its size on screen.
-fn candidate(draw: &Draw, repeats: &Repeats, recipes: &mut Recipes) -> Result<(Rc<Mesh>, Slot, i32), Reason> {
+fn candidate(draw: &Draw, repeats: &Repeats, reflections: &mut Reflections) -> Result<(Rc<Mesh>, Slot, i32), Reason> {
     let (mesh, facts) = (repeats.static_triangles(draw)?, draw.facts()?);
-    let placed = recipes.of(draw).ok().and_then(|recipe| Some(recipe.pose.as_ref().ok()?.0[0].0));
+    let placed = reflections.of(draw).ok().and_then(|reflection| Some(reflection.pose.as_ref().ok()?.0[0].0));
     let position = placed.or(mesh.layout.0.iter().map(|attribute| attribute.slot).find(|slot| slot.is_position()));
     match position {
         _ if mesh.list_len(gl::TRIANGLES) < 3 * FEWEST_TRIANGLES => Err("meshes of a few triangles"),
@@ -54,9 +54,9 @@ fn candidate(draw: &Draw, repeats: &Repeats, recipes: &mut Recipes) -> Result<(R
     }
 }
 
-fn lod(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
+fn lod(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
     let error: f32 = job.pipeline.option(&PASS, "error").parse().unwrap_or(1.0);
-    let (repeats, mut recipes, mut levels) = (Repeats::of(frames), Recipes::default(), FxHashMap::default());
+    let (repeats, mut reflections, mut levels) = (Repeats::of(frames), Reflections::default(), FxHashMap::default());
     let triangles = |frame: &Frame| {
         let meshes = frame.draws().flat_map(|(_, draw)| draw.meshes().map_or(&[][..], |(_, meshes)| meshes));
         meshes.map(|mesh| mesh.list_len(gl::TRIANGLES) as u64 / 3).sum()
@@ -64,7 +64,7 @@ fn lod(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
     for frame in frames {
         let before = triangles(frame);
         for draw in frame.draws_mut() {
-            let simpler = candidate(draw, &repeats, &mut recipes).and_then(|(mesh, slot, level)| {
+            let simpler = candidate(draw, &repeats, &mut reflections).and_then(|(mesh, slot, level)| {
                 levels
                     .entry((mesh.digest, level))
                     .or_insert_with(|| simplified(&mesh, slot, error / 2f32.powi(level)))

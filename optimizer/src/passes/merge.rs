@@ -1,6 +1,6 @@
 //! Joins neighbouring draws that share all state. Never reorders, so blending is safe.
 
-use super::{Job, Outcome, Pass, PictureClass, Wants};
+use super::{Outcome, Pass, PassContext, PictureClass, Wants};
 use crate::form::{Draw, Frame, Geometry, Reason, Recorded, Source, Span, Step};
 use crate::mesh::{Mesh, list_mode, primitive_size};
 use crate::state::digest;
@@ -19,7 +19,7 @@ pub const PASS: Pass = Pass {
 
 const APART: Reason = "draws whose geometry is not in one place";
 
-fn merge(frames: &mut [Frame], _: &Job, outcome: &mut Outcome) {
+fn merge(frames: &mut [Frame], _: &PassContext, outcome: &mut Outcome) {
     for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         run.steps.dedup_by(|next, last| match (last, next) {
             (Step::Draw(last), Step::Draw(next)) => outcome.tally(absorb(last, next).map(|()| "draws merged")),

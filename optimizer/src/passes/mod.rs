@@ -17,7 +17,7 @@ pub(crate) use split_uniforms::report_traffic;
 pub(crate) use vertex_cache::FEWEST_TO_REORDER;
 
 use crate::form::{Frame, Reason};
-use crate::glsl::Shader;
+use crate::glsl::Program;
 use crate::list::{Choice, Entry, Kind};
 use crate::pipeline::Pipeline;
 use crate::survey::DrawId;
@@ -45,7 +45,7 @@ pub struct Pass {
     pub options: &'static [Choice],
     pub(crate) wants: Wants,
     /// Gets a window of neighbouring frames, so that it can tell what repeats.
-    pub(crate) run: fn(&mut [Frame], &Job, &mut Outcome),
+    pub(crate) run: fn(&mut [Frame], &PassContext, &mut Outcome),
 }
 
 impl Pass {
@@ -54,13 +54,13 @@ impl Pass {
     }
 }
 
-pub(crate) struct Job<'a> {
+pub(crate) struct PassContext<'a> {
     pub pipeline: &'a Pipeline,
     pub unlinked: &'a BTreeSet<u32>,
 }
 
-impl Job<'_> {
-    pub fn links(&self, shader: &Shader) -> Result<(), Reason> {
+impl PassContext<'_> {
+    pub fn links(&self, shader: &Program) -> Result<(), Reason> {
         if self.unlinked.contains(&shader.name()) { Err("draws whose rewritten shader did not link") } else { Ok(()) }
     }
 }

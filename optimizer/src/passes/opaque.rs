@@ -1,7 +1,7 @@
 //! Turns blending off where it does nothing. It goes by material, as a game would: one fragment with an alpha
 //! below 1, in any frame of the range, keeps blending on for every draw with those textures.
 
-use super::{Job, Outcome, Pass, PictureClass, Wants};
+use super::{Outcome, Pass, PassContext, PictureClass, Wants};
 use crate::form::{Draw, Frame, Reason};
 use crate::state::{Needs, words_call};
 use glapi::state::Key;
@@ -16,7 +16,7 @@ pub const PASS: Pass = Pass {
     run: opaque,
 };
 
-fn opaque(frames: &mut [Frame], _: &Job, outcome: &mut Outcome) {
+fn opaque(frames: &mut [Frame], _: &PassContext, outcome: &mut Outcome) {
     for draw in frames.iter_mut().flat_map(Frame::draws_mut) {
         outcome.tally(stop_blending(draw));
     }

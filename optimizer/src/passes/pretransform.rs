@@ -1,9 +1,9 @@
 //! Bakes the objects that stand still into the world, so that they share the camera's matrices, and joins them.
 //! Shaders stay as they are.
 
-use super::{Job, Outcome, Pass, PictureClass, Wants, instance, merge};
+use super::{Outcome, Pass, PassContext, PictureClass, Wants, instance, merge};
 use crate::form::{Draw, Frame, Reason};
-use crate::glsl::{Input, Motion, Pose, Recipe, Recipes};
+use crate::glsl::{Input, Motion, Pose, Reflection, Reflections};
 use crate::lift::floats;
 use crate::mesh::Mesh;
 use crate::order::gather;
@@ -59,12 +59,12 @@ fn operands(draw: &Draw, mesh: &Mesh, slot: Slot, motion: Motion) -> Result<Vec<
 
 type Corners = FxHashMap<(u64, Slot, Motion), Result<[DVec4; 2], Reason>>;
 
-fn sighting(draw: &Draw, recipe: &Recipe, known: &mut Corners) -> Result<Sighting, Reason> {
+fn sighting(draw: &Draw, reflection: &Reflection, known: &mut Corners) -> Result<Sighting, Reason> {
     let (_, [mesh]) = draw.meshes()? else { return Err("draws of several meshes") };
     if draw.facts()?.is_multipass {
         return Err("draws that are one of several passes over a surface");
     }
-    let pose = recipe.pose.as_ref().map_err(|reason| *reason)?;
+    let pose = reflection.pose.as_ref().map_err(|reason| *reason)?;
     let current = |slot: Slot| draw.state.current.get(slot_key(CURRENT_VALUE, slot)).map(|setting| setting.digest);
     let content = pose.0.iter().fold(mesh.digest, |id, (slot, ..)| digest((id, current(*slot))));
     let moving = |(slot, motion, input): (Slot, Motion, &Input)| {
@@ -97,16 +97,16 @@ struct Still {
     camera: Vec<DMat4>,
 }
 
-fn find_still(frames: &[Frame], recipes: &mut Recipes) -> FxHashMap<DrawId, Result<Still, Reason>> {
+fn find_still(frames: &[Frame], reflections: &mut Reflections) -> FxHashMap<DrawId, Result<Still, Reason>> {
     let (mut verdicts, mut corners) = (FxHashMap::default(), Corners::default());
     // Programs whose matrices have the same names are taken to have the same camera.
     let mut kinds = FxHashMap::<u64, Vec<(Vec<DrawId>, Vec<Sighting>)>>::default();
     for (index, frame) in frames.iter().enumerate() {
         for (_, draw) in frame.draws() {
             let id = (index, draw.origin, draw.nth);
-            let seen = recipes.of(draw).and_then(|recipe| {
-                let names = recipe.pose.iter().flat_map(movers).map(|(_, motion, input)| (motion, &input.name));
-                let (sighting, kind) = (sighting(draw, &recipe, &mut corners)?, digest(Vec::from_iter(names)));
+            let seen = reflections.of(draw).and_then(|reflection| {
+                let names = reflection.pose.iter().flat_map(movers).map(|(_, motion, input)| (motion, &input.name));
+                let (sighting, kind) = (sighting(draw, &reflection, &mut corners)?, digest(Vec::from_iter(names)));
                 let (ids, sightings) = &mut kinds
                     .entry(kind)
                     .or_insert_with(|| frames.iter().map(|_| Default::default()).collect())[index];
@@ -170,11 +170,11 @@ fn bake(draw: &Draw, pose: &Pose, world: &[DMat4]) -> Result<Rc<Mesh>, Reason> {
 /// The draw with its mesh baked, under the camera's matrices.
 fn baked(
     draw: &Draw,
-    recipe: &Recipe,
+    reflection: &Reflection,
     still: &Still,
     meshes: &mut FxHashMap<u64, Result<Rc<Mesh>, Reason>>,
 ) -> Result<Draw, Reason> {
-    let pose = recipe.pose.as_ref().map_err(|reason| *reason)?;
+    let pose = reflection.pose.as_ref().map_err(|reason| *reason)?;
     let slots = Vec::from_iter(pose.0.iter().map(|(slot, motion, _)| (slot, motion)));
     let mesh = meshes.entry(digest((still.ids[1], slots))).or_insert_with(|| bake(draw, pose, &still.world)).clone()?;
     let mut baked = draw.clone();
@@ -189,9 +189,9 @@ fn baked(
     Ok(baked)
 }
 
-fn pretransform(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
-    let (mut recipes, mut meshes) = (Recipes::default(), FxHashMap::default());
-    let verdicts = find_still(frames, &mut recipes);
+fn pretransform(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
+    let (mut reflections, mut meshes) = (Reflections::default(), FxHashMap::default());
+    let verdicts = find_still(frames, &mut reflections);
     let instance_follows = job.pipeline.passes().any(|pass| pass.name == instance::PASS.name);
     for (index, run) in
         frames.iter_mut().enumerate().flat_map(|(index, frame)| frame.runs.iter_mut().map(move |run| (index, run)))
@@ -210,7 +210,7 @@ fn pretransform(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
                 if instance_follows && copies[&mesh.digest] > 1 && mesh.vertex_count() > MOST_COPIED_VERTICES {
                     return Err("large meshes that repeat, which are left to instance");
                 }
-                let baked = baked(draw, &*recipes.of(draw)?, still, &mut meshes)?;
+                let baked = baked(draw, &*reflections.of(draw)?, still, &mut meshes)?;
                 Ok((digest((still.ids[0], baked.look(), merge::kind(&baked))), baked))
             };
             let keys = draws.iter().map(|draw| outcome.unless_left(prepare(draw))).collect();

@@ -1,7 +1,7 @@
 //! Orders the draws that cover what is behind them by their distance. `instance` keeps that order among the
 //! instances of a draw.
 
-use super::{Choice, Job, Kind, Outcome, Pass, PictureClass, Wants};
+use super::{Choice, Kind, Outcome, Pass, PassContext, PictureClass, Wants};
 use crate::form::{Draw, Frame, Reason};
 use crate::order::{Class, arrange, class, permuted};
 
@@ -24,7 +24,7 @@ fn distance(draw: &Draw) -> Result<f32, Reason> {
     Ok(f32::from(depth_sign) * draw.facts()?.footprint.distance.ok_or("draws whose place is not known")?)
 }
 
-fn sort_depth(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
+fn sort_depth(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
     let direction = if job.pipeline.option(&PASS, "order") == "front" { 1.0 } else { -1.0 };
     for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         run.stretches(|draws| {

@@ -1,6 +1,6 @@
 //! Brings together draws with the same program, textures, buffers and other state, wherever they commute.
 
-use super::{Job, Outcome, Pass, PictureClass, Wants};
+use super::{Outcome, Pass, PassContext, PictureClass, Wants};
 use crate::form::{Draw, Frame, Geometry, Recorded, Source};
 use crate::order::{arrange, class, permuted};
 use crate::state::digest;
@@ -34,7 +34,7 @@ fn keys(draw: &Draw) -> [u64; 5] {
 const FIGURES: [(usize, &str); 3] =
     [(4, "program changes a frame"), (3, "program or texture changes a frame"), (0, "changes of any state a frame")];
 
-fn sort_state(frames: &mut [Frame], _: &Job, outcome: &mut Outcome) {
+fn sort_state(frames: &mut [Frame], _: &PassContext, outcome: &mut Outcome) {
     for frame in frames {
         FIGURES.iter().for_each(|(_, figure)| outcome.measure(figure, [0, 0], 1));
         for run in &mut frame.runs {

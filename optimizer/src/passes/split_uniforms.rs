@@ -1,10 +1,10 @@
 //! Groups uniforms by how often they change, and sends a group only when it does. A block that the program sends
 //! whole becomes a block for each group, and the loose uniforms of a group become one array.
 
-use super::{Job, Outcome, Pass, PictureClass, Wants};
+use super::{Outcome, Pass, PassContext, PictureClass, Wants};
 use crate::form::{Draw, Frame, Group, Reason, Traffic};
 use crate::glsl::grouping::{Member, members, pack_loose, split_block};
-use crate::glsl::{Input, Place, Recipe, Recipes, Shader};
+use crate::glsl::{Input, Place, Program, Reflection, Reflections};
 use crate::region::Bound;
 use crate::state::{Needs, UNIFORM_BUFFER, digest, floats_call};
 use glapi::state::Key;
@@ -70,7 +70,7 @@ struct Block {
 
 /// A program's uniforms.
 struct Parts {
-    recipe: Rc<Recipe>,
+    reflection: Rc<Reflection>,
     loose: Vec<Input>,
     blocks: Vec<Result<Block, Reason>>,
 }
@@ -78,7 +78,7 @@ struct Parts {
 /// The rewritten program. For loose uniforms: each array's location and contents. For blocks: each group's binding
 /// point and members.
 struct Plan {
-    shader: Rc<Shader>,
+    shader: Rc<Program>,
     arrays: Vec<(u32, Vec<Input>)>,
     blocks: Vec<(usize, Vec<BlockGroup>)>,
 }
@@ -87,28 +87,28 @@ type BlockGroup = (u64, u32, Vec<Member>);
 
 type Histories = FxHashMap<(u64, usize), History>;
 
-fn bound<'a>(draw: &'a Draw, recipe: &Recipe, block: usize) -> Option<Bound<'a>> {
-    let block = &recipe.interface.blocks[block];
+fn bound<'a>(draw: &'a Draw, reflection: &Reflection, block: usize) -> Option<Bound<'a>> {
+    let block = &reflection.interface.blocks[block];
     Bound::find(&draw.state.settings, &draw.state.regions, block.binding, 0..block.size.into())
 }
 
 impl Parts {
-    fn new(recipe: Rc<Recipe>) -> Parts {
+    fn new(reflection: Rc<Reflection>) -> Parts {
         let block = |index: usize| {
-            let members = members(&recipe.shader, &recipe.interface, index)?;
-            Ok(Block { index, id: digest((&recipe.interface.blocks[index].name, &members)), members })
+            let members = members(&reflection.shader, &reflection.interface, index)?;
+            Ok(Block { index, id: digest((&reflection.interface.blocks[index].name, &members)), members })
         };
-        let loose = recipe.inputs.iter().filter(|input| matches!(input.place, Place::Loose(_))).cloned().collect();
-        Parts { loose, blocks: (0..recipe.interface.blocks.len()).map(block).collect(), recipe }
+        let loose = reflection.inputs.iter().filter(|input| matches!(input.place, Place::Loose(_))).cloned().collect();
+        Parts { loose, blocks: (0..reflection.interface.blocks.len()).map(block).collect(), reflection }
     }
 
     fn observe(&self, frame: u64, draw: &Draw, histories: &mut Histories) {
         for (index, input) in self.loose.iter().enumerate() {
             let value = input.read(draw).map(|value| digest(Vec::from_iter(value.into_iter().map(f32::to_bits))));
-            histories.entry((self.recipe.shader.id, index)).or_default().add(frame, value);
+            histories.entry((self.reflection.shader.id, index)).or_default().add(frame, value);
         }
         for block in self.blocks.iter().flatten() {
-            let Some(bound) = bound(draw, &self.recipe, block.index) else { continue };
+            let Some(bound) = bound(draw, &self.reflection, block.index) else { continue };
             for (index, member) in block.members.iter().enumerate() {
                 histories
                     .entry((block.id, index))
@@ -118,15 +118,15 @@ impl Parts {
         }
     }
 
-    fn plan(&self, histories: &Histories, job: &Job) -> Result<Plan, Reason> {
+    fn plan(&self, histories: &Histories, job: &PassContext) -> Result<Plan, Reason> {
         let rate = |id: u64, index: usize| {
             histories.get(&(id, index)).filter(|history| !history.was_unknown).map(History::rate)
         };
-        let (mut shader, interface) = (Shader::clone(&self.recipe.shader), &self.recipe.interface);
+        let (mut shader, interface) = (Program::clone(&self.reflection.shader), &self.reflection.interface);
         let (mut arrays, mut blocks, mut why_not) =
             (Vec::new(), Vec::new(), "draws whose loose uniforms do not change together");
         for (index, suffix) in RATES.iter().enumerate().skip(1) {
-            let is_in = |(at, _): &(usize, &Input)| rate(self.recipe.shader.id, *at) == Some(index);
+            let is_in = |(at, _): &(usize, &Input)| rate(self.reflection.shader.id, *at) == Some(index);
             let inputs = Vec::from_iter(self.loose.iter().enumerate().filter(is_in).map(|(_, input)| input.clone()));
             if inputs.len() > 1 {
                 let location;
@@ -174,7 +174,7 @@ impl Parts {
 }
 
 impl Plan {
-    fn apply(&self, draw: &mut Draw, recipe: &Recipe) -> Result<&'static str, Reason> {
+    fn apply(&self, draw: &mut Draw, reflection: &Reflection) -> Result<&'static str, Reason> {
         let bind = |binding: u32| {
             draw.state
                 .settings
@@ -184,7 +184,7 @@ impl Plan {
         let (mut groups, mut unread) = (Vec::new(), Vec::new());
         for (block, parts) in &self.blocks {
             let bound =
-                bound(draw, recipe, *block).ok_or("draws whose blocks change as a whole, or are not sent whole")?;
+                bound(draw, reflection, *block).ok_or("draws whose blocks change as a whole, or are not sent whole")?;
             for (buffer, binding, members) in parts {
                 if bind(*binding).is_some() || draw.state.settings.get(UNIFORM_BUFFER).is_none() {
                     return Err("draws with no binding point to spare");
@@ -197,7 +197,7 @@ impl Plan {
                 bytes.resize(bytes.len().next_multiple_of(16), 0);
                 groups.push(Group { buffer: *buffer, binding: *binding, bytes: bytes.into() });
             }
-            let others = recipe
+            let others = reflection
                 .interface
                 .blocks
                 .iter()
@@ -218,23 +218,24 @@ impl Plan {
             let call = floats_call(f::glUniform4fv, &[*location, floats.len() as u32 / 4], &floats);
             draw.uniforms.assign(call.get(0), vec![Key::new(f::glUniform1f, *location, 0)], Needs::default());
         }
-        draw.use_shader(&self.shader);
+        draw.use_program(&self.shader);
         Ok(if self.blocks.is_empty() { "draws whose loose uniforms are packed" } else { "draws whose block is split" })
     }
 }
 
-fn split_uniforms(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
-    let (mut recipes, mut programs, mut histories) = (Recipes::default(), FxHashMap::default(), Histories::default());
+fn split_uniforms(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
+    let (mut reflections, mut programs, mut histories) =
+        (Reflections::default(), FxHashMap::default(), Histories::default());
     let mut recipe_of = |draw: &Draw| {
         draw.facts()?
             .interface
             .as_ref()
             .ok_or("fixed-function draws, whose state dedup already sends only when it changes")?;
-        recipes.of(draw)
+        reflections.of(draw)
     };
     for frame in frames.iter() {
-        for (draw, recipe) in frame.draws().filter_map(|(_, draw)| Some((draw, recipe_of(draw).ok()?))) {
-            programs.entry(recipe.shader.id).or_insert_with(|| Parts::new(recipe)).observe(
+        for (draw, reflection) in frame.draws().filter_map(|(_, draw)| Some((draw, recipe_of(draw).ok()?))) {
+            programs.entry(reflection.shader.id).or_insert_with(|| Parts::new(reflection)).observe(
                 frame.number,
                 draw,
                 &mut histories,
@@ -243,9 +244,8 @@ fn split_uniforms(frames: &mut [Frame], job: &Job, outcome: &mut Outcome) {
     }
     let plans: FxHashMap<_, _> = programs.iter().map(|(id, parts)| (*id, parts.plan(&histories, job))).collect();
     for draw in frames.iter_mut().flat_map(Frame::draws_mut) {
-        outcome.tally(
-            recipe_of(draw)
-                .and_then(|recipe| plans[&recipe.shader.id].as_ref().map_err(|reason| *reason)?.apply(draw, &recipe)),
-        );
+        outcome.tally(recipe_of(draw).and_then(|reflection| {
+            plans[&reflection.shader.id].as_ref().map_err(|reason| *reason)?.apply(draw, &reflection)
+        }));
     }
 }

@@ -1,6 +1,6 @@
 //! Reorders the triangles of static meshes, so that a vertex is used again while the GPU still has it.
 
-use super::{Job, Outcome, Pass, PictureClass, Wants};
+use super::{Outcome, Pass, PassContext, PictureClass, Wants};
 use crate::form::{Draw, Frame, Reason};
 use crate::mesh::Mesh;
 use crate::order::class;
@@ -37,7 +37,7 @@ fn candidate<'a>(draw: &'a Draw, repeats: &Repeats) -> Result<&'a Rc<Mesh>, Reas
     }
 }
 
-fn vertex_cache(frames: &mut [Frame], _: &Job, outcome: &mut Outcome) {
+fn vertex_cache(frames: &mut [Frame], _: &PassContext, outcome: &mut Outcome) {
     let (repeats, mut done) = (Repeats::of(frames), FxHashMap::default());
     for draw in frames.iter_mut().flat_map(Frame::draws_mut) {
         let Some(mesh) = outcome.unless_left(candidate(draw, &repeats)) else { continue };

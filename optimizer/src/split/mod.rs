@@ -7,7 +7,7 @@ mod part;
 mod piece;
 mod plan;
 
-pub use part::{Part, Piece, Rectangle, Triangles};
+pub use part::{Piece, Rectangle, SplitMark, Triangles};
 pub(crate) use piece::bounds;
 pub(crate) use plan::{Place, can_repeat_all, weight};
 
@@ -75,7 +75,7 @@ impl Splitter {
         self.shapes.clear();
     }
 
-    fn add<'a>(&mut self, part: Part, calls: impl Iterator<Item = reel::Call<'a>>) {
+    fn add<'a>(&mut self, part: SplitMark, calls: impl Iterator<Item = reel::Call<'a>>) {
         part.write(&mut self.out);
         // Workers act on these marks unchecked, so none may come from a file.
         self.out.extend(calls.filter(|call| call.func != f::reelPart));
@@ -85,7 +85,7 @@ impl Splitter {
     fn add_state(&mut self, emitter: &mut Emitter) {
         let calls = std::mem::take(&mut emitter.out);
         if !calls.is_empty() {
-            self.add(Part::State { scissors: calls.iter().any(hazards::scissors) }, calls.iter());
+            self.add(SplitMark::State { scissors: calls.iter().any(hazards::scissors) }, calls.iter());
         }
     }
 
@@ -100,7 +100,7 @@ impl Splitter {
             divisible(draw).and(draw.facts().and_then(|facts| if is_split { Ok(facts) } else { Err(serial) })),
         ) else {
             self.add_state(emitter);
-            return self.add(Part::Serial, calls.iter());
+            return self.add(SplitMark::Serial, calls.iter());
         };
         emitter.out.extend(calls.iter().filter(|call| call.func == f::reelClientMemory));
         self.add_state(emitter);
@@ -115,9 +115,9 @@ impl Splitter {
             Some(Triangles { to_window: Some(_), .. }) => "draws whose triangles can be binned",
             _ => "draws that go whole to the tiles that they touch",
         }));
-        self.add(Part::Draw(piece), calls.iter().filter(|call| call.func != f::reelClientMemory));
+        self.add(SplitMark::Draw(piece), calls.iter().filter(|call| call.func != f::reelClientMemory));
         if let Some(dealt) = dealt.filter(|dealt| dealt.last == place) {
-            Part::Merge { sign: dealt.sign, is_last: dealt.is_last }.write(&mut self.out);
+            SplitMark::Merge { sign: dealt.sign, is_last: dealt.is_last }.write(&mut self.out);
         }
     }
 
@@ -131,7 +131,7 @@ impl Splitter {
                     before = lowering.emitter.snapshot();
                 }
                 self.add_state(&mut lowering.emitter);
-                Part::Split { keeps: plan.keeps }.write(&mut self.out);
+                SplitMark::Split { keeps: plan.keeps }.write(&mut self.out);
             }
             for (at, step) in run.steps.iter().enumerate() {
                 let Step::Draw(draw) = step else {
@@ -145,14 +145,14 @@ impl Splitter {
             self.add_state(&mut lowering.emitter);
             if let Some(plan) = plan.as_ref().filter(|plan| plan.repeats_until == Some(index)) {
                 self.add(
-                    Part::Restore,
+                    SplitMark::Restore,
                     lowering.emitter.calls_back_to(&before, &frame.runs[plan.start..=index]).iter(),
                 );
             }
             let part = match hazards::repeatable(run) {
-                Some(_) => Part::State { scissors: true },
-                None if hazards::only_clears_window(run) => Part::Clear,
-                None => Part::Serial,
+                Some(_) => SplitMark::State { scissors: true },
+                None if hazards::only_clears_window(run) => SplitMark::Clear,
+                None => SplitMark::Serial,
             };
             self.add(part, run.barrier.iter().flat_map(Span::iter));
         }

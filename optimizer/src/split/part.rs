@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub type Rectangle = [i32; 4];
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Part {
+pub enum SplitMark {
     /// Every worker makes these calls. They draw nothing, and `scissors` if they change the program's scissor.
     State { scissors: bool },
     /// Every worker makes these calls, and draws all that they draw.
@@ -20,7 +20,7 @@ pub enum Part {
     Split { keeps: bool },
     /// One draw to the window, which a worker may leave out, repeat or confine.
     Draw(Piece),
-    /// These calls lead back to the state at [`Part::Split`], and are made only to draw from there again.
+    /// These calls lead back to the state at [`SplitMark::Split`], and are made only to draw from there again.
     Restore,
     /// The dealt draws are over. `sign` is 1 if the least depth wins, and -1 if the greatest.
     Merge { sign: i8, is_last: bool },
@@ -52,11 +52,11 @@ pub struct Triangles {
     pub corners: Bytes,
 }
 
-impl Part {
+impl SplitMark {
     pub(super) fn write(&self, out: &mut Calls) {
         let about = serde_json::to_vec(self).expect("a part is plain data").into();
         let [positions, corners] = match self {
-            Part::Draw(Piece { triangles: Some(triangles), .. }) => {
+            SplitMark::Draw(Piece { triangles: Some(triangles), .. }) => {
                 [triangles.positions.clone(), triangles.corners.clone()]
             }
             _ => Default::default(),
@@ -65,9 +65,9 @@ impl Part {
     }
 
     /// From a `reelPart`.
-    pub fn read(call: Call) -> Result<Part> {
+    pub fn read(call: Call) -> Result<SplitMark> {
         let mut part = serde_json::from_slice(call.bytes(0)).context("it is malformed")?;
-        if let Part::Draw(Piece { triangles: Some(triangles), .. }) = &mut part {
+        if let SplitMark::Draw(Piece { triangles: Some(triangles), .. }) = &mut part {
             [triangles.positions, triangles.corners] = [1, 2].map(|slot| call.data(slot).cloned().unwrap_or_default());
         }
         Ok(part)

@@ -7,7 +7,7 @@ mod colourless;
 mod tally;
 
 use crate::execute::Session;
-use crate::player::{Player, Prepared};
+use crate::player::{Player, PreparedFrames};
 use anyhow::Result;
 use glapi::{Effect, f, gl};
 use reel::{Call, Calls};
@@ -26,7 +26,11 @@ pub struct Overdraw {
 
 /// Counts the middle frame of each variant, for the window and for framebuffers drawn with a viewport of its size.
 /// It uses the player up: the pictures are ruined.
-pub fn overdraw(mut player: Player, variants: &[&Prepared], (width, height): (u32, u32)) -> Result<Vec<Overdraw>> {
+pub fn overdraw(
+    mut player: Player,
+    variants: &[&PreparedFrames],
+    (width, height): (u32, u32),
+) -> Result<Vec<Overdraw>> {
     player.restart(colourless::state_only);
     let (frame, mut counted) = (player.range.middle(), Vec::new());
     for variant in variants {

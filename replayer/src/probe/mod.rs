@@ -7,8 +7,8 @@ mod target;
 
 pub use target::draw_buffers;
 
-use crate::execute::{Session, Spent, Turn, Watch};
-use crate::program::{Frame, Program};
+use crate::commands::{CommandBuffer, Frame};
+use crate::execute::{FrameClock, FrameRequest, Session, Watch};
 use crate::undo::{Undo, delete, generate};
 use anyhow::Result;
 use driver::{Live, gl};
@@ -116,15 +116,16 @@ impl<'a> Probe<'a> {
 
 impl Driver for Probe<'_> {
     fn run(&mut self, calls: &Calls) -> Result<()> {
-        let mut program = Program::partial();
+        let mut commands = CommandBuffer::partial();
         if !calls.is_empty() {
-            self.session.compile(&mut program, calls)?;
+            self.session.compile(&mut commands, calls)?;
         }
         let execute = |session: &mut Session, frame: &Frame| {
-            let turn = Turn { program: &program, frame, checked: true, watch: Watch::default(), finishes: false };
-            session.execute(turn, frame.ops.clone(), &mut Spent::default())
+            let request =
+                FrameRequest { commands: &commands, frame, checked: true, watch: Watch::default(), finishes: false };
+            session.execute(request, frame.ops.clone(), &mut FrameClock::default())
         };
-        match program.frames.first() {
+        match commands.frames.first() {
             Some(frame) if calls.is_frame() => {
                 execute(self.session, frame)?;
                 self.session.contexts.swap(frame.surface)?;

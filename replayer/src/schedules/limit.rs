@@ -3,7 +3,7 @@
 
 use super::Schedule;
 use crate::clock::{cpu_ms, ms};
-use crate::execute::{Session, Shown, Turn};
+use crate::execute::{FrameRequest, PlayedFrame, Session};
 use crate::watchdog::Track;
 use anyhow::Result;
 use driver::gl;
@@ -171,32 +171,32 @@ impl Limiter {
         Ok(())
     }
 
-    fn work(&mut self, session: &mut Session, turn: Turn) -> Result<Shown> {
+    fn work(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
         let has_fences = session.contexts.live().is_ok_and(|live| live.offers(32, 30, "GL_ARB_sync"));
         let Some(most) = self.settings.in_flight.filter(|_| has_fences) else {
-            let shown = self.inner.frame(session, turn)?;
-            self.pace.latencies_ms.push(shown.ms);
-            return Ok(shown);
+            let played = self.inner.frame(session, request)?;
+            self.pace.latencies_ms.push(played.ms);
+            return Ok(played);
         };
         let start = Instant::now();
-        let mut shown = self.inner.frame(session, Turn { finishes: false, ..turn })?;
+        let mut played = self.inner.frame(session, FrameRequest { finishes: false, ..request })?;
         let (submitted, cpu, context) = (Instant::now(), cpu_ms(), session.contexts.current());
         if let Ok(live) = session.contexts.live() {
             // SAFETY: no pointers.
             let fence = unsafe { gl!(live, glFenceSync(gl::SYNC_GPU_COMMANDS_COMPLETE, 0)) };
-            self.queued.push_back((context, fence, start.max(submitted - Duration::from_secs_f64(shown.ms / 1e3))));
+            self.queued.push_back((context, fence, start.max(submitted - Duration::from_secs_f64(played.ms / 1e3))));
         }
-        self.retire(session, if turn.frame.number >= self.range.last { 0 } else { most - 1 });
+        self.retire(session, if request.frame.number >= self.range.last { 0 } else { most - 1 });
         let blocked = ms(submitted.elapsed());
-        (shown.ms, shown.swap_ms, shown.cpu_ms) =
-            (shown.ms + blocked, shown.swap_ms + blocked, shown.cpu_ms + cpu_ms() - cpu);
-        Ok(shown)
+        (played.ms, played.swap_ms, played.cpu_ms) =
+            (played.ms + blocked, played.swap_ms + blocked, played.cpu_ms + cpu_ms() - cpu);
+        Ok(played)
     }
 }
 
 impl Schedule for Limiter {
-    fn frame(&mut self, session: &mut Session, turn: Turn) -> Result<Shown> {
-        let period = self.periods.get((turn.frame.number - self.range.first) as usize).copied().unwrap_or_default();
+    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
+        let period = self.periods.get((request.frame.number - self.range.first) as usize).copied().unwrap_or_default();
         // What the replay does between frames, such as writing a picture, is not part of any.
         let (now, is_plain) = (Instant::now(), self.settings.timer == Timer::Sleep);
         let (tick, since) = self.last.filter(|(_, ended)| now - *ended < period / 2).unwrap_or((now, now));
@@ -207,18 +207,18 @@ impl Schedule for Limiter {
             self.wait_until(session, deadline - expected.min(period))?;
         }
         let start = Instant::now();
-        let mut shown = self.work(session, turn)?;
-        let (work, done) = (Duration::from_secs_f64(shown.ms / 1e3), Instant::now());
+        let mut played = self.work(session, request)?;
+        let (work, done) = (Duration::from_secs_f64(played.ms / 1e3), Instant::now());
         self.works.truncate(REMEMBERED_FRAMES - 1);
         self.works.push_front(work);
         self.wait_until(session, deadline)?;
         let ended = Instant::now();
         // Untimed work that made the frame late does not count.
         let untimed = done.saturating_duration_since(deadline).min((done - start).saturating_sub(work));
-        (self.pace.work_ms, self.pace.age_ms) = (shown.ms, ms(ended - start - untimed));
+        (self.pace.work_ms, self.pace.age_ms) = (played.ms, ms(ended - start - untimed));
         self.last = Some((deadline.max(done), ended));
-        (shown.ms, shown.cpu_ms) = (ms(ended - since - untimed), shown.cpu_ms + self.pace.waiting_cpu_ms);
-        shown.pace = Some(std::mem::take(&mut self.pace));
-        Ok(shown)
+        (played.ms, played.cpu_ms) = (ms(ended - since - untimed), played.cpu_ms + self.pace.waiting_cpu_ms);
+        played.pace = Some(std::mem::take(&mut self.pace));
+        Ok(played)
     }
 }

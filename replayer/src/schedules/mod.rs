@@ -5,7 +5,7 @@ pub mod limit;
 pub mod parallel;
 pub mod upload;
 
-use crate::execute::{Session, Shown, Turn};
+use crate::execute::{FrameRequest, PlayedFrame, Session};
 use anyhow::Result;
 use optimizer::list::Entry;
 
@@ -24,14 +24,14 @@ pub const SCHEDULES: &[Entry] = &[
 
 /// Stands between the player and the executor, for one play of a range.
 pub(crate) trait Schedule {
-    fn frame(&mut self, session: &mut Session, turn: Turn) -> Result<Shown>;
+    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame>;
 }
 
 /// Every call in its order, on this thread, as fast as it goes.
 pub(crate) struct Plain;
 
 impl Schedule for Plain {
-    fn frame(&mut self, session: &mut Session, turn: Turn) -> Result<Shown> {
-        session.timed(turn, |session, spent| session.execute(turn, turn.frame.ops.clone(), spent))
+    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
+        session.timed(request, |session, clock| session.execute(request, request.frame.ops.clone(), clock))
     }
 }

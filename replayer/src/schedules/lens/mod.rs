@@ -6,16 +6,16 @@
 
 mod aim;
 mod atlas;
-mod camera;
 mod cells;
 mod control;
+mod executor;
 mod gaze;
 mod gaze_file;
 mod painter;
-mod shot;
+mod scene_pass;
 
-pub(crate) use camera::{Camera, Kit};
 pub use control::Adjustment;
+pub(crate) use executor::{LensExecutor, LensResources};
 
 use gaze::Gaze;
 use optimizer::PictureClass::Lossy;

@@ -1,14 +1,14 @@
 //! Sort-middle's first stage: each worker transforms its share of the positions and notes each triangle's tiles.
 //! A tile then draws its own triangles from the shared index buffer, in their order.
 
-use super::board::MOST_TRIANGLES;
-use super::team::Team;
+use super::shared::MOST_TRIANGLES;
+use super::sync::WorkerSync;
 use super::tiles::overlap;
-use crate::program::Marked;
+use crate::commands::Marked;
 use driver::{Live, gl};
 use glam::{Mat4, Vec4, Vec4Swizzles};
 use glapi::gl;
-use optimizer::split::{Part, Piece, Rectangle, Triangles};
+use optimizer::split::{Piece, Rectangle, SplitMark, Triangles};
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,7 +20,7 @@ const GAP: u32 = 8;
 
 #[derive(Default)]
 pub struct Bins {
-    /// For each part of the frame that is binned, where its triangles are on the board.
+    /// For each part of the frame that is binned, where its triangles are in the shared memory.
     places: Vec<Option<Range<usize>>>,
     /// For each column, then each row, from one before the screen to one after: the tiles that start before its
     /// end, and those that end after its start.
@@ -38,8 +38,8 @@ pub struct Runs {
     offsets: Vec<u64>,
 }
 
-fn binnable(part: &Part, tiles: &[Rectangle]) -> Option<(Mat4, usize)> {
-    let Part::Draw(Piece { bounds, triangles: Some(triangles), .. }) = part else { return None };
+fn binnable(part: &SplitMark, tiles: &[Rectangle]) -> Option<(Mat4, usize)> {
+    let SplitMark::Draw(Piece { bounds, triangles: Some(triangles), .. }) = part else { return None };
     tiles.iter().filter(|&&tile| overlap(tile, *bounds).is_some()).nth(1)?;
     Some((Mat4::from_cols_array(triangles.to_window.as_ref()?), triangles.count as usize))
 }
@@ -74,7 +74,7 @@ impl Bins {
     }
 
     /// Bins this worker's share. Returns whether the frame has anything to bin, and so whether to wait for the others.
-    pub fn fill(&mut self, team: &Team, parts: &[Marked], tiles: &[Rectangle], size: [i32; 2]) -> bool {
+    pub fn fill(&mut self, sync: &WorkerSync, parts: &[Marked], tiles: &[Rectangle], size: [i32; 2]) -> bool {
         let mut total = 0;
         self.places.clear();
         self.places.extend(parts.iter().map(|marked| {
@@ -83,9 +83,9 @@ impl Bins {
             Some(total - count..total)
         }));
         self.survey(tiles, size);
-        let share = total * team.index / team.size..total * (team.index + 1) / team.size;
+        let share = total * sync.index / sync.size..total * (sync.index + 1) / sync.size;
         for (index, marked) in parts.iter().enumerate() {
-            let (Some(place), Some(part @ Part::Draw(Piece { triangles: Some(triangles), .. }))) =
+            let (Some(place), Some(part @ SplitMark::Draw(Piece { triangles: Some(triangles), .. }))) =
                 (self.places[index].clone(), marked.split())
             else {
                 continue;
@@ -94,7 +94,7 @@ impl Bins {
             let Some((matrix, _)) = binnable(part, tiles).filter(|_| !ours.is_empty()) else { continue };
             self.transform(matrix, &triangles.positions);
             let corners = triangles.corners.as_chunks::<12>().0.iter().skip(ours.start - place.start);
-            for (bin, corners) in team.board.bins()[ours].iter().zip(corners) {
+            for (bin, corners) in sync.shared.bins()[ours].iter().zip(corners) {
                 let [a, b, c] =
                     [0, 1, 2].map(|at| &self.vertices[u32::from_le_bytes(corners.as_chunks().0[at]) as usize]);
                 bin.store((0..4).fold(u64::MAX, |tiles, side| tiles & (a[side] | b[side] | c[side])), Relaxed);

@@ -1,9 +1,9 @@
 //! Sort-last: cuts the opaque draws into batches, says whose each is, and merges the workers' pictures by depth.
 
 use super::Assign;
-use super::board::Board;
-use crate::program::Marked;
-use optimizer::split::{Part, Piece, Rectangle};
+use super::shared::SharedState;
+use crate::commands::Marked;
+use optimizer::split::{Piece, Rectangle, SplitMark};
 use std::ops::Range;
 
 const BATCH_TRIANGLES: u32 = 2048;
@@ -30,7 +30,7 @@ pub fn batches(piece: &Piece) -> impl Iterator<Item = (Option<Range<u32>>, u64)>
 impl Dealer {
     pub fn new(assign: Assign, workers: usize, parts: &[Marked]) -> Dealer {
         let weight = |marked: &Marked| match marked.split() {
-            Some(Part::Draw(piece)) if piece.is_dealt => piece.weight,
+            Some(SplitMark::Draw(piece)) if piece.is_dealt => piece.weight,
             _ => 0,
         };
         Dealer { assign, workers: workers as u64, total: parts.iter().map(weight).sum(), weight: 0, batches: 0 }
@@ -68,11 +68,16 @@ fn merge_row(colours: &mut [u32], depths: &mut [u32], their_colours: &[u32], the
 ///
 /// # Safety
 /// The strip spans the picture, lies within the layers, and is this worker's alone until the next barrier.
-pub unsafe fn merge(board: &Board, (worker, workers): (usize, usize), [_, bottom, width, top]: Rectangle, sign: i8) {
+pub unsafe fn merge(
+    shared: &SharedState,
+    (worker, workers): (usize, usize),
+    [_, bottom, width, top]: Rectangle,
+    sign: i8,
+) {
     let (start, length) = ((bottom * width) as usize, ((top - bottom) * width) as usize);
     // SAFETY: the caller's.
     let strip = |layer: *mut u32| unsafe { std::slice::from_raw_parts_mut(layer.add(start), length) };
-    let strips = |worker| board.layers_of(worker).map(strip);
+    let strips = |worker| shared.layers_of(worker).map(strip);
     let [colours, depths] = strips(worker);
     for [their_colours, their_depths] in (0..workers).filter(|&other| other != worker).map(strips) {
         merge_row(colours, depths, their_colours, their_depths, if sign < 0 { u32::MAX } else { 0 });

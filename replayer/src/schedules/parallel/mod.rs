@@ -4,22 +4,22 @@
 //! is the player's own session: it gathers the others' pixels through shared memory, and shows the picture.
 
 mod binning;
-mod board;
-mod crew;
+mod breakdown;
+mod copier;
 mod dealing;
-mod helper;
-mod porter;
+mod pool;
 mod scissor;
-mod study;
-mod team;
+mod serve;
+mod shared;
+mod sync;
 mod tiles;
 mod worker;
 
-pub(crate) use crew::{Crew, Script};
-pub use helper::{WORKER_COMMAND, serve};
-pub(crate) use porter::Porter;
-pub use study::{Run, Study, study};
-pub use team::Times;
+pub use breakdown::{Breakdown, Run, breakdown};
+pub(crate) use copier::PixelCopier;
+pub(crate) use pool::{Script, WorkerPool};
+pub use serve::{WORKER_COMMAND, serve};
+pub use sync::Times;
 pub use worker::Shares;
 pub(crate) use worker::Trial;
 

@@ -1,17 +1,17 @@
 //! One worker's way through a split frame.
 
 use super::binning::{Bins, Runs};
-use super::board::PICTURE;
+use super::copier::Plane;
 use super::dealing::{self, Dealer};
-use super::porter::Plane;
 use super::scissor::Scissor;
-use super::team::{Team, Times, Work};
+use super::shared::PICTURE;
+use super::sync::{Times, Work, WorkerSync};
 use super::tiles::{self, Borders, overlap};
 use super::{Balance, Script, Settings, Sorting};
-use crate::execute::{Session, Shown, Spent, Turn};
+use crate::execute::{FrameClock, FrameRequest, PlayedFrame, Session};
 use crate::schedules::Schedule;
 use anyhow::Result;
-use optimizer::split::{Part, Piece, Rectangle};
+use optimizer::split::{Piece, Rectangle, SplitMark};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::rc::Rc;
@@ -44,7 +44,7 @@ pub struct Shares {
     pub tiles: Vec<(Borders, f64)>,
 }
 
-/// The frame from its [`Part::Split`] on.
+/// The frame from its [`SplitMark::Split`] on.
 struct Screen {
     size: [i32; 2],
     tiles: Vec<Rectangle>,
@@ -62,7 +62,7 @@ struct Screen {
 }
 
 pub struct Worker {
-    team: Team,
+    sync: WorkerSync,
     settings: Settings,
     level: Level,
     /// The first worker keeps the borders there, and moves them unless this is a trial.
@@ -79,81 +79,86 @@ fn bits(mask: u64) -> impl Iterator<Item = usize> {
 }
 
 /// What a worker needs at every step of a frame.
-struct Job<'a> {
+struct WorkerContext<'a> {
     session: &'a mut Session,
-    turn: Turn<'a>,
-    spent: &'a mut Spent,
+    request: FrameRequest<'a>,
+    clock: &'a mut FrameClock,
 }
 
 impl Worker {
-    pub(super) fn new(team: Team, settings: Settings, level: Level, script: Option<(Rc<Script>, bool)>) -> Worker {
+    pub(super) fn new(
+        sync: WorkerSync,
+        settings: Settings,
+        level: Level,
+        script: Option<(Rc<Script>, bool)>,
+    ) -> Worker {
         let (scissor, bins, runs) = Default::default();
-        Worker { team, settings, level, script, scissor, bins, runs }
+        Worker { sync, settings, level, script, scissor, bins, runs }
     }
 
-    fn execute(&mut self, job: &mut Job, ops: Range<usize>, work: Work) -> Result<()> {
-        let aside = job.spent.aside;
-        job.session.execute(job.turn, ops, job.spent)?;
-        self.team.leave_out(job.spent.aside - aside);
-        self.team.lap(work);
+    fn execute(&mut self, context: &mut WorkerContext, ops: Range<usize>, work: Work) -> Result<()> {
+        let aside = context.clock.aside;
+        context.session.execute(context.request, ops, context.clock)?;
+        self.sync.leave_out(context.clock.aside - aside);
+        self.sync.lap(work);
         Ok(())
     }
 
-    fn release(&mut self, job: &mut Job) -> Result<()> {
+    fn release(&mut self, context: &mut WorkerContext) -> Result<()> {
         if self.scissor.is_held() {
-            self.scissor.release(job.session.contexts.live()?);
+            self.scissor.release(context.session.contexts.live()?);
         }
         Ok(())
     }
 
     /// A driver may put drawing off until here.
-    fn finish(&mut self, job: &mut Job) {
-        job.session.contexts.finish();
-        self.team.lap(if self.level == Level::Calls { Work::Serial } else { Work::Drawing });
+    fn finish(&mut self, context: &mut WorkerContext) {
+        context.session.contexts.finish();
+        self.sync.lap(if self.level == Level::Calls { Work::Serial } else { Work::Drawing });
     }
 
-    fn fills_pixels(&self, job: &Job) -> bool {
-        self.level == Level::Whole && !job.session.no_raster
+    fn fills_pixels(&self, context: &WorkerContext) -> bool {
+        self.level == Level::Whole && !context.session.no_raster
     }
 
     fn work_so_far(&self) -> u64 {
-        self.team.spent(Work::State) + self.team.spent(Work::Drawing)
+        self.sync.spent(Work::State) + self.sync.spent(Work::Drawing)
     }
 
     /// Books the work since the last tile was taken to the one that is being drawn.
     fn close_tile(&mut self, screen: &mut Screen) {
-        let spent = self.work_so_far() - std::mem::replace(&mut screen.work_before, self.work_so_far());
-        bits(screen.drawing).for_each(|tile| _ = self.team.board.notices().tiles[tile].1.fetch_add(spent, SeqCst));
+        let work = self.work_so_far() - std::mem::replace(&mut screen.work_before, self.work_so_far());
+        bits(screen.drawing).for_each(|tile| _ = self.sync.shared.counters().tiles[tile].1.fetch_add(work, SeqCst));
     }
 
     /// Returns whether there was one left.
     fn take_tile(&mut self, screen: &mut Screen) -> Result<bool> {
-        let tile = if self.settings.balance == Balance::Queue { self.team.ticket()? } else { self.team.index };
+        let tile = if self.settings.balance == Balance::Queue { self.sync.ticket()? } else { self.sync.index };
         screen.drawing = if tile < screen.tiles.len() { 1 << tile } else { 0 };
         screen.owned |= screen.drawing;
         Ok(screen.drawing != 0)
     }
 
     /// `None` if the frame does not end by showing the surface that is being drawn to.
-    fn split(&mut self, job: &mut Job, keeps: bool, start: usize) -> Result<Option<Screen>> {
-        let (parts, board) = (&job.turn.frame.parts, self.team.board.clone());
-        let shown = job.session.contexts.shown(job.turn.frame.surface);
-        let Some(spec) = shown.filter(|spec| spec.width as usize * spec.height as usize <= board.pixels()) else {
+    fn split(&mut self, context: &mut WorkerContext, keeps: bool, start: usize) -> Result<Option<Screen>> {
+        let (parts, shared) = (&context.request.frame.parts, self.sync.shared.clone());
+        let shown = context.session.contexts.shown(context.request.frame.surface);
+        let Some(spec) = shown.filter(|spec| spec.width as usize * spec.height as usize <= shared.pixels()) else {
             return Ok(None);
         };
         let (size, [across, down]) = ([spec.width as i32, spec.height as i32], self.settings.grid);
-        let borders = board.notices().tiles[..across * down].iter().map(|(borders, _)| borders.each_ref());
+        let borders = shared.counters().tiles[..across * down].iter().map(|(borders, _)| borders.each_ref());
         let tiles =
             Vec::from_iter(borders.map(|bits| tiles::pixels(bits.map(|bits| f32::from_bits(bits.load(SeqCst))), size)));
         if self.settings.sorting == Sorting::Triangles {
-            let has_bins = self.bins.fill(&self.team, parts, &tiles, size);
-            self.team.lap(Work::Binning);
-            has_bins.then(|| self.team.meet()).transpose()?;
+            let has_bins = self.bins.fill(&self.sync, parts, &tiles, size);
+            self.sync.lap(Work::Binning);
+            has_bins.then(|| self.sync.meet()).transpose()?;
         }
         // The samples of a pixel cannot be read one by one, and so not merged.
-        let assign = self.settings.assign.filter(|_| spec.samples <= 1 && self.team.size > 1);
+        let assign = self.settings.assign.filter(|_| spec.samples <= 1 && self.sync.size > 1);
         let (dealer, work_before) =
-            (assign.map(|assign| Dealer::new(assign, self.team.size, parts)), self.work_so_far());
+            (assign.map(|assign| Dealer::new(assign, self.sync.size, parts)), self.work_so_far());
         let mut screen = Screen {
             size,
             tiles,
@@ -170,38 +175,50 @@ impl Worker {
         Ok(Some(screen))
     }
 
-    fn draw_in_tiles(&mut self, job: &mut Job, screen: &Screen, piece: &Piece, index: usize) -> Result<()> {
+    fn draw_in_tiles(
+        &mut self,
+        context: &mut WorkerContext,
+        screen: &Screen,
+        piece: &Piece,
+        index: usize,
+    ) -> Result<()> {
         let is_sorted = self.settings.sorting != Sorting::Nothing;
         for tile in
             bits(screen.drawing).filter(|&tile| !is_sorted || overlap(screen.tiles[tile], piece.bounds).is_some())
         {
-            let area = if self.fills_pixels(job) { screen.tiles[tile] } else { ONE_PIXEL };
-            let live = job.session.contexts.live()?;
+            let area = if self.fills_pixels(context) { screen.tiles[tile] } else { ONE_PIXEL };
+            let live = context.session.contexts.live()?;
             self.scissor.confine(live, area);
             let Some((place, triangles)) = self.bins.place(index).zip(piece.triangles.as_ref()) else {
-                self.execute(job, job.turn.frame.parts[index].ops.clone(), Work::Drawing)?;
+                self.execute(context, context.request.frame.parts[index].ops.clone(), Work::Drawing)?;
                 continue;
             };
-            self.runs.of_tile(&self.team.board.bins()[place], tile);
-            self.team.lap(Work::Binning);
+            self.runs.of_tile(&self.sync.shared.bins()[place], tile);
+            self.sync.lap(Work::Binning);
             self.runs.draw(live, triangles);
-            self.team.lap(Work::Drawing);
+            self.sync.lap(Work::Drawing);
         }
         Ok(())
     }
 
-    fn draw_dealt(&mut self, job: &mut Job, screen: &mut Screen, piece: &Piece, index: usize) -> Result<()> {
+    fn draw_dealt(
+        &mut self,
+        context: &mut WorkerContext,
+        screen: &mut Screen,
+        piece: &Piece,
+        index: usize,
+    ) -> Result<()> {
         let Some(dealer) = &mut screen.dealer else { return Ok(()) };
         for (triangles, weight) in dealing::batches(piece) {
             let lot = dealer.lot(weight);
             while dealer.has_queue() && screen.ticket.is_none_or(|ticket| ticket < lot) {
-                self.finish(job);
-                screen.ticket = Some(self.team.ticket()?);
+                self.finish(context);
+                screen.ticket = Some(self.sync.ticket()?);
             }
-            if lot != screen.ticket.unwrap_or(self.team.index) {
+            if lot != screen.ticket.unwrap_or(self.sync.index) {
                 continue;
             }
-            let (fills_pixels, live) = (self.fills_pixels(job), job.session.contexts.live()?);
+            let (fills_pixels, live) = (self.fills_pixels(context), context.session.contexts.live()?);
             if fills_pixels {
                 self.scissor.release(live)
             } else {
@@ -211,149 +228,157 @@ impl Worker {
                 Some((batch, triangles)) => {
                     self.runs.set([batch].into_iter());
                     self.runs.draw(live, triangles);
-                    self.team.lap(Work::Drawing);
+                    self.sync.lap(Work::Drawing);
                 }
-                None => self.execute(job, job.turn.frame.parts[index].ops.clone(), Work::Drawing)?,
+                None => self.execute(context, context.request.frame.parts[index].ops.clone(), Work::Drawing)?,
             }
         }
         Ok(())
     }
 
     /// Afterwards each worker's strip is right in colour and in depth.
-    fn merge(&mut self, job: &mut Job, screen: &mut Screen, sign: i8, is_last: bool) -> Result<()> {
-        self.finish(job);
-        if !self.fills_pixels(job) {
-            return self.team.meet();
+    fn merge(&mut self, context: &mut WorkerContext, screen: &mut Screen, sign: i8, is_last: bool) -> Result<()> {
+        self.finish(context);
+        if !self.fills_pixels(context) {
+            return self.sync.meet();
         }
-        let (team, [width, height]) = (&mut self.team, screen.size);
-        let (strip, planes) =
-            (screen.tiles[team.index], [Plane::Colour, Plane::Depth].into_iter().zip(team.board.layers_of(team.index)));
+        let (sync, [width, height]) = (&mut self.sync, screen.size);
+        let (strip, planes) = (
+            screen.tiles[sync.index],
+            [Plane::Colour, Plane::Depth].into_iter().zip(sync.shared.layers_of(sync.index)),
+        );
         screen.is_merged = is_last;
         // SAFETY: the surface fits the layers. Before the barrier a worker writes only its own, and then only its strip.
-        job.session.with_porter(|porter| unsafe {
-            planes.clone().for_each(|(plane, layer)| porter.read(plane, [0, 0, width, height], layer));
-            team.lap(Work::Merging);
-            team.meet()?;
-            dealing::merge(&team.board, (team.index, team.size), strip, sign);
-            porter.flip(strip, team.board.layers_of(team.index)[0]);
+        context.session.with_copier(|copier| unsafe {
+            planes.clone().for_each(|(plane, layer)| copier.read(plane, [0, 0, width, height], layer));
+            sync.lap(Work::Merging);
+            sync.meet()?;
+            dealing::merge(&sync.shared, (sync.index, sync.size), strip, sign);
+            copier.flip(strip, sync.shared.layers_of(sync.index)[0]);
             if is_last {
                 let (start, length) = ((strip[1] * width) as usize, ((strip[3] - strip[1]) * width) as usize);
-                team.board.layer(PICTURE).add(start).copy_from(team.board.layers_of(team.index)[0].add(start), length);
+                sync.shared
+                    .layer(PICTURE)
+                    .add(start)
+                    .copy_from(sync.shared.layers_of(sync.index)[0].add(start), length);
             } else {
-                planes.for_each(|(plane, layer)| porter.write(plane, strip, layer));
+                planes.for_each(|(plane, layer)| copier.write(plane, strip, layer));
             }
             Ok(())
         })?;
-        self.team.lap(Work::Merging);
+        self.sync.lap(Work::Merging);
         Ok(())
     }
 
     /// Gives the first worker the others' tiles, and all of them each other's if the next frame may build on them.
-    fn gather(&mut self, job: &mut Job, screen: &Screen) -> Result<()> {
-        if !self.fills_pixels(job) || self.team.size == 1 {
-            return self.team.meet();
+    fn gather(&mut self, context: &mut WorkerContext, screen: &Screen) -> Result<()> {
+        if !self.fills_pixels(context) || self.sync.size == 1 {
+            return self.sync.meet();
         }
-        let (is_first, team) = (self.team.index == 0, &mut self.team);
-        let (picture, held) = (team.board.layer(PICTURE), if screen.is_merged { 0 } else { screen.owned });
+        let (is_first, sync) = (self.sync.index == 0, &mut self.sync);
+        let (picture, held) = (sync.shared.layer(PICTURE), if screen.is_merged { 0 } else { screen.owned });
         let tiles = |mask: u64| bits(mask).filter_map(|tile| screen.tiles.get(tile).copied());
         // SAFETY: the surface fits the layer. Before the barrier a worker writes only its own tiles, and then none does.
-        job.session.with_porter(|porter| unsafe {
+        context.session.with_copier(|copier| unsafe {
             for tile in tiles(held).filter(|_| !is_first || screen.keeps) {
-                porter.read(Plane::Colour, tile, picture);
-                porter.flip(tile, picture);
+                copier.read(Plane::Colour, tile, picture);
+                copier.flip(tile, picture);
             }
-            team.lap(Work::Merging);
-            team.meet()?;
+            sync.lap(Work::Merging);
+            sync.meet()?;
             tiles(!held)
                 .filter(|_| is_first || screen.keeps)
-                .for_each(|tile| porter.write(Plane::Colour, tile, picture));
+                .for_each(|tile| copier.write(Plane::Colour, tile, picture));
             Ok(())
         })?;
-        self.team.lap(Work::Merging);
+        self.sync.lap(Work::Merging);
         Ok(())
     }
 
-    fn work(&mut self, job: &mut Job) -> Result<()> {
-        let (frame, mut screen, mut next) = (job.turn.frame, None::<Screen>, 0);
-        self.execute(job, frame.unmarked(), Work::Serial)?;
+    fn work(&mut self, context: &mut WorkerContext) -> Result<()> {
+        let (frame, mut screen, mut next) = (context.request.frame, None::<Screen>, 0);
+        self.execute(context, frame.unmarked(), Work::Serial)?;
         while let Some(marked) = frame.parts.get(next) {
             let (index, ops) = (next, marked.ops.clone());
             next += 1;
-            match (marked.split().unwrap_or(&Part::Serial), &mut screen) {
-                (&Part::Split { keeps }, _) => screen = self.split(job, keeps, next)?,
-                (Part::State { scissors: false }, _) => self.execute(job, ops, Work::State)?,
-                (Part::State { .. }, _) => self.release(job).and_then(|()| self.execute(job, ops, Work::State))?,
-                (Part::Clear, Some(screen))
+            match (marked.split().unwrap_or(&SplitMark::Serial), &mut screen) {
+                (&SplitMark::Split { keeps }, _) => screen = self.split(context, keeps, next)?,
+                (SplitMark::State { scissors: false }, _) => self.execute(context, ops, Work::State)?,
+                (SplitMark::State { .. }, _) => {
+                    self.release(context).and_then(|()| self.execute(context, ops, Work::State))?
+                }
+                (SplitMark::Clear, Some(screen))
                     if screen.dealer.is_none()
                         && screen.drawing.count_ones() == 1
                         && screen.tiles.len() >= TILES_TO_CLEAR_APART
-                        && !job.session.no_raster =>
+                        && !context.session.no_raster =>
                 {
-                    self.scissor.confine(job.session.contexts.live()?, screen.tiles[screen.drawing.ilog2() as usize]);
-                    self.execute(job, ops, Work::Serial)?;
+                    self.scissor
+                        .confine(context.session.contexts.live()?, screen.tiles[screen.drawing.ilog2() as usize]);
+                    self.execute(context, ops, Work::Serial)?;
                 }
-                (Part::Serial | Part::Clear, _) | (Part::Draw(_), None) => {
-                    self.release(job).and_then(|()| self.execute(job, ops, Work::Serial))?
+                (SplitMark::Serial | SplitMark::Clear, _) | (SplitMark::Draw(_), None) => {
+                    self.release(context).and_then(|()| self.execute(context, ops, Work::Serial))?
                 }
-                (Part::Draw(_), _) if self.level == Level::Calls => {}
-                (Part::Draw(piece), Some(screen)) if piece.is_dealt && screen.dealer.is_some() => {
-                    self.draw_dealt(job, screen, piece, index)?
+                (SplitMark::Draw(_), _) if self.level == Level::Calls => {}
+                (SplitMark::Draw(piece), Some(screen)) if piece.is_dealt && screen.dealer.is_some() => {
+                    self.draw_dealt(context, screen, piece, index)?
                 }
-                (Part::Draw(piece), Some(screen)) => self.draw_in_tiles(job, screen, piece, index)?,
-                (&Part::Merge { sign, is_last }, Some(screen)) if screen.dealer.is_some() => {
-                    self.merge(job, screen, sign, is_last)?
+                (SplitMark::Draw(piece), Some(screen)) => self.draw_in_tiles(context, screen, piece, index)?,
+                (&SplitMark::Merge { sign, is_last }, Some(screen)) if screen.dealer.is_some() => {
+                    self.merge(context, screen, sign, is_last)?
                 }
-                (Part::Restore, Some(screen)) => {
-                    self.finish(job);
+                (SplitMark::Restore, Some(screen)) => {
+                    self.finish(context);
                     self.close_tile(screen);
                     if self.take_tile(screen)? {
-                        self.release(job).and_then(|()| self.execute(job, ops, Work::State))?;
+                        self.release(context).and_then(|()| self.execute(context, ops, Work::State))?;
                         next = screen.start;
                     } else {
                         screen.drawing = screen.owned;
                     }
                 }
-                (Part::Merge { .. } | Part::Restore, _) => {}
+                (SplitMark::Merge { .. } | SplitMark::Restore, _) => {}
             }
         }
-        self.release(job)?;
-        self.finish(job);
-        let Some(mut screen) = screen else { return self.team.meet() };
+        self.release(context)?;
+        self.finish(context);
+        let Some(mut screen) = screen else { return self.sync.meet() };
         if self.settings.balance != Balance::Queue {
             self.close_tile(&mut screen);
         }
-        self.gather(job, &screen)
+        self.gather(context, &screen)
     }
 }
 
 impl Schedule for Worker {
-    fn frame(&mut self, session: &mut Session, turn: Turn) -> Result<Shown> {
-        let (board, number) = (self.team.board.clone(), turn.frame.number);
+    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
+        let (shared, number) = (self.sync.shared.clone(), request.frame.number);
         let borders =
             self.script.as_ref().map(|(script, is_trial)| script.borders(number, self.settings.grid, *is_trial));
-        for (borders, (bits, cost)) in borders.iter().flatten().zip(&board.notices().tiles) {
+        for (borders, (bits, cost)) in borders.iter().flatten().zip(&shared.counters().tiles) {
             bits.iter().zip(borders).for_each(|(bits, border)| bits.store(border.to_bits(), SeqCst));
             cost.store(0, SeqCst);
         }
-        session.hire_porter()?;
-        self.team.start()?;
-        let mut clock = 0;
-        let mut shown = session.timed(turn, |session, spent| {
-            self.work(&mut Job { session, turn, spent })?;
-            clock = self.team.clock();
+        session.make_copier()?;
+        self.sync.start()?;
+        let mut nanoseconds = 0;
+        let mut played = session.timed(request, |session, clock| {
+            self.work(&mut WorkerContext { session, request, clock })?;
+            nanoseconds = self.sync.clock();
             Ok(())
         })?;
-        shown.ms = clock as f64 / 1e6 + shown.swap_ms;
-        let workers = self.team.end()?;
+        played.ms = nanoseconds as f64 / 1e6 + played.swap_ms;
+        let workers = self.sync.end()?;
         // The other workers' processes are not in this one's time.
         let busy = |times: &Times| times.state + times.serial + times.drawing + times.binning + times.merging;
-        shown.cpu_ms += workers[1..].iter().filter(|_| self.settings.in_processes).map(busy).sum::<f64>();
-        let costs = board.notices().tiles.iter().map(|(_, cost)| cost.load(SeqCst) as f64 / 1e6);
+        played.cpu_ms += workers[1..].iter().filter(|_| self.settings.in_processes).map(busy).sum::<f64>();
+        let costs = shared.counters().tiles.iter().map(|(_, cost)| cost.load(SeqCst) as f64 / 1e6);
         let tiles = Vec::from_iter(borders.into_iter().flatten().zip(costs));
         if let (Some((script, false)), Balance::Adaptive) = (&self.script, self.settings.balance) {
             script.move_borders(tiles::adapt(&tiles, self.settings.grid[0]));
         }
-        shown.shares = Some(Shares { workers, tiles });
-        Ok(shown)
+        played.shares = Some(Shares { workers, tiles });
+        Ok(played)
     }
 }

@@ -1,4 +1,4 @@
-//! A job for one texture, and the thread that does jobs.
+//! An update of one texture, and the thread that works on updates.
 
 use super::history::{Change, UNPACK};
 use crate::platform::{GL, Loan};
@@ -22,7 +22,7 @@ pub struct Buffer {
     pub bytes: usize,
 }
 
-pub struct Job {
+pub struct TextureUpdate {
     pub target: u32,
     pub texture: u32,
     pub buffer: Buffer,
@@ -34,7 +34,7 @@ pub struct Job {
     pub during: Option<Range<Instant>>,
 }
 
-impl Job {
+impl TextureUpdate {
     /// What does not fit is later uploaded from where it is.
     ///
     /// # Safety
@@ -85,7 +85,7 @@ impl Job {
     }
 
     /// # Safety
-    /// As for [`Job::upload_in_bands`].
+    /// As for [`TextureUpdate::upload_in_bands`].
     pub unsafe fn upload(&self) {
         // SAFETY: the caller's.
         unsafe { self.upload_in_bands(u64::MAX, || {}) }
@@ -93,54 +93,54 @@ impl Job {
 }
 
 pub struct Background {
-    jobs: Option<Sender<Job>>,
-    pub done: Receiver<Job>,
+    updates: Option<Sender<TextureUpdate>>,
+    pub done: Receiver<TextureUpdate>,
     thread: Option<JoinHandle<()>>,
 }
 
-fn work(jobs: Receiver<Job>, done: Sender<Job>, uploads: bool, jitter_ms: u64) {
+fn work(updates: Receiver<TextureUpdate>, done: Sender<TextureUpdate>, uploads: bool, jitter_ms: u64) {
     let dawdle =
         || (jitter_ms > 0).then(|| std::thread::sleep(Duration::from_micros(fastrand::u64(..1000 * jitter_ms))));
-    for mut job in jobs {
+    for mut update in updates {
         let start = Instant::now();
         dawdle();
-        // SAFETY: a job's texture and buffer are its own until it is handed back, and the context is current.
+        // SAFETY: an update's texture and buffer are its own until it is handed back, and the context is current.
         unsafe {
-            job.fill();
+            update.fill();
             if uploads {
-                job.upload_in_bands(BAND_BYTES, || dawdle().unwrap_or_else(|| std::thread::sleep(PAUSE)));
-                GL.call(f::glBindTexture, &[job.target.into(), 0]);
-                job.fence = Some(GL.call(f::glFenceSync, &[gl::SYNC_GPU_COMMANDS_COMPLETE.into(), 0]));
+                update.upload_in_bands(BAND_BYTES, || dawdle().unwrap_or_else(|| std::thread::sleep(PAUSE)));
+                GL.call(f::glBindTexture, &[update.target.into(), 0]);
+                update.fence = Some(GL.call(f::glFenceSync, &[gl::SYNC_GPU_COMMANDS_COMPLETE.into(), 0]));
                 GL.call(f::glFlush, &[]);
             }
         }
-        job.during = Some(start..Instant::now());
-        _ = done.send(job);
+        update.during = Some(start..Instant::now());
+        _ = done.send(update);
     }
 }
 
 impl Background {
     /// With a context, which has to outlive this, the thread also uploads.
     pub fn start(context: Option<Loan>, jitter_ms: u64) -> Result<Background> {
-        let ((jobs, incoming), (outgoing, done), (report, started)) = (channel(), channel(), channel());
+        let ((updates, incoming), (outgoing, done), (report, started)) = (channel(), channel(), channel());
         let thread = std::thread::Builder::new().spawn(move || {
             let is_current = context.as_ref().is_none_or(Loan::make_current);
             _ = report.send(is_current);
             is_current.then(|| work(incoming, outgoing, context.is_some(), jitter_ms));
             context.inspect(Loan::release);
         })?;
-        let background = Background { jobs: Some(jobs), done, thread: Some(thread) };
+        let background = Background { updates: Some(updates), done, thread: Some(thread) };
         started.recv()?.then_some(background).context("a context cannot be current without a surface")
     }
 
-    pub fn send(&self, job: Job) {
-        self.jobs.as_ref().map(|jobs| jobs.send(job));
+    pub fn send(&self, update: TextureUpdate) {
+        self.updates.as_ref().map(|updates| updates.send(update));
     }
 }
 
 impl Drop for Background {
     fn drop(&mut self) {
-        self.jobs = None;
+        self.updates = None;
         self.thread.take().map(JoinHandle::join);
     }
 }

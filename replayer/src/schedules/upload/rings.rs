@@ -1,12 +1,12 @@
 //! The live rings of textures.
 
-use super::background::{Background, Buffer, Job};
+use super::background::{Background, Buffer, TextureUpdate};
 use super::history::Change;
 use super::{MEMBERS, Mode, Settings, Step};
-use crate::execute::{Session, Shown, Spent, Turn, Upload};
+use crate::commands::Meaning;
+use crate::execute::{FrameClock, FrameRequest, PlayedFrame, Session, Upload};
 use crate::names::NameSlot;
 use crate::platform::Context;
-use crate::program::Meaning;
 use crate::schedules::Schedule;
 use anyhow::{Context as _, Result};
 use driver::{Live, gl};
@@ -42,8 +42,8 @@ pub struct Rings {
     background: Option<(Background, Option<Context>)>,
     rings: FxHashMap<NameSlot, Ring>,
     changes: Vec<Change>,
-    /// By texture: the jobs that the render thread can take up.
-    ready: FxHashMap<u32, Job>,
+    /// By texture: the updates that the render thread can take up.
+    ready: FxHashMap<u32, TextureUpdate>,
     /// The members that this frame has stopped using, with their context.
     left: Vec<(NameSlot, usize, u32)>,
     lateness: Vec<u32>,
@@ -100,9 +100,9 @@ impl Rings {
         Ok(())
     }
 
-    fn job(&self, target: u32, member: Member) -> Job {
+    fn update(&self, target: u32, member: Member) -> TextureUpdate {
         let changes = self.changes.iter().map(|change| (change.clone(), None)).collect();
-        Job { target, texture: member.texture, buffer: member.buffer, changes, fence: None, during: None }
+        TextureUpdate { target, texture: member.texture, buffer: member.buffer, changes, fence: None, during: None }
     }
 
     fn open(&mut self, session: &mut Session, slot: NameSlot, target: u32, bytes: u64) -> Result<()> {
@@ -114,10 +114,10 @@ impl Rings {
             let buffer = if self.background.is_some() { pixel_buffer(live, bytes) } else { Buffer::default() };
             let mut member = Member { texture: own, buffer, fence: None };
             if index > 0 {
-                // SAFETY: there is room for one name, and a step has the state that a job needs.
+                // SAFETY: there is room for one name, and a step has the state that an update needs.
                 unsafe {
                     gl!(live, glGenTextures(1, &raw mut member.texture));
-                    self.job(target, member).upload();
+                    self.update(target, member).upload();
                 }
             }
             member
@@ -139,16 +139,16 @@ impl Rings {
         }
         ring.started.push_back((member, frame));
         let (target, member) = (ring.target, ring.members[member]);
-        match (&self.background, self.job(target, member)) {
-            (Some((background, _)), job) => background.send(job),
-            (None, job) => _ = self.ready.insert(job.texture, job),
+        match (&self.background, self.update(target, member)) {
+            (Some((background, _)), update) => background.send(update),
+            (None, update) => _ = self.ready.insert(update.texture, update),
         }
     }
 
     /// Whether the render thread would have to wait for the ring's next texture.
     fn would_wait(&mut self, slot: NameSlot) -> bool {
         let Some(((background, _), ring)) = self.background.as_ref().zip(self.rings.get(&slot)) else { return false };
-        self.ready.extend(background.done.try_iter().map(|job| (job.texture, job)));
+        self.ready.extend(background.done.try_iter().map(|update| (update.texture, update)));
         ring.started.front().is_some_and(|&(member, _)| !self.ready.contains_key(&ring.members[member].texture))
     }
 
@@ -161,32 +161,34 @@ impl Rings {
         };
         let texture = ring.members[member].texture;
         while let Some((background, _)) = self.background.as_ref().filter(|_| !self.ready.contains_key(&texture)) {
-            let job = background.done.recv().context("the upload thread has ended")?;
-            self.ready.insert(job.texture, job);
+            let update = background.done.recv().context("the upload thread has ended")?;
+            self.ready.insert(update.texture, update);
         }
-        let (Some(job), Some(ring)) = (self.ready.remove(&texture), self.rings.get_mut(&slot)) else { return Ok(None) };
+        let (Some(update), Some(ring)) = (self.ready.remove(&texture), self.rings.get_mut(&slot)) else {
+            return Ok(None);
+        };
         let live = session.contexts.live()?;
-        // SAFETY: the fence is ours, and a step has the state that a job needs.
+        // SAFETY: the fence is ours, and a step has the state that an update needs.
         unsafe {
-            match job.fence {
+            match update.fence {
                 Some(fence) => _ = (gl!(live, glWaitSync(fence, 0, TIMEOUT_IGNORED)), gl!(live, glDeleteSync(fence))),
-                None => job.upload(),
+                None => update.upload(),
             }
         }
         ring.started.pop_front();
         self.left.push((slot, std::mem::replace(&mut ring.current, member), session.contexts.current()));
         self.lateness.extend((self.settings.late > 0).then_some((frame - started) as u32));
         session.names.set(slot, texture.into());
-        Ok(job.during)
+        Ok(update.during)
     }
 
     fn close(&mut self, session: &mut Session, slot: NameSlot) -> Result<()> {
         let (Some(Ring { target, members, .. }), live) = (self.rings.remove(&slot), session.contexts.live()?) else {
             return Ok(());
         };
-        // SAFETY: a step has the state that a job needs, each pointer is to one name, and the fences are ours.
+        // SAFETY: a step has the state that an update needs, each pointer is to one name, and the fences are ours.
         unsafe {
-            self.job(target, members[0]).upload();
+            self.update(target, members[0]).upload();
             for (index, Member { texture, buffer, fence }) in members.into_iter().enumerate() {
                 (index > 0).then(|| gl!(live, glDeleteTextures(1, &raw const texture)));
                 (buffer.name != 0).then(|| gl!(live, glDeleteBuffers(1, &raw const buffer.name)));
@@ -210,9 +212,9 @@ impl Rings {
         Ok(())
     }
 
-    fn work(&mut self, session: &mut Session, turn: Turn, spent: &mut Spent) -> Result<()> {
-        session.execute(turn, turn.frame.unmarked(), spent)?;
-        for marked in &turn.frame.parts {
+    fn work(&mut self, session: &mut Session, request: FrameRequest, clock: &mut FrameClock) -> Result<()> {
+        session.execute(request, request.frame.unmarked(), clock)?;
+        for marked in &request.frame.parts {
             if let Meaning::Upload(slot, step) = &marked.meaning {
                 let waits = matches!(step, Step::Switch { .. }) && self.would_wait(*slot);
                 if waits && matches!(step, Step::Switch { is_due: true }) {
@@ -220,36 +222,36 @@ impl Rings {
                     // SAFETY: no pointers.
                     unsafe { gl!(session.contexts.live()?, glFlush()) };
                 }
-                let (start, slot, frame) = (Instant::now(), *slot, turn.frame.number);
+                let (start, slot, frame) = (Instant::now(), *slot, request.frame.number);
                 match *step {
                     Step::Change(ref change) => self.changes.push(change.clone()),
                     Step::Open { target, bytes } => self.open(session, slot, target, bytes)?,
                     Step::Start { member } => self.start(session.contexts.live()?, slot, member, frame),
                     Step::Switch { is_due: false } if waits => {}
                     Step::Switch { .. } => {
-                        let during = self.switch(session, slot, frame)?.filter(|_| turn.watch.uploads);
-                        spent.uploads.extend(during.map(|during| Upload { during, in_background: true }));
+                        let during = self.switch(session, slot, frame)?.filter(|_| request.watch.uploads);
+                        clock.uploads.extend(during.map(|during| Upload { during, in_background: true }));
                     }
                     Step::Close => self.close(session, slot)?,
                 }
                 match step {
                     Step::Change(_) => {}
-                    Step::Open { .. } | Step::Close => spent.leave_out(start.elapsed()),
-                    _ => spent.count_upload(start, turn.watch),
+                    Step::Open { .. } | Step::Close => clock.leave_out(start.elapsed()),
+                    _ => clock.count_upload(start, request.watch),
                 }
                 self.changes.retain(|_| matches!(step, Step::Change(_)));
             }
-            session.execute(turn, marked.ops.clone(), spent)?;
+            session.execute(request, marked.ops.clone(), clock)?;
         }
         // Before fences, which would do the drawing on some drivers and count as uploading.
-        turn.finishes.then(|| session.contexts.finish());
+        request.finishes.then(|| session.contexts.finish());
         self.fence(session)
     }
 }
 
 impl Schedule for Rings {
-    fn frame(&mut self, session: &mut Session, turn: Turn) -> Result<Shown> {
-        let shown = session.timed(turn, |session, spent| self.work(session, turn, spent))?;
-        Ok(Shown { lateness: std::mem::take(&mut self.lateness), ..shown })
+    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
+        let played = session.timed(request, |session, clock| self.work(session, request, clock))?;
+        Ok(PlayedFrame { lateness: std::mem::take(&mut self.lateness), ..played })
     }
 }

@@ -6,7 +6,7 @@ use super::painter::{Stroke, Style};
 use super::{Layout, Settings};
 use glam::{IVec2, Vec2};
 use optimizer::facts::COLOUR_ATTACHMENTS;
-use optimizer::lens::{Look, Opening, Role};
+use optimizer::lens::{Role, SceneDraw, SceneStart};
 
 const PLAIN: Style = Style { layout: Layout::SideBySide, is_round: false, fades: false, blurs: false, copies: false };
 
@@ -28,10 +28,10 @@ pub struct Far {
     pub is_drawing: bool,
 }
 
-pub struct Shot {
+pub struct ScenePass {
     pub target: u32,
     pub size: IVec2,
-    pub opening: Opening,
+    pub opening: SceneStart,
     pub views: Plane,
     pub far: Option<Far>,
     /// The buffers of the atlas that have been neither cleared nor filled from the target: colours by attachment, and
@@ -42,7 +42,7 @@ pub struct Shot {
 
 impl Far {
     /// The depths of a draw that belong to the part being drawn. `None` if none do.
-    fn depths(&self, look: &Look) -> Option<[f32; 2]> {
+    fn depths(&self, look: &SceneDraw) -> Option<[f32; 2]> {
         let border = self.split * if self.is_drawing { 1.0 - self.overlap } else { 1.0 + self.overlap };
         let crossing = look
             .reach
@@ -56,7 +56,7 @@ impl Far {
     }
 }
 
-impl Shot {
+impl ScenePass {
     /// The plane that draws go to now.
     pub fn plane(&self) -> &Plane {
         self.far.as_ref().filter(|far| far.is_drawing).map_or(&self.views, |far| &far.plane)
@@ -75,7 +75,7 @@ impl Shot {
     }
 
     /// How a draw is made in a cell. `None` if it is not.
-    pub fn warp(&self, settings: &Settings, cell: &Cell, look: &Look) -> Option<Warp> {
+    pub fn warp(&self, settings: &Settings, cell: &Cell, look: &SceneDraw) -> Option<Warp> {
         let depths = self.far.as_ref().map_or(Some(Warp::NONE.depths), |far| far.depths(look))?;
         let (shift, [low, high]) =
             (self.shift(settings, cell.view, look.role), cell.bounds().map(|part| part * self.size.as_vec2()));
@@ -160,18 +160,18 @@ mod tests {
         for (list, views) in [("scale:factor=1", 1), ("foveate:rings=2", 1), ("views:count=3:separation=0", 3)] {
             let list = optimizer::list::parse(list, crate::schedules::SCHEDULES).unwrap();
             let ((settings, _), size) = (Settings::of(&list).unwrap().unwrap(), IVec2::new(640, 480));
-            let shot = Shot {
+            let pass = ScenePass {
                 target: 0,
                 size,
-                opening: Opening { formats: Default::default(), tests: 0, keeps: 0, zoom: 1.0, far: None },
+                opening: SceneStart { formats: Default::default(), tests: 0, keeps: 0, zoom: 1.0, far: None },
                 views: Plane { sheet: Sheet::new(&settings, size, views, [1.0; 2], Vec2::splat(0.5)), atlas: 0 },
                 far: None,
                 stale_colours: Default::default(),
                 stale_bits: 0,
             };
             let (bounds, reach) = (Some([0; 4]), Some([5.0, 6.0]));
-            let look = Look { role: Role::Scene, bounds, weight: 1, reach, depth_line: None, has_width: false };
-            let cells = shot.views.sheet.cells.iter().filter(|cell| shot.warp(&settings, cell, &look).is_some());
+            let look = SceneDraw { role: Role::Scene, bounds, weight: 1, reach, depth_line: None, has_width: false };
+            let cells = pass.views.sheet.cells.iter().filter(|cell| pass.warp(&settings, cell, &look).is_some());
             assert!(cells.map(|cell| cell.view).eq(0..views));
         }
     }

@@ -3,8 +3,8 @@
 //! To project a frame they take turns. Each has a clock that runs only during its own, and the turn always goes to
 //! the one whose clock is furthest behind. So queues are served in the order that a core for each would give.
 
-use super::Crew;
-use super::board::{Board, Notices};
+use super::WorkerPool;
+use super::shared::{Counters, SharedState};
 use crate::clock::monotonic;
 use crate::watchdog::{Fault, Track, Trail};
 use anyhow::{Result, bail, ensure};
@@ -39,13 +39,13 @@ pub struct Times {
     pub sync: f64,
 }
 
-pub struct Team {
-    pub board: Rc<Board>,
+pub struct WorkerSync {
+    pub shared: Rc<SharedState>,
     pub index: usize,
     pub size: usize,
     takes_turns: bool,
     /// The first worker watches over the others, for so many seconds.
-    watch: Option<(Rc<Crew>, u32)>,
+    watch: Option<(Rc<WorkerPool>, u32)>,
     /// When this worker's clock was 0, and what it showed at the last lap.
     origin: u64,
     lapped: u64,
@@ -63,13 +63,19 @@ fn announce(word: &AtomicU32, value: u32) {
     futex(word, libc::FUTEX_WAKE, i32::MAX as u32);
 }
 
-impl Team {
-    pub fn new(board: Rc<Board>, index: usize, size: usize, takes_turns: bool, watch: Option<(Rc<Crew>, u32)>) -> Team {
-        Team { board, index, size, takes_turns, watch, origin: 0, lapped: 0, nanoseconds: [0; 6] }
+impl WorkerSync {
+    pub fn new(
+        shared: Rc<SharedState>,
+        index: usize,
+        size: usize,
+        takes_turns: bool,
+        watch: Option<(Rc<WorkerPool>, u32)>,
+    ) -> WorkerSync {
+        WorkerSync { shared, index, size, takes_turns, watch, origin: 0, lapped: 0, nanoseconds: [0; 6] }
     }
 
-    fn notices(&self) -> &Notices {
-        self.board.notices()
+    fn counters(&self) -> &Counters {
+        self.shared.counters()
     }
 
     /// Nanoseconds into the frame.
@@ -92,21 +98,21 @@ impl Team {
     }
 
     fn wait(&self, word: &AtomicU32, is_over: impl Fn(u32) -> bool) -> Result<()> {
-        let (notices, mut pulse, mut silent_polls) = (self.notices(), 0, 0);
-        notices.pulse.fetch_add(1, SeqCst);
-        notices.desks[self.index].is_waiting.store(true, SeqCst);
+        let (counters, mut heartbeat, mut silent_polls) = (self.counters(), 0, 0);
+        counters.heartbeat.fetch_add(1, SeqCst);
+        counters.slots[self.index].is_waiting.store(true, SeqCst);
         while let Some(value) = Some(word.load(SeqCst)).filter(|&value| !is_over(value)) {
             Track::waiting(|| futex(word, libc::FUTEX_WAIT, value));
             if word.load(SeqCst) != value {
                 continue;
             }
-            ensure!(!notices.is_abandoned.load(SeqCst), "the replay has ended");
-            let Some((crew, patience)) = &self.watch else { continue };
-            crew.check()?;
+            ensure!(!counters.is_abandoned.load(SeqCst), "the replay has ended");
+            let Some((pool, patience)) = &self.watch else { continue };
+            pool.check()?;
             // Polls are counted and not seconds, so that being suspended does not look like a hang.
-            let now = notices.pulse.load(SeqCst);
-            silent_polls = if std::mem::replace(&mut pulse, now) == now { silent_polls + 1 } else { 0 };
-            let busy = (0..self.size).find(|&worker| !notices.desks[worker].is_waiting.load(SeqCst));
+            let now = counters.heartbeat.load(SeqCst);
+            silent_polls = if std::mem::replace(&mut heartbeat, now) == now { silent_polls + 1 } else { 0 };
+            let busy = (0..self.size).find(|&worker| !counters.slots[worker].is_waiting.load(SeqCst));
             if silent_polls >= patience * POLLS_A_SECOND {
                 let who = busy.map_or("a worker".to_owned(), |worker| format!("worker {}", worker + 1));
                 let place = busy.map(|worker| Trail::get().tracks[worker].whereabouts()).unwrap_or_default();
@@ -114,32 +120,32 @@ impl Team {
                 bail!(Fault(format!("{who} has been silent for {patience} s{place}, {advice}")));
             }
         }
-        notices.desks[self.index].is_waiting.store(false, SeqCst);
+        counters.slots[self.index].is_waiting.store(false, SeqCst);
         Ok(())
     }
 
     /// Returns the moment at which the last worker arrived.
     fn barrier(&self) -> Result<u64> {
-        let notices = self.notices();
-        let openings = notices.openings.load(SeqCst);
-        if notices.arrived.fetch_add(1, SeqCst) as usize + 1 == self.size {
-            notices.arrived.store(0, SeqCst);
-            notices.opened_at.store(monotonic(), SeqCst);
-            announce(&notices.openings, openings.wrapping_add(1));
+        let counters = self.counters();
+        let openings = counters.openings.load(SeqCst);
+        if counters.arrived.fetch_add(1, SeqCst) as usize + 1 == self.size {
+            counters.arrived.store(0, SeqCst);
+            counters.opened_at.store(monotonic(), SeqCst);
+            announce(&counters.openings, openings.wrapping_add(1));
         }
-        self.wait(&notices.openings, |now| now != openings)?;
-        Ok(notices.opened_at.load(SeqCst))
+        self.wait(&counters.openings, |now| now != openings)?;
+        Ok(counters.opened_at.load(SeqCst))
     }
 
     fn hand_over(&self) {
-        let notices = self.notices();
-        let next = (0..self.size).min_by_key(|&worker| notices.desks[worker].clock.load(SeqCst));
-        announce(&notices.turn, next.unwrap_or(0) as u32);
+        let counters = self.counters();
+        let next = (0..self.size).min_by_key(|&worker| counters.slots[worker].clock.load(SeqCst));
+        announce(&counters.turn, next.unwrap_or(0) as u32);
     }
 
     fn await_turn(&mut self) -> Result<()> {
-        self.wait(&self.notices().turn, |turn| turn as usize == self.index)?;
-        self.lapped = self.notices().desks[self.index].clock.load(SeqCst);
+        self.wait(&self.counters().turn, |turn| turn as usize == self.index)?;
+        self.lapped = self.counters().slots[self.index].clock.load(SeqCst);
         self.origin = monotonic() - self.lapped;
         Ok(())
     }
@@ -147,9 +153,9 @@ impl Team {
     /// Starts the frame's clock once all are ready.
     pub fn start(&mut self) -> Result<()> {
         if self.index == 0 {
-            self.notices().turn.store(0, SeqCst);
-            self.notices().tickets.store(0, SeqCst);
-            self.notices().desks.iter().for_each(|desk| desk.clock.store(0, SeqCst));
+            self.counters().turn.store(0, SeqCst);
+            self.counters().tickets.store(0, SeqCst);
+            self.counters().slots.iter().for_each(|worker| worker.clock.store(0, SeqCst));
         }
         (self.origin, self.lapped, self.nanoseconds) = (self.barrier()?, 0, [0; 6]);
         self.lap(Work::Sync);
@@ -167,13 +173,13 @@ impl Team {
             self.lap(Work::Sync);
             return Ok(());
         }
-        let notices = self.notices();
-        notices.latest.fetch_max(self.clock(), SeqCst);
-        notices.desks[self.index].clock.store(BLOCKED, SeqCst);
-        if notices.met.fetch_add(1, SeqCst) as usize + 1 == self.size {
-            let latest = notices.latest.swap(0, SeqCst);
-            notices.met.store(0, SeqCst);
-            notices.desks[..self.size].iter().for_each(|desk| desk.clock.store(latest, SeqCst));
+        let counters = self.counters();
+        counters.latest.fetch_max(self.clock(), SeqCst);
+        counters.slots[self.index].clock.store(BLOCKED, SeqCst);
+        if counters.met.fetch_add(1, SeqCst) as usize + 1 == self.size {
+            let latest = counters.latest.swap(0, SeqCst);
+            counters.met.store(0, SeqCst);
+            counters.slots[..self.size].iter().for_each(|worker| worker.clock.store(latest, SeqCst));
         }
         self.hand_over();
         self.await_turn()
@@ -182,26 +188,26 @@ impl Team {
     /// The next number of the frame's queue. What came before must have been booked.
     pub fn ticket(&mut self) -> Result<usize> {
         if self.takes_turns {
-            self.notices().desks[self.index].clock.store(self.clock(), SeqCst);
+            self.counters().slots[self.index].clock.store(self.clock(), SeqCst);
             self.hand_over();
             self.await_turn()?;
         }
-        self.notices().pulse.fetch_add(1, SeqCst);
-        Ok(self.notices().tickets.fetch_add(1, SeqCst) as usize)
+        self.counters().heartbeat.fetch_add(1, SeqCst);
+        Ok(self.counters().tickets.fetch_add(1, SeqCst) as usize)
     }
 
     /// Ends the frame, and returns every worker's times.
     pub fn end(&mut self) -> Result<Vec<Times>> {
-        let desks = &self.notices().desks[..self.size];
-        desks[self.index].nanoseconds.iter().zip(self.nanoseconds).for_each(|(slot, spent)| slot.store(spent, SeqCst));
+        let slots = &self.counters().slots[..self.size];
+        slots[self.index].nanoseconds.iter().zip(self.nanoseconds).for_each(|(slot, spent)| slot.store(spent, SeqCst));
         if self.takes_turns {
-            desks[self.index].clock.store(BLOCKED, SeqCst);
+            slots[self.index].clock.store(BLOCKED, SeqCst);
             self.hand_over();
         }
         self.barrier()?;
-        let times = desks.iter().map(|desk| {
+        let times = slots.iter().map(|worker| {
             let [state, serial, drawing, binning, merging, sync] =
-                desk.nanoseconds.each_ref().map(|spent| spent.load(SeqCst) as f64 / 1e6);
+                worker.nanoseconds.each_ref().map(|spent| spent.load(SeqCst) as f64 / 1e6);
             Times { state, serial, drawing, binning, merging, sync }
         });
         Ok(times.collect())

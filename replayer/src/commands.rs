@@ -6,12 +6,12 @@ use crate::names::NameSlot;
 use crate::schedules::upload;
 use driver::Thunk;
 use glapi::Func;
-use optimizer::lens::Cue;
-use optimizer::split::Part;
+use optimizer::lens::LensMark;
+use optimizer::split::SplitMark;
 use reel::event::{ContextSpec, SurfaceSpec};
 use std::ops::Range;
 
-/// Pointers lead into the program's arena, or into the session's mirror.
+/// Pointers lead into the command buffer's arena, or into the session's mirror.
 #[derive(Clone, Copy)]
 pub enum Op {
     Call {
@@ -62,7 +62,7 @@ pub enum Op {
     Upload {
         to_texture: bool,
     },
-    /// These two index the program's lists.
+    /// These two index the command buffer's lists.
     Check(u32),
     Event(u32),
 }
@@ -146,8 +146,8 @@ pub enum Event {
 
 /// What a schedule's mark says.
 pub enum Meaning {
-    Split(Part),
-    Lens(Cue),
+    Split(SplitMark),
+    Lens(LensMark),
     /// For the texture in a slot.
     Upload(NameSlot, upload::Step),
 }
@@ -159,7 +159,7 @@ pub struct Marked {
 }
 
 impl Marked {
-    pub fn split(&self) -> Option<&Part> {
+    pub fn split(&self) -> Option<&SplitMark> {
         if let Meaning::Split(part) = &self.meaning { Some(part) } else { None }
     }
 }
@@ -189,7 +189,7 @@ impl Frame {
 
 /// Valid for the session that compiled it, and only when run in order from its first frame.
 #[derive(Default)]
-pub struct Program {
+pub struct CommandBuffer {
     /// Whether its frames are only parts of the trace's.
     pub is_partial: bool,
     pub frames: Vec<Frame>,
@@ -201,9 +201,9 @@ pub struct Program {
     pub mirrored: reel::Memory,
 }
 
-impl Program {
-    pub fn partial() -> Program {
-        Program { is_partial: true, ..Program::default() }
+impl CommandBuffer {
+    pub fn partial() -> CommandBuffer {
+        CommandBuffer { is_partial: true, ..CommandBuffer::default() }
     }
 
     pub fn bytes(&self) -> usize {

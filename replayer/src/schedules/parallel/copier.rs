@@ -24,7 +24,7 @@ impl Plane {
     }
 }
 
-pub struct Porter {
+pub struct PixelCopier {
     pub context: Context,
     live: Option<Live>,
     /// The framebuffer that colours pass through, and its size.
@@ -32,14 +32,14 @@ pub struct Porter {
     size: [i32; 2],
 }
 
-impl Porter {
-    pub fn new(platform: &Rc<Platform>) -> Result<Porter> {
+impl PixelCopier {
+    pub fn new(platform: &Rc<Platform>) -> Result<PixelCopier> {
         let context = platform.context(ContextSpec { es: false, major: 3, minor: 0, profile: 2, flags: 0 }, None)?;
-        Ok(Porter { context, live: None, stage: 0, size: [0; 2] })
+        Ok(PixelCopier { context, live: None, stage: 0, size: [0; 2] })
     }
 
     /// Its context has to be current, on a surface of `size`, for as long as it is used after this.
-    pub fn attend(&mut self, size: [i32; 2]) {
+    pub fn set_surface_size(&mut self, size: [i32; 2]) {
         // SAFETY: the context is current, and each pointer is to one name.
         unsafe {
             let live = self.live.get_or_insert_with(|| {
@@ -83,7 +83,7 @@ impl Porter {
     /// Turns the area upside down. A window's rows lie top first, and a blit from rows in that order is a plain copy.
     ///
     /// # Safety
-    /// As for [`Porter::read`].
+    /// As for [`PixelCopier::read`].
     pub unsafe fn flip(&self, [left, bottom, right, top]: Rectangle, layer: *mut u32) {
         for step in 0..(top - bottom) / 2 {
             let [low, high] = [bottom + step, top - 1 - step].map(|row| self.corner(layer, [left, row, 0, 0]));
@@ -95,7 +95,7 @@ impl Porter {
     /// Colours have to be flipped first.
     ///
     /// # Safety
-    /// As for [`Porter::read`].
+    /// As for [`PixelCopier::read`].
     pub unsafe fn write(&self, plane: Plane, area @ [left, bottom, right, top]: Rectangle, layer: *mut u32) {
         let (Some(live), (format, ty)) = (&self.live, plane.format()) else { return };
         let (width, height, pixels) = (right - left, top - bottom, self.corner(layer, area));

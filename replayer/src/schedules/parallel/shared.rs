@@ -10,14 +10,14 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 pub const MOST_TRIANGLES: usize = 1 << 24;
 /// The layer that the finished picture is gathered in. Each worker has two after it, for colour and depth.
 pub const PICTURE: usize = 0;
-const NOTICE_BYTES: usize = size_of::<Notices>().next_multiple_of(4096);
+const COUNTER_BYTES: usize = size_of::<Counters>().next_multiple_of(4096);
 
 /// All 0 at first.
 #[repr(C)]
-pub struct Notices {
+pub struct Counters {
     pub is_abandoned: AtomicBool,
     /// Changes whenever any worker gets on.
-    pub pulse: AtomicU32,
+    pub heartbeat: AtomicU32,
     /// How many have come to the barrier, how often it has opened, and when it last did.
     pub arrived: AtomicU32,
     pub openings: AtomicU32,
@@ -27,35 +27,35 @@ pub struct Notices {
     pub met: AtomicU32,
     pub latest: AtomicU64,
     pub tickets: AtomicU32,
-    pub desks: [Desk; MOST_WORKERS],
+    pub slots: [WorkerSlot; MOST_WORKERS],
     /// The bits of each tile's borders, and the nanoseconds that it took.
     pub tiles: [([AtomicU32; 4], AtomicU64); MOST_TILES],
 }
 
 #[repr(C, align(64))]
-pub struct Desk {
+pub struct WorkerSlot {
     pub is_waiting: AtomicBool,
     pub clock: AtomicU64,
     pub nanoseconds: [AtomicU64; 6],
 }
 
-pub struct Board {
+pub struct SharedState {
     memory: SharedMemory,
     pixels: usize,
 }
 
 fn bytes(pixels: usize) -> usize {
-    NOTICE_BYTES + 8 * MOST_TRIANGLES + 4 * pixels * (1 + 2 * MOST_WORKERS)
+    COUNTER_BYTES + 8 * MOST_TRIANGLES + 4 * pixels * (1 + 2 * MOST_WORKERS)
 }
 
-impl Board {
+impl SharedState {
     /// For pictures of up to `pixels`.
-    pub fn new(pixels: usize) -> Result<Board> {
-        Ok(Board { memory: SharedMemory::new(c"glreel workers", bytes(pixels))?, pixels })
+    pub fn new(pixels: usize) -> Result<SharedState> {
+        Ok(SharedState { memory: SharedMemory::new(c"glreel workers", bytes(pixels))?, pixels })
     }
 
-    pub fn open(path: &Path, pixels: usize) -> Result<Board> {
-        Ok(Board { memory: SharedMemory::open(path, bytes(pixels))?, pixels })
+    pub fn open(path: &Path, pixels: usize) -> Result<SharedState> {
+        Ok(SharedState { memory: SharedMemory::open(path, bytes(pixels))?, pixels })
     }
 
     pub fn path(&self) -> PathBuf {
@@ -66,7 +66,7 @@ impl Board {
         self.pixels
     }
 
-    pub fn notices(&self) -> &Notices {
+    pub fn counters(&self) -> &Counters {
         // SAFETY: they are all atomic, and any bits will do.
         unsafe { &*self.memory.start.cast() }
     }
@@ -74,13 +74,13 @@ impl Board {
     /// The tiles of each binned triangle.
     pub fn bins(&self) -> &[AtomicU64] {
         // SAFETY: as above.
-        unsafe { std::slice::from_raw_parts(self.memory.start.add(NOTICE_BYTES).cast(), MOST_TRIANGLES) }
+        unsafe { std::slice::from_raw_parts(self.memory.start.add(COUNTER_BYTES).cast(), MOST_TRIANGLES) }
     }
 
-    /// Room for [`Board::pixels`] words. Between two barriers, a pixel that one worker writes no other touches.
+    /// Room for [`SharedState::pixels`] words. Between two barriers, a pixel that one worker writes no other touches.
     pub fn layer(&self, layer: usize) -> *mut u32 {
         assert!(layer <= 2 * MOST_WORKERS);
-        self.memory.start.wrapping_add(NOTICE_BYTES + 8 * MOST_TRIANGLES + 4 * self.pixels * layer).cast()
+        self.memory.start.wrapping_add(COUNTER_BYTES + 8 * MOST_TRIANGLES + 4 * self.pixels * layer).cast()
     }
 
     /// A worker's colour and depth.

@@ -6,19 +6,19 @@ use crate::split::Rectangle;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Cue {
+pub enum LensMark {
     /// These calls need the program's own target, viewport, scissor and widths.
     Native,
     /// These set other state.
     Setting,
     /// The scene starts, on the target that is bound.
-    Open(Opening),
+    Open(SceneStart),
     /// One clear, with its bits as for `glClear`, and its draw buffer if it has only one.
     Clear {
         bits: u32,
         draw_buffer: Option<u32>,
     },
-    Look(Look),
+    SceneDraw(SceneDraw),
     /// These may draw, and cannot be made twice.
     Once,
     /// The scene's draws start, and these calls lead from their end back to there.
@@ -29,7 +29,7 @@ pub enum Cue {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Opening {
+pub struct SceneStart {
     pub formats: Formats,
     /// Of the depth and stencil buffers, as bits for `glClear`: those that the scene tests, and those that it changes
     /// for later draws.
@@ -37,13 +37,13 @@ pub struct Opening {
     pub keeps: u32,
     /// Half the screen's width is 1 in clip space, and so much of that is one unit at a distance of one.
     pub zoom: f32,
-    /// If what is far is drawn first and apart. There is a [`Cue::Again`] then.
+    /// If what is far is drawn first and apart. There is a [`LensMark::Again`] then.
     pub far: Option<Distances>,
 }
 
 /// One draw, which can be made any number of times.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Look {
+pub struct SceneDraw {
     pub role: Role,
     /// `None` if it may not be left out.
     pub bounds: Option<Rectangle>,

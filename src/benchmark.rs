@@ -10,11 +10,11 @@ use analyzer::results::{Cost, Mode, Overdraw, PassOutcome, PictureCheck, Trace, 
 use anyhow::Result;
 use optimizer::PictureClass;
 use replayer::watchdog::trying;
-use replayer::{Evidence, Player, Prepared, Proof, Watch};
+use replayer::{FrameHashes, Player, PreparedFrames, Proof, Watch};
 use std::collections::BTreeMap;
 
 pub struct Entry {
-    pub prepared: Prepared,
+    pub prepared: PreparedFrames,
     /// `None` for frames as they were recorded.
     pub proof: Option<Proof>,
     /// For the rounds that are being timed.
@@ -23,13 +23,13 @@ pub struct Entry {
     task: String,
 }
 
-pub struct Contender<'a> {
+pub struct Benchmark<'a> {
     pub player: Player<'a>,
     /// One for each variant of `trace`, the baseline first.
     pub entries: Vec<Entry>,
     pub trace: Trace,
     samples: Samples,
-    expected: Vec<Evidence>,
+    expected: Vec<FrameHashes>,
 }
 
 fn proven_variant(proof: &Proof, frames: u64, is_compared: bool) -> Variant {
@@ -58,12 +58,12 @@ fn proven_variant(proof: &Proof, frames: u64, is_compared: bool) -> Variant {
     }
 }
 
-impl<'a> Contender<'a> {
+impl<'a> Benchmark<'a> {
     /// With the baseline alone.
-    pub fn new(mut player: Player<'a>, baseline_name: &str) -> Result<Contender<'a>> {
+    pub fn new(mut player: Player<'a>, baseline_name: &str) -> Result<Benchmark<'a>> {
         let (reel, range) = (player.reel, player.range);
-        let baseline = Prepared::new(reel.frames(range))?;
-        let Baseline { samples, evidence: expected, compared } = Baseline::play(&mut player)?;
+        let baseline = PreparedFrames::new(reel.frames(range))?;
+        let Baseline { samples, hashes: expected, compared } = Baseline::play(&mut player)?;
         let window = reel.index.surfaces.iter().rfind(|surface| surface.window).or(reel.index.surfaces.last());
         let (width, height) = samples.size().or(window.map(|spec| (spec.width, spec.height))).unwrap_or_default();
         let mut trace = Trace {
@@ -84,14 +84,14 @@ impl<'a> Contender<'a> {
                     .to_owned(),
             );
         }
-        let mut contender = Contender { player, entries: Vec::new(), trace, samples, expected };
+        let mut benchmark = Benchmark { player, entries: Vec::new(), trace, samples, expected };
         let (transforms, name) = ("baseline".to_owned(), baseline_name.to_owned());
-        contender.add(baseline, None, Variant { transforms, name, ..Variant::default() });
-        Ok(contender)
+        benchmark.add(baseline, None, Variant { transforms, name, ..Variant::default() });
+        Ok(benchmark)
     }
 
     /// Returns the variant's number.
-    pub fn add(&mut self, prepared: Prepared, proof: Option<Proof>, variant: Variant) -> usize {
+    pub fn add(&mut self, prepared: PreparedFrames, proof: Option<Proof>, variant: Variant) -> usize {
         self.entries.push(Entry { prepared, proof, meter: Meter::default(), task: String::new() });
         self.trace.variants.push(variant);
         self.entries.len() - 1
@@ -104,15 +104,15 @@ impl<'a> Contender<'a> {
     }
 
     fn prove(&mut self, Case { name, transforms }: &Case) -> Result<usize> {
-        let Contender { player, samples, expected, .. } = self;
+        let Benchmark { player, samples, expected, .. } = self;
         let (reel, range, transforms) = (player.reel, player.range, &transforms.clone().for_benchmark());
         let proof = (!transforms.is_empty()).then(|| replayer::prove(player, transforms, expected)).transpose()?;
         let prepared =
-            proof.as_ref().map_or_else(|| Prepared::new(reel.frames(range)), |proof| proof.prepared(reel))?;
+            proof.as_ref().map_or_else(|| PreparedFrames::new(reel.frames(range)), |proof| proof.prepared(reel))?;
         let inexact = proof.as_ref().filter(|_| transforms.class() != PictureClass::Exact);
         let likeness =
             inexact.map(|proof| transforms::likeness(player, proof, samples, expected)).transpose()?.flatten();
-        let is_compared = expected.iter().any(|evidence| !evidence.is_empty());
+        let is_compared = expected.iter().any(|hashes| !hashes.is_empty());
         let variant = Variant {
             transforms: names::list(&transforms.to_string()),
             name: name.clone(),
@@ -129,7 +129,7 @@ impl<'a> Contender<'a> {
     pub fn with_frames<T>(
         &mut self,
         number: usize,
-        work: impl FnOnce(&mut Player, &mut Prepared, &mut Meter) -> Result<T>,
+        work: impl FnOnce(&mut Player, &mut PreparedFrames, &mut Meter) -> Result<T>,
     ) -> Result<T> {
         let Entry { prepared, meter, task, .. } = &mut self.entries[number];
         trying(task, || work(&mut self.player, prepared, meter))
@@ -162,9 +162,9 @@ impl<'a> Contender<'a> {
         }
         let mut frames = Vec::new();
         self.with_frames(number, |player, prepared, meter| {
-            player.play(prepared, Watch::default(), |shown| {
-                mode.inspect(|_| meter.add(&shown));
-                frames.push((shown.ms as f32, shown.calls, shown.draws));
+            player.play(prepared, Watch::default(), |played| {
+                mode.inspect(|_| meter.add(&played));
+                frames.push((played.ms as f32, played.calls, played.draws));
                 Ok(())
             })
         })?;
@@ -181,7 +181,7 @@ impl<'a> Contender<'a> {
     /// Ends the replay by counting the overdraw of the `wanted` variants. The timings stand without it, so a failure is
     /// only a warning.
     pub fn count_overdraw(self, wanted: impl Fn(usize) -> bool) -> Trace {
-        let Contender { player, entries, mut trace, samples, .. } = self;
+        let Benchmark { player, entries, mut trace, samples, .. } = self;
         // Frames with a schedule's marks can be played only under it.
         let is_plain = |number: usize| entries[number].prepared.transforms.schedules().is_empty();
         let has_pictures = samples.size().is_some();

@@ -6,15 +6,15 @@ use std::os::unix::fs::FileExt;
 
 const NO_ROOM: &str = "cannot keep the frames' data in a temporary file; choose fewer with --frames, or set TMPDIR";
 
-pub struct Shelf {
+pub struct SpillFile {
     file: File,
     /// Where each record starts in the file, and where the last one ends.
     bounds: Vec<u64>,
 }
 
-impl Shelf {
-    pub fn new() -> Result<Shelf> {
-        Ok(Shelf { file: tempfile::tempfile().context(NO_ROOM)?, bounds: vec![0] })
+impl SpillFile {
+    pub fn new() -> Result<SpillFile> {
+        Ok(SpillFile { file: tempfile::tempfile().context(NO_ROOM)?, bounds: vec![0] })
     }
 
     pub fn push(&mut self, record: &[u8]) -> Result<()> {

@@ -1,9 +1,9 @@
-//! The first worker's side: it starts the helpers, tells them what to play, and ends them.
+//! The first worker's side: it starts the other workers, tells them what to play, and ends them.
 
 use super::Settings;
-use super::board::Board;
-use super::helper::{self, Hiring, Order, WORKER_COMMAND};
-use super::team::Team;
+use super::serve::{self, PlayRequest, WORKER_COMMAND, WorkerSetup};
+use super::shared::SharedState;
+use super::sync::WorkerSync;
 use super::tiles::{self, Borders};
 use super::worker::{Level, Trial, Worker};
 use crate::shared_memory::path_of;
@@ -69,48 +69,53 @@ impl Script {
     }
 }
 
-/// Orders go down the line. Only a cause of failure comes back, and the line closes when the helper ends.
-struct Helper {
-    line: UnixStream,
+/// Requests go out through the socket. Only a cause of failure comes back, and the socket closes when the worker ends.
+struct WorkerHandle {
+    socket: UnixStream,
     process: Option<Child>,
     thread: Option<JoinHandle<()>>,
 }
 
-/// The helpers stay from play to play, each with a session of its own.
-pub struct Crew {
-    board: Rc<Board>,
-    hiring: Hiring,
+/// The other workers stay from play to play, each with a session of its own.
+pub struct WorkerPool {
+    shared: Rc<SharedState>,
+    setup: WorkerSetup,
     /// Threads, and processes.
-    helpers: [RefCell<Vec<Helper>>; 2],
+    handles: [RefCell<Vec<WorkerHandle>>; 2],
     /// Whether the last play was in processes, and of how many workers.
     playing: Cell<(bool, usize)>,
 }
 
-impl Crew {
-    pub fn new(reel: &Reel, range: FrameRange, device: usize) -> Result<Rc<Crew>> {
+impl WorkerPool {
+    pub fn new(reel: &Reel, range: FrameRange, device: usize) -> Result<Rc<WorkerPool>> {
         let pixels = reel
             .index
             .surfaces
             .iter()
             .map(|spec| spec.width.min(MAX_SIDE) as usize * spec.height.min(MAX_SIDE) as usize);
-        let board = Board::new(pixels.max().unwrap_or(0))?;
-        let hiring = Hiring {
+        let shared = SharedState::new(pixels.max().unwrap_or(0))?;
+        let setup = WorkerSetup {
             trace: path_of(reel.file()),
             frames: [range.first, range.last],
             device,
-            board: board.path(),
-            pixels: board.pixels(),
+            shared: shared.path(),
+            pixels: shared.pixels(),
             trail: Trail::path(),
         };
-        Ok(Rc::new(Crew { board: Rc::new(board), hiring, helpers: Default::default(), playing: Cell::default() }))
+        Ok(Rc::new(WorkerPool {
+            shared: Rc::new(shared),
+            setup,
+            handles: Default::default(),
+            playing: Cell::default(),
+        }))
     }
 
-    fn hire(&self, in_process: bool) -> Result<Helper> {
-        let (line, far_end) = UnixStream::pair()?;
+    fn spawn(&self, in_process: bool) -> Result<WorkerHandle> {
+        let (socket, far_end) = UnixStream::pair()?;
         let (process, thread) = if in_process {
             let mut command = Command::new("/proc/self/exe");
             command.arg0("glreel").arg(WORKER_COMMAND).stdin(OwnedFd::from(far_end)).stdout(Stdio::null());
-            // SAFETY: one system call. It ends the helper with this process, however that ends.
+            // SAFETY: one system call. It ends the worker with this process, however that ends.
             unsafe {
                 command.pre_exec(|| {
                     libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
@@ -119,23 +124,23 @@ impl Crew {
             };
             (Some(command.spawn()?), None)
         } else {
-            (None, Some(std::thread::Builder::new().spawn(move || helper::attend(far_end, false))?))
+            (None, Some(std::thread::Builder::new().spawn(move || serve::serve_on(far_end, false))?))
         };
-        writeln!(&line, "{}", serde_json::to_string(&self.hiring)?)?;
-        line.set_nonblocking(true)?;
-        Ok(Helper { line, process, thread })
+        writeln!(&socket, "{}", serde_json::to_string(&self.setup)?)?;
+        socket.set_nonblocking(true)?;
+        Ok(WorkerHandle { socket, process, thread })
     }
 
-    /// Fails if a helper has ended.
+    /// Fails if a worker has ended.
     pub(super) fn check(&self) -> Result<()> {
         let (in_processes, workers) = self.playing.get();
-        for (number, helper) in (2..=workers).zip(self.helpers[usize::from(in_processes)].borrow_mut().iter_mut()) {
+        for (number, handle) in (2..=workers).zip(self.handles[usize::from(in_processes)].borrow_mut().iter_mut()) {
             let mut cause = String::new();
-            let is_there = helper
-                .line
+            let is_there = handle
+                .socket
                 .read_to_string(&mut cause)
                 .is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock);
-            match &mut helper.process {
+            match &mut handle.process {
                 _ if !cause.is_empty() => bail!("worker {number} failed: {cause}"),
                 _ if is_there => {}
                 Some(process) => {
@@ -148,7 +153,7 @@ impl Crew {
         Ok(())
     }
 
-    /// Sets the helpers playing, and returns the first worker. With `is_kept`, they keep the frames compiled.
+    /// Sets the other workers playing, and returns the first worker. With `is_kept`, they keep the frames compiled.
     pub fn start(
         self: &Rc<Self>,
         script: &Rc<Script>,
@@ -161,36 +166,43 @@ impl Crew {
             (settings.workers, settings.grid) = (1, [1, 1]);
         }
         let level = trial.map_or(Level::Whole, |trial| trial.level);
-        let mut helpers = self.helpers[usize::from(settings.in_processes)].borrow_mut();
+        let mut handles = self.handles[usize::from(settings.in_processes)].borrow_mut();
         for index in 1..settings.workers {
-            if helpers.len() < index {
-                helpers.push(self.hire(settings.in_processes).context("cannot start a worker")?);
+            if handles.len() < index {
+                handles.push(self.spawn(settings.in_processes).context("cannot start a worker")?);
             }
-            let order =
-                Order { id: script.id, script: path_of(&script.file), index, settings, level, is_kept, no_raster };
-            // That a helper has gone is found out while waiting for it.
-            _ = writeln!(&helpers[index - 1].line, "{}", serde_json::to_string(&order)?);
+            let request = PlayRequest {
+                id: script.id,
+                script: path_of(&script.file),
+                index,
+                settings,
+                level,
+                is_kept,
+                no_raster,
+            };
+            // That a worker has gone is found out while waiting for it.
+            _ = writeln!(&handles[index - 1].socket, "{}", serde_json::to_string(&request)?);
         }
         self.playing.set((settings.in_processes, settings.workers));
         let watch = Some((self.clone(), settings.patience));
-        let team = Team::new(self.board.clone(), 0, settings.workers, settings.is_projected, watch);
-        Ok(Worker::new(team, settings, level, Some((script.clone(), trial.is_some()))))
+        let sync = WorkerSync::new(self.shared.clone(), 0, settings.workers, settings.is_projected, watch);
+        Ok(Worker::new(sync, settings, level, Some((script.clone(), trial.is_some()))))
     }
 }
 
-impl Drop for Crew {
+impl Drop for WorkerPool {
     fn drop(&mut self) {
-        self.board.notices().is_abandoned.store(true, Ordering::SeqCst);
-        for mut helper in self.helpers.iter().flat_map(RefCell::take) {
-            if let Some(process) = &mut helper.process {
+        self.shared.counters().is_abandoned.store(true, Ordering::SeqCst);
+        for mut handle in self.handles.iter().flat_map(RefCell::take) {
+            if let Some(process) = &mut handle.process {
                 _ = process.kill().and_then(|()| process.wait());
                 continue;
             }
             // A thread has to be out of the driver before the process exits. One that hangs is not waited for.
-            _ = helper.line.shutdown(std::net::Shutdown::Write).and_then(|()| helper.line.set_nonblocking(false));
-            _ = helper.line.set_read_timeout(Some(std::time::Duration::from_secs(5)));
-            // The line closes before EGL frees its state for that thread, which EGL's exit handler would free again.
-            if let (Ok(_), Some(thread)) = (helper.line.read_to_end(&mut Vec::new()), helper.thread) {
+            _ = handle.socket.shutdown(std::net::Shutdown::Write).and_then(|()| handle.socket.set_nonblocking(false));
+            _ = handle.socket.set_read_timeout(Some(std::time::Duration::from_secs(5)));
+            // The socket closes before EGL frees its state for that thread, which EGL's exit handler would free again.
+            if let (Ok(_), Some(thread)) = (handle.socket.read_to_end(&mut Vec::new()), handle.thread) {
                 _ = thread.join();
             }
         }

@@ -1,12 +1,12 @@
 //! A further worker's side, as a thread or as a process: it plays what it is told to.
 
 use super::Settings;
-use super::board::Board;
-use super::team::Team;
+use super::shared::SharedState;
+use super::sync::WorkerSync;
 use super::worker::{Level, Worker};
 use crate::devices;
 use crate::execute::Watch;
-use crate::player::{Player, Prepared};
+use crate::player::{Player, PreparedFrames};
 use crate::watchdog::{Track, Trail};
 use anyhow::{Context, Result};
 use reel::{FrameRange, Reel};
@@ -24,17 +24,17 @@ use std::sync::atomic::Ordering;
 pub const WORKER_COMMAND: &str = "worker";
 
 #[derive(Serialize, Deserialize)]
-pub struct Hiring {
+pub struct WorkerSetup {
     pub trace: PathBuf,
     pub frames: [u64; 2],
     pub device: usize,
-    pub board: PathBuf,
+    pub shared: PathBuf,
     pub pixels: usize,
     pub trail: Option<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct PlayRequest {
     pub id: u64,
     pub script: PathBuf,
     pub index: usize,
@@ -44,23 +44,23 @@ pub struct Order {
     pub no_raster: bool,
 }
 
-fn obey(line: &UnixStream, is_process: bool) -> Result<()> {
-    let mut lines = BufReader::new(line).lines();
-    let hiring: Hiring = serde_json::from_str(&lines.next().context("only a parallel replay starts a worker")??)?;
-    hiring.trail.as_deref().map(|path| Trail::share(Some(path))).transpose()?;
-    let (reel, board) = (Reel::open(&hiring.trace)?, Rc::new(Board::open(&hiring.board, hiring.pixels)?));
+fn play_requests(socket: &UnixStream, is_process: bool) -> Result<()> {
+    let mut lines = BufReader::new(socket).lines();
+    let setup: WorkerSetup = serde_json::from_str(&lines.next().context("only a parallel replay starts a worker")??)?;
+    setup.trail.as_deref().map(|path| Trail::share(Some(path))).transpose()?;
+    let (reel, shared) = (Reel::open(&setup.trace)?, Rc::new(SharedState::open(&setup.shared, setup.pixels)?));
     if is_process {
         devices::prepare_for(&reel);
     }
-    let (range, pulse) = (FrameRange { first: hiring.frames[0], last: hiring.frames[1] }, board.clone());
-    let progress = Rc::new(move |_: &str, _, _| _ = pulse.notices().pulse.fetch_add(1, Ordering::SeqCst));
+    let (range, heartbeat) = (FrameRange { first: setup.frames[0], last: setup.frames[1] }, shared.clone());
+    let progress = Rc::new(move |_: &str, _, _| _ = heartbeat.counters().heartbeat.fetch_add(1, Ordering::SeqCst));
     let (mut player, mut kept) =
-        (Player::new(&reel, range, devices::reopen(hiring.device)?, progress), FxHashMap::default());
-    for order in lines {
-        let Order { id, script, index, settings, level, is_kept, no_raster } = serde_json::from_str(&order?)?;
+        (Player::new(&reel, range, devices::reopen(setup.device)?, progress), FxHashMap::default());
+    for request in lines {
+        let PlayRequest { id, script, index, settings, level, is_kept, no_raster } = serde_json::from_str(&request?)?;
         Track::adopt(index);
-        let team = Team::new(board.clone(), index, settings.workers, settings.is_projected, None);
-        let mut worker = Worker::new(team, settings, level, None);
+        let sync = WorkerSync::new(shared.clone(), index, settings.workers, settings.is_projected, None);
+        let mut worker = Worker::new(sync, settings, level, None);
         no_raster.then(|| player.suppress_raster());
         let prepared = match kept.entry(id) {
             Entry::Occupied(known) => known.into_mut(),
@@ -72,7 +72,7 @@ fn obey(line: &UnixStream, is_process: bool) -> Result<()> {
                     player.stream_through(&mut worker, "", frames, Watch::default(), |_| Ok(()))?;
                     continue;
                 }
-                new.insert(Prepared::new(frames)?)
+                new.insert(PreparedFrames::new(frames)?)
             }
         };
         player.play_through(&mut worker, prepared, Watch::default(), |_| Ok(()))?;
@@ -80,14 +80,14 @@ fn obey(line: &UnixStream, is_process: bool) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn attend(line: UnixStream, is_process: bool) {
-    if let Err(cause) = obey(&line, is_process) {
-        _ = write!(&line, "{cause:#}");
+pub(super) fn serve_on(socket: UnixStream, is_process: bool) {
+    if let Err(cause) = play_requests(&socket, is_process) {
+        _ = write!(&socket, "{cause:#}");
     }
 }
 
-/// Works for the process that started this one, whose line is the standard input.
+/// Works for the process that started this one, whose socket is the standard input.
 pub fn serve() -> Result<()> {
-    attend(std::io::stdin().as_fd().try_clone_to_owned()?.into(), true);
+    serve_on(std::io::stdin().as_fd().try_clone_to_owned()?.into(), true);
     Ok(())
 }

@@ -1,10 +1,10 @@
 //! The plays that tell where a parallel frame's time goes.
 
-use super::team::Times;
+use super::sync::Times;
 use super::tiles::Borders;
 use super::worker::{Level, Trial};
 use crate::execute::Watch;
-use crate::player::{Player, Prepared};
+use crate::player::{Player, PreparedFrames};
 use anyhow::Result;
 
 /// Means over the frames of one play.
@@ -17,7 +17,7 @@ pub struct Run {
 }
 
 /// The plays in the arrays leave the split draws out, make them without pixels, and make them whole.
-pub struct Study {
+pub struct Breakdown {
     pub as_timed: Run,
     /// Each worker has the machine to itself.
     pub in_turns: [Run; 3],
@@ -25,12 +25,12 @@ pub struct Study {
     pub solo: [Run; 3],
 }
 
-fn run(player: &mut Player, prepared: &mut Prepared, trial: Option<Trial>) -> Result<Run> {
+fn run(player: &mut Player, prepared: &mut PreparedFrames, trial: Option<Trial>) -> Result<Run> {
     let (mut run, range) = (Run::default(), player.range);
     let part = 1.0 / range.count() as f64;
-    player.try_out(prepared, trial, Watch::default(), |shown| {
-        let shares = shown.shares.unwrap_or_default();
-        run.frame_ms += part * shown.ms;
+    player.try_out(prepared, trial, Watch::default(), |played| {
+        let shares = played.shares.unwrap_or_default();
+        run.frame_ms += part * played.ms;
         run.workers.resize(shares.workers.len(), Times::default());
         for (sum, times) in run.workers.iter_mut().zip(shares.workers) {
             sum.state += part * times.state;
@@ -40,7 +40,7 @@ fn run(player: &mut Player, prepared: &mut Prepared, trial: Option<Trial>) -> Re
             sum.merging += part * times.merging;
             sum.sync += part * times.sync;
         }
-        if shown.number == range.first.midpoint(range.last) {
+        if played.number == range.first.midpoint(range.last) {
             run.tiles = shares.tiles;
         }
         Ok(())
@@ -49,11 +49,11 @@ fn run(player: &mut Player, prepared: &mut Prepared, trial: Option<Trial>) -> Re
 }
 
 /// For frames with a parallel schedule.
-pub fn study(player: &mut Player, prepared: &mut Prepared) -> Result<Study> {
+pub fn breakdown(player: &mut Player, prepared: &mut PreparedFrames) -> Result<Breakdown> {
     let as_timed = run(player, prepared, None)?;
     let mut levels = |is_solo: bool| -> Result<[Run; 3]> {
         let mut at = |level| run(player, prepared, Some(Trial { level, is_solo }));
         Ok([at(Level::Calls)?, at(Level::Geometry)?, at(Level::Whole)?])
     };
-    Ok(Study { as_timed, in_turns: levels(false)?, solo: levels(true)? })
+    Ok(Breakdown { as_timed, in_turns: levels(false)?, solo: levels(true)? })
 }
