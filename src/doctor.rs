@@ -26,7 +26,7 @@ fn round_trip() -> Result<String> {
     ensure!(outcome.nothing.is_none(), "nothing was recorded: {}", outcome.nothing.unwrap_or_default());
     let reel = Reel::open(&options.output)?;
     let (range, platform) = (reel.select(None)?, devices::choose(None, &reel.index.drivers)?.platform);
-    crate::device::require_drawing(&platform, "be checked")?;
+    profiler::require_drawing(&platform, "be checked")?;
     Player::new(&reel, range, platform, Rc::new(|_, _, _| {})).stream(
         "",
         reel.frames(range),

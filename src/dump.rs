@@ -43,7 +43,8 @@ fn call_json(call: Call) -> Value {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (reel, range) = terminal::open(&args.file, args.frames)?;
+    let options = DeviceArgs::default().options();
+    let (reel, range) = options.open(&args.file, args.frames)?;
     let (mut out, mut printed) = (BufWriter::new(stdout().lock()), 0);
     let mut print = |frame: u64, call: usize, text: &str, details: &dyn Fn() -> Value| -> Result<()> {
         if args.grep.as_ref().is_some_and(|pattern| !pattern.is_match(text)) {
@@ -59,12 +60,11 @@ pub fn run(args: Args) -> Result<()> {
     };
     if args.draws {
         let probe = || {
-            let device = DeviceArgs::default();
-            let platform = device.headless(&reel)?;
-            terminal::driver(&reel, &platform)?;
-            let mut player = device.player(&reel, range, &platform);
+            let platform = options.headless(&reel)?;
+            options.driver(&reel, &platform)?;
+            let mut player = options.player(&reel, range, &platform);
             player.suppress_raster();
-            player.facts(&SCALE.name.parse().map_err(Error::msg)?)
+            profiler::FactsCache::default().get(&mut player, &SCALE.name.parse().map_err(Error::msg)?)
         };
         let facts = (!args.no_layers).then(probe).transpose().unwrap_or_else(|cause| {
             terminal::warn(format!("the scene is not told from the HUD: {cause:#}"));

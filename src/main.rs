@@ -3,28 +3,19 @@
 #![forbid(unsafe_code)]
 
 mod advise;
-mod baseline;
 mod bench;
-mod benchmark;
 mod demo;
 mod device;
 mod doctor;
 mod dump;
-mod excerpt;
-mod gate;
 mod import;
 mod info;
-mod inputs;
-mod likeness;
 mod manual;
-mod meter;
 mod optimize;
-mod plan;
 mod plot;
 mod record;
 mod replay;
 mod terminal;
-mod timeline;
 mod transforms;
 mod trim;
 mod twins;

@@ -1,18 +1,16 @@
 //! `glreel optimize`
 
-use crate::baseline::{self, Baseline};
-use crate::device::{DeviceArgs, require_drawing};
-use crate::inputs;
+use crate::device::DeviceArgs;
 use crate::terminal::{self, size};
-use crate::transforms;
 use analyzer::text::plural;
 use anyhow::Result;
-use optimizer::PictureClass;
 use output::{Kind, Outputs};
+use profiler::baseline::{self, Baseline};
+use profiler::{Proof, Transforms, require_drawing};
 use reel::{FrameRange, Writer};
-use replayer::Transforms;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
+use transform::PictureClass;
 
 /// Write a trace with passes applied, after checking that its pictures stay the same
 #[derive(clap::Args)]
@@ -36,31 +34,32 @@ pub struct Args {
 
 fn passes(text: &str) -> Result<Transforms, String> {
     let transforms: Transforms = text.parse()?;
-    match transforms.schedules().first() {
-        Some(schedule) => Err(format!(
-            "{} changes how a trace is played and not the trace; give it to replay or bench",
-            schedule.entry.name
-        )),
+    let schedule = transforms.schedule_names().next();
+    match schedule {
+        Some(schedule) => {
+            Err(format!("{schedule} changes how a trace is played and not the trace; give it to replay or bench"))
+        }
         None => Ok(transforms),
     }
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (reel, range) = terminal::open(&args.file, args.frames)?;
-    let inputs = inputs::of(&args.transforms).into_iter().chain([&*args.file]);
+    let options = args.device.options();
+    let (reel, range) = options.open(&args.file, args.frames)?;
+    let inputs = args.transforms.files().chain([&*args.file]);
     let output = Outputs::new(inputs).file(&args.output, Kind::Trace)?;
-    let platform = args.device.headless(&reel)?;
-    terminal::driver(&reel, &platform)?;
+    let platform = options.headless(&reel)?;
+    options.driver(&reel, &platform)?;
     require_drawing(&platform, "check the passes")?;
     // What the range draws can show in any later frame, so those are replayed too.
     let to_the_end = FrameRange { first: range.first, last: reel.index.frames() - 1 };
-    let Baseline { hashes, compared, .. } =
-        Baseline::play_with_tail(&mut args.device.player(&reel, to_the_end, &platform))?;
-    let mut player = args.device.player(&reel, range, &platform);
-    let proof = transforms::prove(&mut player, &args.transforms, &hashes)?;
+    let mut baseline = Baseline::play_with_tail(&mut options.player(&reel, to_the_end, &platform))?;
+    let mut player = options.player(&reel, range, &platform);
+    let proof = Proof::find(&mut player, &mut baseline, &args.transforms)?;
+    proof.tell(&player, options.console);
     let likeness = if args.transforms.class() == PictureClass::Lossy {
-        let Baseline { samples, hashes, .. } = Baseline::play(&mut player)?;
-        transforms::likeness(&mut player, &proof, &samples, &hashes)?
+        let mut of_range = Baseline::play(&mut player)?;
+        proof.likeness(&mut player, &mut of_range)?
     } else {
         None
     };
@@ -92,11 +91,11 @@ pub fn run(args: Args) -> Result<()> {
         per_frame(counts[range.first as usize..=range.last as usize].iter().map(|&count| u64::from(count)).sum())
     };
     writeln!(out, "wrote {}: frames {range} with {}", args.output.display(), args.transforms)?;
-    match baseline::count(&hashes) {
+    match baseline::count(&baseline.hashes) {
         Some(shown) => {
             let promise = args.transforms.class().promise();
             writeln!(out, "{shown} of frames {to_the_end} compared with a replay of the trace: {promise}")?;
-            writeln!(out, "that replay was {compared}")?;
+            writeln!(out, "that replay was {}", baseline.compared)?;
         }
         None => writeln!(out, "they show no picture and read nothing back, so they are left as they were")?,
     }

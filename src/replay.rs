@@ -1,13 +1,7 @@
 //! `glreel replay`
 
-use crate::baseline::{self, Baseline};
-use crate::device::{DeviceArgs, require_drawing};
-use crate::inputs;
-use crate::likeness::in_rgb;
-use crate::meter::Meter;
+use crate::device::DeviceArgs;
 use crate::terminal::{self, say, warn};
-use crate::timeline::Timeline;
-use crate::transforms;
 use analyzer::names;
 use analyzer::results::Compared;
 use analyzer::smoothness::{Load, Smoothness};
@@ -17,15 +11,17 @@ use analyzer::text::{counts, plural};
 use anyhow::{Context, Result, ensure};
 use glapi::f;
 use output::{Kind, Outputs, Snapshots};
+use profiler::baseline::{self, Baseline};
+use profiler::{Meter, Proof, ReplayOptions, Timeline, Transforms, in_rgb, loop_in_place, require_drawing};
 use reel::{Calls, FrameRange, Reel};
-use replayer::Transforms;
-use replayer::{Comparison, Platform, PlayedFrame, PreparedFrames, Watch};
+use replayer::{Platform, PlayedFrame, PreparedFrames, Watch};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::rc::Rc;
+use transform::PictureClass;
 
 /// Replay a trace, timed, in a window or headless
 #[derive(clap::Args)]
@@ -91,7 +87,9 @@ impl Tally {
         }
         self.ms.push(played.ms);
         self.meter.add(&played);
-        args.timeline.is_some().then(|| self.timeline.add(&played));
+        if args.timeline.is_some() {
+            self.timeline.add(&played);
+        }
         self.calls += u64::from(played.calls);
         self.draws += u64::from(played.draws);
         if args.log.is_some() {
@@ -101,10 +99,10 @@ impl Tally {
     }
 }
 
-fn platform(args: &Args, reel: &Reel) -> Result<Rc<Platform>> {
+fn platform(args: &Args, options: &ReplayOptions, reel: &Reel) -> Result<Rc<Platform>> {
     let has_display =
         ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
-    if args.headless || !has_display { args.device.headless(reel) } else { args.device.windowed(reel) }
+    if args.headless || !has_display { options.headless(reel) } else { options.windowed(reel) }
 }
 
 /// The error of `--check` on frames of which the recording has nothing.
@@ -122,35 +120,41 @@ fn nothing_to_compare(reel: &Reel) -> String {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (reel, range) = terminal::open(&args.file, args.frames)?;
-    let mut outputs = Outputs::new(args.transforms.iter().flat_map(inputs::of).chain([&*args.file]));
+    let options = args.device.options();
+    let (reel, range) = options.open(&args.file, args.frames)?;
+    let mut outputs = Outputs::new(args.transforms.iter().flat_map(Transforms::files).chain([&*args.file]));
     let snapshots =
         args.snapshots.as_ref().map(|path| outputs.snapshots(path, range.first..=range.last)).transpose()?;
     let log = args.log.as_ref().map(|path| outputs.file(path, Kind::FrameLog)).transpose()?;
     let timeline = args.timeline.as_ref().map(|path| outputs.file(path, Kind::Timeline)).transpose()?;
 
-    let platform = platform(&args, &reel)?;
-    let driver = terminal::driver(&reel, &platform)?;
+    let platform = platform(&args, &options, &reel)?;
+    let driver = options.driver(&reel, &platform)?;
     if args.check || args.snapshots.is_some() {
         require_drawing(&platform, "give pictures")?;
     }
-    let mut player = args.device.player(&reel, range, &platform);
+    let mut player = options.player(&reel, range, &platform);
     let list = args.transforms.as_ref().filter(|list| !list.is_empty());
     let loops = args.rounds > 1 && range.first > 0;
     // A plain replay is compared with the recording as it goes. Any other needs a play of the recorded frames first.
     let first_play = (list.is_some() || loops || args.no_raster).then(|| Baseline::play(&mut player)).transpose()?;
     let mut comparison = match &first_play {
-        _ if args.check => Some(Comparison::new(&reel, &platform)?.exactly()),
+        _ if args.check => Some(baseline::exact_comparison(&player)?),
         None => baseline::comparison(&player)?,
         Some(_) => None,
     };
     let compared = first_play.as_ref().map(|baseline| baseline.compared.clone());
-    let Baseline { samples, hashes: expected, .. } = first_play.unwrap_or_default();
-    let in_place = loops && player.try_looping_in_place(&expected);
-    let proof = list.map(|list| transforms::prove(&mut player, list, &expected)).transpose()?;
-    let loss = |proof| transforms::loss(&mut player, proof, &samples, &expected);
-    let likeness = proof.as_ref().map(loss).transpose()?.flatten();
-    likeness.as_ref().inspect(|likeness| say(format!("picture: {likeness}")));
+    let mut baseline = first_play.unwrap_or_default();
+    let in_place = loops && loop_in_place(&mut player, &baseline.hashes);
+    let proof = list.map(|list| Proof::find(&mut player, &mut baseline, list)).transpose()?;
+    let mut likeness = None;
+    if let Some(proof) = &proof {
+        proof.tell(&player, options.console);
+        if proof.transforms.class() == PictureClass::Lossy {
+            likeness = proof.likeness(&mut player, &mut baseline)?;
+            likeness.iter().for_each(|likeness| say(format!("picture: {likeness}")));
+        }
+    }
     if args.no_raster {
         player.suppress_raster();
     }
@@ -170,8 +174,8 @@ pub fn run(args: Args) -> Result<()> {
         later_frames: false,
     };
     let mut prepared = if in_place { PreparedFrames::new(frames()?).ok() } else { None };
-    let chosen = list.cloned().unwrap_or_default();
-    prepared.iter_mut().for_each(|prepared| prepared.transforms = chosen.clone());
+    let schedules = list.map(|list| list.schedules.clone()).unwrap_or_default();
+    prepared.iter_mut().for_each(|prepared| prepared.schedules = schedules.clone());
     let mut tally = Tally { snapshots, ..Tally::default() };
     for round in 0..args.rounds {
         let each = |played: PlayedFrame| {
@@ -180,7 +184,7 @@ pub fn run(args: Args) -> Result<()> {
         };
         match &mut prepared {
             Some(prepared) => player.play(prepared, watch, each)?,
-            None => player.stream_as(&chosen, "replaying", frames()?, watch, each)?,
+            None => player.stream_under(&schedules, "replaying", frames()?, watch, each)?,
         }
     }
     terminal::clear_progress();
@@ -215,7 +219,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let (count, ms) = (tally.ms.len() as f64, frame_summary(&tally.ms).context("no frame was replayed")?);
     let (calls, draws) = (tally.calls as f64 / count, tally.draws as f64 / count);
-    let (load, is_projected) = (tally.meter.load(), chosen.parallel.is_some_and(|settings| settings.is_projected));
+    let (load, is_projected) = (tally.meter.load(), schedules.is_projected());
     load.as_ref().and_then(|load| analyzer::doubts::waits_for_display(&tally.ms, load)).inspect(|text| warn(text));
     if args.json {
         let outcomes = proof.iter().flat_map(|proof| &proof.report.outcomes);

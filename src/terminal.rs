@@ -1,14 +1,12 @@
 //! Messages and progress, on standard error.
 
 use analyzer::table::printable;
-use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
-use reel::Reel;
-use replayer::Platform;
+use profiler::Console;
 use std::io::Write;
-use std::path::Path;
-use std::rc::Rc;
 use std::sync::LazyLock;
+
+pub const CONSOLE: Console = Console { progress, say: |line| say(line), warn: |line| warn(line) };
 
 /// Draws nothing unless standard error is a terminal.
 static BAR: LazyLock<ProgressBar> = LazyLock::new(|| {
@@ -41,25 +39,4 @@ pub fn warn(line: impl AsRef<str>) {
 
 pub fn size(bytes: u64) -> String {
     indicatif::DecimalBytes(bytes).to_string()
-}
-
-/// Opens a trace and settles which frames to use, with a warning if the file stops early.
-pub fn open(path: &Path, frames: Option<reel::FrameRange>) -> Result<(Reel, reel::FrameRange)> {
-    let reel = Reel::open(path)?;
-    let range = reel.select(frames)?;
-    if let Some(flaw) = reel.flaw.as_ref().filter(|_| frames.is_none()) {
-        warn(format!("{flaw}; frames {range} are whole"));
-    }
-    Ok((reel, range))
-}
-
-/// The driver, after checking that it can replay the trace.
-pub fn driver(reel: &Reel, platform: &Rc<Platform>) -> Result<reel::DriverInfo> {
-    let (driver, warnings) = replayer::require(platform, reel)?;
-    warnings.iter().for_each(warn);
-    Ok(driver)
-}
-
-pub fn describe(reel::DriverInfo { vendor, renderer, version, .. }: reel::DriverInfo) -> analyzer::results::Driver {
-    analyzer::results::Driver { vendor, renderer, version }
 }

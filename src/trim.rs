@@ -1,12 +1,12 @@
 //! `glreel trim`
 
-use crate::baseline;
-use crate::device::{DeviceArgs, require_drawing};
-use crate::excerpt::{self, Check, Excerpt};
+use crate::device::DeviceArgs;
 use crate::terminal::{self, size};
 use analyzer::text::plural;
 use anyhow::Result;
 use output::{Kind, Outputs};
+use profiler::excerpt::{self, Check, Excerpt};
+use profiler::{baseline, require_drawing};
 use reel::FrameRange;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
@@ -29,13 +29,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (mut reel, range) = terminal::open(&args.file, Some(args.frames))?;
+    let options = args.device.options();
+    let (mut reel, range) = options.open(&args.file, Some(args.frames))?;
     let output = Outputs::new([&args.file]).file(&args.output, Kind::Trace)?;
     reel.header.redact(args.arguments);
-    let platform = args.device.headless(&reel)?;
-    terminal::driver(&reel, &platform)?;
+    let platform = options.headless(&reel)?;
+    options.driver(&reel, &platform)?;
     require_drawing(&platform, "check what is cut")?;
-    let mut whole = args.device.player(&reel, range, &platform);
+    let mut whole = options.player(&reel, range, &platform);
     let Excerpt { draft, check, keeps_all, hashes, .. } = excerpt::cut(&mut whole, None, || output.draft(), true)?;
     output.commit(draft)?;
     terminal::clear_progress();

@@ -54,7 +54,8 @@ fuzz_target!(|bytes: &[u8]| {
     let Ok(range) = reel.select(None) else { return };
     reel.frames(range).flatten().for_each(|calls| calls.iter().for_each(|call| _ = call.to_string()));
     optimizer::print(&reel, range, None).for_each(drop);
-    Optimizer::new(&reel, range, &"coalesce,merge".parse().unwrap(), Default::default()).for_each(drop);
+    let (pipeline, (facts, spared, suspects)) = ("coalesce,merge".parse().unwrap(), Default::default());
+    Optimizer::new(&reel, range, &pipeline, facts, spared, suspects).into_iter().flatten().for_each(drop);
     let end = reel::FrameRange { first: range.middle(), ..range };
     _ = (optimizer::trim::setup(&reel, end, &Default::default(), drop), optimizer::trim::rewind(&reel, end, drop));
 });

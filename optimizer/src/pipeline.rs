@@ -1,92 +1,77 @@
-//! The passes of a list, and what a schedule wants done to the frames after them.
+//! The passes of a list, and the marks that a schedule wants in the frames after them.
 
-use crate::lens::Lens;
-use crate::list::{self, Chosen, Entry};
-use crate::passes::{PASSES, Pass, PictureClass, Wants};
-use crate::split::Split;
-use crate::stream::Spared;
-
-/// How frames are marked for a schedule.
-#[derive(Clone, Copy)]
-pub enum Staging {
-    Split(Split),
-    Lens(Lens),
-}
-
-impl Staging {
-    fn wants(self) -> Wants {
-        match self {
-            Staging::Split(split) => split.wants(),
-            Staging::Lens(_) => Wants::PLACE,
-        }
-    }
-
-    /// Only a draw from the shared buffers can be left out, or made again later.
-    fn needs_coalesce(self) -> bool {
-        !matches!(self, Staging::Lens(Lens { reuse: None, .. }))
-    }
-}
+use crate::passes::{COALESCE, DEDUP, PASSES, Pass};
+use crate::split;
+use crate::wants::Wants;
+use reel::marks::Marking;
+use std::collections::BTreeSet;
+use transform::{Chosen, PictureClass};
 
 /// Passes in the order in which they run. Any list but the empty one includes `dedup`.
 #[derive(Clone, Default)]
 pub struct Pipeline {
-    passes: Vec<(&'static Pass, Chosen)>,
-    pub(crate) staging: Option<Staging>,
+    list: Vec<Chosen>,
+    pub(crate) marking: Option<Marking>,
     /// The passes and schedules that were asked for by name.
     pub(crate) named: Vec<&'static str>,
     /// The frames that a lens leaves as recorded, because it was seen to break them.
-    pub without_lens: Spared,
+    pub without_lens: BTreeSet<u64>,
 }
 
 impl Pipeline {
-    /// Takes the passes among `list`.
-    pub fn new(list: &[Chosen], staging: Option<Staging>) -> Pipeline {
-        let given = |pass: &Pass| list.iter().find(|chosen| chosen.entry.name == pass.name).cloned();
-        let has_passes = staging.is_some() || PASSES.iter().any(|pass| given(pass).is_some());
-        let is_implied = |pass: &Pass| {
-            pass.name == "dedup" && has_passes
-                || pass.name == "coalesce" && staging.is_some_and(Staging::needs_coalesce)
+    /// Takes the passes among `list`, and adds those that they and the marks depend on.
+    pub fn new(list: &[Chosen], marking: Option<Marking>) -> Pipeline {
+        let given = |pass: &Pass| list.iter().find(|chosen| chosen.is(&pass.entry)).cloned();
+        let lifts = matches!(marking, Some(Marking::Split(_) | Marking::Lens(_)))
+            || PASSES.iter().any(|pass| given(pass).is_some());
+        // Only a draw from the shared buffers can be left out, or made again later.
+        let repeats_draws = match marking {
+            Some(Marking::Split(_)) => true,
+            Some(Marking::Lens(lens)) => lens.reuse.is_some(),
+            Some(Marking::Uploads(_)) | None => false,
         };
-        let chosen = |pass: &'static Pass| Some((pass, given(pass).or(is_implied(pass).then(|| pass.entry().into()))?));
-        let named = list.iter().map(|chosen| chosen.entry.name).collect();
-        Pipeline { passes: PASSES.iter().filter_map(chosen).collect(), staging, named, without_lens: Spared::new() }
+        let implied = [(lifts, DEDUP), (repeats_draws, COALESCE)];
+        let implied = |pass: &Pass| {
+            implied.iter().any(|(applies, entry)| *applies && entry.name == pass.entry.name).then(|| pass.entry.into())
+        };
+        Pipeline {
+            list: PASSES.iter().filter_map(|pass| given(pass).or_else(|| implied(pass))).collect(),
+            marking,
+            named: list.iter().map(|chosen| chosen.entry.name).collect(),
+            without_lens: BTreeSet::new(),
+        }
     }
 
     /// The same without its lossy passes.
     pub fn lossless(&self) -> Pipeline {
-        let passes = self.passes.iter().filter(|(pass, _)| pass.class != PictureClass::Lossy).cloned().collect();
-        Pipeline { passes, ..self.clone() }
+        let list = self.list.iter().filter(|chosen| chosen.entry.class != PictureClass::Lossy).cloned().collect();
+        Pipeline { list, ..self.clone() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.passes.is_empty()
+        self.list.is_empty()
     }
 
-    pub fn passes(&self) -> impl Iterator<Item = &'static Pass> {
-        self.passes.iter().map(|(pass, _)| *pass)
+    pub(crate) fn passes(&self) -> impl Iterator<Item = &'static Pass> {
+        PASSES.iter().filter(|pass| self.list.iter().any(|chosen| chosen.is(&pass.entry)))
     }
 
-    pub fn list(&self) -> impl Iterator<Item = &Chosen> {
-        self.passes.iter().map(|(_, chosen)| chosen)
+    pub fn list(&self) -> &[Chosen] {
+        &self.list
     }
 
     /// Those that were asked for, and not only brought along by another transform.
     pub fn named(&self) -> impl Iterator<Item = &Chosen> {
-        self.list().filter(|chosen| self.named.contains(&chosen.entry.name))
-    }
-
-    /// The weakest promise among its passes.
-    pub fn class(&self) -> PictureClass {
-        self.passes().map(|pass| pass.class).max().unwrap_or(PictureClass::Exact)
+        self.list.iter().filter(|chosen| self.named.contains(&chosen.entry.name))
     }
 
     pub fn wants(&self) -> Wants {
-        self.passes().fold(self.staging.map_or(Wants::NOTHING, Staging::wants), |wants, pass| wants.and(pass.wants))
-    }
-
-    /// The value that a pass's option was given, or its default.
-    pub(crate) fn option(&self, pass: &Pass, name: &str) -> &str {
-        self.list().find(|chosen| chosen.entry.name == pass.name).map_or("", |chosen| chosen.word(name))
+        let for_marks = match self.marking {
+            Some(Marking::Split(sharing)) => split::wants(sharing),
+            Some(Marking::Lens(_)) => Wants::PLACE,
+            Some(Marking::Uploads(_)) | None => Wants::NOTHING,
+        };
+        self.passes().fold(for_marks, |wants, pass| wants.and(pass.wants))
     }
 }
 
@@ -94,13 +79,13 @@ impl std::str::FromStr for Pipeline {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Pipeline, String> {
-        let known: Vec<Entry> = PASSES.iter().map(Pass::entry).collect();
-        Ok(Pipeline::new(&list::parse(text, &known)?, None))
+        let known = Vec::from_iter(PASSES.iter().map(|pass| pass.entry));
+        Ok(Pipeline::new(&transform::parse(text, &known)?, None))
     }
 }
 
 impl std::fmt::Display for Pipeline {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(&list::spell(self.list()))
+        out.write_str(&transform::spell(&self.list))
     }
 }

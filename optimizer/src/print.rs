@@ -3,12 +3,13 @@
 use crate::emit::Emitter;
 use crate::facts::Facts;
 use crate::form::{Frame, Geometry, Span, Step};
-use crate::lens::{Hud, layers};
+use crate::lens::layers;
 use crate::mesh::Mesh;
-use crate::passes::Wants;
 use crate::stream::Lifting;
+use crate::wants::Wants;
 use anyhow::Result;
 use glapi::{enum_name, f};
+use reel::marks::Hud;
 use reel::{FrameRange, Reel};
 
 pub struct Line {

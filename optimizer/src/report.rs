@@ -1,6 +1,6 @@
 //! What a list of transforms did to a range, and which of them did nothing.
 
-use crate::passes::Outcome;
+use crate::outcome::Outcome;
 use std::time::Duration;
 
 /// An idle transform's reason names at most this many kinds of thing that it left.

@@ -5,15 +5,20 @@ use crate::form::{Frame, Span};
 use crate::lens::{LensMarker, draws_geometry};
 use crate::lift::Lifter;
 use crate::lower::Lowering;
-use crate::passes::{Outcome, PassContext, Wants, report_traffic};
-use crate::pipeline::{Pipeline, Staging};
+use crate::outcome::Outcome;
+use crate::passes::pass::PassContext;
+use crate::passes::{DEDUP, report_traffic};
+use crate::pipeline::Pipeline;
 use crate::pools::Pools;
 use crate::report::Report;
-use crate::split::Splitter;
+use crate::split::{self, Splitter};
 use crate::survey;
 use crate::suspects::Suspects;
+use crate::uploads::UploadMarker;
+use crate::wants::Wants;
 use anyhow::{Context, Result};
 use glapi::f;
+use reel::marks::Marking;
 use reel::{Calls, FrameRange, Frames, Reel};
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -66,9 +71,13 @@ impl Iterator for Lifting<'_> {
     }
 }
 
-enum Stager {
+/// Puts a schedule's marks into the frames.
+enum Marker {
+    None,
     Split(Box<Splitter>),
     Lens(Box<LensMarker>),
+    /// Works on the lowered calls, one frame behind.
+    Uploads(Box<UploadMarker>),
 }
 
 /// Yields the range's frames, optimised.
@@ -78,7 +87,7 @@ pub struct Optimizer<'a> {
     spared: Spared,
     facts: Rc<Facts>,
     lowering: Lowering,
-    stager: Option<Stager>,
+    marker: Marker,
     ready: VecDeque<Calls>,
     report: Report,
     /// What no transform gets to see, and so all of them leave.
@@ -86,66 +95,76 @@ pub struct Optimizer<'a> {
 }
 
 impl<'a> Optimizer<'a> {
-    pub fn new(reel: &'a Reel, range: FrameRange, pipeline: &Pipeline, spared: Spared) -> Optimizer<'a> {
-        let outcomes = pipeline.passes().map(|pass| (pass.name, Outcome::default())).collect();
-        Optimizer {
-            lifting: Lifting::new(reel, range, pipeline.wants()),
+    /// `spared` frames stay as recorded, and `suspects` become barriers. Without facts, the passes that want them leave
+    /// every draw.
+    pub fn new(
+        reel: &'a Reel,
+        range: FrameRange,
+        pipeline: &Pipeline,
+        facts: Rc<Facts>,
+        spared: Spared,
+        suspects: Suspects,
+    ) -> Result<Optimizer<'a>> {
+        let marker = match pipeline.marking {
+            Some(Marking::Split(split)) => Marker::Split(Splitter::new(split).into()),
+            Some(Marking::Lens(lens)) => Marker::Lens(LensMarker::new(lens, pipeline.without_lens.clone()).into()),
+            Some(Marking::Uploads(uploads)) => {
+                Marker::Uploads(UploadMarker::new(reel, range, uploads, &spared | &suspects.frames)?.into())
+            }
+            None => Marker::None,
+        };
+        let mut lifting = Lifting::new(reel, range, pipeline.wants());
+        lifting.lifter.suspects = suspects;
+        let outcomes = pipeline.passes().map(|pass| (pass.entry.name, Outcome::default())).collect();
+        Ok(Optimizer {
+            lifting,
             pipeline: pipeline.clone(),
             spared,
-            facts: Rc::default(),
+            facts,
             lowering: Lowering::new(reel, range),
-            stager: pipeline.staging.map(|staging| match staging {
-                Staging::Split(split) => Stager::Split(Splitter::new(split).into()),
-                Staging::Lens(lens) => Stager::Lens(LensMarker::new(lens).into()),
-            }),
+            marker,
             ready: VecDeque::new(),
             report: Report { outcomes, named: pipeline.named.clone(), ..Report::default() },
             out_of_reach: Outcome::default(),
-        }
-    }
-
-    /// Without facts, the passes that want them leave every draw.
-    pub fn knowing(mut self, facts: Rc<Facts>) -> Optimizer<'a> {
-        self.facts = facts;
-        self
-    }
-
-    /// Makes barriers of the suspects.
-    pub fn avoiding(mut self, suspects: Suspects) -> Optimizer<'a> {
-        self.lifting.lifter.suspects = suspects;
-        self
+        })
     }
 
     pub fn into_report(mut self) -> Report {
-        match self.stager {
-            Some(Stager::Split(splitter)) => self.report.outcomes.push((splitter.split.name, splitter.outcome)),
-            Some(Stager::Lens(marker)) => self.report.outcomes.extend(marker.outcomes()),
-            None => {}
+        match &self.marker {
+            Marker::Split(splitter) => self.report.outcomes.push((splitter.split.name, splitter.outcome.clone())),
+            Marker::Lens(marker) => self.report.outcomes.extend(marker.outcomes()),
+            Marker::Uploads(_) | Marker::None => {}
         }
         for (_, outcome) in &mut self.report.outcomes {
             for (&reason, &count) in &self.out_of_reach.left {
                 *outcome.left.entry(reason).or_default() += count;
             }
         }
+        if let Marker::Uploads(marker) = self.marker {
+            self.report.outcomes.push(marker.into_outcome());
+        }
         let Pools { uploaded_once, uploaded_per_use, .. } = self.lowering.pools;
         Report { time: self.report.time + self.lifting.time, uploaded_once, uploaded_per_use, ..self.report }
     }
 
     fn lower(&mut self, frame: &Frame) -> Calls {
-        let calls = match &mut self.stager {
-            Some(Stager::Split(splitter)) => splitter.lower(&mut self.lowering, frame),
-            Some(Stager::Lens(marker)) => marker.lower(&mut self.lowering, frame),
-            None => self.lowering.frame(frame),
+        let calls = match &mut self.marker {
+            Marker::Split(splitter) => splitter.lower(&mut self.lowering, frame),
+            Marker::Lens(marker) => marker.lower(&mut self.lowering, frame),
+            Marker::Uploads(_) | Marker::None => self.lowering.frame(frame),
         };
-        let (state_calls, dedup) = (std::mem::take(&mut self.lowering.state_calls), &mut self.report.outcomes[0].1);
-        *dedup.changed.entry("state calls dropped").or_default() += frame.state_calls.saturating_sub(state_calls);
-        *dedup.left.entry("state calls that a draw or barrier needs").or_default() += state_calls;
-        *dedup.left.entry("barriers").or_default() += frame.runs.len() as u64;
+        let state_calls = std::mem::take(&mut self.lowering.state_calls);
         let traffic = [frame.uniforms, std::mem::take(&mut self.lowering.emitter.uniforms)];
-        self.pipeline
-            .passes()
-            .zip(&mut self.report.outcomes)
-            .for_each(|(pass, (_, outcome))| report_traffic(pass, outcome, traffic));
+        for (pass, (name, outcome)) in self.pipeline.passes().zip(&mut self.report.outcomes) {
+            // Lowering drops redundant state for every list, and that gain is shown once.
+            if *name == DEDUP.name {
+                *outcome.changed.entry("state calls dropped").or_default() +=
+                    frame.state_calls.saturating_sub(state_calls);
+                *outcome.left.entry("state calls that a draw or barrier needs").or_default() += state_calls;
+                *outcome.left.entry("barriers").or_default() += frame.runs.len() as u64;
+            }
+            report_traffic(pass, outcome, traffic);
+        }
         calls
     }
 
@@ -185,7 +204,7 @@ impl<'a> Optimizer<'a> {
         if self.pipeline.wants().has(Wants::PROBE) {
             frames.iter_mut().try_for_each(|frame| self.facts.attach(frame))?;
         }
-        let job = PassContext { pipeline: &self.pipeline, unlinked: &self.lifting.lifter.suspects.unlinked };
+        let job = PassContext { list: self.pipeline.list(), unlinked: &self.lifting.lifter.suspects.unlinked };
         let middle = frames.iter().position(|frame| frame.number == self.lifting.range.middle());
         let mut prints = middle.map(|middle| survey::fingerprints(&frames[middle]));
         for (pass, (_, outcome)) in self.pipeline.passes().zip(&mut self.report.outcomes) {
@@ -194,13 +213,13 @@ impl<'a> Optimizer<'a> {
                 outcome.touched = survey::touched(&before, prints.insert(survey::fingerprints(&frames[middle])));
             }
         }
-        match &mut self.stager {
-            Some(Stager::Split(splitter)) => {
-                splitter.split.prepare(&mut frames);
+        match &mut self.marker {
+            Marker::Split(splitter) => {
+                split::prepare(splitter.split, &mut frames);
                 splitter.forget_shapes();
             }
-            Some(Stager::Lens(marker)) => marker.prepare(&mut frames, &job),
-            None => {}
+            Marker::Lens(marker) => marker.prepare(&mut frames, &job),
+            Marker::Uploads(_) | Marker::None => {}
         }
         self.lowering.pools.plan(&frames);
         let mut frames = frames.into_iter().peekable();
@@ -212,7 +231,14 @@ impl<'a> Optimizer<'a> {
             if number == self.lifting.range.last {
                 calls = self.lowering.release(calls, context);
             }
-            self.ready.push_back(calls);
+            if let Marker::Uploads(marker) = &mut self.marker {
+                self.ready.extend(marker.push(Some(calls)));
+                if number == self.lifting.range.last {
+                    self.ready.extend(marker.push(None));
+                }
+            } else {
+                self.ready.push_back(calls);
+            }
         }
         self.report.time += start.elapsed();
         Ok(())

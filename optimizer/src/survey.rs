@@ -3,9 +3,9 @@
 use crate::facts::{Facts, GRID};
 use crate::form::{Draw, Frame, Geometry, Span, Step};
 use crate::mesh::list_mode;
-use crate::passes::Wants;
 use crate::state::digest;
 use crate::stream::Lifting;
+use crate::wants::Wants;
 use anyhow::{Context, Result};
 use glapi::{f, gl};
 use reel::{Call, Calls, FrameRange, Reel};

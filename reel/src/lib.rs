@@ -9,6 +9,7 @@ mod encoding;
 pub mod event;
 mod index;
 pub mod limits;
+pub mod marks;
 mod memory;
 mod needs;
 mod play;

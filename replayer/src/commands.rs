@@ -3,12 +3,10 @@
 use crate::arena::Arena;
 use crate::contexts::Binding;
 use crate::names::NameSlot;
-use crate::schedules::upload;
 use driver::Thunk;
 use glapi::Func;
-use optimizer::lens::LensMark;
-use optimizer::split::SplitMark;
 use reel::event::{ContextSpec, SurfaceSpec};
+use reel::marks::Mark;
 use std::ops::Range;
 
 /// Pointers lead into the command buffer's arena, or into the session's mirror.
@@ -144,24 +142,12 @@ pub enum Event {
     },
 }
 
-/// What a schedule's mark says.
-pub enum Meaning {
-    Split(SplitMark),
-    Lens(LensMark),
-    /// For the texture in a slot.
-    Upload(NameSlot, upload::Step),
-}
-
 /// A mark, and the operations up to the next.
 pub struct Marked {
-    pub meaning: Meaning,
+    pub mark: Mark,
+    /// The slot of the texture that the mark names.
+    pub texture: Option<NameSlot>,
     pub ops: Range<usize>,
-}
-
-impl Marked {
-    pub fn split(&self) -> Option<&SplitMark> {
-        if let Meaning::Split(part) = &self.meaning { Some(part) } else { None }
-    }
 }
 
 pub struct Frame {

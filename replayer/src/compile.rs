@@ -1,19 +1,18 @@
 //! Turns a frame's calls into operations. Nothing here calls GL.
 
-use crate::commands::{Check, CheckKind, CommandBuffer, Event, Frame, Marked, Meaning, Op};
+use crate::commands::{Check, CheckKind, CommandBuffer, Event, Frame, Marked, Op};
 use crate::contexts::Binding;
 use crate::execute::Session;
 use crate::front::{SideTracker, selects_side};
 use crate::names::{NameSlot, Space};
 use crate::platform::GL;
 use crate::reads::reads_pixels;
-use crate::schedules::upload;
 use crate::watchdog::NO_PLACE;
 use anyhow::{Context, Result, ensure};
 use driver::{BufferRead, Live};
 use glapi::{Class, Effect, Func, Slot, f, gl};
-use optimizer::split::SplitMark;
 use reel::event::{ContextSpec, FRONT_BUFFER_FRAME, SurfaceSpec};
+use reel::marks::Mark;
 use reel::{Call, Calls, DrawCounter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -220,13 +219,9 @@ impl Compiler<'_> {
                     (call.u32(0) & !FRONT_BUFFER_FRAME, call.u32(0) & FRONT_BUFFER_FRAME != 0);
             }
             f::reelPart => {
-                let meaning = match upload::Mark::read(call) {
-                    Some(mark) => Meaning::Upload(self.slot(Class::Texture, None, mark.texture.into()), mark.step),
-                    None => serde_json::from_slice(call.bytes(0))
-                        .map(Meaning::Lens)
-                        .or_else(|_| SplitMark::read(call).map(Meaning::Split))?,
-                };
-                frame.parts.push(Marked { meaning, ops: self.commands.ops.len()..0 });
+                let mark = Mark::read(call)?;
+                let texture = mark.texture().map(|name| self.slot(Class::Texture, None, name.into()));
+                frame.parts.push(Marked { mark, texture, ops: self.commands.ops.len()..0 });
             }
             f::reelChecksum => frame.checksum = Some(call.words[2]),
             f::reelClientMemory => {

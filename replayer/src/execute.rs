@@ -10,10 +10,7 @@ use crate::mirror::Mirror;
 use crate::names::{NameSlot, Names};
 use crate::platform::Platform;
 use crate::reads::ReadBack;
-use crate::schedules::Schedule;
-use crate::schedules::lens::{Adjustment, LensResources};
-use crate::schedules::limit::Pace;
-use crate::schedules::parallel::{PixelCopier, Shares};
+use crate::type_map::TypeMap;
 use crate::watchdog::Track;
 use anyhow::{Context, Result, ensure};
 use driver::BufferRead;
@@ -52,7 +49,7 @@ pub struct Picture {
     pub width: u32,
     pub height: u32,
     /// Bottom row first.
-    pub(crate) rgba: Vec<u8>,
+    pub rgba: Vec<u8>,
 }
 
 impl Picture {
@@ -94,12 +91,8 @@ pub struct PlayedFrame {
     pub read_backs: Vec<ReadBack>,
     /// If they are watched.
     pub uploads: Vec<Upload>,
-    pub shares: Option<Shares>,
-    pub pace: Option<Pace>,
-    /// If an interval of `dynamic-res` ended with this frame.
-    pub adjustment: Option<Adjustment>,
-    /// By how many frames each texture that began to show was late.
-    pub lateness: Vec<u32>,
+    /// What schedules have to tell about it, each in a type of its own.
+    pub reports: TypeMap,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -113,7 +106,8 @@ pub struct Mapping {
 pub struct Session {
     /// First, so that the driver has gone before the memory that it points to.
     pub contexts: Contexts,
-    copier: Option<PixelCopier>,
+    /// What schedules keep from one play to the next, such as GL objects of their own.
+    pub schedule_state: TypeMap,
     pub cursor: Cursor,
     pub names: Names,
     pub mirror: Mirror,
@@ -136,7 +130,6 @@ pub struct Session {
     pub unlinked: BTreeSet<u32>,
     /// What the user should know of how schedules were carried out.
     pub notes: BTreeSet<String>,
-    pub lens: LensResources,
 }
 
 /// A frame to be played.
@@ -150,7 +143,21 @@ pub struct FrameRequest<'a> {
     pub finishes: bool,
 }
 
-/// What a frame has come to so far.
+/// Plays the frames of one play of a range.
+pub trait Executor {
+    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame>;
+}
+
+/// Every call in its order, on this thread, as fast as it goes.
+pub struct Plain;
+
+impl Executor for Plain {
+    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
+        session.timed(request, |session, clock| session.execute(request, request.frame.ops.clone(), clock))
+    }
+}
+
+/// The times and read-backs of a frame, while it is being played.
 #[derive(Default)]
 pub struct FrameClock {
     /// The time that does not count.
@@ -201,8 +208,7 @@ impl Session {
             linked_once: FxHashSet::default(),
             unlinked: BTreeSet::new(),
             notes: BTreeSet::new(),
-            copier: None,
-            lens: LensResources::default(),
+            schedule_state: TypeMap::default(),
         })
     }
 
@@ -218,7 +224,7 @@ impl Session {
         &mut self,
         commands: &CommandBuffer,
         (checked, watch): (bool, Watch),
-        schedule: &mut dyn Schedule,
+        executor: &mut dyn Executor,
         mut each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
         if let Some(first) = commands.frames.first() {
@@ -226,7 +232,7 @@ impl Session {
         }
         for frame in &commands.frames {
             let request = FrameRequest { commands, frame, checked, watch, finishes: true };
-            each(Track::busy(|| schedule.frame(self, request)).with_context(|| format!("frame {}", frame.number))?)?;
+            each(Track::busy(|| executor.frame(self, request)).with_context(|| format!("frame {}", frame.number))?)?;
             self.contexts.platform.poll()?;
         }
         Ok(())
@@ -320,7 +326,9 @@ impl Session {
         let (FrameRequest { frame, watch, .. }, mut clock) = (request, FrameClock::default());
         let (cpu, start) = (cpu_ms(), Instant::now());
         work(self, &mut clock)?;
-        request.finishes.then(|| self.contexts.finish());
+        if request.finishes {
+            self.contexts.finish();
+        }
         let looks = watch.pictures || watch.recorded_pictures && self.recorded_pictures.contains(&frame.number);
         let picture =
             if looks { clock.untimed(|| self.contexts.picture(frame.surface, frame.shows_front))? } else { None };
@@ -349,24 +357,5 @@ impl Session {
             read_backs: clock.read_backs,
             ..PlayedFrame::default()
         })
-    }
-
-    /// Makes the context that [`Session::with_copier`] needs, which takes a while.
-    pub fn make_copier(&mut self) -> Result<()> {
-        if self.copier.is_none() {
-            self.copier = Some(PixelCopier::new(&self.contexts.platform)?);
-        }
-        Ok(())
-    }
-
-    /// Runs `work` in a context of our own, on the surface that is being drawn to.
-    pub fn with_copier(&mut self, work: impl FnOnce(&PixelCopier) -> Result<()>) -> Result<()> {
-        let mut copier = self.copier.take().context("there is no context for moving pixels")?;
-        let (binding, spec) = self.contexts.hand_to(&copier.context)?;
-        copier.set_surface_size([spec.width as i32, spec.height as i32]);
-        let result = work(&copier);
-        copier.finish();
-        self.copier = Some(copier);
-        self.contexts.resume(binding).and(result)
     }
 }

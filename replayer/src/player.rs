@@ -2,19 +2,17 @@
 
 use crate::commands::CommandBuffer;
 use crate::compile::Cursor;
-use crate::execute::{PlayedFrame, Session, Watch};
+use crate::devices;
+use crate::execute::{Executor, Plain, PlayedFrame, Session, Watch};
+use crate::frame_file::FrameFile;
 use crate::links::RefusedProgram;
 use crate::platform::Platform;
-use crate::proof::Findings;
-use crate::schedules::lens::LensExecutor;
-use crate::schedules::limit::Limiter;
-use crate::schedules::parallel::{Script, Trial, WorkerPool};
-use crate::schedules::upload::Rings;
-use crate::schedules::{Plain, Schedule};
-use crate::transforms::Transforms;
+use crate::probe::Probe;
+use crate::schedule::{Play, Schedules};
+use crate::type_map::TypeMap;
 use crate::watchdog::Track;
-use crate::{devices, rewind};
 use anyhow::{Result, ensure};
+use glstate::live::Driver;
 use reel::{Calls, FrameRange, Reel};
 use std::borrow::Borrow;
 use std::collections::BTreeSet;
@@ -54,9 +52,10 @@ pub struct PreparedFrames {
     commands: CommandBuffer,
     /// The [`Player::generation`] that `commands` is for, and how often it has run.
     compiled: Option<(u64, u32)>,
-    /// What the frames were made for, and their copy for its workers.
-    pub transforms: Transforms,
-    script: Option<Rc<Script>>,
+    /// What the frames were made for.
+    pub schedules: Schedules,
+    file: Option<FrameFile>,
+    schedule_state: TypeMap,
 }
 
 impl PreparedFrames {
@@ -74,8 +73,9 @@ impl PreparedFrames {
             frames: frames.map(within_limit).collect::<Result<_>>()?,
             commands: CommandBuffer::default(),
             compiled: None,
-            transforms: Transforms::default(),
-            script: None,
+            schedules: Schedules::default(),
+            file: None,
+            schedule_state: TypeMap::default(),
         })
     }
 
@@ -90,7 +90,7 @@ pub struct Player<'a> {
     pub platform: Rc<Platform>,
     /// False if the user wants times even of a replay that is not the program's.
     pub compares_with_recording: bool,
-    pub(crate) progress: Progress,
+    pub progress: Progress,
     /// A session that has played the frames before the range, and its cursor then.
     session: Option<(Session, Cursor)>,
     /// The calls that make the session fit to play the range again. Without them, each round gets a new session.
@@ -102,15 +102,14 @@ pub struct Player<'a> {
     no_raster: bool,
     /// Counts the changes that make compiled commands invalid.
     generation: u64,
-    pub(crate) findings: Findings,
     /// Changes each frame before the range.
     alter: Option<fn(&Calls) -> Calls>,
-    pool: Option<Rc<WorkerPool>>,
+    schedule_state: TypeMap,
 }
 
 fn stream<Frame: Borrow<Calls>>(
     session: &mut Session,
-    schedule: &mut dyn Schedule,
+    executor: &mut dyn Executor,
     frames: impl Iterator<Item = Result<Frame>>,
     watch: Watch,
     mut each: impl FnMut(PlayedFrame) -> Result<()>,
@@ -124,7 +123,7 @@ fn stream<Frame: Borrow<Calls>>(
         {
             fault = frame.and_then(|frame| session.compile(&mut commands, frame.borrow()));
         }
-        session.run(&commands, (true, watch), schedule, &mut each)?;
+        session.run(&commands, (true, watch), executor, &mut each)?;
         fault?;
     }
     Ok(())
@@ -145,9 +144,8 @@ impl<'a> Player<'a> {
             at_end: false,
             no_raster: false,
             generation: 0,
-            findings: Findings::default(),
             alter: None,
-            pool: None,
+            schedule_state: TypeMap::default(),
         }
     }
 
@@ -158,11 +156,11 @@ impl<'a> Player<'a> {
 
     /// From now on, frames are replayed in new contexts and workers, with raster.
     pub fn start_afresh(&mut self) {
-        (self.session, self.pool, self.no_raster) = (None, None, false);
+        (self.session, self.schedule_state, self.no_raster) = (None, TypeMap::default(), false);
     }
 
     /// The programs of passes that the driver has refused.
-    pub(crate) fn unlinked(&self) -> impl Iterator<Item = u32> {
+    pub fn unlinked(&self) -> impl Iterator<Item = u32> {
         self.session.iter().flat_map(|(session, ..)| &session.unlinked).copied()
     }
 
@@ -270,64 +268,64 @@ impl<'a> Player<'a> {
         self.stream_through(&mut Plain, task, frames, watch, each)
     }
 
-    /// The same, for frames that were made for `transforms`.
-    pub fn stream_as<Frame: Borrow<Calls>>(
+    /// The same, for frames that were made for `schedules`.
+    pub fn stream_under<Frame: Borrow<Calls>>(
         &mut self,
-        transforms: &Transforms,
+        schedules: &Schedules,
         task: &str,
         frames: impl Iterator<Item = Result<Frame>>,
         watch: Watch,
         each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
-        if transforms.parallel.is_none() {
-            let mut schedule = self.schedule(transforms, None, None)?;
-            return self.stream_through(&mut *schedule, task, frames, watch, each);
-        }
-        let script = Script::new(frames, self.rewind.as_ref())?;
-        let (reel, mut schedule) = (script.open()?, self.schedule(transforms, Some((&script, false)), None)?);
-        let frames = reel.frames_from(0).take(self.range.count() as usize);
-        self.stream_through(&mut *schedule, task, frames, watch, each).inspect_err(|_| self.pool = None)
+        let state = &mut TypeMap::default();
+        let played = if schedules.needs_file() {
+            let file = FrameFile::new(frames, self.rewind.as_ref())?;
+            let (reel, mut executor) = (Reel::open(&file.path())?, self.start(schedules, Some(&file), state, false)?);
+            self.stream_through(
+                &mut *executor,
+                task,
+                reel.frames_from(0).take(self.range.count() as usize),
+                watch,
+                each,
+            )
+        } else {
+            let mut executor = self.start(schedules, None, state, false)?;
+            self.stream_through(&mut *executor, task, frames, watch, each)
+        };
+        played.inspect_err(|_| self.schedule_state = TypeMap::default())
     }
 
-    /// A parallel schedule needs the script, and whether its frames will be played again.
-    fn schedule(
+    fn start(
         &mut self,
-        transforms: &Transforms,
-        script: Option<(&Rc<Script>, bool)>,
-        trial: Option<Trial>,
-    ) -> Result<Box<dyn Schedule>> {
-        let inner: Box<dyn Schedule> = match (transforms.parallel.zip(script), transforms.uploads) {
-            (Some((settings, (script, is_kept))), _) => {
-                let pool = self
-                    .pool
-                    .take()
-                    .map_or_else(|| WorkerPool::new(self.reel, self.range, self.platform.device), Ok)?;
-                Box::new(self.pool.insert(pool).start(script, settings, (is_kept, self.no_raster), trial)?)
-            }
-            (_, Some(settings)) => Box::new(Rings::new(settings)),
-            _ => match &transforms.lens {
-                Some(settings) => {
-                    Box::new(LensExecutor::new(settings.clone(), transforms.to_string(), self.reel, self.range))
-                }
-                None => Box::new(Plain),
-            },
-        };
-        Ok(match transforms.limit.filter(|_| trial.is_none()) {
-            Some(settings) => Box::new(Limiter::new(inner, settings, self.reel, self.range)),
-            None => inner,
-        })
+        schedules: &Schedules,
+        file: Option<&FrameFile>,
+        frames_state: &mut TypeMap,
+        is_repeated: bool,
+    ) -> Result<Box<dyn Executor>> {
+        let Player { reel, range, no_raster, .. } = *self;
+        let (device, player_state) = (self.platform.device, &mut self.schedule_state);
+        schedules.start(Play { reel, range, device, no_raster, is_repeated, file, frames_state, player_state })
+    }
+
+    /// Lends the replay, standing at the range's start, to `work`, which has to take it to the range's end.
+    pub fn probe<T>(&mut self, work: impl FnOnce(&mut dyn Driver) -> Result<T>) -> Result<T> {
+        let (range, progress) = (self.range, self.progress.clone());
+        let on_frame = |frame: u64| progress("probing each draw", frame + 1 - range.first, range.count());
+        let session = self.rewind()?;
+        session.contexts.resume(session.cursor.binding())?;
+        Track::busy(|| work(&mut Probe::new(session, &on_frame)))
     }
 
     pub(crate) fn stream_through<Frame: Borrow<Calls>>(
         &mut self,
-        schedule: &mut dyn Schedule,
+        executor: &mut dyn Executor,
         task: &str,
         frames: impl Iterator<Item = Result<Frame>>,
         watch: Watch,
         mut each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
         let (progress, range) = (self.progress.clone(), self.range);
-        stream(self.rewind()?, schedule, frames, watch, |played| {
+        stream(self.rewind()?, executor, frames, watch, |played| {
             progress(task, played.number + 1 - range.first, range.count().max(played.number + 1 - range.first));
             each(played)
         })?;
@@ -351,27 +349,27 @@ impl<'a> Player<'a> {
         watch: Watch,
         each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
-        self.try_out(prepared, None, watch, each)
+        self.play_under(&prepared.schedules.clone(), prepared, watch, each)
     }
 
-    pub(crate) fn try_out(
+    pub(crate) fn play_under(
         &mut self,
+        schedules: &Schedules,
         prepared: &mut PreparedFrames,
-        trial: Option<Trial>,
         watch: Watch,
         each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
-        if prepared.transforms.parallel.is_some() && prepared.script.is_none() {
-            prepared.script = Some(Script::new(prepared.frames.iter().map(Ok), self.rewind.as_ref())?);
+        if schedules.needs_file() && prepared.file.is_none() {
+            prepared.file = Some(FrameFile::new(prepared.frames.iter().map(Ok), self.rewind.as_ref())?);
         }
-        let mut schedule =
-            self.schedule(&prepared.transforms, prepared.script.as_ref().map(|script| (script, true)), trial)?;
-        self.play_through(&mut *schedule, prepared, watch, each).inspect_err(|_| self.pool = None)
+        let mut executor = self.start(schedules, prepared.file.as_ref(), &mut prepared.schedule_state, true)?;
+        self.play_through(&mut *executor, prepared, watch, each)
+            .inspect_err(|_| self.schedule_state = TypeMap::default())
     }
 
     pub(crate) fn play_through(
         &mut self,
-        schedule: &mut dyn Schedule,
+        executor: &mut dyn Executor,
         prepared: &mut PreparedFrames,
         watch: Watch,
         each: impl FnMut(PlayedFrame) -> Result<()>,
@@ -387,7 +385,7 @@ impl<'a> Player<'a> {
             }
         };
         prepared.compiled = Some((self.generation, runs + 1));
-        session.run(&prepared.commands, (runs < PreparedFrames::CHECKED_RUNS, watch), schedule, each)?;
+        session.run(&prepared.commands, (runs < PreparedFrames::CHECKED_RUNS, watch), executor, each)?;
         if runs == 0 {
             self.note_end();
         }
@@ -413,23 +411,16 @@ impl<'a> Player<'a> {
         self.rewind.is_some()
     }
 
-    /// Looks for a way back from the range's end to its start, which saves replaying everything before it for
-    /// each round. One counts if the range then shows `expected`, its own pictures.
-    pub fn try_looping_in_place(&mut self, expected: &[FrameHashes]) -> bool {
+    /// Takes `calls` as the way back from the range's end to its start, if the range then shows `expected`, its own
+    /// pictures. Fails if the range cannot be played at all.
+    pub fn try_rewind(&mut self, calls: Calls, expected: &[FrameHashes]) -> Result<bool> {
         const TASK: &str = "trying the range as a loop";
-        let (reel, range, progress) = (self.reel, self.range, self.progress.clone());
-        for lead_in in rewind::LEAD_INS {
-            let progress = |done| progress("finding what the range overwrites", done, range.last + 1);
-            let Ok(Some(calls)) = rewind::calls(reel, range, lead_in, progress) else { break };
-            if !self.at_end && self.hashes(TASK, reel.frames(range)).is_err() {
-                break;
-            }
-            self.rewind = Some(calls);
-            if self.hashes(TASK, reel.frames(range)).is_ok_and(|again| again == expected) {
-                return true;
-            }
+        if !self.at_end {
+            self.hashes(TASK, self.reel.frames(self.range))?;
         }
-        self.rewind = None;
-        false
+        self.rewind = Some(calls);
+        let holds = self.hashes(TASK, self.reel.frames(self.range)).is_ok_and(|again| again == expected);
+        self.rewind.take_if(|_| !holds);
+        Ok(holds)
     }
 }

@@ -4,13 +4,12 @@
 use crate::execute::{Picture, PlayedFrame};
 use crate::links::RefusedProgram;
 use crate::platform::Platform;
-use crate::transforms::Transforms;
 use crate::{settings, support};
 use anyhow::{Result, bail};
-use optimizer::PictureClass;
 use reel::{Reel, Thumbnail};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use transform::PictureClass;
 
 /// By how many steps of 255 a patch of a thumbnail may differ: on the driver that recorded it, and on another, which
 /// filters textures and rounds edges in its own way.
@@ -30,6 +29,7 @@ pub struct Comparison<'a> {
     reel: &'a Reel,
     platform: Rc<Platform>,
     is_same_driver: bool,
+    applied: PictureClass,
     /// Whether hashes have to match, and how far thumbnails may differ. `None` if they say nothing about this trace.
     is_exact: bool,
     steps: Option<u32>,
@@ -38,13 +38,6 @@ pub struct Comparison<'a> {
     pub checked: Counts,
     /// How each frame differs, if it does.
     pub differing: BTreeMap<u64, String>,
-}
-
-/// The weakest promise of the passes that `optimize` has applied to the trace.
-fn applied_class(reel: &Reel) -> PictureClass {
-    let lists = reel.header.history.iter().filter_map(|step| step.strip_prefix("optimize -t ")?.split(' ').next());
-    let class = |list: &str| list.parse().map_or(PictureClass::Lossy, |list: Transforms| list.class());
-    lists.map(class).max().unwrap_or(PictureClass::Exact)
 }
 
 /// The greatest difference between two thumbnails of `size`, and the pixel where it is.
@@ -92,17 +85,28 @@ fn difference(recorded: &Thumbnail, picture: &Picture, allowed: u32) -> Option<S
 }
 
 impl<'a> Comparison<'a> {
-    /// Hashes count on the driver that recorded the trace. On another, only thumbnails do.
-    pub fn new(reel: &'a Reel, platform: &Rc<Platform>) -> Result<Comparison<'a>> {
+    /// Hashes count on the driver that recorded the trace. On another, only thumbnails do. `applied` is the weakest promise
+    /// of the passes that have rewritten the trace.
+    pub fn new(reel: &'a Reel, platform: &Rc<Platform>, applied: PictureClass) -> Result<Comparison<'a>> {
         let driver = support::describe_any(platform)?;
         let is_same_driver = reel.index.drivers.iter().any(|recorded| support::is_same_driver(recorded, &driver));
-        let (is_exact, steps) = match applied_class(reel) {
+        let (is_exact, steps) = match applied {
             PictureClass::Exact if is_same_driver => (true, Some(SAME_DRIVER_STEPS)),
             PictureClass::Exact | PictureClass::Near => (false, Some(OTHER_DRIVER_STEPS)),
             PictureClass::Lossy => (false, None),
         };
         let (agreed, checked, differing) = Default::default();
-        Ok(Comparison { reel, platform: platform.clone(), is_same_driver, is_exact, steps, agreed, checked, differing })
+        Ok(Comparison {
+            reel,
+            platform: platform.clone(),
+            is_same_driver,
+            applied,
+            is_exact,
+            steps,
+            agreed,
+            checked,
+            differing,
+        })
     }
 
     /// Hashes count on any driver.
@@ -176,7 +180,7 @@ impl<'a> Comparison<'a> {
             format!("this driver has no {surface}")
         } else if let Some(other) = other {
             format!("it was recorded on another driver ({}, {})", other.renderer, other.version)
-        } else if applied_class(self.reel) != PictureClass::Exact {
+        } else if self.applied != PictureClass::Exact {
             "`optimize` has applied passes that may change pixels".to_owned()
         } else {
             format!(

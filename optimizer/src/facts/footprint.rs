@@ -1,7 +1,7 @@
 //! Where in its viewport a draw may put fragments: the tiles that its primitives' bounds touch.
 
-use super::Setup;
 use glam::{Vec2, Vec3, Vec4, Vec4Swizzles};
+use glstate::live::Setup;
 use serde::{Deserialize, Serialize};
 
 /// Tiles across and down.

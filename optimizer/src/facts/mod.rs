@@ -3,19 +3,16 @@
 mod footprint;
 mod placement;
 mod probe;
-mod setup;
 mod store;
-mod target;
 
 pub use footprint::{Footprint, GRID};
-pub use probe::{Driver, Trial, probe};
-pub use setup::{Blend, FixedVertex, Interface, Light, Matrices, Setup, Uniform, UniformBlock, VertexInput};
+pub use probe::probe;
 pub use store::Facts;
-pub use target::{COLOUR_ATTACHMENTS, Formats, NoCopy};
 
 use crate::form::Reason;
 use glam::Mat4;
 use glapi::Slot;
+use glstate::live::{FixedVertex, Interface, Matrices, Setup};
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 

@@ -1,49 +1,21 @@
 //! Replays a range draw by draw, and tries things out on each draw before making it.
 
-use super::{DrawFacts, Facts, FixedVertex, Footprint, Interface, Matrices, Setup, UNPROBED};
+use super::{DrawFacts, Facts, Footprint, UNPROBED};
 use crate::form::{Draw, Frame, Geometry, Recorded, Run, Span, Step};
 use crate::glsl::{Input, Place};
 use crate::lower::Lowering;
 use crate::mesh::{list_mode, primitive_size};
-use crate::passes::Wants;
 use crate::state::digest;
 use crate::stream::Lifting;
+use crate::wants::Wants;
 use anyhow::Result;
 use glam::Vec4;
 use glapi::state::Key;
 use glapi::{Effect, Slot, f, gl};
+use glstate::live::{Driver, Matrices, Trial};
 use reel::{Calls, FrameRange, Reel};
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
-
-/// How a draw is made for counting.
-#[derive(Clone, Copy)]
-pub enum Trial {
-    /// As recorded.
-    Real,
-    /// With this depth function, and writing nothing.
-    Ghost(u32),
-}
-
-/// A live replay. Apart from `run` and a real trial, nothing here changes its state or its pixels.
-pub trait Driver {
-    fn run(&mut self, calls: &Calls) -> Result<()>;
-    fn setup(&mut self) -> Result<Setup>;
-    fn matrices(&mut self) -> Result<Option<Matrices>>;
-    /// `None` if something else transforms the vertices.
-    fn fixed_vertex(&mut self) -> Result<Option<FixedVertex>>;
-    fn interface(&mut self) -> Result<Interface>;
-    /// The positions of each point, line or triangle of `mode`, if the current program captures them.
-    fn capture(&mut self, draw: &Calls, mode: u32) -> Result<Option<Vec<Vec4>>>;
-    /// Starts counting the samples that pass, and returns where in the next [`Driver::counts`] the answer is.
-    fn count(&mut self, draw: &Calls, trial: Trial) -> Result<usize>;
-    /// A driver that cannot count says 1 for any. This also frees what the trials needed.
-    fn counts(&mut self) -> Result<Vec<u64>>;
-    /// Whether a fragment in the rectangle, hidden or not, has an alpha below 1.
-    fn is_translucent(&mut self, draw: &Calls, rectangle: [i32; 4]) -> Result<bool>;
-    /// How many pixels depend on whether the first or the last of the draw's fragments at one depth wins.
-    fn own_ties(&mut self, draw: &Calls, rectangle: [i32; 4]) -> Result<u64>;
-}
 
 /// Where surfaces cross, a few samples tie by chance.
 const CHANCE_TIES: u64 = 32;

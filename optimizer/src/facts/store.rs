@@ -1,6 +1,6 @@
 //! The facts of a range. What is true of single draws goes to a temporary file, and what draws share stays in memory.
 
-use super::{DrawFacts, FixedVertex, Interface, Matrices};
+use super::DrawFacts;
 use crate::form::{Draw, Frame};
 use crate::spill::SpillFile;
 use crate::state::digest;
@@ -8,6 +8,7 @@ use crate::survey::DrawId;
 use anyhow::Result;
 use glam::Mat4;
 use glapi::Slot;
+use glstate::live::{FixedVertex, Interface, Matrices};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;

@@ -4,8 +4,8 @@ use super::inputs::Reflection;
 use super::instancing::Instanced;
 use super::source::Source;
 use super::{Program, Stage, grouping, lens};
-use crate::facts::{Interface, Uniform, UniformBlock, VertexInput};
 use glapi::gl;
+use glstate::live::{Interface, Uniform, UniformBlock, VertexInput};
 use reel::Calls;
 use std::rc::Rc;
 

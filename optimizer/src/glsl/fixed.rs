@@ -1,9 +1,9 @@
 //! The fixed-function vertex stage as a shader (GL 4.6 compatibility, chapter 12). The fragment stage stays fixed.
 
-use crate::facts::{FixedVertex, Light};
 use crate::state::Selectors;
 use glapi::state::{Key, tracked_material};
 use glapi::{f, gl};
+use glstate::live::{FixedVertex, Light};
 
 /// A side of a polygon: its enum, its name in GLSL, and the sign of its normal.
 const SIDES: [(u32, &str, &str); 2] = [(gl::FRONT, "Front", ""), (gl::BACK, "Back", "-")];

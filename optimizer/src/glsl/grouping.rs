@@ -4,8 +4,8 @@ use super::inputs::Input;
 use super::instancing::components;
 use super::shader::Program;
 use super::source::{Declared, REPLACED, Source};
-use crate::facts::Interface;
 use crate::form::Reason;
+use glstate::live::Interface;
 use std::ops::Range;
 
 /// A top-level member of a `std140` block.

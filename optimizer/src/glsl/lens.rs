@@ -5,13 +5,7 @@ use super::shader::{Program, Stage};
 use super::source::Source;
 use crate::form::Reason;
 use glapi::gl;
-
-/// Two vectors. The first adds x × w + y to the position's x, and z × z + w × w to its z. The second's x is the part
-/// by which points grow.
-pub const VERTEX_UNIFORM: &std::ffi::CStr = c"glreel_lens";
-/// Two vectors, which take `gl_FragCoord` back to the program's pixels. The first adds xy × itself + zw. For a shader
-/// that counts from the upper left, the second's zw take the place of the first's.
-pub const FRAGMENT_UNIFORM: &std::ffi::CStr = c"glreel_pixel";
+use reel::marks::{FRAGMENT_UNIFORM, VERTEX_UNIFORM};
 
 pub fn depends_on_resolution(shader: &Program) -> bool {
     shader.stages.iter().any(|stage| ["gl_FragCoord", "gl_PointSize"].iter().any(|word| stage.source.contains(word)))

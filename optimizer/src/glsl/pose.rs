@@ -3,9 +3,9 @@
 
 use super::inputs::{Input, Place};
 use super::source::Source;
-use crate::facts::Interface;
 use crate::form::Reason;
 use glapi::{Slot, gl};
+use glstate::live::Interface;
 
 /// How matrices move an attribute.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,57 +1,35 @@
 //! Lowers a frame for the schedules that draw its 3D scene at another resolution, or from other places.
 
 mod barriers;
-mod mark;
 mod opening;
 mod programs;
 mod reuse;
 mod scene;
 
-pub use crate::glsl::lens::{FRAGMENT_UNIFORM, VERTEX_UNIFORM};
 pub(crate) use barriers::draws_geometry;
-pub use mark::{LensMark, SceneDraw, SceneStart};
-pub use reuse::{Distances, Reuse};
 pub(crate) use scene::layers;
-pub use scene::{Hud, Role};
 
 use crate::emit::Emitter;
 use crate::form::{Draw, Frame, Geometry, Reason, Recorded, Run, Source, Step};
 use crate::glsl::Reflections;
 use crate::lower::Lowering;
 use crate::mesh::list_mode;
-use crate::passes::{Outcome, PassContext};
+use crate::outcome::Outcome;
+use crate::passes::pass::PassContext;
 use crate::split::{self, hazards};
 use glapi::{f, gl};
 use opening::Scene;
 use programs::LensPrograms;
-use reel::{Call, Calls, Value};
+use reel::marks::{DEPTH_REUSE, Lens, LensMark, Mark, Role, SceneDraw, SceneStart};
+use reel::{Call, Calls};
 use rustc_hash::FxHashMap;
 use scene::Layers;
-
-/// The name of the schedule that [`Lens::reuse`] is for.
-pub const DEPTH_REUSE: &str = "depth-reuse";
-
-#[derive(Clone, Copy)]
-pub struct Lens {
-    /// The schedules that it is made of.
-    pub schedules: [Option<&'static str>; 5],
-    pub hud: Hud,
-    /// It changes the positions of vertices.
-    pub shifts: bool,
-    /// It draws parts of a view again, at a higher resolution.
-    pub has_rings: bool,
-    /// It draws the scene in two passes.
-    pub reuse: Option<Reuse>,
-}
-
-impl Lens {
-    pub fn names(self) -> impl Iterator<Item = &'static str> {
-        self.schedules.into_iter().flatten()
-    }
-}
+use std::collections::BTreeSet;
 
 pub(crate) struct LensMarker {
     lens: Lens,
+    /// The frames that the lens was seen to break.
+    broken: BTreeSet<u64>,
     outcome: Outcome,
     /// `depth-reuse` may leave scenes that the other schedules change.
     reuse_outcome: Outcome,
@@ -81,9 +59,9 @@ fn disturbs(call: Call) -> bool {
 }
 
 impl LensMarker {
-    pub fn new(lens: Lens) -> LensMarker {
+    pub fn new(lens: Lens, broken: BTreeSet<u64>) -> LensMarker {
         let (outcome, reuse_outcome, reflections, plans, out) = Default::default();
-        LensMarker { lens, outcome, reuse_outcome, reflections, plans, out }
+        LensMarker { lens, broken, outcome, reuse_outcome, reflections, plans, out }
     }
 
     pub fn outcomes(&self) -> impl Iterator<Item = (&'static str, Outcome)> {
@@ -98,7 +76,7 @@ impl LensMarker {
 
     /// A scene that is partly scaled or shifted looks wrong, so a frame is changed as a whole or not at all.
     fn plan(&mut self, frame: &mut Frame, programs: &mut LensPrograms, job: &PassContext) -> Result<(), Reason> {
-        if job.pipeline.without_lens.contains(&frame.number) {
+        if self.broken.contains(&frame.number) {
             return Err("frames whose picture changed even at full resolution, when drawn to another target");
         }
         let (lens, layers) = (self.lens, layers(frame, self.lens.hud));
@@ -134,8 +112,7 @@ impl LensMarker {
     }
 
     fn add<'a>(&mut self, mark: LensMark, calls: impl IntoIterator<Item = Call<'a>>) {
-        let about = serde_json::to_vec(&mark).expect("a mark is plain data").into();
-        self.out.push(f::reelPart, [about, Default::default(), Default::default()].map(Value::Data));
+        Mark::Lens(mark).write(&mut self.out);
         self.out.extend(calls.into_iter().filter(|call| call.func != f::reelPart));
     }
 

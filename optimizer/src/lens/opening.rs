@@ -1,13 +1,14 @@
 //! Works out what a lens has to know of a scene before its first draw, or why the scene has to stay as recorded.
 
 use super::scene::{self, Layers, ScenePass, framebuffer};
-use super::{Lens, Role, SceneStart, barriers, look};
-use crate::facts::{Formats, NoCopy, Setup};
+use super::{barriers, look};
 use crate::form::{Draw, Frame, Reason, Run};
 use crate::glsl::Reflections;
 use crate::split::{self, hazards};
 use glam::{Mat4, Vec4Swizzles};
 use glapi::gl;
+use glstate::live::{NoCopy, Setup};
+use reel::marks::{Formats, Lens, Role, SceneStart};
 
 /// That of a field of view of 75° across, for a scene whose own cannot be found.
 const USUAL_ZOOM: f32 = 1.3;
@@ -151,7 +152,7 @@ impl<'a> Scene<'a> {
             }
             let width = self.setups().next().map_or(0, |setup| setup.window[0]);
             let looks = Vec::from_iter(self.draws.iter().map(|&(draw, role)| look(draw, role)));
-            reuse.distances(zoom * width as f32 / 2.0, &looks)
+            super::reuse::distances(reuse, zoom * width as f32 / 2.0, &looks)
         });
         let tests = self.draws.iter().fold(0, |bits, (draw, _)| bits | tested(draw));
         let writes_depth = self.draws.iter().any(|(draw, _)| scene::may_write_depth(draw));

@@ -1,10 +1,10 @@
 //! Gives the draws of a scene the programs that a lens needs.
 
-use super::Lens;
 use super::scene::Layers;
 use crate::form::{Draw, Frame, Reason, Step};
 use crate::glsl::{Program, lens};
-use crate::passes::PassContext;
+use crate::passes::pass::PassContext;
+use reel::marks::Lens;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 

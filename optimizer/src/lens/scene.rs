@@ -1,52 +1,13 @@
 //! Tells the 3D scene from the HUD, and the targets that follow the window's size from those that do not.
 
 use super::barriers;
-use crate::facts::Setup;
 use crate::form::{Draw, Frame, Reason, Run};
 use crate::split::{Place, hazards};
 use glapi::state::Key;
 use glapi::{f, gl};
-use serde::{Deserialize, Serialize};
+use glstate::live::Setup;
+use reel::marks::{Hud, Role};
 use std::collections::{BTreeMap, BTreeSet};
-
-/// Which of the window's draws are the HUD.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Hud {
-    /// Those after the last one in perspective whose viewport is at least a quarter of the window.
-    Auto,
-    Last(usize),
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Role {
-    /// To a target of another size, such as a shadow map. Left alone.
-    Offscreen,
-    /// Drawn before any depth is written or at the far plane, and so taken to be infinitely far.
-    Backdrop,
-    Scene,
-    /// Amid the scene, but not in perspective.
-    Flat,
-    /// After the scene and over all of its target, as post-processing is.
-    Filter,
-    Hud,
-}
-
-impl Role {
-    pub fn name(self) -> &'static str {
-        match self {
-            Role::Offscreen => "offscreen",
-            Role::Backdrop => "backdrop",
-            Role::Scene => "scene",
-            Role::Flat => "flat",
-            Role::Filter => "filter",
-            Role::Hud => "HUD",
-        }
-    }
-
-    pub fn is_in_scene(self) -> bool {
-        matches!(self, Role::Backdrop | Role::Scene | Role::Flat)
-    }
-}
 
 /// Draws of the scene that go to one target, which nothing reads between them.
 pub struct ScenePass {

@@ -34,7 +34,7 @@ impl Lifter {
     pub(super) fn movable(&self) -> Result<(), Reason> {
         let program = self.group.programs.get(&self.context.state.selectors.program);
         let obstacles = [
-            (!self.wants.has(crate::passes::Wants::MESHES) || self.muted, "geometry not looked at"),
+            (!self.wants.has(crate::wants::Wants::MESHES) || self.muted, "geometry not looked at"),
             (!self.context.version.at_least(30, 30), "draws in a context without vertex array objects"),
             (self.context.captures_vertices, "draws whose vertices are captured"),
             (

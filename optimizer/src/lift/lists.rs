@@ -4,7 +4,7 @@ use super::Lifter;
 use super::batch::Batch;
 use crate::form::{Geometry, Span};
 use crate::mesh::Mesh;
-use crate::passes::Wants;
+use crate::wants::Wants;
 use glapi::{Effect, f, gl};
 use reel::event::list_offsets;
 use reel::{Call, Calls};

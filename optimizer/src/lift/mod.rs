@@ -20,9 +20,9 @@ pub use immediate::floats;
 
 use crate::form::{Frame, Run, Span, Step, Traffic};
 use crate::mesh::Mesh;
-use crate::passes::Wants;
 use crate::state::{Block, Owner, State};
 use crate::suspects::Suspects;
+use crate::wants::Wants;
 use attrib_stacks::{SavedClient, SavedServer};
 use glapi::state::Key;
 use glapi::{Effect, Slot, Version, f, gl};

@@ -1,15 +1,30 @@
 //! Moves geometry into the shared buffers. Keeps every draw, its primitives and its place.
 
-use super::{Outcome, Pass, PassContext, PictureClass, Wants};
+use super::pass::{Pass, PassContext};
 use crate::form::{Draw, Frame, Geometry, Reason, Run, Source, Step, Upload};
+use crate::outcome::Outcome;
+use crate::wants::Wants;
+use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::OPEN_LISTS, run: coalesce };
+
+pub const ENTRY: Entry = Entry {
     name: "coalesce",
     about: "draw from one vertex buffer per layout and one index buffer, uploading what repeats once",
     class: PictureClass::Exact,
     options: &[],
-    wants: Wants::OPEN_LISTS,
-    run: coalesce,
+    advice: &[Advice {
+        name: "coalesce",
+        order: 20,
+        needs: &[],
+        section: Section::Keeps,
+        findings: Findings::Materials(
+            "draws take their vertices from calls, client memory, display lists or buffers of their own",
+        ),
+        title: "Draw from shared buffers",
+        remedy: "Keep the geometry in one vertex and one index buffer, and draw by offset.",
+        also_costs: None,
+    }],
 };
 
 fn coalesce(frames: &mut [Frame], _: &PassContext, outcome: &mut Outcome) {

@@ -1,25 +1,52 @@
 //! Drops the draws that leave no trace. It knows what no game can, so its gain is the most that culling could give.
 
-use super::{Outcome, Pass, PassContext, PictureClass, Wants};
+use super::pass::{Pass, PassContext};
 use crate::facts::{DrawFacts, GRID};
 use crate::form::{Frame, Reason};
+use crate::outcome::Outcome;
+use crate::wants::Wants;
+use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+const DROP: OptionSpec = OptionSpec::new(
+    "drop",
+    "all",
+    Kind::OneOf(&["all", "off-screen"]),
+    "off-screen leaves the hidden draws, as frustum culling does",
+);
+
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::HIDDEN, run: cull };
+
+pub const ENTRY: Entry = Entry {
     name: "cull",
     about: "drop draws that are off screen or hidden: the most that culling could give",
     class: PictureClass::Exact,
-    options: &[super::Choice {
-        name: "drop",
-        about: "off-screen leaves the hidden draws, as frustum culling does",
-        kind: super::Kind::OneOf(&["all", "off-screen"]),
-        default: "all",
-    }],
-    wants: Wants::HIDDEN,
-    run: cull,
+    options: &[DROP],
+    advice: &[
+        Advice {
+            name: "cull:drop=off-screen",
+            order: 80,
+            needs: &[],
+            section: Section::Keeps,
+            findings: Findings::Materials("draws lie wholly off screen"),
+            title: "Skip what is off screen",
+            remedy: "Test each object's bounds against the view before drawing it.",
+            also_costs: None,
+        },
+        Advice {
+            name: "cull",
+            order: 190,
+            needs: &[],
+            section: Section::Ceiling,
+            findings: Findings::None,
+            title: "Skip all that does not show",
+            remedy: "Cull by occlusion as well as by the view. This is the gain if that were perfect and free.",
+            also_costs: None,
+        },
+    ],
 };
 
 fn cull(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
-    let drops_hidden = job.pipeline.option(&PASS, "drop") == "all";
+    let drops_hidden = job.chosen(&ENTRY).word(&DROP) == "all";
     for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         run.stretches(|draws| {
             // For each direction of depth: the tiles in which a later draw writes it without hiding what was there.

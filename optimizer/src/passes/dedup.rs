@@ -1,16 +1,31 @@
 //! Drops the calls that no pixel depends on. Queries and hints go here. State calls that change nothing, or
 //! that no draw sees, are gone once a frame is lifted, which is why every list of passes includes this one.
 
-use super::{Outcome, Pass, PassContext, PictureClass, Wants};
+use super::pass::{Pass, PassContext};
 use crate::form::{Frame, Step};
+use crate::outcome::Outcome;
+use crate::wants::Wants;
+use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::NOTHING, run: dedup };
+
+pub const ENTRY: Entry = Entry {
     name: "dedup",
     about: "drop state calls that change nothing or that no draw sees, and queries",
     class: PictureClass::Exact,
     options: &[],
-    wants: Wants::NOTHING,
-    run: dedup,
+    advice: &[Advice {
+        name: "dedup",
+        order: 10,
+        needs: &[],
+        section: Section::Keeps,
+        findings: Findings::Calls(
+            "calls set state that is already set or that no draw sees, or ask the driver what the game could remember",
+        ),
+        title: "Drop calls that change nothing",
+        remedy: "Keep a copy of the state, and call GL only where it differs.",
+        also_costs: None,
+    }],
 };
 
 fn dedup(frames: &mut [Frame], _: &PassContext, outcome: &mut Outcome) {

@@ -2,24 +2,37 @@
 //! recorded or made from fixed function, is rewritten to read those. Instances are drawn in order, so neighbours
 //! may blend.
 
-use super::{Outcome, Pass, PassContext, PictureClass, Wants};
+use super::pass::{Pass, PassContext};
 use crate::form::{Draw, Frame, Instances, Reason, Run};
 use crate::glsl::instancing::Instanced;
 use crate::glsl::{Input, Reflection, Reflections};
 use crate::mesh::Mesh;
 use crate::order::gather;
+use crate::outcome::Outcome;
 use crate::state::digest;
+use crate::wants::Wants;
 use glapi::{Version, gl};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
+use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE, run: instance };
+
+pub const ENTRY: Entry = Entry {
     name: "instance",
     about: "draw the copies of a mesh once, with matrices, colours, materials and uniforms for each instance",
     class: PictureClass::Near,
     options: &[],
-    wants: Wants::PLACE,
-    run: instance,
+    advice: &[Advice {
+        name: "instance",
+        order: 50,
+        needs: &["opaque"],
+        section: Section::Keeps,
+        findings: Findings::Meshes("draws repeat a mesh"),
+        title: "Instance repeated meshes",
+        remedy: "Draw the copies of each as one instanced call, with their matrices and colours as attributes.",
+        also_costs: None,
+    }],
 };
 
 const ALONE: Reason = "draws whose mesh and state no other has";

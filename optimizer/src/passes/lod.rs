@@ -1,28 +1,39 @@
 //! Simplifies static meshes as far as their size on screen allows. A mesh has one level for each doubling of that
 //! size, so that its levels repeat as a game's would.
 
-use super::{Choice, Kind, Outcome, Pass, PassContext, PictureClass, Wants};
+use super::pass::{Pass, PassContext};
 use crate::form::{Draw, Frame, Reason};
 use crate::glsl::Reflections;
 use crate::mesh::Mesh;
+use crate::outcome::Outcome;
 use crate::repeats::Repeats;
+use crate::wants::Wants;
 use glapi::{Slot, gl};
 use meshopt::SimplifyOptions;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
+use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+const ERROR: OptionSpec =
+    OptionSpec::new("error", "1", Kind::Number(0.01..=100.0), "how many pixels a surface may move");
+
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE, run: lod };
+
+pub const ENTRY: Entry = Entry {
     name: "lod",
     about: "simplify static meshes that are small on screen",
     class: PictureClass::Lossy,
-    options: &[Choice {
-        name: "error",
-        about: "how many pixels a surface may move",
-        kind: Kind::Number(0.01..=100.0),
-        default: "1",
+    options: &[ERROR],
+    advice: &[Advice {
+        name: "lod",
+        order: 160,
+        needs: &[],
+        section: Section::Lossy,
+        findings: Findings::None,
+        title: "Simplify small meshes",
+        remedy: "Keep levels of detail, and choose by the size on screen.",
+        also_costs: None,
     }],
-    wants: Wants::PLACE,
-    run: lod,
 };
 
 const FEWEST_TRIANGLES: usize = 32;
@@ -55,7 +66,7 @@ fn candidate(draw: &Draw, repeats: &Repeats, reflections: &mut Reflections) -> R
 }
 
 fn lod(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
-    let error: f32 = job.pipeline.option(&PASS, "error").parse().unwrap_or(1.0);
+    let error: f32 = job.chosen(&ENTRY).number(&ERROR).unwrap_or(1.0);
     let (repeats, mut reflections, mut levels) = (Repeats::of(frames), Reflections::default(), FxHashMap::default());
     let triangles = |frame: &Frame| {
         let meshes = frame.draws().flat_map(|(_, draw)| draw.meshes().map_or(&[][..], |(_, meshes)| meshes));

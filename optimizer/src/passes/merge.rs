@@ -1,20 +1,33 @@
 //! Joins neighbouring draws that share all state. Never reorders, so blending is safe.
 
-use super::{Outcome, Pass, PassContext, PictureClass, Wants};
+use super::pass::{Pass, PassContext};
 use crate::form::{Draw, Frame, Geometry, Reason, Recorded, Source, Span, Step};
 use crate::mesh::{Mesh, list_mode, primitive_size};
+use crate::outcome::Outcome;
 use crate::state::digest;
+use crate::wants::Wants;
 use glapi::{f, type_bytes};
 use reel::{Calls, Value};
 use std::rc::Rc;
+use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::MESHES, run: merge };
+
+pub const ENTRY: Entry = Entry {
     name: "merge",
     about: "join neighbouring draws with equal state; most need coalesce first",
     class: PictureClass::Exact,
     options: &[],
-    wants: Wants::MESHES,
-    run: merge,
+    advice: &[Advice {
+        name: "merge",
+        order: 30,
+        needs: &["coalesce"],
+        section: Section::Keeps,
+        findings: Findings::Materials("draws follow each other with the same state"),
+        title: "Batch neighbouring draws",
+        remedy: "Collect their triangles, and draw each batch in one call.",
+        also_costs: None,
+    }],
 };
 
 const APART: Reason = "draws whose geometry is not in one place";

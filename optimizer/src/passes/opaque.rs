@@ -1,19 +1,32 @@
 //! Turns blending off where it does nothing. It goes by material, as a game would: one fragment with an alpha
 //! below 1, in any frame of the range, keeps blending on for every draw with those textures.
 
-use super::{Outcome, Pass, PassContext, PictureClass, Wants};
+use super::pass::{Pass, PassContext};
 use crate::form::{Draw, Frame, Reason};
+use crate::outcome::Outcome;
 use crate::state::{Needs, words_call};
+use crate::wants::Wants;
 use glapi::state::Key;
 use glapi::{f, gl};
+use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::ALPHA, run: opaque };
+
+pub const ENTRY: Entry = Entry {
     name: "opaque",
     about: "turn blending off where it does nothing, which lets the sorts and cull work",
     class: PictureClass::Near,
     options: &[],
-    wants: Wants::ALPHA,
-    run: opaque,
+    advice: &[Advice {
+        name: "opaque",
+        order: 40,
+        needs: &[],
+        section: Section::Keeps,
+        findings: Findings::Materials("draws blend although their alpha was always 1"),
+        title: "Turn needless blending off",
+        remedy: "Flag these materials as opaque, and draw them with blending off.",
+        also_costs: None,
+    }],
 };
 
 fn opaque(frames: &mut [Frame], _: &PassContext, outcome: &mut Outcome) {

@@ -1,26 +1,40 @@
 //! Bakes the objects that stand still into the world, so that they share the camera's matrices, and joins them.
 //! Shaders stay as they are.
 
-use super::{Outcome, Pass, PassContext, PictureClass, Wants, instance, merge};
+use super::pass::{Pass, PassContext};
+use super::{instance, merge};
 use crate::form::{Draw, Frame, Reason};
 use crate::glsl::{Input, Motion, Pose, Reflection, Reflections};
 use crate::lift::floats;
 use crate::mesh::Mesh;
 use crate::order::gather;
+use crate::outcome::Outcome;
 use crate::rigid::{Moving, Sighting, World};
 use crate::state::{CURRENT_VALUE, digest, slot_key};
+use crate::wants::Wants;
 use glam::{DMat3, DMat4, DVec4, Mat3, Mat4, Vec4};
 use glapi::Slot;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
+use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE, run: pretransform };
+
+pub const ENTRY: Entry = Entry {
     name: "pretransform",
     about: "bake objects that stand still into world space, and join them",
     class: PictureClass::Near,
     options: &[],
-    wants: Wants::PLACE,
-    run: pretransform,
+    advice: &[Advice {
+        name: "pretransform",
+        order: 90,
+        needs: &["opaque"],
+        section: Section::Keeps,
+        findings: Findings::Materials("draws are of objects that kept their places among each other"),
+        title: "Bake still objects together",
+        remedy: "If they always do, transform them into one space while loading, and draw those of one material at once.",
+        also_costs: None,
+    }],
 };
 
 /// The scenery is one world. The HUD and the like are others, each with a camera of its own.
@@ -192,7 +206,7 @@ fn baked(
 fn pretransform(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
     let (mut reflections, mut meshes) = (Reflections::default(), FxHashMap::default());
     let verdicts = find_still(frames, &mut reflections);
-    let instance_follows = job.pipeline.passes().any(|pass| pass.name == instance::PASS.name);
+    let instance_follows = job.has(&instance::ENTRY);
     for (index, run) in
         frames.iter_mut().enumerate().flat_map(|(index, frame)| frame.runs.iter_mut().map(move |run| (index, run)))
     {

@@ -1,22 +1,32 @@
 //! Orders the draws that cover what is behind them by their distance. `instance` keeps that order among the
 //! instances of a draw.
 
-use super::{Choice, Kind, Outcome, Pass, PassContext, PictureClass, Wants};
+use super::pass::{Pass, PassContext};
 use crate::form::{Draw, Frame, Reason};
 use crate::order::{Class, arrange, class, permuted};
+use crate::outcome::Outcome;
+use crate::wants::Wants;
+use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+const ORDER: OptionSpec = OptionSpec::new("order", "front", Kind::OneOf(&["front", "back"]), "which come first");
+
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE, run: sort_depth };
+
+pub const ENTRY: Entry = Entry {
     name: "sort-depth",
     about: "order opaque draws by distance, so that hidden fragments fail the depth test",
     class: PictureClass::Near,
-    options: &[Choice {
-        name: "order",
-        about: "which come first",
-        kind: Kind::OneOf(&["front", "back"]),
-        default: "front",
+    options: &[ORDER],
+    advice: &[Advice {
+        name: "sort-depth",
+        order: 60,
+        needs: &["opaque"],
+        section: Section::Keeps,
+        findings: Findings::Materials("draws come after farther ones, whose pixels are shaded and may then be covered"),
+        title: "Draw from front to back",
+        remedy: "Sort the opaque draws by distance, the nearest first.",
+        also_costs: None,
     }],
-    wants: Wants::PLACE,
-    run: sort_depth,
 };
 
 fn distance(draw: &Draw) -> Result<f32, Reason> {
@@ -25,7 +35,7 @@ fn distance(draw: &Draw) -> Result<f32, Reason> {
 }
 
 fn sort_depth(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
-    let direction = if job.pipeline.option(&PASS, "order") == "front" { 1.0 } else { -1.0 };
+    let direction = if job.chosen(&ENTRY).word(&ORDER) == "front" { 1.0 } else { -1.0 };
     for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         run.stretches(|draws| {
             // The sortable draws swap ranks among themselves, so that the others stay about where they are.

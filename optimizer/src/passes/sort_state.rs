@@ -1,18 +1,31 @@
 //! Brings together draws with the same program, textures, buffers and other state, wherever they commute.
 
-use super::{Outcome, Pass, PassContext, PictureClass, Wants};
+use super::pass::{Pass, PassContext};
 use crate::form::{Draw, Frame, Geometry, Recorded, Source};
 use crate::order::{arrange, class, permuted};
+use crate::outcome::Outcome;
 use crate::state::digest;
+use crate::wants::Wants;
 use glapi::f;
+use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE, run: sort_state };
+
+pub const ENTRY: Entry = Entry {
     name: "sort-state",
     about: "order draws by program, textures, buffers and other state, wherever they commute",
     class: PictureClass::Near,
     options: &[],
-    wants: Wants::PLACE,
-    run: sort_state,
+    advice: &[Advice {
+        name: "sort-state",
+        order: 70,
+        needs: &["opaque"],
+        section: Section::Keeps,
+        findings: Findings::Materials("draws return to a program, texture or state that was left in between"),
+        title: "Sort draws by material",
+        remedy: "Order the opaque draws by program, and then by texture.",
+        also_costs: None,
+    }],
 };
 
 /// From all of its state down to its program. Each stands for those after it too.

@@ -1,24 +1,37 @@
 //! Groups uniforms by how often they change, and sends a group only when it does. A block that the program sends
 //! whole becomes a block for each group, and the loose uniforms of a group become one array.
 
-use super::{Outcome, Pass, PassContext, PictureClass, Wants};
+use super::pass::{Pass, PassContext};
 use crate::form::{Draw, Frame, Group, Reason, Traffic};
 use crate::glsl::grouping::{Member, members, pack_loose, split_block};
 use crate::glsl::{Input, Place, Program, Reflection, Reflections};
+use crate::outcome::Outcome;
 use crate::region::Bound;
 use crate::state::{Needs, UNIFORM_BUFFER, digest, floats_call};
+use crate::wants::Wants;
 use glapi::state::Key;
 use glapi::{f, gl};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
+use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PROBE, run: split_uniforms };
+
+pub const ENTRY: Entry = Entry {
     name: "split-uniforms",
     about: "group uniforms by how often they change, and upload a group only when it does",
     class: PictureClass::Exact,
     options: &[],
-    wants: Wants::PROBE,
-    run: split_uniforms,
+    advice: &[Advice {
+        name: "split-uniforms",
+        order: 120,
+        needs: &[],
+        section: Section::Keeps,
+        findings: Findings::Materials("draws mix uniforms that change at different rates"),
+        title: "Send uniforms only when they change",
+        remedy: "Keep a uniform block for each rate: level, frame, material and draw.",
+        also_costs: None,
+    }],
 };
 
 const RATES: [&str; 4] = ["never", "per_frame", "per_material", "per_draw"];
@@ -26,7 +39,7 @@ const RATES: [&str; 4] = ["never", "per_frame", "per_material", "per_draw"];
 const BINDINGS: u32 = 24;
 
 pub fn report_traffic(pass: &Pass, outcome: &mut Outcome, [before, after]: [Traffic; 2]) {
-    if pass.name == PASS.name {
+    if pass.entry.name == ENTRY.name {
         outcome.measure("uniform uploads a frame", [before.uploads, after.uploads], 1);
         outcome.measure("uniform bytes a frame", [before.bytes, after.bytes], 1);
     }

@@ -1,21 +1,34 @@
 //! Reorders the triangles of static meshes, so that a vertex is used again while the GPU still has it.
 
-use super::{Outcome, Pass, PassContext, PictureClass, Wants};
+use super::pass::{Pass, PassContext};
 use crate::form::{Draw, Frame, Reason};
 use crate::mesh::Mesh;
 use crate::order::class;
+use crate::outcome::Outcome;
 use crate::repeats::Repeats;
+use crate::wants::Wants;
 use glapi::gl;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
+use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass {
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::OWN_TIES, run: vertex_cache };
+
+pub const ENTRY: Entry = Entry {
     name: "vertex-cache",
     about: "reorder the triangles of static meshes for the vertex cache",
     class: PictureClass::Near,
     options: &[],
-    wants: Wants::OWN_TIES,
-    run: vertex_cache,
+    advice: &[Advice {
+        name: "vertex-cache",
+        order: 110,
+        needs: &[],
+        section: Section::Keeps,
+        findings: Findings::Meshes("draws have their triangles in an order that shades vertices again and again"),
+        title: "Reorder triangles for the vertex cache",
+        remedy: "Run these meshes through a vertex cache optimiser when they are built.",
+        also_costs: None,
+    }],
 };
 
 /// Misses are counted for a first-in, first-out cache of this many vertices.

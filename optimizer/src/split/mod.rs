@@ -3,11 +3,9 @@
 //! call that reads the window, every worker does in full.
 
 pub(crate) mod hazards;
-mod part;
 mod piece;
 mod plan;
 
-pub use part::{Piece, Rectangle, SplitMark, Triangles};
 pub(crate) use piece::bounds;
 pub(crate) use plan::{Place, can_repeat_all, weight};
 
@@ -16,46 +14,32 @@ use crate::form::{Draw, Frame, Geometry, Span, Step};
 use crate::lower::Lowering;
 use crate::mesh::list_mode;
 use crate::order::gather;
-use crate::passes::{Outcome, Wants};
+use crate::outcome::Outcome;
+use crate::wants::Wants;
 use glapi::{f, gl};
 use piece::{FEWEST_TO_BIN, Shapes};
 use plan::{Plan, dealable, divisible};
 use reel::Calls;
+use reel::marks::{Mark, Piece, Split, SplitMark, Triangles};
 
-/// What a parallel schedule does with the parts.
-#[derive(Clone, Copy)]
-pub struct Split {
-    pub name: &'static str,
-    /// It gives a draw only to the tiles that it touches.
-    pub sorts: bool,
-    /// It sorts triangles into tiles.
-    pub bins: bool,
-    /// It draws one tile after another.
-    pub repeats: bool,
-    /// It deals draws out, and merges by depth.
-    pub deals: bool,
+pub(crate) fn wants(split: Split) -> Wants {
+    if split.bins { Wants::PLACEMENT } else { Wants::PLACE }
 }
 
-impl Split {
-    pub(crate) fn wants(self) -> Wants {
-        if self.bins { Wants::PLACEMENT } else { Wants::PLACE }
+/// Comes after the passes. It makes lists of long strips and fans, and brings together what can be dealt out.
+pub(crate) fn prepare(split: Split, frames: &mut [Frame]) {
+    for draw in frames.iter_mut().flat_map(Frame::draws_mut).filter(|_| split.bins || split.deals) {
+        let Geometry::Shared { mode, meshes } = &draw.geometry else { continue };
+        let is_long = meshes.iter().map(|mesh| mesh.list_len(gl::TRIANGLES)).sum::<usize>() >= 3 * FEWEST_TO_BIN;
+        if list_mode(*mode) == Some(gl::TRIANGLES) && is_long && draw.may_become_list(*mode).is_ok() {
+            draw.share(gl::TRIANGLES, meshes.clone());
+        }
     }
-
-    /// Comes after the passes. It makes lists of long strips and fans, and brings together what can be dealt out.
-    pub(crate) fn prepare(self, frames: &mut [Frame]) {
-        for draw in frames.iter_mut().flat_map(Frame::draws_mut).filter(|_| self.bins || self.deals) {
-            let Geometry::Shared { mode, meshes } = &draw.geometry else { continue };
-            let is_long = meshes.iter().map(|mesh| mesh.list_len(gl::TRIANGLES)).sum::<usize>() >= 3 * FEWEST_TO_BIN;
-            if list_mode(*mode) == Some(gl::TRIANGLES) && is_long && draw.may_become_list(*mode).is_ok() {
-                draw.share(gl::TRIANGLES, meshes.clone());
-            }
-        }
-        for run in frames.iter_mut().flat_map(|frame| &mut frame.runs).filter(|_| self.deals) {
-            run.stretches(|draws| {
-                let keys = draws.iter().map(|draw| dealable(draw).map(|_| (u64::MAX, ()))).collect();
-                *draws = gather(std::mem::take(draws), keys).into_iter().flatten().map(|(draw, _)| draw).collect();
-            });
-        }
+    for run in frames.iter_mut().flat_map(|frame| &mut frame.runs).filter(|_| split.deals) {
+        run.stretches(|draws| {
+            let keys = draws.iter().map(|draw| dealable(draw).map(|_| (u64::MAX, ()))).collect();
+            *draws = gather(std::mem::take(draws), keys).into_iter().flatten().map(|(draw, _)| draw).collect();
+        });
     }
 }
 
@@ -76,7 +60,7 @@ impl Splitter {
     }
 
     fn add<'a>(&mut self, part: SplitMark, calls: impl Iterator<Item = reel::Call<'a>>) {
-        part.write(&mut self.out);
+        Mark::Split(part).write(&mut self.out);
         // Workers act on these marks unchecked, so none may come from a file.
         self.out.extend(calls.filter(|call| call.func != f::reelPart));
     }
@@ -117,7 +101,7 @@ impl Splitter {
         }));
         self.add(SplitMark::Draw(piece), calls.iter().filter(|call| call.func != f::reelClientMemory));
         if let Some(dealt) = dealt.filter(|dealt| dealt.last == place) {
-            SplitMark::Merge { sign: dealt.sign, is_last: dealt.is_last }.write(&mut self.out);
+            Mark::Split(SplitMark::Merge { sign: dealt.sign, is_last: dealt.is_last }).write(&mut self.out);
         }
     }
 
@@ -131,7 +115,7 @@ impl Splitter {
                     before = lowering.emitter.snapshot();
                 }
                 self.add_state(&mut lowering.emitter);
-                SplitMark::Split { keeps: plan.keeps }.write(&mut self.out);
+                Mark::Split(SplitMark::Split { keeps: plan.keeps }).write(&mut self.out);
             }
             for (at, step) in run.steps.iter().enumerate() {
                 let Step::Draw(draw) = step else {

@@ -1,6 +1,5 @@
 //! Tells workers where a draw lands and what it is made of.
 
-use super::part::{Piece, Rectangle, Triangles};
 use super::plan::weight;
 use crate::facts::DrawFacts;
 use crate::form::{Draw, Geometry};
@@ -8,6 +7,7 @@ use crate::mesh::Mesh;
 use crate::state::digest;
 use glam::{Mat4, Vec3};
 use glapi::{Slot, f, gl};
+use reel::marks::{Piece, Rectangle, Triangles};
 use reel::{Bytes, Calls};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;

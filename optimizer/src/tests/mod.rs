@@ -10,7 +10,8 @@ mod uploads;
 
 use crate::lift::Lifter;
 use crate::lower::Lowering;
-use crate::passes::{Outcome, PassContext};
+use crate::outcome::Outcome;
+use crate::passes::pass::PassContext;
 use crate::pipeline::Pipeline;
 use crate::pools::Pools;
 use crate::{form::Frame, print};
@@ -32,7 +33,7 @@ fn optimised(list: &str, before: &str, frames: &[&str]) -> Vec<Frame> {
     lifter.wants = pipeline.wants();
     let lift = |(number, text)| lifter.lift(number, &Rc::new(script::calls(&format!("{text}; reelSwap(1, 0)"))));
     let mut frames = Vec::from_iter((0..).zip(frames).map(lift));
-    let job = PassContext { pipeline: &pipeline, unlinked: &Default::default() };
+    let job = PassContext { list: pipeline.list(), unlinked: &Default::default() };
     pipeline.passes().for_each(|pass| (pass.run)(&mut frames, &job, &mut Outcome::default()));
     frames
 }

@@ -2,7 +2,7 @@
 
 use driver::{Live, gl};
 use glapi::{Func, f, gl};
-use optimizer::facts::{Interface, Uniform, UniformBlock, VertexInput};
+use glstate::live::{Interface, Uniform, UniformBlock, VertexInput};
 use std::ffi::CStr;
 
 const LONGEST_NAME: usize = 1024;

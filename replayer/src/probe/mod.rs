@@ -14,7 +14,7 @@ use anyhow::Result;
 use driver::{Live, gl};
 use glam::Vec4;
 use glapi::{f, gl};
-use optimizer::facts::{Driver, FixedVertex, Interface, Matrices, Setup, Trial};
+use glstate::live::{Driver, FixedVertex, Interface, Matrices, Setup, Trial};
 use reel::Calls;
 use scratch::Scratch;
 

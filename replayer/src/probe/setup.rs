@@ -3,7 +3,7 @@
 use driver::{Live, gl};
 use glam::{Mat4, Vec3};
 use glapi::{Func, f, gl};
-use optimizer::facts::{Blend, FixedVertex, Light, Matrices, Setup};
+use glstate::live::{Blend, FixedVertex, Light, Matrices, Setup};
 
 /// `func` is a query that takes `words`, and then room for at most a matrix.
 fn ask<Number: Default + Copy>(live: &Live, func: Func, words: &[u32]) -> [Number; 16] {

@@ -2,7 +2,8 @@
 
 use driver::{Live, gl};
 use glapi::gl;
-use optimizer::facts::{COLOUR_ATTACHMENTS, Formats, NoCopy};
+use glstate::live::NoCopy;
+use reel::marks::{COLOUR_ATTACHMENTS, Formats};
 
 /// Each with the type of its channels, and their bits.
 const COLOUR_FORMATS: [(u32, u32, [u32; 4]); 28] = [

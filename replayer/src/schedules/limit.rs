@@ -1,50 +1,53 @@
 //! Holds frames to a rate. Deadlines are absolute, so errors do not add up, and a slow frame moves them all, so that
 //! no burst follows it.
 
-use super::Schedule;
 use crate::clock::{cpu_ms, ms};
-use crate::execute::{FrameRequest, PlayedFrame, Session};
+use crate::execute::{Executor, FrameRequest, PlayedFrame, Session};
+use crate::schedule::{Family, Play, Schedule};
 use crate::watchdog::Track;
 use anyhow::Result;
 use driver::gl;
 use glapi::gl;
-use optimizer::PictureClass;
-use optimizer::list::{Choice, Chosen, Entry, Kind};
 use reel::{FrameRange, Reel};
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+use transform::{Chosen, Entry, Kind, OptionSpec, PictureClass};
 
-pub const ENTRY: Entry = Entry {
+const FPS: OptionSpec = OptionSpec::new(
+    "fps",
+    "60",
+    Kind::Or("recorded", &Kind::Number(0.1..=100_000.0)),
+    "recorded is the program's own pacing",
+);
+const WAIT: OptionSpec = OptionSpec::new(
+    "wait",
+    "after",
+    Kind::OneOf(&["after", "before"]),
+    "after presenting, or just before the frame so that it is ready on time and no earlier",
+);
+const IN_FLIGHT: OptionSpec = OptionSpec::new(
+    "in-flight",
+    "none",
+    Kind::Or("none", &Kind::Whole(1..=16)),
+    "how many frames the driver may have queued; with none, each is finished",
+);
+const TIMER: OptionSpec = OptionSpec::new(
+    "timer",
+    "hybrid",
+    Kind::OneOf(&["hybrid", "poll", "sleep"]),
+    "sleep and then spin; poll input without sleeping; or one plain sleep for the rest of the frame",
+);
+
+const ENTRY: Entry = Entry {
     name: "limit",
     about: "hold a frame rate",
     class: PictureClass::Exact,
-    options: &[
-        Choice {
-            name: "fps",
-            about: "recorded is the program's own pacing",
-            kind: Kind::Or("recorded", &Kind::Number(0.1..=100_000.0)),
-            default: "60",
-        },
-        Choice {
-            name: "wait",
-            about: "after presenting, or just before the frame so that it is ready on time and no earlier",
-            kind: Kind::OneOf(&["after", "before"]),
-            default: "after",
-        },
-        Choice {
-            name: "in-flight",
-            about: "how many frames the driver may have queued; with none, each is finished",
-            kind: Kind::Or("none", &Kind::Whole(1..=16)),
-            default: "none",
-        },
-        Choice {
-            name: "timer",
-            about: "sleep and then spin; poll input without sleeping; or one plain sleep for the rest of the frame",
-            kind: Kind::OneOf(&["hybrid", "poll", "sleep"]),
-            default: "hybrid",
-        },
-    ],
+    options: &[FPS, WAIT, IN_FLIGHT, TIMER],
+    advice: &[],
 };
+
+pub const FAMILY: Family = Family { entries: &[ENTRY], new: |own, _| Ok(Arc::new(Settings::of(own[0]))) };
 
 /// Sleeps end this late, as a rule, so the last of a wait is spun.
 const SPIN: Duration = Duration::from_micros(250);
@@ -62,7 +65,7 @@ enum Timer {
 }
 
 #[derive(Clone, Copy)]
-pub struct Settings {
+struct Settings {
     /// `None` for the recorded pacing.
     fps: Option<f64>,
     waits_before: bool,
@@ -71,14 +74,30 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn of(chosen: &Chosen) -> Settings {
-        let timer = match chosen.word("timer") {
+    fn of(chosen: &Chosen) -> Settings {
+        let timer = match chosen.word(&TIMER) {
             "poll" => Timer::Poll,
             "sleep" => Timer::Sleep,
             _ => Timer::Hybrid,
         };
-        let waits_before = chosen.word("wait") == "before";
-        Settings { fps: chosen.number("fps"), waits_before, in_flight: chosen.number("in-flight"), timer }
+        let waits_before = chosen.word(&WAIT) == "before";
+        Settings { fps: chosen.number(&FPS), waits_before, in_flight: chosen.number(&IN_FLIGHT), timer }
+    }
+}
+
+impl Schedule for Settings {
+    fn start(&self, play: &mut Play, inner: Box<dyn Executor>) -> Result<Box<dyn Executor>> {
+        Ok(Box::new(Limiter::new(inner, *self, play.reel, play.range)))
+    }
+
+    fn conflict(&self, other: &dyn Schedule) -> Option<String> {
+        other
+            .is_projected()
+            .then(|| "limit keeps to the real clock, so it does not go with timing=projected".to_owned())
+    }
+
+    fn paces(&self) -> bool {
+        true
     }
 }
 
@@ -97,8 +116,8 @@ pub struct Pace {
     pub polls: u64,
 }
 
-pub struct Limiter {
-    inner: Box<dyn Schedule>,
+struct Limiter {
+    inner: Box<dyn Executor>,
     settings: Settings,
     range: FrameRange,
     periods: Vec<Duration>,
@@ -111,7 +130,7 @@ pub struct Limiter {
 }
 
 impl Limiter {
-    pub(crate) fn new(inner: Box<dyn Schedule>, settings: Settings, reel: &Reel, range: FrameRange) -> Limiter {
+    fn new(inner: Box<dyn Executor>, settings: Settings, reel: &Reel, range: FrameRange) -> Limiter {
         let end = |frame: Option<u64>| frame.map_or(0, |frame| reel.index.nanoseconds[frame as usize]);
         // A program that was paused is not waited for.
         let recorded = |frame: u64| Duration::from_nanos(end(Some(frame)).saturating_sub(end(frame.checked_sub(1))));
@@ -194,7 +213,7 @@ impl Limiter {
     }
 }
 
-impl Schedule for Limiter {
+impl Executor for Limiter {
     fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
         let period = self.periods.get((request.frame.number - self.range.first) as usize).copied().unwrap_or_default();
         // What the replay does between frames, such as writing a picture, is not part of any.
@@ -218,7 +237,7 @@ impl Schedule for Limiter {
         (self.pace.work_ms, self.pace.age_ms) = (played.ms, ms(ended - start - untimed));
         self.last = Some((deadline.max(done), ended));
         (played.ms, played.cpu_ms) = (ms(ended - since - untimed), played.cpu_ms + self.pace.waiting_cpu_ms);
-        played.pace = Some(std::mem::take(&mut self.pace));
+        played.reports.insert(std::mem::take(&mut self.pace));
         Ok(played)
     }
 }

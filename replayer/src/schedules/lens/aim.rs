@@ -6,8 +6,7 @@ use crate::probe::draw_buffers;
 use driver::{Live, gl};
 use glam::{IVec2, Mat4, Vec4};
 use glapi::gl;
-use optimizer::facts::COLOUR_ATTACHMENTS;
-use optimizer::lens::{FRAGMENT_UNIFORM, VERTEX_UNIFORM};
+use reel::marks::{COLOUR_ATTACHMENTS, FRAGMENT_UNIFORM, VERTEX_UNIFORM};
 use rustc_hash::FxHashMap;
 
 /// A change of clip-space positions.

@@ -5,7 +5,7 @@ use crate::undo::{Undo, delete, generate};
 use driver::{Live, gl};
 use glam::IVec2;
 use glapi::{f, gl};
-use optimizer::facts::{COLOUR_ATTACHMENTS, Formats};
+use reel::marks::{COLOUR_ATTACHMENTS, Formats};
 
 pub struct Atlas {
     pub formats: Formats,

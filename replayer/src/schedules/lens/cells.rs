@@ -92,8 +92,8 @@ mod tests {
 
     #[test]
     fn a_lenticular_view_of_full_hd_is_720_by_360() {
-        let list = optimizer::list::parse("views:layout=lenticular", &[super::super::VIEWS]).unwrap();
-        let (settings, _) = Settings::of(&list).unwrap().unwrap();
+        let list = transform::parse("views:layout=lenticular", &[super::super::VIEWS]).unwrap();
+        let (settings, _) = Settings::of(&[&list[0]]).unwrap();
         let sheet = Sheet::new(&settings, IVec2::new(1920, 1080), settings.views.count, [1.0; 2], Vec2::ZERO);
         assert_eq!(Vec::from_iter(sheet.cells.iter().map(|cell| cell.size)), [IVec2::new(720, 360); 8]);
     }

@@ -1,6 +1,7 @@
 //! Chooses the factor of the resolution that holds a frame rate.
 
-use optimizer::list::Chosen;
+use super::{CONTROLLER, EVERY, FPS, MAX, MIN};
+use transform::Chosen;
 
 const DEADBAND_FPS: f64 = 2.0;
 
@@ -14,12 +15,12 @@ pub struct Settings {
 
 impl Settings {
     pub fn of(chosen: &Chosen) -> Result<Settings, String> {
-        let [fps, min, max, every] = ["fps", "min", "max", "every"].map(|option| chosen.number(option).unwrap_or(1.0));
+        let [fps, min, max, every] = [&FPS, &MIN, &MAX, &EVERY].map(|option| chosen.number(option).unwrap_or(1.0));
         let settings = Settings {
             fps,
             range: [min, max],
             every_ms: 1e3 * every,
-            has_deadband: chosen.word("controller") == "deadband",
+            has_deadband: chosen.word(&CONTROLLER) == "deadband",
         };
         if min <= max { Ok(settings) } else { Err(format!("dynamic-res:min={min} is above max={max}")) }
     }

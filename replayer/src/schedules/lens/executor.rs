@@ -7,14 +7,12 @@ use super::control::Controller;
 use super::painter::Painter;
 use super::scene_pass::{self, Far, Plane, ScenePass};
 use super::{Layout, Settings};
-use crate::commands::{Marked, Meaning};
-use crate::execute::{FrameClock, FrameRequest, PlayedFrame, Session};
-use crate::schedules::Schedule;
+use crate::commands::Marked;
+use crate::execute::{Executor, FrameClock, FrameRequest, PlayedFrame, Session};
 use anyhow::{Context, Result};
 use glam::IVec2;
 use glapi::gl;
-use optimizer::facts::{COLOUR_ATTACHMENTS, Formats};
-use optimizer::lens::{Distances, LensMark, Role, SceneDraw, SceneStart};
+use reel::marks::{COLOUR_ATTACHMENTS, Distances, Formats, LensMark, Mark, Role, SceneDraw, SceneStart};
 use reel::{FrameRange, Reel};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -22,7 +20,7 @@ use std::time::Instant;
 
 /// What a lens keeps in a session from play to play.
 #[derive(Default)]
-pub struct LensResources {
+struct LensResources {
     /// By context. An atlas for far parts is kept apart, since it lasts from frame to frame.
     tools: FxHashMap<u32, (Painter, Vec<(bool, Atlas)>)>,
     /// By the list of transforms.
@@ -50,7 +48,7 @@ struct LensContext<'a> {
 }
 
 fn mark(marked: &Marked) -> &LensMark {
-    if let Meaning::Lens(mark) = &marked.meaning { mark } else { &LensMark::Native }
+    if let Mark::Lens(mark) = &marked.mark { mark } else { &LensMark::Native }
 }
 
 impl LensContext<'_> {
@@ -371,18 +369,20 @@ impl LensExecutor {
     }
 }
 
-impl Schedule for LensExecutor {
+impl Executor for LensExecutor {
     fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
-        let mut resources = std::mem::take(&mut session.lens);
+        let mut resources = session.schedule_state.remove::<LensResources>().unwrap_or_default();
         if let Some(control) = self.settings.control.filter(|_| !resources.controllers.contains_key(&self.list)) {
             resources.controllers.insert(self.list.clone(), Controller::new(control));
         }
-        let played = session.timed(request, |session, clock| {
+        let mut played = session.timed(request, |session, clock| {
             self.work(&mut LensContext { session, resources: &mut resources, request, clock })
         })?;
         let controller = self.settings.control.and(resources.controllers.get_mut(&self.list));
-        let adjustment = controller.and_then(|controller| controller.observe(played.ms));
-        session.lens = resources;
-        Ok(PlayedFrame { adjustment, ..played })
+        if let Some(adjustment) = controller.and_then(|controller| controller.observe(played.ms)) {
+            played.reports.insert(adjustment);
+        }
+        session.schedule_state.insert(resources);
+        Ok(played)
     }
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use driver::{Live, gl};
 use glam::{IVec2, Vec2};
 use glapi::{f, gl};
-use optimizer::facts::COLOUR_ATTACHMENTS;
+use reel::marks::COLOUR_ATTACHMENTS;
 use rustc_hash::FxHashMap;
 
 /// What the shader does. It is made for that alone, since a software renderer pays for every instruction.

@@ -5,8 +5,7 @@ use super::cells::{Cell, Sheet};
 use super::painter::{Stroke, Style};
 use super::{Layout, Settings};
 use glam::{IVec2, Vec2};
-use optimizer::facts::COLOUR_ATTACHMENTS;
-use optimizer::lens::{Role, SceneDraw, SceneStart};
+use reel::marks::{COLOUR_ATTACHMENTS, Role, SceneDraw, SceneStart};
 
 const PLAIN: Style = Style { layout: Layout::SideBySide, is_round: false, fades: false, blurs: false, copies: false };
 
@@ -158,8 +157,8 @@ mod tests {
     #[test]
     fn a_draw_off_screen_is_still_made_once_for_each_view() {
         for (list, views) in [("scale:factor=1", 1), ("foveate:rings=2", 1), ("views:count=3:separation=0", 3)] {
-            let list = optimizer::list::parse(list, crate::schedules::SCHEDULES).unwrap();
-            let ((settings, _), size) = (Settings::of(&list).unwrap().unwrap(), IVec2::new(640, 480));
+            let list = transform::parse(list, super::super::FAMILY.entries).unwrap();
+            let ((settings, _), size) = (Settings::of(&[&list[0]]).unwrap(), IVec2::new(640, 480));
             let pass = ScenePass {
                 target: 0,
                 size,

@@ -8,7 +8,7 @@ use crate::commands::Marked;
 use driver::{Live, gl};
 use glam::{Mat4, Vec4, Vec4Swizzles};
 use glapi::gl;
-use optimizer::split::{Piece, Rectangle, SplitMark, Triangles};
+use reel::marks::{Piece, Rectangle, SplitMark, Triangles};
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -78,7 +78,8 @@ impl Bins {
         let mut total = 0;
         self.places.clear();
         self.places.extend(parts.iter().map(|marked| {
-            let (_, count) = binnable(marked.split()?, tiles).filter(|(_, count)| total + count <= MOST_TRIANGLES)?;
+            let (_, count) =
+                binnable(marked.mark.split()?, tiles).filter(|(_, count)| total + count <= MOST_TRIANGLES)?;
             total += count;
             Some(total - count..total)
         }));
@@ -86,7 +87,7 @@ impl Bins {
         let share = total * sync.index / sync.size..total * (sync.index + 1) / sync.size;
         for (index, marked) in parts.iter().enumerate() {
             let (Some(place), Some(part @ SplitMark::Draw(Piece { triangles: Some(triangles), .. }))) =
-                (self.places[index].clone(), marked.split())
+                (self.places[index].clone(), marked.mark.split())
             else {
                 continue;
             };

@@ -1,10 +1,12 @@
 //! The plays that tell where a parallel frame's time goes.
 
+use super::Parallel;
 use super::sync::Times;
 use super::tiles::Borders;
-use super::worker::{Level, Trial};
+use super::worker::{Level, Shares, Trial};
 use crate::execute::Watch;
 use crate::player::{Player, PreparedFrames};
+use crate::schedule::Schedules;
 use anyhow::Result;
 
 /// Means over the frames of one play.
@@ -25,11 +27,11 @@ pub struct Breakdown {
     pub solo: [Run; 3],
 }
 
-fn run(player: &mut Player, prepared: &mut PreparedFrames, trial: Option<Trial>) -> Result<Run> {
+fn run(player: &mut Player, prepared: &mut PreparedFrames, schedules: &Schedules) -> Result<Run> {
     let (mut run, range) = (Run::default(), player.range);
     let part = 1.0 / range.count() as f64;
-    player.try_out(prepared, trial, Watch::default(), |played| {
-        let shares = played.shares.unwrap_or_default();
+    player.play_under(schedules, prepared, Watch::default(), |mut played| {
+        let shares = played.reports.remove::<Shares>().unwrap_or_default();
         run.frame_ms += part * played.ms;
         run.workers.resize(shares.workers.len(), Times::default());
         for (sum, times) in run.workers.iter_mut().zip(shares.workers) {
@@ -48,12 +50,16 @@ fn run(player: &mut Player, prepared: &mut PreparedFrames, trial: Option<Trial>)
     Ok(run)
 }
 
-/// For frames with a parallel schedule.
-pub fn breakdown(player: &mut Player, prepared: &mut PreparedFrames) -> Result<Breakdown> {
-    let as_timed = run(player, prepared, None)?;
+/// `None` for frames with no parallel schedule.
+pub fn breakdown(player: &mut Player, prepared: &mut PreparedFrames) -> Result<Option<Breakdown>> {
+    let schedules = prepared.schedules.clone();
+    let Some(&parallel) = schedules.find::<Parallel>() else { return Ok(None) };
+    let as_timed = run(player, prepared, &schedules)?;
     let mut levels = |is_solo: bool| -> Result<[Run; 3]> {
-        let mut at = |level| run(player, prepared, Some(Trial { level, is_solo }));
+        let mut at = |level| {
+            run(player, prepared, &Schedules::only(Parallel { trial: Some(Trial { level, is_solo }), ..parallel }))
+        };
         Ok([at(Level::Calls)?, at(Level::Geometry)?, at(Level::Whole)?])
     };
-    Ok(Breakdown { as_timed, in_turns: levels(false)?, solo: levels(true)? })
+    Ok(Some(Breakdown { as_timed, in_turns: levels(false)?, solo: levels(true)? }))
 }

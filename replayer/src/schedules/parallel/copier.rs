@@ -1,11 +1,12 @@
 //! Carries pixels between a surface and memory, in a context of our own so that no state of the program's matters.
 
+use crate::execute::Session;
 use crate::platform::{Context, GL, Platform};
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use driver::{Live, gl};
 use glapi::gl;
-use optimizer::split::Rectangle;
 use reel::event::ContextSpec;
+use reel::marks::Rectangle;
 use std::rc::Rc;
 
 #[derive(Clone, Copy)]
@@ -32,8 +33,27 @@ pub struct PixelCopier {
     size: [i32; 2],
 }
 
+/// Makes the context that [`with_copier`] needs, which takes a while.
+pub fn make_copier(session: &mut Session) -> Result<()> {
+    if session.schedule_state.get::<PixelCopier>().is_none() {
+        session.schedule_state.insert(PixelCopier::new(&session.contexts.platform)?);
+    }
+    Ok(())
+}
+
+/// Runs `work` in a context of our own, on the surface that is being drawn to.
+pub fn with_copier(session: &mut Session, work: impl FnOnce(&PixelCopier) -> Result<()>) -> Result<()> {
+    let mut copier: PixelCopier = session.schedule_state.remove().context("there is no context for moving pixels")?;
+    let (binding, spec) = session.contexts.hand_to(&copier.context)?;
+    copier.set_surface_size([spec.width as i32, spec.height as i32]);
+    let result = work(&copier);
+    copier.finish();
+    session.schedule_state.insert(copier);
+    session.contexts.resume(binding).and(result)
+}
+
 impl PixelCopier {
-    pub fn new(platform: &Rc<Platform>) -> Result<PixelCopier> {
+    fn new(platform: &Rc<Platform>) -> Result<PixelCopier> {
         let context = platform.context(ContextSpec { es: false, major: 3, minor: 0, profile: 2, flags: 0 }, None)?;
         Ok(PixelCopier { context, live: None, stage: 0, size: [0; 2] })
     }

@@ -3,7 +3,7 @@
 use super::Assign;
 use super::shared::SharedState;
 use crate::commands::Marked;
-use optimizer::split::{Piece, Rectangle, SplitMark};
+use reel::marks::{Piece, Rectangle, SplitMark};
 use std::ops::Range;
 
 const BATCH_TRIANGLES: u32 = 2048;
@@ -29,7 +29,7 @@ pub fn batches(piece: &Piece) -> impl Iterator<Item = (Option<Range<u32>>, u64)>
 
 impl Dealer {
     pub fn new(assign: Assign, workers: usize, parts: &[Marked]) -> Dealer {
-        let weight = |marked: &Marked| match marked.split() {
+        let weight = |marked: &Marked| match marked.mark.split() {
             Some(SplitMark::Draw(piece)) if piece.is_dealt => piece.weight,
             _ => 0,
         };

@@ -16,102 +16,180 @@ mod tiles;
 mod worker;
 
 pub use breakdown::{Breakdown, Run, breakdown};
-pub(crate) use copier::PixelCopier;
-pub(crate) use pool::{Script, WorkerPool};
 pub use serve::{WORKER_COMMAND, serve};
 pub use sync::Times;
 pub use worker::Shares;
-pub(crate) use worker::Trial;
 
-use optimizer::PictureClass;
-use optimizer::list::{Choice, Chosen, Entry, Kind};
-use optimizer::split::Split;
+use crate::execute::Executor;
+use crate::schedule::{Family, Play, Schedule};
+use anyhow::{Context, Result};
+use pool::WorkerPool;
+use reel::marks::{Marking, Split};
 use serde::{Deserialize, Serialize};
+use std::rc::Rc;
+use std::sync::Arc;
+use tiles::Tiling;
+use transform::{Advice, Chosen, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
+use worker::Trial;
 
 pub(crate) const MOST_WORKERS: usize = 16;
 /// A triangle's tiles are the bits of one word.
 const MOST_TILES: usize = 64;
 const QUEUED_TILES_A_WORKER: usize = 3;
 
-const THREADS: Choice = Choice {
-    name: "threads",
-    about: "how many workers",
-    kind: Kind::Or("cores", &Kind::Whole(1..=MOST_WORKERS as u32)),
-    default: "cores",
-};
-const WORKERS: Choice = Choice {
-    name: "workers",
-    about: "threads share one EGL display, and with it llvmpipe's one lock",
-    kind: Kind::OneOf(&["processes", "threads"]),
-    default: "processes",
-};
-const TIMING: Choice = Choice {
-    name: "timing",
-    about: "projected times each worker alone; with auto, bench does so for more workers than cores",
-    kind: Kind::OneOf(&["auto", "real", "projected"]),
-    default: "auto",
-};
-const PATIENCE: Choice = Choice {
-    name: "patience",
-    about: "seconds after which a silent worker counts as hung",
-    kind: Kind::Whole(1..=3600),
-    default: "120",
-};
-const TILES: Choice = Choice {
-    name: "tiles",
-    about: "columns and rows",
-    kind: Kind::Or("auto", &Kind::Grid(1..=MOST_TILES as u32)),
-    default: "auto",
-};
-const BALANCE: Choice = Choice {
-    name: "balance",
-    about: "a tile each, more tiles first come first served, or borders that follow the last frame's cost",
-    kind: Kind::OneOf(&["static", "queue", "adaptive"]),
-    default: "adaptive",
-};
+const THREADS: OptionSpec =
+    OptionSpec::new("threads", "cores", Kind::Or("cores", &Kind::Whole(1..=MOST_WORKERS as u32)), "how many workers");
+const WORKERS: OptionSpec = OptionSpec::new(
+    "workers",
+    "processes",
+    Kind::OneOf(&["processes", "threads"]),
+    "threads share one EGL display, and with it llvmpipe's one lock",
+);
+const TIMING: OptionSpec = OptionSpec::new(
+    "timing",
+    "auto",
+    Kind::OneOf(&["auto", "real", "projected"]),
+    "projected times each worker alone; with auto, bench does so for more workers than cores",
+);
+const PATIENCE: OptionSpec =
+    OptionSpec::new("patience", "120", Kind::Whole(1..=3600), "seconds after which a silent worker counts as hung");
+const TILES: OptionSpec =
+    OptionSpec::new("tiles", "auto", Kind::Or("auto", &Kind::Grid(1..=MOST_TILES as u32)), "columns and rows");
+const BALANCE: OptionSpec = OptionSpec::new(
+    "balance",
+    "adaptive",
+    Kind::OneOf(&["static", "queue", "adaptive"]),
+    "a tile each, more tiles first come first served, or borders that follow the last frame's cost",
+);
 
-pub const SORT_FIRST: Entry = Entry {
+const SORT_FIRST: Entry = Entry {
     name: "sort-first",
     about: "workers take tiles of the screen, and whole draws go to the tiles that their bounds touch",
     class: PictureClass::Near,
     options: &[THREADS, TILES, BALANCE, WORKERS, TIMING, PATIENCE],
+    advice: &[Advice {
+        name: "sort-first",
+        order: 140,
+        needs: &["coalesce"],
+        section: Section::Parallel,
+        findings: Findings::None,
+        title: "Share the screen by draws",
+        remedy: "Give each renderer a part of the screen, and the draws whose bounds touch it.",
+        also_costs: Some("a copy of every GL object for each renderer"),
+    }],
 };
-pub const SORT_MIDDLE: Entry = Entry {
+
+const BIN: OptionSpec = OptionSpec::new(
+    "bin",
+    "triangles",
+    Kind::OneOf(&["triangles", "none"]),
+    "with none, every worker makes every draw",
+);
+
+const SORT_MIDDLE: Entry = Entry {
     name: "sort-middle",
     about: "workers transform a share of the triangles each, and bin them to the tiles in order",
     class: PictureClass::Near,
-    options: &[
-        THREADS,
-        TILES,
-        BALANCE,
-        Choice {
-            name: "bin",
-            about: "with none, every worker makes every draw",
-            kind: Kind::OneOf(&["triangles", "none"]),
-            default: "triangles",
-        },
-        WORKERS,
-        TIMING,
-        PATIENCE,
-    ],
+    options: &[THREADS, TILES, BALANCE, BIN, WORKERS, TIMING, PATIENCE],
+    advice: &[Advice {
+        name: "sort-middle",
+        order: 170,
+        needs: &["coalesce"],
+        section: Section::Parallel,
+        findings: Findings::None,
+        title: "Share the screen by triangles",
+        remedy: "Transform positions once, and give each renderer the triangles of its part of the screen.",
+        also_costs: Some("a copy of every GL object for each renderer"),
+    }],
 };
-pub const SORT_LAST: Entry = Entry {
+
+const ASSIGN: OptionSpec = OptionSpec::new(
+    "assign",
+    "round-robin",
+    Kind::OneOf(&["round-robin", "runs", "queue"]),
+    "batches in turn, one run of them each, or first come first served",
+);
+
+const SORT_LAST: Entry = Entry {
     name: "sort-last",
     about: "opaque draws are dealt out and merged by depth, and the rest is drawn in order, a strip each",
     class: PictureClass::Near,
-    options: &[
-        THREADS,
-        Choice {
-            name: "assign",
-            about: "batches in turn, one run of them each, or first come first served",
-            kind: Kind::OneOf(&["round-robin", "runs", "queue"]),
-            default: "round-robin",
-        },
-        WORKERS,
-        TIMING,
-        PATIENCE,
-    ],
+    options: &[THREADS, ASSIGN, WORKERS, TIMING, PATIENCE],
+    advice: &[Advice {
+        name: "sort-last",
+        order: 180,
+        needs: &["coalesce", "opaque"],
+        section: Section::Parallel,
+        findings: Findings::None,
+        title: "Share the draws",
+        remedy: "Deal the opaque draws out to the renderers, and merge their pictures by depth.",
+        also_costs: Some("a copy of every GL object for each renderer"),
+    }],
 };
+
+pub const FAMILY: Family = Family { entries: &[SORT_FIRST, SORT_MIDDLE, SORT_LAST], new: |own, _| Parallel::of(own) };
+
+/// The transform without its number of workers and without how those are timed.
+pub fn without_worker_count(chosen: &Chosen) -> Chosen {
+    chosen.without(&THREADS).without(&TIMING)
+}
+
+#[derive(Clone, Copy)]
+struct Parallel {
+    settings: Settings,
+    split: Split,
+    /// Whether a benchmark may project the time of more workers than there are cores.
+    may_project: bool,
+    trial: Option<Trial>,
+}
+
+impl Parallel {
+    fn of(own: &[&Chosen]) -> Result<Arc<dyn Schedule>, String> {
+        if let [first, second, ..] = own {
+            let (first, second) = (first.entry.name, second.entry.name);
+            return Err(format!("{first} and {second} are two ways to share one frame; keep one"));
+        }
+        let (settings, split) = Settings::of(own[0])?;
+        Ok(Arc::new(Parallel { settings, split, may_project: own[0].word(&TIMING) == "auto", trial: None }))
+    }
+}
+
+impl Schedule for Parallel {
+    fn start(&self, play: &mut Play, _: Box<dyn Executor>) -> Result<Box<dyn Executor>> {
+        let pool =
+            play.player_state.remove().map_or_else(|| WorkerPool::new(play.reel, play.range, play.device), Ok)?;
+        let tiling: Rc<Tiling> = play.frames_state.remove().unwrap_or_default();
+        play.player_state.insert(pool.clone());
+        play.frames_state.insert(tiling.clone());
+        let file = play.file.context("the workers' frames are in no file")?;
+        Ok(Box::new(pool.start(play, file, tiling, self.settings, self.trial)?))
+    }
+
+    fn marking(&self) -> Option<Marking> {
+        Some(Marking::Split(self.split))
+    }
+
+    fn conflict(&self, other: &dyn Schedule) -> Option<String> {
+        let Marking::Uploads(uploads) = other.marking()? else { return None };
+        Some(format!(
+            "under {} every worker uploads for itself, so {} has no core to use",
+            self.split.name, uploads.name
+        ))
+    }
+
+    fn needs_file(&self) -> bool {
+        true
+    }
+
+    fn is_projected(&self) -> bool {
+        self.settings.is_projected
+    }
+
+    fn for_benchmark(&self) -> Option<Arc<dyn Schedule>> {
+        let projected = Parallel { settings: Settings { is_projected: true, ..self.settings }, ..*self };
+        (self.may_project && self.settings.workers > cores()).then(|| Arc::new(projected) as Arc<dyn Schedule>)
+    }
+}
 
 /// How much of a draw a tile gets.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -137,9 +215,9 @@ enum Assign {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Settings {
-    pub workers: usize,
+    workers: usize,
     /// Whether the workers take turns, so that the time is that of a machine with a core for each.
-    pub is_projected: bool,
+    is_projected: bool,
     /// Columns and rows.
     grid: [usize; 2],
     sorting: Sorting,
@@ -160,34 +238,28 @@ fn grid_of(tiles: usize) -> [usize; 2] {
 }
 
 impl Settings {
-    /// `None` for a schedule of another kind.
-    pub fn of(chosen: &Chosen) -> Option<Result<(Settings, Split), String>> {
-        [SORT_FIRST, SORT_MIDDLE, SORT_LAST].iter().find(|entry| entry.name == chosen.entry.name)?;
-        Some(Settings::read(chosen))
-    }
-
-    fn read(chosen: &Chosen) -> Result<(Settings, Split), String> {
+    fn of(chosen: &Chosen) -> Result<(Settings, Split), String> {
         let name = chosen.entry.name;
-        let balance = match chosen.word("balance") {
+        let balance = match chosen.word(&BALANCE) {
             "queue" => Balance::Queue,
             "static" => Balance::Static,
             _ => Balance::Adaptive,
         };
-        let assign = match chosen.word("assign") {
-            "round-robin" => Some(Assign::RoundRobin),
+        let assign = match chosen.word(&ASSIGN) {
+            _ if !chosen.takes(&ASSIGN) => None,
             "runs" => Some(Assign::Runs),
             "queue" => Some(Assign::Queue),
-            _ => None,
+            _ => Some(Assign::RoundRobin),
         };
-        let sorting = match chosen.word("bin") {
-            "triangles" => Sorting::Triangles,
+        let sorting = match chosen.word(&BIN) {
+            _ if !chosen.takes(&BIN) => Sorting::Draws,
             "none" => Sorting::Nothing,
-            _ => Sorting::Draws,
+            _ => Sorting::Triangles,
         };
         let side = |text: &str| text.parse::<usize>().unwrap_or(1);
-        let given = chosen.word("tiles").split_once('x').map(|(across, down)| [side(across), side(down)]);
+        let given = chosen.word(&TILES).split_once('x').map(|(across, down)| [side(across), side(down)]);
         let one_each = given.filter(|_| balance != Balance::Queue).map(|[across, down]| across * down);
-        let workers = chosen.number("threads").or(one_each).unwrap_or(cores().min(MOST_WORKERS));
+        let workers = chosen.number(&THREADS).or(one_each).unwrap_or(cores().min(MOST_WORKERS));
         let grid = given.unwrap_or(match balance {
             _ if assign.is_some() => [1, workers],
             Balance::Queue => grid_of(QUEUED_TILES_A_WORKER * workers),
@@ -203,8 +275,8 @@ impl Settings {
                 workers.min(MOST_WORKERS)
             ));
         }
-        let (in_processes, patience) = (chosen.word("workers") == "processes", chosen.number("patience").unwrap_or(1));
-        let is_projected = chosen.word("timing") == "projected";
+        let (in_processes, patience) = (chosen.word(&WORKERS) == "processes", chosen.number(&PATIENCE).unwrap_or(1));
+        let is_projected = chosen.word(&TIMING) == "projected";
         let split = Split {
             name,
             sorts: sorting != Sorting::Nothing,

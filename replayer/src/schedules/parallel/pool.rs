@@ -4,70 +4,24 @@ use super::Settings;
 use super::serve::{self, PlayRequest, WORKER_COMMAND, WorkerSetup};
 use super::shared::SharedState;
 use super::sync::WorkerSync;
-use super::tiles::{self, Borders};
+use super::tiles::Tiling;
 use super::worker::{Level, Trial, Worker};
+use crate::frame_file::FrameFile;
+use crate::schedule::Play;
 use crate::shared_memory::path_of;
 use crate::watchdog::{Fault, Trail};
 use anyhow::{Context, Result, bail};
 use reel::limits::MAX_SIDE;
-use reel::{Calls, FrameRange, Header, Reel, Writer};
-use rustc_hash::FxHashMap;
-use std::borrow::Borrow;
+use reel::{FrameRange, Reel};
 use std::cell::{Cell, RefCell};
-use std::fs::File;
-use std::io::{BufWriter, Read, Write};
+use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::rc::Rc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::thread::JoinHandle;
-
-/// Split frames, in a temporary file that every worker reads.
-pub struct Script {
-    id: u64,
-    file: File,
-    /// The tiles for the next frame, and those that each frame last had.
-    next: RefCell<Option<Vec<Borders>>>,
-    used: RefCell<FxHashMap<u64, Vec<Borders>>>,
-}
-
-impl Script {
-    /// `rewind` follows the last frame.
-    pub fn new(frames: impl Iterator<Item = Result<impl Borrow<Calls>>>, rewind: Option<&Calls>) -> Result<Rc<Script>> {
-        static MADE: AtomicU64 = AtomicU64::new(0);
-        const CAUSE: &str =
-            "cannot keep the workers' frames in a temporary file; choose fewer with --frames, or set TMPDIR";
-        let file = tempfile::tempfile().context(CAUSE)?;
-        let mut writer = Writer::new(BufWriter::new(&file), &Header::default()).context(CAUSE)?;
-        for frame in frames {
-            writer.calls(frame?.borrow()).context(CAUSE)?;
-        }
-        rewind.map(|calls| writer.calls(calls)).transpose().and_then(|_| writer.finish(None)).context(CAUSE)?;
-        Ok(Rc::new(Script {
-            id: MADE.fetch_add(1, Ordering::Relaxed),
-            file,
-            next: None.into(),
-            used: RefCell::default(),
-        }))
-    }
-
-    pub fn open(&self) -> Result<Reel> {
-        Reel::open(&path_of(&self.file))
-    }
-
-    pub(super) fn borders(&self, frame: u64, grid: [usize; 2], is_trial: bool) -> Vec<Borders> {
-        let kept = if is_trial { self.used.borrow().get(&frame).cloned() } else { self.next.borrow().clone() };
-        let borders = kept.filter(|kept| kept.len() == grid[0] * grid[1]).unwrap_or_else(|| tiles::even(grid));
-        (!is_trial).then(|| self.used.borrow_mut().insert(frame, borders.clone()));
-        borders
-    }
-
-    pub(super) fn move_borders(&self, borders: Vec<Borders>) {
-        self.next.replace(Some(borders));
-    }
-}
 
 /// Requests go out through the socket. Only a cause of failure comes back, and the socket closes when the worker ends.
 struct WorkerHandle {
@@ -153,12 +107,13 @@ impl WorkerPool {
         Ok(())
     }
 
-    /// Sets the other workers playing, and returns the first worker. With `is_kept`, they keep the frames compiled.
+    /// Sets the other workers playing, and returns the first worker.
     pub fn start(
         self: &Rc<Self>,
-        script: &Rc<Script>,
+        play: &Play,
+        file: &FrameFile,
+        tiling: Rc<Tiling>,
         mut settings: Settings,
-        (is_kept, no_raster): (bool, bool),
         trial: Option<Trial>,
     ) -> Result<Worker> {
         settings.is_projected |= trial.is_some();
@@ -172,13 +127,13 @@ impl WorkerPool {
                 handles.push(self.spawn(settings.in_processes).context("cannot start a worker")?);
             }
             let request = PlayRequest {
-                id: script.id,
-                script: path_of(&script.file),
+                id: file.id,
+                frames: file.path(),
                 index,
                 settings,
                 level,
-                is_kept,
-                no_raster,
+                is_repeated: play.is_repeated,
+                no_raster: play.no_raster,
             };
             // That a worker has gone is found out while waiting for it.
             _ = writeln!(&handles[index - 1].socket, "{}", serde_json::to_string(&request)?);
@@ -186,7 +141,7 @@ impl WorkerPool {
         self.playing.set((settings.in_processes, settings.workers));
         let watch = Some((self.clone(), settings.patience));
         let sync = WorkerSync::new(self.shared.clone(), 0, settings.workers, settings.is_projected, watch);
-        Ok(Worker::new(sync, settings, level, Some((script.clone(), trial.is_some()))))
+        Ok(Worker::new(sync, settings, level, Some((tiling, trial.is_some()))))
     }
 }
 

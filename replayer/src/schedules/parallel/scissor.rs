@@ -3,7 +3,7 @@
 use super::tiles::overlap;
 use driver::{Live, gl};
 use glapi::gl;
-use optimizer::split::Rectangle;
+use reel::marks::Rectangle;
 
 #[derive(Default)]
 pub struct Scissor {

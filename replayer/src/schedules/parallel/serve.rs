@@ -36,11 +36,11 @@ pub struct WorkerSetup {
 #[derive(Serialize, Deserialize)]
 pub struct PlayRequest {
     pub id: u64,
-    pub script: PathBuf,
+    pub frames: PathBuf,
     pub index: usize,
     pub settings: Settings,
     pub level: Level,
-    pub is_kept: bool,
+    pub is_repeated: bool,
     pub no_raster: bool,
 }
 
@@ -57,18 +57,21 @@ fn play_requests(socket: &UnixStream, is_process: bool) -> Result<()> {
     let (mut player, mut kept) =
         (Player::new(&reel, range, devices::reopen(setup.device)?, progress), FxHashMap::default());
     for request in lines {
-        let PlayRequest { id, script, index, settings, level, is_kept, no_raster } = serde_json::from_str(&request?)?;
+        let PlayRequest { id, frames, index, settings, level, is_repeated, no_raster } =
+            serde_json::from_str(&request?)?;
         Track::adopt(index);
         let sync = WorkerSync::new(shared.clone(), index, settings.workers, settings.is_projected, None);
         let mut worker = Worker::new(sync, settings, level, None);
-        no_raster.then(|| player.suppress_raster());
+        if no_raster {
+            player.suppress_raster();
+        }
         let prepared = match kept.entry(id) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let script = Reel::open(&script)?;
-                player.rewind = script.frames_from(range.count()).next().transpose()?;
-                let frames = script.frames_from(0).take(range.count() as usize);
-                if !is_kept {
+                let file = Reel::open(&frames)?;
+                player.rewind = file.frames_from(range.count()).next().transpose()?;
+                let frames = file.frames_from(0).take(range.count() as usize);
+                if !is_repeated {
                     player.stream_through(&mut worker, "", frames, Watch::default(), |_| Ok(()))?;
                     continue;
                 }

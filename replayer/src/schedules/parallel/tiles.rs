@@ -1,6 +1,8 @@
 //! How the screen is cut, and how the cuts follow the cost.
 
-use optimizer::split::Rectangle;
+use reel::marks::Rectangle;
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 
 /// Left, bottom, right and top, as parts of the screen.
 pub type Borders = [f32; 4];
@@ -50,6 +52,31 @@ pub fn adapt(tiles: &[(Borders, f64)], across: usize) -> Vec<Borders> {
         Vec::from_iter(columns.windows(2).map(|x| [x[0], y[0], x[1], y[1]]))
     };
     tiles.chunks(across).zip(rows.windows(2)).flat_map(row).collect()
+}
+
+/// The tiles of some frames, which last from one play of them to the next.
+#[derive(Default)]
+pub struct Tiling {
+    /// For the next frame.
+    next: RefCell<Option<Vec<Borders>>>,
+    /// Those that each frame last had.
+    used: RefCell<FxHashMap<u64, Vec<Borders>>>,
+}
+
+impl Tiling {
+    /// A trial gets the borders that the frame last had.
+    pub fn borders(&self, frame: u64, grid: [usize; 2], is_trial: bool) -> Vec<Borders> {
+        let kept = if is_trial { self.used.borrow().get(&frame).cloned() } else { self.next.borrow().clone() };
+        let borders = kept.filter(|kept| kept.len() == grid[0] * grid[1]).unwrap_or_else(|| even(grid));
+        if !is_trial {
+            self.used.borrow_mut().insert(frame, borders.clone());
+        }
+        borders
+    }
+
+    pub fn move_borders(&self, borders: Vec<Borders>) {
+        self.next.replace(Some(borders));
+    }
 }
 
 #[cfg(test)]

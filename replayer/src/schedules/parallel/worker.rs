@@ -1,17 +1,16 @@
 //! One worker's way through a split frame.
 
 use super::binning::{Bins, Runs};
-use super::copier::Plane;
+use super::copier::{Plane, make_copier, with_copier};
 use super::dealing::{self, Dealer};
 use super::scissor::Scissor;
 use super::shared::PICTURE;
 use super::sync::{Times, Work, WorkerSync};
-use super::tiles::{self, Borders, overlap};
-use super::{Balance, Script, Settings, Sorting};
-use crate::execute::{FrameClock, FrameRequest, PlayedFrame, Session};
-use crate::schedules::Schedule;
+use super::tiles::{self, Borders, Tiling, overlap};
+use super::{Balance, Settings, Sorting};
+use crate::execute::{Executor, FrameClock, FrameRequest, PlayedFrame, Session};
 use anyhow::Result;
-use optimizer::split::{Piece, Rectangle, SplitMark};
+use reel::marks::{Piece, Rectangle, SplitMark};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::rc::Rc;
@@ -66,7 +65,7 @@ pub struct Worker {
     settings: Settings,
     level: Level,
     /// The first worker keeps the borders there, and moves them unless this is a trial.
-    script: Option<(Rc<Script>, bool)>,
+    tiling: Option<(Rc<Tiling>, bool)>,
     scissor: Scissor,
     bins: Bins,
     runs: Runs,
@@ -90,10 +89,10 @@ impl Worker {
         sync: WorkerSync,
         settings: Settings,
         level: Level,
-        script: Option<(Rc<Script>, bool)>,
+        tiling: Option<(Rc<Tiling>, bool)>,
     ) -> Worker {
         let (scissor, bins, runs) = Default::default();
-        Worker { sync, settings, level, script, scissor, bins, runs }
+        Worker { sync, settings, level, tiling, scissor, bins, runs }
     }
 
     fn execute(&mut self, context: &mut WorkerContext, ops: Range<usize>, work: Work) -> Result<()> {
@@ -249,7 +248,7 @@ impl Worker {
         );
         screen.is_merged = is_last;
         // SAFETY: the surface fits the layers. Before the barrier a worker writes only its own, and then only its strip.
-        context.session.with_copier(|copier| unsafe {
+        with_copier(context.session, |copier| unsafe {
             planes.clone().for_each(|(plane, layer)| copier.read(plane, [0, 0, width, height], layer));
             sync.lap(Work::Merging);
             sync.meet()?;
@@ -279,7 +278,7 @@ impl Worker {
         let (picture, held) = (sync.shared.layer(PICTURE), if screen.is_merged { 0 } else { screen.owned });
         let tiles = |mask: u64| bits(mask).filter_map(|tile| screen.tiles.get(tile).copied());
         // SAFETY: the surface fits the layer. Before the barrier a worker writes only its own tiles, and then none does.
-        context.session.with_copier(|copier| unsafe {
+        with_copier(context.session, |copier| unsafe {
             for tile in tiles(held).filter(|_| !is_first || screen.keeps) {
                 copier.read(Plane::Colour, tile, picture);
                 copier.flip(tile, picture);
@@ -301,7 +300,7 @@ impl Worker {
         while let Some(marked) = frame.parts.get(next) {
             let (index, ops) = (next, marked.ops.clone());
             next += 1;
-            match (marked.split().unwrap_or(&SplitMark::Serial), &mut screen) {
+            match (marked.mark.split().unwrap_or(&SplitMark::Serial), &mut screen) {
                 (&SplitMark::Split { keeps }, _) => screen = self.split(context, keeps, next)?,
                 (SplitMark::State { scissors: false }, _) => self.execute(context, ops, Work::State)?,
                 (SplitMark::State { .. }, _) => {
@@ -351,16 +350,16 @@ impl Worker {
     }
 }
 
-impl Schedule for Worker {
+impl Executor for Worker {
     fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
         let (shared, number) = (self.sync.shared.clone(), request.frame.number);
         let borders =
-            self.script.as_ref().map(|(script, is_trial)| script.borders(number, self.settings.grid, *is_trial));
+            self.tiling.as_ref().map(|(tiling, is_trial)| tiling.borders(number, self.settings.grid, *is_trial));
         for (borders, (bits, cost)) in borders.iter().flatten().zip(&shared.counters().tiles) {
             bits.iter().zip(borders).for_each(|(bits, border)| bits.store(border.to_bits(), SeqCst));
             cost.store(0, SeqCst);
         }
-        session.make_copier()?;
+        make_copier(session)?;
         self.sync.start()?;
         let mut nanoseconds = 0;
         let mut played = session.timed(request, |session, clock| {
@@ -375,10 +374,10 @@ impl Schedule for Worker {
         played.cpu_ms += workers[1..].iter().filter(|_| self.settings.in_processes).map(busy).sum::<f64>();
         let costs = shared.counters().tiles.iter().map(|(_, cost)| cost.load(SeqCst) as f64 / 1e6);
         let tiles = Vec::from_iter(borders.into_iter().flatten().zip(costs));
-        if let (Some((script, false)), Balance::Adaptive) = (&self.script, self.settings.balance) {
-            script.move_borders(tiles::adapt(&tiles, self.settings.grid[0]));
+        if let (Some((tiling, false)), Balance::Adaptive) = (&self.tiling, self.settings.balance) {
+            tiling.move_borders(tiles::adapt(&tiles, self.settings.grid[0]));
         }
-        played.shares = Some(Shares { workers, tiles });
+        played.reports.insert(Shares { workers, tiles });
         Ok(played)
     }
 }

@@ -1,9 +1,9 @@
 //! An update of one texture, and the thread that works on updates.
 
-use super::history::{Change, UNPACK};
 use crate::platform::{GL, Loan};
 use anyhow::{Context, Result};
 use glapi::{f, gl};
+use reel::marks::{TextureChange, UNPACK};
 use std::ops::Range;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
@@ -27,7 +27,7 @@ pub struct TextureUpdate {
     pub texture: u32,
     pub buffer: Buffer,
     /// Each with its place in the buffer, once it is there.
-    pub changes: Vec<(Change, Option<usize>)>,
+    pub changes: Vec<(TextureChange, Option<usize>)>,
     /// Passes when the second context's upload is complete.
     pub fence: Option<u64>,
     /// When the background thread worked on it.

@@ -1,52 +1,58 @@
 //! Takes the updates of textures that are in use off the render thread.
 //!
 //! Each such texture becomes a ring of several. An update goes to the next of them, along with the updates that this
-//! one has missed, and the recorded name then stands for it. `rewrite` puts marks into the frames, and `rings` acts
-//! on them.
+//! one has missed, and the recorded name then stands for it. The optimizer puts marks in place of the updates, and
+//! `rings` acts on them.
 
 mod background;
-mod follow;
-mod history;
-mod rewrite;
 mod rings;
 
-pub(crate) use rewrite::Rewriter;
-pub(crate) use rings::Rings;
+use crate::execute::Executor;
+use crate::schedule::{Family, Play, Schedule};
+use anyhow::Result;
+use reel::marks::{Marking, Uploads};
+use rings::Rings;
+use std::sync::Arc;
+use transform::{Advice, Chosen, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
 
-use history::Change;
-use optimizer::PictureClass;
-use optimizer::list::{Choice, Chosen, Entry, Kind};
-use serde::{Deserialize, Serialize};
+const MODE: OptionSpec = OptionSpec::new(
+    "mode",
+    "thread",
+    Kind::OneOf(&["multibuffer", "pbo", "thread"]),
+    "only rotate; also fill pixel buffers on a thread; also upload from a second context there",
+);
+const LATE: OptionSpec =
+    OptionSpec::new("late", "0", Kind::Whole(0..=60), "how many frames the old texture may show for; lossy unless 0")
+        .lossy();
+const MEMORY: OptionSpec = OptionSpec::new("memory", "256", Kind::Whole(0..=65536), "the most that it adds, in MB");
+const JITTER: OptionSpec = OptionSpec::new(
+    "jitter",
+    "0",
+    Kind::Whole(0..=1000),
+    "the longest random delay before each background step, in ms, as on a busy machine",
+);
 
-/// One is drawn with, one was until this frame, and one is being written for the next.
-const MEMBERS: usize = 3;
-
-pub const ENTRY: Entry = Entry {
+const ENTRY: Entry = Entry {
     name: "async-upload",
     about: "update textures that are in use in the background, in a ring of three",
     class: PictureClass::Exact,
-    options: &[
-        Choice {
-            name: "mode",
-            about: "only rotate; also fill pixel buffers on a thread; also upload from a second context there",
-            kind: Kind::OneOf(&["multibuffer", "pbo", "thread"]),
-            default: "thread",
-        },
-        Choice {
-            name: "late",
-            about: "how many frames the old texture may show for; lossy unless 0",
-            kind: Kind::Whole(0..=60),
-            default: "0",
-        },
-        Choice { name: "memory", about: "the most that it adds, in MB", kind: Kind::Whole(0..=65536), default: "256" },
-        Choice {
-            name: "jitter",
-            about: "the longest random delay before each background step, in ms, as on a busy machine",
-            kind: Kind::Whole(0..=1000),
-            default: "0",
-        },
-    ],
+    options: &[MODE, LATE, MEMORY, JITTER],
+    advice: &[Advice {
+        name: "async-upload",
+        order: 100,
+        needs: &[],
+        section: Section::Keeps,
+        findings: Findings::Calls("calls update a texture that is in use, and the frame waits for them"),
+        title: "Upload textures in the background",
+        remedy: "Rotate through three textures, fill the next from a thread with a context of its own, and hand it over with a fence.",
+        also_costs: None,
+    }],
 };
+
+pub const FAMILY: Family = Family { entries: &[ENTRY], new: |own, _| Ok(Arc::new(Settings::of(own[0]))) };
+
+/// By how many frames each texture that began to show in a frame was late.
+pub struct Lateness(pub Vec<u32>);
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Mode {
@@ -56,7 +62,7 @@ enum Mode {
 }
 
 #[derive(Clone, Copy)]
-pub struct Settings {
+struct Settings {
     mode: Mode,
     late: u64,
     most_bytes: u64,
@@ -64,58 +70,24 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn of(chosen: &Chosen) -> Settings {
-        let mode = match chosen.word("mode") {
+    fn of(chosen: &Chosen) -> Settings {
+        let mode = match chosen.word(&MODE) {
             "multibuffer" => Mode::Multibuffer,
             "pbo" => Mode::Pbo,
             _ => Mode::Thread,
         };
         let number = |option| chosen.number::<u64>(option).unwrap_or(0);
-        Settings { mode, late: number("late"), most_bytes: number("memory") * 1_000_000, jitter_ms: number("jitter") }
+        Settings { mode, late: number(&LATE), most_bytes: number(&MEMORY) * 1_000_000, jitter_ms: number(&JITTER) }
     }
 }
 
-/// What is done to a texture's ring. Each step that names a member takes the changes that come before it. A step may
-/// bind the active unit's texture, and counts on GL's initial unpack state.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Step {
-    Change(Change),
-    /// Makes the other members, and for each member a pixel buffer of so many bytes. Untimed.
-    Open {
-        target: u32,
-        bytes: u64,
-    },
-    /// Starts bringing a member up to date.
-    Start {
-        member: usize,
-    },
-    /// Lets the name stand for the member that was started first, if it is ready or `is_due`.
-    Switch {
-        is_due: bool,
-    },
-    /// Brings the program's own texture up to date, and deletes the rest. Untimed.
-    Close,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Mark {
-    pub texture: u32,
-    pub step: Step,
-}
-
-impl Mark {
-    fn write(&self, out: &mut reel::Calls) {
-        let about = serde_json::to_vec(self).expect("a mark is plain data").into();
-        let data = if let Step::Change(change) = &self.step { change.data.clone() } else { reel::Bytes::new() };
-        out.push(glapi::f::reelPart, [about, data, reel::Bytes::new()].map(reel::Value::Data));
+impl Schedule for Settings {
+    fn start(&self, _: &mut Play, _: Box<dyn Executor>) -> Result<Box<dyn Executor>> {
+        Ok(Box::new(Rings::new(*self)))
     }
 
-    /// `None` for a `reelPart` of another kind.
-    pub fn read(call: reel::Call) -> Option<Mark> {
-        let mut mark: Mark = serde_json::from_slice(call.bytes(0)).ok()?;
-        if let Step::Change(change) = &mut mark.step {
-            change.data = call.data(1).cloned().unwrap_or_default();
-        }
-        Some(mark)
+    fn marking(&self) -> Option<Marking> {
+        let Settings { mode, late, most_bytes, .. } = *self;
+        Some(Marking::Uploads(Uploads { name: ENTRY.name, has_buffers: mode != Mode::Multibuffer, late, most_bytes }))
     }
 }

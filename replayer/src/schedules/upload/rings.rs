@@ -1,16 +1,14 @@
 //! The live rings of textures.
 
 use super::background::{Background, Buffer, TextureUpdate};
-use super::history::Change;
-use super::{MEMBERS, Mode, Settings, Step};
-use crate::commands::Meaning;
-use crate::execute::{FrameClock, FrameRequest, PlayedFrame, Session, Upload};
+use super::{Lateness, Mode, Settings};
+use crate::execute::{Executor, FrameClock, FrameRequest, PlayedFrame, Session, Upload};
 use crate::names::NameSlot;
 use crate::platform::Context;
-use crate::schedules::Schedule;
 use anyhow::{Context as _, Result};
 use driver::{Live, gl};
 use glapi::gl;
+use reel::marks::{Mark, RING_MEMBERS, RingStep, TextureChange};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -30,7 +28,7 @@ struct Member {
 struct Ring {
     target: u32,
     /// The first is the program's own.
-    members: [Member; MEMBERS],
+    members: [Member; RING_MEMBERS],
     current: usize,
     /// The members that have been started, each with the frame of that.
     started: VecDeque<(usize, u64)>,
@@ -41,7 +39,7 @@ pub struct Rings {
     /// The thread ends before its context does.
     background: Option<(Background, Option<Context>)>,
     rings: FxHashMap<NameSlot, Ring>,
-    changes: Vec<Change>,
+    changes: Vec<TextureChange>,
     /// By texture: the updates that the render thread can take up.
     ready: FxHashMap<u32, TextureUpdate>,
     /// The members that this frame has stopped using, with their context.
@@ -66,7 +64,7 @@ fn pixel_buffer(live: &Live, bytes: u64) -> Buffer {
 }
 
 impl Rings {
-    pub fn new(settings: Settings) -> Rings {
+    pub(super) fn new(settings: Settings) -> Rings {
         let (background, rings, changes, ready, left, lateness) = Default::default();
         Rings { settings, background, rings, changes, ready, left, lateness }
     }
@@ -215,31 +213,31 @@ impl Rings {
     fn work(&mut self, session: &mut Session, request: FrameRequest, clock: &mut FrameClock) -> Result<()> {
         session.execute(request, request.frame.unmarked(), clock)?;
         for marked in &request.frame.parts {
-            if let Meaning::Upload(slot, step) = &marked.meaning {
-                let waits = matches!(step, Step::Switch { .. }) && self.would_wait(*slot);
-                if waits && matches!(step, Step::Switch { is_due: true }) {
+            if let (Mark::Upload(_, step), Some(slot)) = (&marked.mark, marked.texture) {
+                let waits = matches!(step, RingStep::Switch { .. }) && self.would_wait(slot);
+                if waits && matches!(step, RingStep::Switch { is_due: true }) {
                     // The driver can draw what there is meanwhile.
                     // SAFETY: no pointers.
                     unsafe { gl!(session.contexts.live()?, glFlush()) };
                 }
-                let (start, slot, frame) = (Instant::now(), *slot, request.frame.number);
+                let (start, frame) = (Instant::now(), request.frame.number);
                 match *step {
-                    Step::Change(ref change) => self.changes.push(change.clone()),
-                    Step::Open { target, bytes } => self.open(session, slot, target, bytes)?,
-                    Step::Start { member } => self.start(session.contexts.live()?, slot, member, frame),
-                    Step::Switch { is_due: false } if waits => {}
-                    Step::Switch { .. } => {
+                    RingStep::Change(ref change) => self.changes.push(change.clone()),
+                    RingStep::Open { target, bytes } => self.open(session, slot, target, bytes)?,
+                    RingStep::Start { member } => self.start(session.contexts.live()?, slot, member, frame),
+                    RingStep::Switch { is_due: false } if waits => {}
+                    RingStep::Switch { .. } => {
                         let during = self.switch(session, slot, frame)?.filter(|_| request.watch.uploads);
                         clock.uploads.extend(during.map(|during| Upload { during, in_background: true }));
                     }
-                    Step::Close => self.close(session, slot)?,
+                    RingStep::Close => self.close(session, slot)?,
                 }
                 match step {
-                    Step::Change(_) => {}
-                    Step::Open { .. } | Step::Close => clock.leave_out(start.elapsed()),
+                    RingStep::Change(_) => {}
+                    RingStep::Open { .. } | RingStep::Close => clock.leave_out(start.elapsed()),
                     _ => clock.count_upload(start, request.watch),
                 }
-                self.changes.retain(|_| matches!(step, Step::Change(_)));
+                self.changes.retain(|_| matches!(step, RingStep::Change(_)));
             }
             session.execute(request, marked.ops.clone(), clock)?;
         }
@@ -249,9 +247,10 @@ impl Rings {
     }
 }
 
-impl Schedule for Rings {
+impl Executor for Rings {
     fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
-        let played = session.timed(request, |session, clock| self.work(session, request, clock))?;
-        Ok(PlayedFrame { lateness: std::mem::take(&mut self.lateness), ..played })
+        let mut played = session.timed(request, |session, clock| self.work(session, request, clock))?;
+        played.reports.insert(Lateness(std::mem::take(&mut self.lateness)));
+        Ok(played)
     }
 }

@@ -1,0 +1,99 @@
+//! Times the middle frame's draws one by one, and sums them up by program and texture.
+
+use super::findings;
+use super::trials::{BASELINE, Trials};
+use crate::benchmark::Benchmark;
+use crate::likeness::in_rgb;
+use analyzer::advice::{Costly, Costs, apportion};
+use analyzer::results::Mode;
+use analyzer::stats::median;
+use anyhow::{Context, Result};
+use optimizer::survey::{Item, Survey};
+use replayer::dissect;
+use std::collections::BTreeMap;
+
+/// A median takes three, after one that warms up. More follow while they take under this share of the time left.
+const RUNS: std::ops::RangeInclusive<usize> = 4..=10;
+const SHARE: f64 = 0.04;
+const DRAWS: usize = 20;
+const OBJECTS: usize = 10;
+
+fn costly(name: String, about: String, items: &[&Item], ms: f64) -> Costly {
+    let draws = Vec::from_iter(items.iter().copied().filter(|item| item.is_draw));
+    Costly {
+        name,
+        about,
+        callers: findings::callers(&draws),
+        ms,
+        draws: draws.len() as u64,
+        triangles: findings::triangles(&draws).filter(|_| !draws.is_empty()),
+        fragments: items.iter().map(|item| item.samples).sum(),
+        tiles: findings::tiles(&draws),
+        picture: None,
+    }
+}
+
+/// The most costly groups of draws that have the same `key`.
+fn by(timed: &[(&Item, f64)], key: fn(&Item) -> Option<u32>, name: impl Fn(u32) -> String) -> Vec<(u32, Costly)> {
+    let mut groups = BTreeMap::<u32, (Vec<&Item>, f64)>::new();
+    for (key, &(draw, ms)) in
+        timed.iter().filter(|(item, _)| item.is_draw).filter_map(|pair| Some((key(pair.0)?, pair)))
+    {
+        let group = groups.entry(key).or_default();
+        group.0.push(draw);
+        group.1 += ms;
+    }
+    let mut rows = Vec::from_iter(
+        groups.into_iter().map(|(key, (draws, ms))| (key, costly(name(key), String::new(), &draws, ms))),
+    );
+    rows.sort_by(|a, b| b.1.ms.total_cmp(&a.1.ms));
+    rows.truncate(OBJECTS);
+    rows
+}
+
+/// The baseline has just been timed with raster. `frame` is the middle one's number in the recording.
+pub fn measure(trials: &mut Trials, survey: &Survey, frame: u64) -> Result<Costs> {
+    let range = trials.benchmark.player.range;
+    let rounds = trials.variant(BASELINE).timing(Mode::Whole).into_iter().flat_map(|timing| &timing.rounds);
+    let frame_ms = Vec::from_iter(rounds.map(|round| f64::from(round[(range.middle() - range.first) as usize])));
+    let frame_ms = median(&frame_ms).context("the frame was not timed")?;
+
+    // The draws of one display list cannot be timed apart.
+    let pieces = Vec::from_iter(survey.items.chunk_by(|a, b| a.end >= b.end).map(Vec::from_iter));
+    let ends = Vec::from_iter(pieces.iter().map(|items| items[0].end));
+    let (Benchmark { player, entries, .. }, budget) = (&mut trials.benchmark, trials.budget);
+    let (baseline, mut runs, until) = (&entries[BASELINE].prepared, Vec::new(), budget.spent() + SHARE * budget.left());
+    while runs.len() < *RUNS.start() || runs.len() < *RUNS.end() && budget.spent() < until {
+        (player.progress)("timing each draw", runs.len() as u64, *RUNS.end() as u64);
+        runs.push(dissect::time_pieces(player, baseline, &ends)?);
+    }
+    let fills =
+        Vec::from_iter(pieces.iter().map(|items| items.iter().any(|item| item.is_draw && item.samples != Some(0))));
+    let (ms, pieces_ms) = apportion(&runs[1..], &fills, frame_ms);
+
+    let mut draws = Vec::from_iter(pieces.iter().zip(&ms));
+    draws.sort_by(|a, b| b.1.total_cmp(a.1));
+    let draw = |(items, &ms): (&Vec<&Item>, &f64)| {
+        let about = findings::material(survey, &Vec::from_iter(items.iter().copied().filter(|item| item.is_draw)));
+        costly(format!("{}, call {}", items[0].function, items[0].id.0), about, items, ms)
+    };
+    let evenly =
+        pieces.iter().zip(&ms).flat_map(|(items, ms)| items.iter().map(move |&item| (item, ms / items.len() as f64)));
+    let timed = Vec::from_iter(evenly);
+    let programs = by(&timed, |draw| Some(draw.program), |name| findings::program(survey, name));
+    let (names, mut textures): (Vec<_>, Vec<_>) =
+        by(&timed, |draw| draw.texture, |name| findings::texture(survey, name)).into_iter().unzip();
+    for (texture, picture) in textures.iter_mut().zip(dissect::textures(player, baseline, &names)?) {
+        texture.about =
+            picture.as_ref().map(|picture| format!("{}×{}", picture.width, picture.height)).unwrap_or_default();
+        texture.picture = picture.as_ref().map(in_rgb);
+    }
+    Ok(Costs {
+        frame,
+        frame_ms,
+        pieces_ms,
+        draws: draws.into_iter().take(DRAWS).map(draw).collect(),
+        programs: programs.into_iter().map(|(_, costly)| costly).collect(),
+        textures,
+    })
+}

@@ -1,0 +1,91 @@
+//! Where an experiment replays, and how it speaks to its user meanwhile.
+
+use analyzer::results::Driver;
+use analyzer::table::printable;
+use anyhow::{Result, bail};
+use reel::{DriverInfo, FrameRange, Reel};
+use replayer::devices::{self, Opened};
+use replayer::{Platform, Player};
+use std::path::Path;
+use std::rc::Rc;
+
+#[derive(Clone, Copy)]
+pub struct Console {
+    /// Told what is being done, how much of it is done, and of how much.
+    pub progress: fn(&str, u64, u64),
+    pub say: fn(&str),
+    pub warn: fn(&str),
+}
+
+#[derive(Clone)]
+pub struct ReplayOptions {
+    /// An index, or a part of a name.
+    pub device: Option<String>,
+    /// Whether to go on without holding the replay against the program's own pictures.
+    pub no_compare: bool,
+    pub console: Console,
+}
+
+impl ReplayOptions {
+    /// Opens a trace and settles which frames to use, with a warning if the file stops early.
+    pub fn open(&self, path: &Path, frames: Option<FrameRange>) -> Result<(Reel, FrameRange)> {
+        let reel = Reel::open(path)?;
+        let range = reel.select(frames)?;
+        if let Some(flaw) = reel.flaw.as_ref().filter(|_| frames.is_none()) {
+            (self.console.warn)(&format!("{flaw}; frames {range} are whole"));
+        }
+        Ok((reel, range))
+    }
+
+    /// The driver, after checking that it can replay the trace.
+    pub fn driver(&self, reel: &Reel, platform: &Rc<Platform>) -> Result<Driver> {
+        let (DriverInfo { vendor, renderer, version, .. }, warnings) = replayer::require(platform, reel)?;
+        warnings.iter().for_each(|text| (self.console.warn)(text));
+        Ok(Driver { vendor, renderer, version })
+    }
+
+    fn choose(&self, reel: &Reel) -> Result<Opened> {
+        devices::prepare_for(reel);
+        let opened = devices::choose(self.device.as_deref(), &reel.index.drivers)?;
+        opened.warning.iter().for_each(|text| (self.console.warn)(text));
+        Ok(opened)
+    }
+
+    /// Opens the device, with the driver settings that the trace's program had.
+    pub fn headless(&self, reel: &Reel) -> Result<Rc<Platform>> {
+        Ok(self.choose(reel)?.platform)
+    }
+
+    /// The same on the user's display, unless that would be another GPU than the one asked for.
+    pub fn windowed(&self, reel: &Reel) -> Result<Rc<Platform>> {
+        let Opened { device, platform: headless, was_asked_for, .. } = self.choose(reel)?;
+        let title = format!("glreel: {}", printable(reel.header.program()));
+        let windowed = Platform::windowed(&title, device.index).and_then(|windowed| {
+            let renderer = replayer::describe_any(&windowed)?.renderer;
+            if was_asked_for && renderer != device.driver.renderer {
+                bail!("the display draws with {renderer}, and not with {}", device.driver.renderer);
+            }
+            Ok(windowed)
+        });
+        Ok(windowed.unwrap_or_else(|cause| {
+            (self.console.warn)(&format!("replaying headless: {cause:#}"));
+            headless
+        }))
+    }
+
+    /// A player that shows its progress. The driver has not been checked for what the trace needs.
+    pub fn player<'a>(&self, reel: &'a Reel, range: FrameRange, platform: &Rc<Platform>) -> Player<'a> {
+        let mut player = Player::new(reel, range, platform.clone(), Rc::new(self.console.progress));
+        player.compares_with_recording = !self.no_compare;
+        player
+    }
+}
+
+/// Fails on a stub device. `task` completes "so it cannot".
+pub fn require_drawing(platform: &Rc<Platform>, task: &str) -> Result<()> {
+    if !platform.draws() {
+        let renderer = replayer::describe_any(platform)?.renderer;
+        bail!("{renderer} draws nothing here, so it cannot {task}; `glreel doctor` lists the devices for --device");
+    }
+    Ok(())
+}

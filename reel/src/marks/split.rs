@@ -1,0 +1,65 @@
+//! The marks in a split frame. Each says what the calls up to the next one are.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+/// Pixels from the window's bottom left: left, bottom, and the right and top that are just outside.
+pub type Rectangle = [i32; 4];
+
+/// What a parallel schedule does with the parts.
+#[derive(Clone, Copy)]
+pub struct Split {
+    pub name: &'static str,
+    /// It gives a draw only to the tiles that it touches.
+    pub sorts: bool,
+    /// It sorts triangles into tiles.
+    pub bins: bool,
+    /// It draws one tile after another.
+    pub repeats: bool,
+    /// It deals draws out, and merges by depth.
+    pub deals: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum SplitMark {
+    /// Every worker makes these calls. They draw nothing, and `scissors` if they change the program's scissor.
+    State { scissors: bool },
+    /// Every worker makes these calls, and draws all that they draw.
+    Serial,
+    /// Clears the window, which a worker may confine to its tile.
+    Clear,
+    /// From here on, nothing reads the window. With `keeps`, the next frame may build on this one's picture.
+    Split { keeps: bool },
+    /// One draw to the window, which a worker may leave out, repeat or confine.
+    Draw(Piece),
+    /// These calls lead back to the state at [`SplitMark::Split`], and are made only to draw from there again.
+    Restore,
+    /// The dealt draws are over. `sign` is 1 if the least depth wins, and -1 if the greatest.
+    Merge { sign: i8, is_last: bool },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Piece {
+    pub bounds: Rectangle,
+    /// An estimate of its cost.
+    pub weight: u64,
+    /// Any one worker may draw it, into its own colour and depth.
+    pub is_dealt: bool,
+    pub triangles: Option<Triangles>,
+}
+
+/// A draw that is a plain list of triangles, so that any of them can be drawn by itself.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Triangles {
+    pub count: u32,
+    /// The first vertex or, if `is_indexed`, the offset of the first 32-bit index.
+    pub start: u64,
+    pub is_indexed: bool,
+    /// From `positions` to homogeneous window pixels, column by column. `None` if they cannot be binned.
+    pub to_window: Option<[f32; 16]>,
+    /// Four floats for each vertex, and three 32-bit indices for each triangle.
+    #[serde(skip)]
+    pub positions: Bytes,
+    #[serde(skip)]
+    pub corners: Bytes,
+}
