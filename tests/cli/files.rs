@@ -127,7 +127,7 @@ fn doctor_tries_the_driver_and_fails_without_one() {
 fn an_imported_trace_has_the_frames_and_pictures_of_apitrace() {
     let sandbox = Sandbox::with_x();
     sandbox.compile("few_frames", "-shared -fPIC");
-    sandbox.script("LD_PRELOAD=$PWD/few_frames apitrace trace -o a.trace glxgears").ok();
+    sandbox.script("LD_PRELOAD=./few_frames apitrace trace -o a.trace glxgears").ok();
     sandbox
         .script("apitrace replay -s shot --call-nos=no a.trace && env -u DISPLAY $GLREEL import a.trace -o t.reel")
         .ok();
