@@ -220,7 +220,9 @@ pub fn run(args: Args) -> Result<()> {
     let (count, ms) = (tally.ms.len() as f64, frame_summary(&tally.ms).context("no frame was replayed")?);
     let (calls, draws) = (tally.calls as f64 / count, tally.draws as f64 / count);
     let (load, is_projected) = (tally.meter.load(), schedules.is_projected());
-    load.as_ref().and_then(|load| analyzer::doubts::waits_for_display(&tally.ms, load)).inspect(|text| warn(text));
+    if let Some(text) = load.as_ref().and_then(|load| analyzer::doubts::waits_for_display(&tally.ms, load)) {
+        warn(text);
+    }
     if args.json {
         let outcomes = proof.iter().flat_map(|proof| &proof.report.outcomes);
         let changed = BTreeMap::from_iter(outcomes.map(|(name, outcome)| (name, &outcome.changed)));

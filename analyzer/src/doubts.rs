@@ -2,7 +2,8 @@
 
 use crate::results::{Mode, Results, Trace};
 use crate::smoothness::Load;
-use crate::stats::{self, MIN_ROUNDS};
+use crate::stats::{self, MIN_ROUNDS, Verdict};
+use crate::text;
 
 const SOFTWARE_RENDERERS: [&str; 4] = ["llvmpipe", "softpipe", "swiftshader", "software rasterizer"];
 const REFRESH_RATES: [f64; 12] = [30.0, 50.0, 60.0, 72.0, 75.0, 90.0, 100.0, 120.0, 144.0, 165.0, 240.0, 360.0];
@@ -26,9 +27,34 @@ pub fn about(results: &Results) -> Vec<String> {
     plain.chain(software.filter(|_| results.device_draws)).collect()
 }
 
-/// The same, after those of each trace.
+/// The trace's own warnings, then the reasons to doubt its figures.
+pub(crate) fn of_trace(trace: &Trace) -> Vec<String> {
+    let mut warnings = trace.warnings.clone();
+    if trace.compared.is_nothing() {
+        warnings.push(format!("the baseline was {}", trace.compared));
+    }
+    warnings.extend(Mode::ALL.into_iter().find_map(|mode| unsteady(trace, mode)));
+    for mode in Mode::ALL {
+        if crate::report::rounds(trace, mode).is_some_and(|rounds| rounds < MIN_ROUNDS) {
+            warnings.push(format!("{}: no change can be shown in under {MIN_ROUNDS} rounds; run longer", mode.name()));
+        }
+        let control = trace.variants.iter().find(|variant| variant.transforms == "none");
+        let control = control.and_then(|control| control.timing(mode)?.speedup);
+        if let Some(speedup) = control.filter(|&speedup| Verdict::of(speedup) != Verdict::NoChange) {
+            warnings.push(format!(
+                "{}: the unchanged copy (none) measured {}, so a change of that size may be noise; run again on \
+                 an idle machine",
+                mode.name(),
+                text::speedup(speedup),
+            ));
+        }
+    }
+    warnings
+}
+
+/// Those of each trace, and then those that hold for all.
 pub fn all(results: &Results) -> Vec<String> {
-    results.traces.iter().flat_map(crate::report::warnings).chain(about(results)).collect()
+    results.traces.iter().flat_map(of_trace).chain(about(results)).collect()
 }
 
 /// A warning if the baseline's rounds drift or scatter.

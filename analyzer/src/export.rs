@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::report::{self, Align, Grid};
-use crate::results::{Interval, Mode, Results, Trace, Variant};
-use crate::stats::{self, Verdict};
+use crate::results::{Mode, Results, Trace, Variant};
+use crate::stats::{self, Interval, Verdict};
 use crate::{Files, text};
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.

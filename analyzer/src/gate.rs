@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use crate::report::{self, Grid};
-use crate::results::{Interval, Mode, Results, Trace};
-use crate::stats::MIN_ROUNDS;
+use crate::results::{Mode, Results, Trace};
+use crate::stats::{Interval, MIN_ROUNDS};
 use crate::thumbnail::Thumbnail;
 use crate::{names, table, text};
 

@@ -8,7 +8,7 @@ use crate::{doubts, report, text};
 
 /// The page's HTML, with the charts' SVG inside it.
 pub fn page(all: &[Results], charts: &[Chart]) -> String {
-    let files: Vec<_> = all.iter().flat_map(|results| &results.traces).map(text::file_name).collect();
+    let files: Vec<_> = all.iter().flat_map(|results| &results.traces).map(Trace::file_name).collect();
     let mut html = String::from_iter(all.iter().map(verdicts));
     if !charts.is_empty() {
         html += &element("h2", "Charts");
@@ -33,15 +33,15 @@ fn verdicts(results: &Results) -> String {
     let mut html = "<section class=\"verdict\">\n".to_owned();
     for trace in &results.traces {
         for mode in Mode::ALL.into_iter().filter(|&mode| report::rounds(trace, mode).is_some()) {
-            let subject = escape(&format!("{}, {}:", text::file_name(trace), mode.name()));
+            let subject = escape(&format!("{}, {}:", trace.file_name(), mode.name()));
             html += &format!("<p><b>{subject}</b> {}</p>\n", escape(&verdict(trace, mode)));
             if let Some(speedup) = trace.variants.first().and_then(|baseline| baseline.timing(mode)?.against_first) {
-                let first = text::file_name(&results.traces[0]);
+                let first = results.traces[0].file_name();
                 html +=
                     &element("p", &format!("Against {first}: {}, {}.", text::speedup(speedup), Verdict::of(speedup)));
             }
         }
-        html.extend(report::warnings(trace).iter().map(|text| warning(text)));
+        html.extend(crate::doubts::of_trace(trace).iter().map(|text| warning(text)));
     }
     html.extend(doubts::about(results).iter().map(|text| warning(text)));
     html + "</section>\n"

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::results::{Mode, Trace, Variant};
 use crate::stats::median;
 
 /// A frame on several workers. Times are milliseconds a frame.
@@ -115,6 +114,11 @@ fn layers([calls, geometry, whole]: &[Play; 3]) -> [f64; 3] {
 }
 
 impl Parallel {
+    /// `8 workers, projected`
+    pub fn workers_in_words(&self) -> String {
+        crate::text::plural(self.workers.into(), "worker") + if self.projected { ", projected" } else { "" }
+    }
+
     /// Each figure is the median of the rounds'.
     pub fn of(sweep: String, projected: bool, rounds: &[Round]) -> Option<Parallel> {
         let middle = |figure: &dyn Fn(&Round) -> f64| median(&Vec::from_iter(rounds.iter().map(figure))).unwrap_or(0.0);
@@ -152,14 +156,6 @@ impl Parallel {
             tiles: last.tiles.clone(),
         })
     }
-}
-
-/// The trace's parallel variants, by sweep and then by their number of workers.
-pub(crate) fn variants(trace: &Trace, mode: Mode) -> Vec<(&Variant, &Parallel)> {
-    let all = || trace.variants.iter().filter_map(|variant| Some((variant, variant.timing(mode)?.parallel.as_ref()?)));
-    let mut variants = Vec::from_iter(all());
-    variants.sort_by_key(|(_, own)| (all().position(|(_, other)| other.sweep == own.sweep), own.workers));
-    variants
 }
 
 /// Amdahl's law, as the time relative to the baseline's: `serial + parallel / n`.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::parallel::{self, Parallel};
-use crate::results::{Interval, Mode, PictureCheck, Results, Trace, Variant};
+use crate::parallel::Parallel;
+use crate::results::{Mode, PictureCheck, Results, Trace, Variant};
 use crate::smoothness::Load;
-use crate::stats::{self, MIN_ROUNDS, Verdict};
+use crate::stats::{self, Interval, Verdict};
 use crate::text;
 
 pub const ABSENT: &str = "-";
@@ -90,7 +90,7 @@ fn timing_grid(trace: &Trace, first: &Trace, mode: Mode) -> Option<Grid> {
             rows.push(row("  against its views alone".to_owned(), String::new(), Some(speedup)));
         }
         if let Some(speedup) = timing.and_then(|timing| timing.against_first) {
-            rows.push(row(format!("  against {}", text::file_name(first)), String::new(), Some(speedup)));
+            rows.push(row(format!("  against {}", first.file_name()), String::new(), Some(speedup)));
         }
     }
     let columns = vec![
@@ -128,7 +128,7 @@ fn parallel_grid(trace: &Trace, mode: Mode) -> Option<Grid> {
         "idle",
         "rest",
     ];
-    numbers(&columns, parallel::variants(trace, mode).into_iter().map(row))
+    numbers(&columns, trace.parallel_variants(mode).into_iter().map(row))
 }
 
 fn smoothness_grid(trace: &Trace) -> Option<Grid> {
@@ -278,29 +278,4 @@ fn ranges(frames: &[u64]) -> String {
     });
     let shown = runs.by_ref().take(SHOWN).collect::<Vec<_>>().join(", ");
     if runs.next().is_some() { shown + ", …" } else { shown }
-}
-
-/// The trace's own warnings, then the reasons to doubt its figures.
-pub fn warnings(trace: &Trace) -> Vec<String> {
-    let mut warnings = trace.warnings.clone();
-    if trace.compared.is_nothing() {
-        warnings.push(format!("the baseline was {}", trace.compared));
-    }
-    warnings.extend(Mode::ALL.into_iter().find_map(|mode| crate::doubts::unsteady(trace, mode)));
-    for mode in Mode::ALL {
-        if rounds(trace, mode).is_some_and(|rounds| rounds < MIN_ROUNDS) {
-            warnings.push(format!("{}: no change can be shown in under {MIN_ROUNDS} rounds; run longer", mode.name()));
-        }
-        let control = trace.variants.iter().find(|variant| variant.transforms == "none");
-        let control = control.and_then(|control| control.timing(mode)?.speedup);
-        if let Some(speedup) = control.filter(|&speedup| Verdict::of(speedup) != Verdict::NoChange) {
-            warnings.push(format!(
-                "{}: the unchanged copy (none) measured {}, so a change of that size may be noise; run again on \
-                 an idle machine",
-                mode.name(),
-                text::speedup(speedup),
-            ));
-        }
-    }
-    warnings
 }

@@ -2,6 +2,7 @@
 //!
 //! Every later release must open these files: add fields with a default, and never rename one or change its meaning.
 
+use crate::stats::Interval;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -125,6 +126,20 @@ impl std::fmt::Display for Compared {
 }
 
 impl Trace {
+    /// Without its folders, which older results have.
+    pub fn file_name(&self) -> &str {
+        std::path::Path::new(&self.file).file_name().and_then(|name| name.to_str()).unwrap_or(&self.file)
+    }
+
+    /// Its parallel variants, by sweep and then by their number of workers.
+    pub(crate) fn parallel_variants(&self, mode: Mode) -> Vec<(&Variant, &Parallel)> {
+        let all =
+            || self.variants.iter().filter_map(|variant| Some((variant, variant.timing(mode)?.parallel.as_ref()?)));
+        let mut variants = Vec::from_iter(all());
+        variants.sort_by_key(|(_, own)| (all().position(|(_, other)| other.sweep == own.sweep), own.workers));
+        variants
+    }
+
     /// How many frames were measured; at least 1.
     pub fn frames(&self) -> u64 {
         self.last_frame.saturating_sub(self.first_frame).saturating_add(1)
@@ -293,12 +308,4 @@ pub struct Timing {
     /// These two are measured, like the rounds.
     pub load: Option<Load>,
     pub parallel: Option<Parallel>,
-}
-
-/// A median with its 95% interval.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Interval {
-    pub median: f64,
-    pub low: f64,
-    pub high: f64,
 }

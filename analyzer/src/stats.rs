@@ -2,9 +2,15 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::results::Interval;
+/// A median with its 95% interval.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Interval {
+    pub median: f64,
+    pub low: f64,
+    pub high: f64,
+}
 
 /// With fewer rounds, even all of them agreeing happens by chance more than 5% of the time.
 pub const MIN_ROUNDS: usize = 6;

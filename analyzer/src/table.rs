@@ -49,7 +49,9 @@ fn trace_lines(trace: &Trace, first: &Trace) -> Vec<String> {
             blocks.push([paragraph(2, &report::full_name(variant)), details].concat());
         }
     }
-    blocks.push(report::warnings(trace).iter().flat_map(|text| paragraph(2, &format!("warning: {text}"))).collect());
+    blocks.push(
+        crate::doubts::of_trace(trace).iter().flat_map(|text| paragraph(2, &format!("warning: {text}"))).collect(),
+    );
     blocks.retain(|block| !block.is_empty());
     blocks.into_iter().flat_map(|block| [String::new()].into_iter().chain(block)).collect()
 }

@@ -1,8 +1,6 @@
 //! How names and numbers are written, the same in the table, the charts and the page.
 
-use std::path::Path;
-
-use crate::results::{Interval, Trace};
+use crate::stats::Interval;
 
 /// Replaces whatever could steer a terminal, reorder a line or break XML: controls, line breaks and direction marks.
 pub fn printable(text: &str) -> String {
@@ -30,10 +28,6 @@ pub fn wrap(text: &str, fits: impl Fn(&str) -> bool) -> Vec<String> {
     }
     lines.push(line.trim_end().to_owned());
     lines
-}
-
-pub fn file_name(trace: &Trace) -> &str {
-    Path::new(&trace.file).file_name().and_then(|name| name.to_str()).unwrap_or(&trace.file)
 }
 
 /// `1.25×`
@@ -82,11 +76,6 @@ pub fn bytes(bytes: u64) -> String {
         1024..1_048_576 => format!("{:.1} KiB", bytes as f64 / 1024.0),
         _ => format!("{:.1} MiB", bytes as f64 / 1_048_576.0),
     }
-}
-
-/// `8 workers, projected`
-pub fn workers(parallel: &crate::parallel::Parallel) -> String {
-    plural(parallel.workers.into(), "worker") + if parallel.projected { ", projected" } else { "" }
 }
 
 /// Without the passes that every parallel schedule brings, if they are all.

@@ -11,7 +11,7 @@ pub const TOLERANCE: f64 = 0.1;
 /// file has that variant's name. Yields the name, the variant and the twin.
 fn pairs(results: &Results) -> impl Iterator<Item = (&str, Option<&Variant>, Option<&Variant>)> {
     results.traces.iter().skip(1).map(|twin| {
-        let name = text::file_name(twin);
+        let name = twin.file_name();
         (name, results.traces[0].variants.iter().find(|variant| variant.name == name), twin.variants.first())
     })
 }
@@ -62,7 +62,7 @@ pub(crate) fn grids(results: &Results) -> Vec<Grid> {
             )
         };
         let ms = text::ms(scene.variants.first()?.timing(mode)?.frame_ms?.median);
-        let title = format!("{}, {}, {ms} ms", text::file_name(scene), mode.name());
+        let title = format!("{}, {}, {ms} ms", scene.file_name(), mode.name());
         Some(grid(
             [title, "predicted".into(), "twin".into(), "predicted / twin".into()],
             pairs().filter_map(row).collect(),

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use glreel_analyzer::results::{Interval, Results, Timing};
+use glreel_analyzer::results::{Results, Timing};
+use glreel_analyzer::stats::Interval;
 
 /// Never edit this file: it stands for the results that users have kept.
 const FORMAT_1: &str = include_str!("format-1.json");

@@ -121,8 +121,10 @@ fn queries(slot: Slot) -> [u32; 4] {
 impl Live {
     /// Whether [`Live::note`] needs to see calls of this function.
     pub fn watches(func: Func) -> bool {
-        matches!(func.effect, Effect::Array(_) | Effect::Clobbers(Area::Arrays | Area::Everything))
-            || programs::are_changed_by(func)
+        matches!(
+            func.effect,
+            Effect::Array(_) | Effect::ArrayFormat | Effect::Clobbers(Area::Arrays | Area::Everything)
+        ) || programs::are_changed_by(func)
             || matches!(
                 func.canonical,
                 f::glEnable
@@ -154,7 +156,7 @@ impl Live {
             f::glEnableVertexAttribArray => Slot::generic(first),
             _ => None,
         };
-        let any = matches!(func.effect, Effect::Clobbers(_));
+        let any = matches!(func.effect, Effect::ArrayFormat | Effect::Clobbers(_));
         self.arrays.ever_enabled |= self.arrays.existing & if any { u64::MAX } else { slot.map_or(0, Slot::bit) };
         self.arrays.may_use_bindings |= any;
         self.arrays.stale = true;

@@ -44,10 +44,21 @@ const SETTERS: &[(&str, &str, u8)] = &[
     (r"TexParameter(I?[fix]|Iui)v?", "TexParameterf", 2),
 ];
 
+/// Setters for single draw buffers or viewports, and the family whose state they change a part of.
+const INDEXED_SETTERS: &[(&str, &str)] = &[
+    (r"(Enable|Disable)i", "Enable"),
+    (r"BlendFunc(Separate)?i", "BlendFunc"),
+    (r"BlendEquation(Separate)?i", "BlendEquation"),
+    (r"ColorMaski", "ColorMask"),
+    (r"Viewport(Indexed|Array)\w*", "Viewport"),
+    (r"Scissor(Indexed|Array)\w*", "Scissor"),
+    (r"DepthRange(Indexed|Array)\w*", "DepthRange"),
+];
+
 const EFFECTS: &[(&str, &str)] = &[
     (
         r"Get(Query|Sync|(Named)?BufferSubData|Compressed|Tex(ture)?(Sub)?Image|MultiTexImage|n\w*Image)\w* | Readn?Pixels",
-        "Inert",
+        "ReadBack",
     ),
     (r"(Get|Is|Are)[A-Zn]\w* | Check\w*FramebufferStatus\w*", "Query"),
     (r"LoadIdentity | Load(Transpose)?Matrix[fdx]", "Matrix(MatrixOp::Load)"),
@@ -66,27 +77,45 @@ const EFFECTS: &[(&str, &str)] = &[
     (r"(Texture|MultiTex)Parameter\w* | TexParameter\w*", "Clobbers(Area::Textures)"),
     (r"ProgramBinary", "Clobbers(Area::Uniforms)"),
     (
-        r"InterleavedArrays | BindVertexBuffers? | VertexAttrib([IL]?Format|Binding) | VertexBindingDivisor
-        |(Enable|Disable)?VertexArray\w* | (Enable|Disable)ClientState\w*",
-        "Clobbers(Area::Arrays)",
+        r"BindVertexBuffers? | Vertex(Array)?(Attrib([IL]?Format|Binding)|BindingDivisor) | (Enable|Disable)VertexArrayAttrib
+        |VertexArray(VertexBuffers?|ElementBuffer)",
+        "ArrayFormat",
     ),
+    (r"InterleavedArrays | (Enable|Disable)?VertexArray\w* | (Enable|Disable)ClientState\w*", "Clobbers(Area::Arrays)"),
+    (r"Bind(Textures|TextureUnit|Samplers|Buffers(Base|Range))", "BindUnits"),
+    (r"(Viewport|Scissor|DepthRange)\w* | BindTransformFeedback | MultiTex(Env|Gen)\w*", "Clobbers(Area::Settings)"),
+    (r"Rect\w* | Eval(Mesh|Coord|Point|Maps)\w* | Bitmap | (Draw|Copy)Pixels | DrawTex\w*", "Rasterize"),
+    (r"Dispatch\w*", "Dispatch"),
+    (r"Clear((Buffer|Named|Tex)\w*)?", "Clear"),
+    (r"(Invalidate|Discard)\w*", "Invalidate"),
+    (r"Accum | Blit\w* | Generate\w* | (Named)?Copy((Named)?Buffer|((Multi)?Tex(ture)?(Sub)?)?Image)\w*", "Copy"),
     (
-        r"(Enable|Disable|BlendFunc(Separate)?|BlendEquation(Separate)?|ColorMask)i | (Viewport|Scissor|DepthRange)\w*
-        |Bind(Textures|TextureUnit|Samplers|Buffers(Base|Range)|TransformFeedback) | MultiTex(Env|Gen)\w*",
-        "Clobbers(Area::Settings)",
+        r"(Compressed)?(Tex|Texture|MultiTex)(Sub)?(Image|Storage)\w* | (Named)?Buffer(Data|SubData|Storage)
+        |(Named)?RenderbufferStorage\w*",
+        "Upload",
     ),
+    (r"(Map|Unmap|FlushMapped)(Named)?Buffer\w*", "Map"),
+    (r"(Gen|Create)\w* | FenceSync", "Create"),
+    (r"Flush\w* | Finish | (Client)?WaitSync | (Memory|Texture|Blend|FramebufferFetch)Barrier\w*", "Sync"),
     (
-        r"Clear(Buffer|Named|Tex)\w* | Clear | Flush\w* | Finish | Accum | Bitmap | (Draw|Copy)Pixels | Rect\w* | Blit\w*
-        |(Raster|Window)Pos\w* | (Gen|Create|Compressed|Copy|Invalidate|Discard|Named|Framebuffer|Renderbuffer)\w*
-        |(Tex|Texture|MultiTex)(Sub)?(Image|Storage|Buffer|View|Barrier)\w* | (Map|Unmap|Eval|PixelMap)\w* | Buffer\w*
-        |(Draw|Read)Buffers? | SamplerParameter\w* | (Shader|Compile|Attach|Detach|Validate|Specialize|Release)\w*
-        |Bind(Attrib|FragData)Location\w* | Bind(Image|ProgramPipeline|ProgramARB)\w* | Program(Parameteri|String|Env|Local)\w*
-        |UniformBlockBinding | UniformSubroutinesuiv | UseProgramStages | ActiveShaderProgram | TransformFeedback\w*
-        |(Fence|Wait|ClientWait)Sync | MemoryBarrier\w* | Dispatch\w* | QueryCounter | BlendBarrier | PolygonStipple
-        |(Begin|End|Pause|Resume)(Query|ConditionalRender|TransformFeedback)\w* | RenderMode | (Select|Feedback)Buffer
-        |(Init|Load|Push|Pop)Names? | PassThrough | ListBase | PrioritizeTextures | ClampColor
-        |DrawTex\w* | MaxShaderCompiler\w* | PrimitiveBoundingBox | \w*(Debug|Label|Marker)\w*",
-        "Inert",
+        r"(Named)?Framebuffer(Texture|Renderbuffer)\w* | ((Named)?Framebuffer)?(Draw|Read)Buffers?(EXT)?
+        |(Tex|Texture|MultiTex)(Buffer|View)\w*",
+        "Attach",
+    ),
+    (r"(Begin|End|Pause|Resume)(Query|ConditionalRender|TransformFeedback)\w* | QueryCounter", "Scope"),
+    (r"\w*(Debug|Label|Marker)\w*", "Annotate"),
+    (r"RasterPos\w*", "RasterPos { is_transformed: true }"),
+    (r"WindowPos\w*", "RasterPos { is_transformed: false }"),
+    (r"ProgramEnv\w*", "AssemblyParameter { is_local: false }"),
+    (r"ProgramLocal\w*", "AssemblyParameter { is_local: true }"),
+    (
+        r"(Copy|Named|Framebuffer|Map|Eval|PixelMap|Buffer|SamplerParameter)\w*
+        |(Shader|Compile|Attach|Detach|Validate|Specialize|Release)\w* | Bind(Attrib|FragData)Location\w*
+        |Bind(Image|ProgramPipeline|ProgramARB)\w* | Program(Parameteri|String)\w* | UniformBlockBinding
+        |UniformSubroutinesuiv | UseProgramStages | ActiveShaderProgram | TransformFeedback\w* | PolygonStipple
+        |RenderMode | (Select|Feedback)Buffer | (Init|Load|Push|Pop)Names? | PassThrough | ListBase | PrioritizeTextures
+        |ClampColor | MaxShaderCompiler\w* | PrimitiveBoundingBox",
+        "Configure",
     ),
 ];
 
@@ -142,11 +171,17 @@ pub fn effect(command: &Command) -> String {
         let (_, family, keys) = SETTERS.iter().find(|(pattern, ..)| is(pattern, stem))?;
         Some(format!("Set {{ family: f::gl{}, keys: {keys} }}", if family.is_empty() { stem } else { family }))
     };
+    let indexed_setter = || {
+        let (_, family) = INDEXED_SETTERS.iter().find(|(pattern, _)| is(pattern, stem))?;
+        let whole = stem.strip_suffix('i').map_or("None".to_owned(), |whole| format!("Some(f::gl{whole})"));
+        Some(format!("SetIndexed {{ family: f::gl{family}, whole: {whole} }}"))
+    };
     let effect = (command.name.starts_with("reel").then(|| "Event".to_owned()))
         .or_else(|| draw(command, stem))
         .or_else(|| groups(ARRAYS, stem).map(|found| format!("Array(Input::{})", found[0])))
         .or_else(|| attribute(stem))
         .or_else(setter)
+        .or_else(indexed_setter)
         .or_else(|| EFFECTS.iter().find(|(pattern, _)| is(pattern, stem)).map(|rule| rule.1.to_owned()));
     format!("Effect::{}", effect.as_deref().unwrap_or("Clobbers(Area::Everything)"))
 }

@@ -6,6 +6,7 @@ mod events;
 mod pattern;
 mod pointers;
 mod registry;
+mod work;
 
 use pattern::is;
 use registry::{Command, Param, Registry};
@@ -82,15 +83,16 @@ fn commands(registry: &Registry, groups: &BTreeMap<&str, usize>) -> Result<Strin
         if !understood {
             hidden.extend(command.extensions.iter().map(String::as_str));
         }
+        let effect = effects::effect(command);
         writeln!(constants, "pub const {}: Func = Func({id});", command.name)?;
         writeln!(
             rows,
-            "Command {{ name: {:?}, canonical: f::{}, slots: &[{}], returns: {returns}, effect: {}, listed: {}, \
-             recordable: {}, since_gl: {}, since_es: {}, extensions: &{:?} }},",
+            "Command {{ name: {:?}, canonical: f::{}, slots: &[{}], returns: {returns}, effect: {effect}, work: {}, \
+             listed: {}, recordable: {}, since_gl: {}, since_es: {}, extensions: &{:?} }},",
             command.name,
             command.canonical,
             slots.iter().map(|slot| &*slot.0).collect::<Vec<_>>().join(", "),
-            effects::effect(command),
+            work::work(command, &effect),
             effects::is_listed(command),
             understood && (command.is_core() || !barred),
             command.since[0],

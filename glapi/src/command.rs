@@ -1,6 +1,6 @@
 //! A row of the table.
 
-use crate::{COMMANDS, Effect, Pointer, gl};
+use crate::{COMMANDS, Effect, Pointer, Work, gl};
 
 /// The most arguments that a command has, its result included.
 pub const MAX_SLOTS: usize = 18;
@@ -52,6 +52,7 @@ pub struct Command {
     pub slots: &'static [Param],
     pub returns: bool,
     pub effect: Effect,
+    pub work: Work,
     /// Whether a display list stores it, instead of running it at once.
     pub listed: bool,
     pub recordable: bool,

@@ -22,6 +22,16 @@ pub enum Effect {
         family: Func,
         keys: u8,
     },
+    /// Overwrites that state for some draw buffers or viewports only. `whole` is the command that takes the same
+    /// arguments without the index, if there is one.
+    SetIndexed {
+        family: Func,
+        whole: Option<Func>,
+    },
+    /// Binds to a texture unit that it names, or to several units or binding points at once.
+    BindUnits,
+    /// Sets a vertex array's format apart from its buffer, or changes a vertex array object that it names.
+    ArrayFormat,
     /// Chooses what later commands act on.
     Select,
     Matrix(MatrixOp),
@@ -29,10 +39,52 @@ pub enum Effect {
     Delete,
     /// Structures the stream of calls: `glBegin`, display lists, attribute stacks, array switches.
     Special,
-    /// Changes objects, pixels, or state that no other effect here touches.
-    Inert,
+    /// Draws without vertex arrays or `glBegin`: rectangles, evaluators, bitmaps and images.
+    Rasterize,
+    Dispatch,
+    /// Fills a framebuffer, a texture or a buffer with one value.
+    Clear,
+    /// Says that contents are no longer needed.
+    Invalidate,
+    /// Makes contents from other contents: copies, blits and mipmaps.
+    Copy,
+    /// Gives an object storage, or contents from the program.
+    Upload,
+    /// Hands contents or the result of a query to the program.
+    ReadBack,
+    /// Maps, flushes or unmaps a buffer.
+    Map,
+    /// Makes objects, or names for them.
+    Create,
+    /// Orders work, or waits for it.
+    Sync,
+    /// Says which images a framebuffer has and uses, or whose storage a texture has.
+    Attach,
+    /// Starts or ends a query, conditional rendering or transform feedback.
+    Scope,
+    /// Debug messages, groups and labels.
+    Annotate,
+    RasterPos {
+        is_transformed: bool,
+    },
+    /// Sets a constant of the bound assembly program, or of all of them.
+    AssemblyParameter {
+        is_local: bool,
+    },
+    /// Changes the state of an object, or state of the context that no other effect touches.
+    Configure,
     /// May change anything in an area.
     Clobbers(Area),
+}
+
+impl Effect {
+    /// The family of the state that it sets, wholly or in part.
+    pub fn family(self) -> Option<Func> {
+        match self {
+            Effect::Set { family, .. } | Effect::SetIndexed { family, .. } => Some(family),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

@@ -1,5 +1,5 @@
 //! The GL registry as one table: every GL and GLES command with its arguments, pointer sizes, object
-//! classes and effect on state.
+//! classes, effect on state, and what it reads, writes, draws and waits for.
 //!
 //! An argument is always a `u64` *word*: an integer extended by its sign, or the bits of a float.
 //! This crate is compiled into the preload shim, so it depends on `std` alone.
@@ -14,12 +14,14 @@ pub mod pixels;
 pub mod state;
 mod version;
 pub mod vertices;
+mod work;
 
 pub use command::{Class, Command, Func, MAX_SLOTS, Param, Scalar};
 pub use effect::{Area, Conversion, Draw, DrawKind, Effect, Input, MatrixOp, Slot};
 pub use enums::{bit_names, enum_name, gl};
 pub use extent::{Access, Extent, Pointer, Target, buffer_binding, type_bytes, vertex_bytes};
 pub use version::Version;
+pub use work::{Drawn, Operand, Work};
 
 include!(concat!(env!("OUT_DIR"), "/commands.rs"));
 

@@ -1,6 +1,7 @@
 //! Which pieces of state a setter overwrites.
 
 use crate::{Effect, Func, f, gl};
+use std::ops::Range;
 
 /// A piece of state that setters overwrite as a whole.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -64,6 +65,40 @@ pub fn keys(func: Func, words: &[u64], unit: u32) -> Vec<Key> {
     }
     all
 }
+
+/// The state that a call with [`Effect::SetIndexed`] overwrites a part of, and the draw buffers or viewports of that part.
+pub fn indexed_key(func: Func, words: &[u64]) -> Option<(Key, Range<u32>)> {
+    let Effect::SetIndexed { family, .. } = func.effect else { return None };
+    let (which, first) = if family == f::glEnable { (words[0], words[1]) } else { (0, words[0]) };
+    let count = func.position("count").map_or(1, |slot| words[slot] as u32);
+    Some((Key::new(family, which as u32, 0), first as u32..(first as u32).saturating_add(count)))
+}
+
+/// For state that each draw buffer has: the call that sets what a new context has (GL 4.6, tables 23.21 and 23.22).
+pub fn initial_draw_buffer_state(key: Key) -> Option<(Func, &'static [u32])> {
+    match (key.family, key.which[0]) {
+        (f::glEnable, gl::BLEND) => Some((f::glDisable, &[gl::BLEND])),
+        (f::glBlendFunc, _) => Some((f::glBlendFunc, &[gl::ONE, gl::ZERO])),
+        (f::glBlendEquation, _) => Some((f::glBlendEquation, &[gl::FUNC_ADD])),
+        (f::glColorMask, _) => Some((f::glColorMask, &[1; 4])),
+        _ => None,
+    }
+}
+
+/// Every target that `glBindTexture` takes.
+pub const TEXTURE_TARGETS: [u32; 11] = [
+    gl::TEXTURE_1D,
+    gl::TEXTURE_2D,
+    gl::TEXTURE_3D,
+    gl::TEXTURE_1D_ARRAY,
+    gl::TEXTURE_2D_ARRAY,
+    gl::TEXTURE_RECTANGLE,
+    gl::TEXTURE_BUFFER,
+    gl::TEXTURE_CUBE_MAP,
+    gl::TEXTURE_CUBE_MAP_ARRAY,
+    gl::TEXTURE_2D_MULTISAMPLE,
+    gl::TEXTURE_2D_MULTISAMPLE_ARRAY,
+];
 
 /// Whether GL transforms the value by the modelview matrix of the moment when it is set.
 pub fn captures_modelview(key: Key) -> bool {

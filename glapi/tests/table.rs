@@ -1,5 +1,5 @@
 use glreel_glapi::pixels::{Layout, Store};
-use glreel_glapi::{Class, Func, MAX_SLOTS, Version, extension_is_recordable, f, gl};
+use glreel_glapi::{Class, Drawn, Effect, Func, MAX_SLOTS, Operand, Version, extension_is_recordable, f, gl};
 
 fn bytes(func: Func, param: &str, words: &[u32]) -> Option<u64> {
     let words: Vec<_> = words.iter().zip(func.slots).map(|(&word, param)| param.ty.word(word.into())).collect();
@@ -77,4 +77,36 @@ fn versions_are_read_from_every_style_of_string() {
     let parsed =
         ["4.5 (Core Profile) Mesa 22.3.6", "OpenGL ES-CM 1.1 Mesa", "OpenGL ES 3.2 NVIDIA 535"].map(Version::parse);
     assert_eq!(parsed.map(|version| (version.es, version.number)), [(false, 45), (true, 11), (true, 32)]);
+}
+
+#[test]
+fn every_core_command_that_moves_contents_says_which() {
+    for func in Func::all().filter(|func| func.since_gl != 0 || func.since_es != 0) {
+        let (work, effect) = (func.work, func.effect);
+        if matches!(effect, Effect::Clear | Effect::Upload | Effect::Copy | Effect::Invalidate | Effect::Dispatch) {
+            assert_eq!(work.writes.len(), 1, "{func:?}");
+        }
+        assert!(effect != Effect::Copy || work.reads.len() == 1, "{func:?}");
+        assert!(!matches!(effect, Effect::Attach | Effect::Map) || work.configures.is_some(), "{func:?}");
+        for operand in work.reads.iter().chain(work.writes).chain(&work.configures) {
+            match *operand {
+                Operand::Named(class, slot) => assert_eq!(func.slots[usize::from(slot)].class, Some(class), "{func:?}"),
+                Operand::Bound(_, slot) => assert!(func.slots[usize::from(slot)].name.ends_with("arget"), "{func:?}"),
+                _ => {}
+            }
+        }
+    }
+}
+
+#[test]
+fn names_that_look_alike_do_different_work() {
+    assert_eq!(f::glClearBufferfv.work.writes, [Operand::DRAW_FRAMEBUFFER]);
+    assert_eq!(f::glClearBufferData.work.writes, [Operand::Bound(Class::Buffer, 0)]);
+    assert_eq!(
+        [f::glClearColor, f::glDrawBuffers, f::glBindImageTexture].map(|func| func.work.touches_contents()),
+        [false; 3]
+    );
+    let draws = [f::glRectf, f::glDrawPixels, f::glCallLists, f::glBeginQuery].map(|func| func.work.draws);
+    assert_eq!(draws, [Some(Drawn::Geometry), Some(Drawn::Pixels), Some(Drawn::Lists), None]);
+    assert_eq!([f::glClientWaitSync, f::glWaitSync].map(|func| func.work.waits), [true, false]);
 }

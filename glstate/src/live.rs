@@ -3,8 +3,8 @@
 use anyhow::Result;
 use glam::{Mat4, Vec3, Vec4};
 use glapi::gl;
-use reel::Calls;
 use reel::marks::Formats;
+use reel::{Calls, Rectangle, Size};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -32,9 +32,9 @@ pub trait Driver {
     /// A driver that cannot count says 1 for any. This also frees what the trials needed.
     fn counts(&mut self) -> Result<Vec<u64>>;
     /// Whether a fragment in the rectangle, hidden or not, has an alpha below 1.
-    fn is_translucent(&mut self, draw: &Calls, rectangle: [i32; 4]) -> Result<bool>;
+    fn is_translucent(&mut self, draw: &Calls, rectangle: Rectangle) -> Result<bool>;
     /// How many pixels depend on whether the first or the last of the draw's fragments at one depth wins.
-    fn own_ties(&mut self, draw: &Calls, rectangle: [i32; 4]) -> Result<u64>;
+    fn own_ties(&mut self, draw: &Calls, rectangle: Rectangle) -> Result<u64>;
 }
 
 /// Why no framebuffer like a draw's can be made.
@@ -71,8 +71,8 @@ pub struct Setup {
     /// Of the target. The probe always finds them.
     pub formats: Option<Result<Formats, NoCopy>>,
     /// The size of the surface, whatever the target is.
-    pub window: [i32; 2],
-    pub viewport: [i32; 4],
+    pub window: Size,
+    pub viewport: Rectangle,
     pub line_width: f32,
     /// Infinite if it differs from point to point.
     pub point_size: f32,

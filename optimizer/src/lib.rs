@@ -7,39 +7,31 @@
 
 #![forbid(unsafe_code)]
 
-mod emit;
-pub mod facts;
-mod form;
 mod glsl;
+mod ir;
 mod lens;
 mod lift;
 mod lower;
-mod matrix;
-mod mesh;
-mod order;
 mod outcome;
 mod passes;
 mod pipeline;
-mod pools;
 mod print;
-mod region;
-mod repeats;
+pub mod probe;
 mod report;
-mod rigid;
 mod spill;
 mod split;
-mod state;
 mod stream;
 pub mod survey;
-mod suspects;
 #[cfg(test)]
 mod tests;
 pub mod trim;
 mod uploads;
-mod wants;
 
 #[cfg(fuzzing)]
 pub use glsl::exercise::rewrite_every_way;
+pub use ir::reason::UNLINKED;
+pub use ir::wants::Wants;
+pub use lift::suspects::Suspects;
 pub use outcome::Outcome;
 pub use passes::{COALESCE, DEDUP, PASSES, Pass};
 pub use pipeline::Pipeline;
@@ -47,5 +39,3 @@ pub use print::{Line, print};
 pub use report::Report;
 pub use spill::SpillFile;
 pub use stream::{Optimizer, Spared};
-pub use suspects::Suspects;
-pub use wants::Wants;

@@ -1,7 +1,7 @@
 //! What a transform changed and, by reason, what it left.
 
-use crate::form::Reason;
-use crate::survey::DrawId;
+use crate::ir::frame::DrawId;
+use crate::ir::reason::Reason;
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Default, Debug)]

@@ -1,8 +1,8 @@
 //! The passes of a list, and the marks that a schedule wants in the frames after them.
 
+use crate::ir::wants::Wants;
 use crate::passes::{COALESCE, DEDUP, PASSES, Pass};
 use crate::split;
-use crate::wants::Wants;
 use reel::marks::Marking;
 use std::collections::BTreeSet;
 use transform::{Chosen, PictureClass};

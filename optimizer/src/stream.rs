@@ -1,75 +1,38 @@
 //! Runs a pipeline over a range of a trace, a window of frames at a time so that memory stays bounded.
 
-use crate::facts::Facts;
-use crate::form::{Frame, Span};
-use crate::lens::{LensMarker, draws_geometry};
-use crate::lift::Lifter;
+use crate::ir::frame::{Frame, Span};
+use crate::ir::verify::verify;
+use crate::ir::wants::Wants;
+use crate::lens::LensMarker;
+use crate::lift::range::Lifting;
+use crate::lift::suspects::Suspects;
 use crate::lower::Lowering;
+use crate::lower::pools::Pools;
 use crate::outcome::Outcome;
 use crate::passes::pass::PassContext;
 use crate::passes::{DEDUP, report_traffic};
 use crate::pipeline::Pipeline;
-use crate::pools::Pools;
+use crate::probe::Facts;
 use crate::report::Report;
 use crate::split::{self, Splitter};
 use crate::survey;
-use crate::suspects::Suspects;
 use crate::uploads::UploadMarker;
-use crate::wants::Wants;
 use anyhow::{Context, Result};
 use glapi::f;
 use reel::marks::Marking;
-use reel::{Calls, FrameRange, Frames, Reel};
+use reel::{Calls, FrameRange, Reel};
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// Geometry counts as repeating if two frames of one window draw it.
 const WINDOW_FRAMES: usize = 128;
 const WINDOW_BYTES: usize = 128 << 20;
 
+const VERIFIES: bool = cfg!(debug_assertions);
+
 /// The frames that stay as recorded.
 pub type Spared = BTreeSet<u64>;
-
-/// Lifts the frames of a range, after following those before it.
-pub(crate) struct Lifting<'a> {
-    frames: Frames<'a>,
-    pub lifter: Lifter,
-    wants: Wants,
-    pub range: FrameRange,
-    next: u64,
-    pub time: Duration,
-}
-
-impl<'a> Lifting<'a> {
-    pub fn new(reel: &'a Reel, range: FrameRange, wants: Wants) -> Lifting<'a> {
-        Lifting { frames: reel.frames_from(0), lifter: Lifter::default(), wants, range, next: 0, time: Duration::ZERO }
-    }
-
-    fn read(&mut self) -> Result<(Rc<Calls>, Frame)> {
-        loop {
-            let (number, calls) = (self.next, Rc::new(self.frames.next().context("the trace ends early")??));
-            self.next += 1;
-            if number < self.range.first {
-                self.lifter.follow(&calls);
-                continue;
-            }
-            self.lifter.wants = self.wants;
-            let start = Instant::now();
-            let frame = self.lifter.lift(number, &calls);
-            self.time += start.elapsed();
-            return Ok((calls, frame));
-        }
-    }
-}
-
-impl Iterator for Lifting<'_> {
-    type Item = Result<(Rc<Calls>, Frame)>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        (self.next <= self.range.last).then(|| self.read().inspect_err(|_| self.next = u64::MAX))
-    }
-}
 
 /// Puts a schedule's marks into the frames.
 enum Marker {
@@ -113,7 +76,8 @@ impl<'a> Optimizer<'a> {
             }
             None => Marker::None,
         };
-        let mut lifting = Lifting::new(reel, range, pipeline.wants());
+        let mut lifting =
+            Lifting::new(reel, range, pipeline.wants().and(if VERIFIES { Wants::GRAPH } else { Wants::NOTHING }));
         lifting.lifter.suspects = suspects;
         let outcomes = pipeline.passes().map(|pass| (pass.entry.name, Outcome::default())).collect();
         Ok(Optimizer {
@@ -175,7 +139,7 @@ impl<'a> Optimizer<'a> {
             "draws that glreel cannot look into, such as some display lists"
         };
         let calls = frame.runs.iter().flat_map(|run| &run.barrier).flat_map(Span::iter);
-        for _ in calls.filter(|call| draws_geometry(*call)) {
+        for _ in calls.filter(|call| call.func.work.draws_geometry()) {
             self.out_of_reach.tally(Err(reason));
         }
     }
@@ -204,11 +168,14 @@ impl<'a> Optimizer<'a> {
         if self.pipeline.wants().has(Wants::PROBE) {
             frames.iter_mut().try_for_each(|frame| self.facts.attach(frame))?;
         }
-        let job = PassContext { list: self.pipeline.list(), unlinked: &self.lifting.lifter.suspects.unlinked };
+        let pass_context = PassContext { list: self.pipeline.list(), unlinked: &self.lifting.lifter.suspects.unlinked };
         let middle = frames.iter().position(|frame| frame.number == self.lifting.range.middle());
         let mut prints = middle.map(|middle| survey::fingerprints(&frames[middle]));
         for (pass, (_, outcome)) in self.pipeline.passes().zip(&mut self.report.outcomes) {
-            (pass.run)(&mut frames, &job, outcome);
+            (pass.run)(&mut frames, &pass_context, outcome);
+            for frame in frames.iter().filter(|_| VERIFIES) {
+                verify(frame).with_context(|| format!("{} has broken frame {}", pass.entry.name, frame.number))?;
+            }
             if let Some((middle, before)) = middle.zip(prints.take()) {
                 outcome.touched = survey::touched(&before, prints.insert(survey::fingerprints(&frames[middle])));
             }
@@ -218,7 +185,7 @@ impl<'a> Optimizer<'a> {
                 split::prepare(splitter.split, &mut frames);
                 splitter.forget_shapes();
             }
-            Marker::Lens(marker) => marker.prepare(&mut frames, &job),
+            Marker::Lens(marker) => marker.prepare(&mut frames, &pass_context),
             Marker::Uploads(_) | Marker::None => {}
         }
         self.lowering.pools.plan(&frames);

@@ -1,20 +1,18 @@
 //! One frame's draws in a programmer's terms: what each draws, with what, where on screen, and from where in the source.
 
-use crate::facts::{Facts, GRID};
-use crate::form::{Draw, Frame, Geometry, Span, Step};
-use crate::mesh::list_mode;
-use crate::state::digest;
-use crate::stream::Lifting;
-use crate::wants::Wants;
+use crate::ir::digest::digest;
+use crate::ir::footprint::GRID;
+use crate::ir::frame::{Draw, DrawId, Frame, Geometry, Span, Step};
+use crate::ir::mesh::list_mode;
+use crate::ir::wants::Wants;
+use crate::lift::range::Lifting;
+use crate::probe::Facts;
 use anyhow::{Context, Result};
 use glapi::{f, gl};
 use reel::{Call, Calls, FrameRange, Reel};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
-
-/// The call of its frame that a draw came from, and how many draws that call made before it.
-pub type DrawId = (usize, u32);
 
 /// A draw, or calls between draws that are not modelled.
 #[derive(Clone, Default)]
@@ -48,13 +46,13 @@ pub struct Survey {
 /// What a pass can change about each draw of a frame: its state, its geometry, and the draw before it.
 pub(crate) fn fingerprints(frame: &Frame) -> FxHashMap<DrawId, u64> {
     let mut before: Option<DrawId> = None;
-    let print = |(_, draw): (u32, &Draw)| {
+    let print = |(_, draw): (_, &Draw)| {
         let meshes = draw.meshes().map(|(_, meshes)| Vec::from_iter(meshes.iter().map(|mesh| mesh.digest)));
         let is_shared = matches!(draw.geometry, Geometry::Shared { .. });
-        let id = (draw.origin, draw.nth);
+        let id = draw.id();
         // A draw that only lost its neighbour has not moved.
         let has_moved = before.replace(id) > Some(id);
-        (id, digest((draw.look(), meshes, is_shared, has_moved)))
+        (id, digest((draw.state_digest(), meshes, is_shared, has_moved)))
     };
     frame.draws().map(print).collect()
 }
@@ -88,9 +86,9 @@ fn draw_item(draw: &Draw, calls: &Rc<Calls>) -> Item {
     let spans = if let Geometry::Recorded(recorded) = &draw.geometry { &recorded.calls[..] } else { &[] };
     let (mesh, facts) = (draw.meshes().ok().map(|(_, meshes)| &meshes[0]), draw.facts().ok());
     let placed = facts.filter(|facts| facts.footprint.distance.is_some() || facts.footprint.is_empty());
-    let on_screen = placed.filter(|facts| facts.setup.viewport == [0, 0, facts.setup.window[0], facts.setup.window[1]]);
+    let on_screen = placed.filter(|facts| facts.setup.viewport == facts.setup.window.into());
     Item {
-        id: (draw.origin, draw.nth),
+        id: draw.id(),
         end: end(spans, calls).unwrap_or(draw.origin + 1),
         is_draw: true,
         function: calls.get(draw.origin).func.name,
@@ -114,7 +112,7 @@ fn draw_item(draw: &Draw, calls: &Rc<Calls>) -> Item {
 fn name_places(items: &mut [Item], calls: &Calls) {
     let (mut groups, mut callers, mut read) = (Vec::new(), Vec::new(), 0);
     for item in items {
-        for call in calls.range(read..read.max(item.id.0 + 1)) {
+        for call in calls.range(read..read.max(item.id.call + 1)) {
             match call.func.name.trim_end_matches("KHR") {
                 "glPushDebugGroup" | "glPushGroupMarkerEXT" => groups.push(last_text(call)),
                 "glPopDebugGroup" | "glPopGroupMarkerEXT" => _ = groups.pop(),
@@ -144,7 +142,7 @@ pub fn survey(reel: &Reel, number: u64, facts: &Facts) -> Result<Survey> {
         let bytes = |call: &Call| (0..call.words.len()).map(|slot| call.bytes(slot).len()).sum::<usize>();
         let heaviest = barrier().rev().max_by_key(|call| (!call.func.is_event(), bytes(call), call.func == f::glClear));
         survey.items.extend(heaviest.map(|call| Item {
-            id: (run.origin, 0),
+            id: DrawId { call: run.origin, nth: 0 },
             end: end(&run.barrier, &calls).unwrap_or(run.origin + 1),
             function: call.func.name,
             ..Item::default()

@@ -58,8 +58,7 @@ fn prepare<'a>(player: Player<'a>, plan: &Plan, console: Console) -> Result<Benc
     for case in cases(plan) {
         match benchmark.enter(&case) {
             Ok(number) => {
-                let fall_back = benchmark.entries[number].proof.as_ref().and_then(Proof::fall_back);
-                fall_back.iter().for_each(|text| (console.warn)(text));
+                benchmark.entries[number].proof.iter().flat_map(Proof::warnings).for_each(|text| (console.warn)(&text))
             }
             Err(cause) if cause.is::<Fault>() => {
                 let list = names::list(&case.transforms.to_string());
@@ -73,7 +72,7 @@ fn prepare<'a>(player: Player<'a>, plan: &Plan, console: Console) -> Result<Benc
 }
 
 /// Every variant of every trace.
-fn turns(benchmarks: &[Benchmark]) -> Vec<(usize, usize)> {
+fn all_variants(benchmarks: &[Benchmark]) -> Vec<(usize, usize)> {
     let of_trace = |(trace, each): (usize, &Benchmark)| (0..each.entries.len()).map(move |variant| (trace, variant));
     benchmarks.iter().enumerate().flat_map(of_trace).collect()
 }
@@ -168,17 +167,17 @@ fn time(
     results: &mut Results,
     files: &ResultsFiles,
 ) -> Result<()> {
-    let (turns, progress) = (turns(benchmarks), benchmarks[0].player.progress.clone());
-    let mut rounds = Rounds::new(format!("timing, {}", mode.name()), turns.clone(), progress.clone());
-    let seconds = rounds.warm_up(|(trace, variant)| benchmarks[trace].turn(variant, None))?;
+    let (variants, progress) = (all_variants(benchmarks), benchmarks[0].player.progress.clone());
+    let mut rounds = Rounds::new(format!("timing, {}", mode.name()), variants.clone(), progress.clone());
+    let seconds = rounds.warm_up(|(trace, variant)| benchmarks[trace].play_once(variant, None))?;
     let count = count.unwrap_or(((SECONDS_PER_MODE / seconds) as u32).clamp(FEWEST_ROUNDS, MOST_ROUNDS));
-    for (done, &(trace, variant)) in (0..).zip(&turns) {
-        progress(&format!("taking parallel frames apart, {}", mode.name()), done, turns.len() as u64);
+    for (done, &(trace, variant)) in (0..).zip(&variants) {
+        progress(&format!("taking parallel frames apart, {}", mode.name()), done, variants.len() as u64);
         benchmarks[trace].reset(variant, mode);
         benchmarks[trace].take_apart(variant, mode, count)?;
     }
     for done in 0..count {
-        rounds.next(done, count, |(trace, variant)| benchmarks[trace].turn(variant, Some(mode)))?;
+        rounds.next(done, count, |(trace, variant)| benchmarks[trace].play_once(variant, Some(mode)))?;
         results.traces = benchmarks.iter().map(|benchmark| benchmark.trace.clone()).collect();
         results.summarise();
         files.save(results)?;

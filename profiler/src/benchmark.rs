@@ -157,7 +157,7 @@ impl<'a> Benchmark<'a> {
     }
 
     /// Plays a variant once, and adds its times as a round unless `mode` is `None`. One that did nothing is not timed.
-    pub fn turn(&mut self, number: usize, mode: Option<Mode>) -> Result<()> {
+    pub fn play_once(&mut self, number: usize, mode: Option<Mode>) -> Result<()> {
         if mode.is_some() && self.is_idle(number) {
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use crate::transforms::Transforms;
 use anyhow::{Result, ensure};
 use optimizer::Wants;
-use optimizer::facts::Facts;
+use optimizer::probe::Facts;
 use replayer::{Player, watchdog};
 use std::rc::Rc;
 
@@ -31,7 +31,7 @@ impl FactsCache {
             );
             let (reel, range) = (player.reel, player.range);
             self.facts = Some(Rc::new(player.probe(|driver| {
-                watchdog::trying("the probe", || optimizer::facts::probe(reel, range, self.wants, driver))
+                watchdog::trying("the probe", || optimizer::probe::run(reel, range, self.wants, driver))
             })?));
         }
         Ok(self.facts.clone().unwrap_or_default())

@@ -46,8 +46,8 @@ impl Meter {
             fps: 1e3 * self.frames / self.ms,
             work_ms: sum(|pace| pace.work_ms) / self.frames,
             waiting_cores: sum(|pace| pace.waiting_cpu_ms) / self.ms,
-            latency_ms: sum(|pace| pace.latencies_ms.iter().sum())
-                / sum(|pace| pace.latencies_ms.len() as f64).max(1.0),
+            latency_ms: sum(|pace| pace.latency_ms.unwrap_or(0.0))
+                / sum(|pace| f64::from(pace.latency_ms.is_some())).max(1.0),
             age_ms: sum(|pace| pace.age_ms) / self.frames,
         })
     }

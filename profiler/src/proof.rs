@@ -11,8 +11,8 @@ use crate::transforms::Transforms;
 use analyzer::results::Likeness;
 use analyzer::text::plural;
 use anyhow::{Result, bail};
-use optimizer::facts::Facts;
-use optimizer::{Optimizer, Report, Spared, Suspects};
+use optimizer::probe::Facts;
+use optimizer::{Optimizer, Report, Spared, Suspects, UNLINKED};
 use reel::{FrameRange, Reel};
 use replayer::{FrameHashes, Player, PreparedFrames, Watch, frames_to_the_end};
 use std::collections::{BTreeSet, VecDeque};
@@ -37,6 +37,8 @@ pub struct Proof {
     /// The frames after the range that a lossy transform changes too.
     pub changed_later: u64,
     pub report: Report,
+    /// What the driver said of the first rewritten program that it refused.
+    link_error: Option<String>,
 }
 
 impl Proof {
@@ -55,13 +57,19 @@ impl Proof {
         Ok(prepared)
     }
 
-    /// A warning, if any frames had to stay as they were.
-    pub(crate) fn fall_back(&self) -> Option<String> {
-        let (first, frames) = (self.spared.first()?, plural(self.spared.len() as u64, "frame"));
-        Some(format!(
-            "{} could not be shown to keep the picture of {frames} (first: {first}), left wholly or partly as recorded",
-            self.transforms
-        ))
+    /// Of frames that had to stay as they were, and of shaders that did.
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        let Proof { transforms, spared, .. } = self;
+        let fall_back = spared.first().map(|first| {
+            let frames = plural(spared.len() as u64, "frame");
+            format!("{transforms} could not be shown to keep the picture of {frames} (first: {first}), left wholly or partly as recorded")
+        });
+        let is_affected =
+            self.report.outcomes.iter().any(|(_, outcome)| outcome.left.keys().any(|reason| UNLINKED.contains(reason)));
+        let unlinked = self.link_error.as_ref().filter(|_| is_affected).map(|log| {
+            format!("a shader that {transforms} rewrote does not link, so its draws stay as recorded: {log}")
+        });
+        fall_back.into_iter().chain(unlinked)
     }
 
     /// For each transform that was asked for and changed nothing, a sentence with the reason.
@@ -71,7 +79,7 @@ impl Proof {
 
     /// Tells of frames that fell back, of transforms that did nothing, and of how the schedules were carried out.
     pub fn tell(&self, player: &Player, console: Console) {
-        self.fall_back().iter().for_each(|text| (console.warn)(text));
+        self.warnings().for_each(|text| (console.warn)(&text));
         self.idle().iter().for_each(|text| (console.say)(text));
         player.notes().for_each(|text| (console.warn)(text));
     }
@@ -107,6 +115,7 @@ impl Proof {
             spared: Spared::new(),
             changed_later: 0,
             report: Report::default(),
+            link_error: None,
         };
         let mut search = Search { player, baseline, proof };
         let differing = search.attempt(Suspects::default())?;
@@ -136,12 +145,13 @@ impl Search<'_, '_> {
     /// The frames that differ if `suspects` are left alone. If none does, that becomes the proof.
     fn attempt(&mut self, mut suspects: Suspects) -> Result<BTreeSet<u64>> {
         let Proof { transforms, range, unseen, .. } = &self.proof;
+        let unseen = unseen.clone();
         let (draws, mut changed_later) = (self.player.platform.draws(), 0);
         let is_near = draws && transforms.class() == PictureClass::Near;
         let reference = is_near.then(|| self.baseline.reference(self.player)).transpose()?;
         let later = frames_to_the_end(self.player.reel, range.last + 1)
             .take(self.baseline.hashes.len() - range.count() as usize);
-        suspects.unlinked.extend(self.player.unlinked());
+        suspects.unlinked.extend(self.player.unlinked().map(|(program, _)| program));
         let (mut frames, mut differing) = (self.proof.avoiding(self.player.reel, suspects.clone())?, BTreeSet::new());
         self.player.stream_under(
             &transforms.schedules.unpaced(),
@@ -165,11 +175,14 @@ impl Search<'_, '_> {
                 Ok(())
             },
         )?;
-        if self.player.unlinked().any(|program| !suspects.unlinked.contains(&program)) {
+        if let Some((_, log)) = self.player.unlinked().next() {
+            self.proof.link_error.get_or_insert_with(|| log.to_owned());
+        }
+        if self.player.unlinked().any(|(program, _)| !suspects.unlinked.contains(&program)) {
             return self.attempt(suspects);
         }
         if differing.is_empty() {
-            self.proof.spared = unseen | &suspects.frames;
+            self.proof.spared = &unseen | &suspects.frames;
             self.proof.changed_later = changed_later;
             (self.proof.suspects, self.proof.report) = (suspects, frames.into_report());
         }

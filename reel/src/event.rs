@@ -60,6 +60,10 @@ pub struct SurfaceSpec {
 }
 
 impl SurfaceSpec {
+    pub fn size(self) -> crate::Size {
+        crate::Size { width: self.width, height: self.height }
+    }
+
     /// From the words of a `reelSurface`.
     pub fn of(words: &[u64]) -> SurfaceSpec {
         let [window, width, height, red, green, blue, alpha, depth, stencil, samples, accum, double, srgb] =

@@ -140,10 +140,8 @@ impl DrawCounter {
             f::glEndList => self.compiling = false,
             _ => {}
         }
-        let draws =
-            matches!(func.effect, Effect::Draw(_)) || matches!(func, f::glBegin | f::glCallList | f::glCallLists);
         self.calls += u32::from(!func.is_event());
-        self.draws += u32::from(draws && !self.compiling);
+        self.draws += u32::from(func.work.draws_geometry() && !self.compiling);
     }
 
     /// The calls and draws since the last time.
@@ -205,7 +203,13 @@ impl Tally {
             f::reelOwnTime => _ = index.own_nanoseconds.insert(index.frames(), words[0]),
             f::reelMark => index.marks.push(index.frames()),
             f::reelUnrecorded => _ = index.unrecorded.insert(text(0)),
-            _ if func.effect == Effect::Inert => index.needs.extend(crate::needs::needs(func, args)),
+            _ if matches!(
+                func.effect,
+                Effect::Upload | Effect::Copy | Effect::Attach | Effect::Create | Effect::Configure
+            ) =>
+            {
+                index.needs.extend(crate::needs::needs(func, args))
+            }
             _ => {}
         }
     }

@@ -9,7 +9,7 @@ pub struct Blitter(Context);
 
 impl Blitter {
     pub fn new(platform: &Rc<Platform>) -> Result<Blitter> {
-        crate::support::any_context(platform).map(Blitter)
+        crate::platform::any_context(platform).map(Blitter)
     }
 
     /// Sets every buffer to 0. A new surface holds whatever its memory held, which would differ from replay to replay.

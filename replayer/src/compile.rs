@@ -2,8 +2,9 @@
 
 use crate::commands::{Check, CheckKind, CommandBuffer, Event, Frame, Marked, Op};
 use crate::contexts::Binding;
+use crate::cursor::Cursor;
 use crate::execute::Session;
-use crate::front::{SideTracker, selects_side};
+use crate::front::selects_side;
 use crate::names::{NameSlot, Space};
 use crate::platform::GL;
 use crate::reads::reads_pixels;
@@ -11,44 +12,16 @@ use crate::watchdog::NO_PLACE;
 use anyhow::{Context, Result, ensure};
 use driver::{BufferRead, Live};
 use glapi::{Class, Effect, Func, Slot, f, gl};
+use glstate::{ContextId, Contexts};
 use reel::event::{ContextSpec, FRONT_BUFFER_FRAME, SurfaceSpec};
 use reel::marks::Mark;
-use reel::{Call, Calls, DrawCounter};
-use rustc_hash::{FxHashMap, FxHashSet};
+use reel::{Call, Calls};
 
 /// How long a replay waits for a fence that the program saw pass.
 const FENCE_NANOSECONDS: u64 = 10_000_000_000;
 
 /// Reading the clock around a smaller one would cost too much.
 const LARGE_UPLOAD_BYTES: usize = 16 << 10;
-
-/// What names in a context's later calls depend on.
-#[derive(Clone, Default)]
-pub struct ContextState {
-    group: u32,
-    program: u32,
-    pipeline: u32,
-    /// The program of each pipeline that `glUniform` sets.
-    active_programs: FxHashMap<u32, u32>,
-    /// Whether `program` was chosen by the last call.
-    has_new_program: bool,
-    in_primitive: bool,
-    window: SideTracker,
-}
-
-/// How far compiling has got.
-#[derive(Clone, Default)]
-pub struct Cursor {
-    pub frame: u64,
-    binding: Binding,
-    current: ContextState,
-    others: FxHashMap<u32, ContextState>,
-    counter: DrawCounter,
-    /// The programs that have been in use since they were last linked.
-    used_programs: FxHashSet<NameSlot>,
-    /// Whether shaders have been able to write into buffers.
-    pub gpu_writes_buffers: bool,
-}
 
 pub struct Compiler<'a> {
     pub session: &'a mut Session,
@@ -62,12 +35,6 @@ pub struct Compiler<'a> {
 fn may_change_arrays(call: Call) -> bool {
     let other_switch = matches!(call.func, f::glEnable | f::glDisable) && Slot::of_cap(call.u32(0), 0).is_none();
     Live::watches(call.func) && !other_switch
-}
-
-impl Cursor {
-    pub fn binding(&self) -> Binding {
-        self.binding
-    }
 }
 
 impl Session {
@@ -124,37 +91,32 @@ impl Compiler<'_> {
 
     /// `program` is the one that a uniform or block is numbered in, where the call names it.
     pub fn slot(&mut self, class: Class, program: Option<u32>, name: u64) -> NameSlot {
-        let Cursor { binding, current, .. } = &self.session.cursor;
-        let program = match (class, program, current.program) {
-            (Class::Uniform | Class::UniformBlock | Class::StorageBlock, Some(program), _) => program,
-            (Class::Uniform, None, 0) => current.active_programs.get(&current.pipeline).copied().unwrap_or(0),
-            (Class::Uniform, None, program) => program,
+        let contexts = &self.session.cursor.contexts;
+        let program = match (class, program) {
+            (Class::Uniform | Class::UniformBlock | Class::StorageBlock, Some(program)) => program,
+            (Class::Uniform, None) => contexts.current.programs.for_uniforms(),
             _ => 0,
         };
-        let owner = if class.is_shared() { current.group } else { binding.context };
+        let owner = if class.is_shared() { contexts.group().0 } else { contexts.id().0 };
         self.session.names.slot(Space { class, owner, program }, name)
     }
 
     fn event(&mut self, call: Call, frame: &mut Frame) -> Result<()> {
         let cursor = &mut self.session.cursor;
+        if call.func == f::reelMakeCurrent {
+            ensure!(cursor.contexts.group_of(ContextId(call.u32(0))).is_some(), "there is no context {}", call.u32(0));
+        }
+        cursor.contexts.follow(call);
         let event = match call.func {
             f::reelContext => {
-                let (id, share) = (call.u32(0), call.u32(1));
-                let shared =
-                    if share == cursor.binding.context { Some(&cursor.current) } else { cursor.others.get(&share) };
-                let group = shared.filter(|_| share != 0).map_or(id, |shared| shared.group);
-                cursor.others.insert(id, ContextState { group, ..ContextState::default() });
-                Event::CreateContext { id, share, spec: ContextSpec::of(call.words) }
+                Event::CreateContext { id: call.u32(0), share: call.u32(1), spec: ContextSpec::of(call.words) }
             }
             f::reelDestroyContext => Event::DestroyContext(call.u32(0)),
             f::reelSurface => Event::Surface(call.u32(0), SurfaceSpec::of(call.words)),
             f::reelDestroySurface => Event::DestroySurface(call.u32(0)),
             f::reelMakeCurrent => {
                 let [context, draw, read, thread] = std::array::from_fn(|slot| call.u32(slot));
-                cursor.others.insert(cursor.binding.context, std::mem::take(&mut cursor.current));
-                cursor.current =
-                    cursor.others.remove(&context).with_context(|| format!("there is no context {context}"))?;
-                cursor.binding = Binding { context, draw, read, thread, sides: cursor.current.window.sides };
+                cursor.binding = Binding { context, draw, read, thread, sides: cursor.contexts.current.window.sides };
                 Event::Bind(cursor.binding)
             }
             f::reelUniform | f::reelBlock => {
@@ -272,8 +234,8 @@ impl Compiler<'_> {
     /// Has the link of each program looked at when it is first used. If the recording driver refused a `glUseProgram`,
     /// another follows at once, so only one that stands alone shows that the program had linked.
     fn follow_programs(&mut self, call: Call) {
-        let (current, uses) = (&mut self.session.cursor.current, call.func.canonical == f::glUseProgram);
-        let name = current.program;
+        let (current, uses) = (&mut self.session.cursor.contexts.current, call.func.canonical == f::glUseProgram);
+        let name = current.programs.current;
         if std::mem::replace(&mut current.has_new_program, uses) && !uses && name != 0 && !current.in_primitive {
             let slot = self.slot(Class::Program, None, name.into());
             if self.session.cursor.used_programs.insert(slot) {
@@ -307,7 +269,7 @@ impl Compiler<'_> {
     }
 
     fn gl_call(&mut self, call: Call) -> Result<()> {
-        ensure!(self.session.cursor.binding.context != 0, "no context is current");
+        ensure!(self.session.cursor.contexts.id() != ContextId::NONE, "no context is current");
         ensure!(call.func.recordable, "glreel never records it");
         self.follow_programs(call);
         let scissor_test = call.words.first() == Some(&gl::SCISSOR_TEST.into());
@@ -337,14 +299,11 @@ impl Compiler<'_> {
     fn exactly(&mut self, call: Call) -> Result<()> {
         let func = call.func;
         let Some(args) = self.arguments(call)? else { return Ok(()) };
-        let current = &mut self.session.cursor.current;
+        let current = &mut self.session.cursor.contexts.current;
         let in_primitive = current.in_primitive;
-        match func.canonical {
-            f::glUseProgram => current.program = call.u32(0),
-            f::glBindProgramPipeline => current.pipeline = call.u32(0),
-            f::glActiveShaderProgram => _ = current.active_programs.insert(call.u32(0), call.u32(1)),
-            f::glBegin | f::glEnd => current.in_primitive = func == f::glBegin,
-            _ => {}
+        current.programs.follow(call);
+        if matches!(func, f::glBegin | f::glEnd) {
+            current.in_primitive = func == f::glBegin;
         }
         if may_change_arrays(call) {
             self.check(func, args, CheckKind::Arrays);
@@ -354,15 +313,17 @@ impl Compiler<'_> {
         }
         self.watch_read(call, args);
         let is_large = |slot: usize| call.bytes(slot).len() >= LARGE_UPLOAD_BYTES;
-        if func.effect == Effect::Inert {
-            let to_texture = func.name.contains("Image") || func.name.contains("Mipmap");
-            if to_texture || (0..call.words.len()).any(is_large) {
-                self.op(Op::Upload { to_texture });
-            }
+        let to_texture = func.work.writes.iter().any(|operand| match operand.class() {
+            Some(Class::Tagged(_) | Class::Texture) => func.effect != Effect::Invalidate,
+            _ => false,
+        });
+        let takes_data = matches!(func.effect, Effect::Upload | Effect::Rasterize);
+        if to_texture || takes_data && (0..call.words.len()).any(is_large) {
+            self.op(Op::Upload { to_texture });
         }
         self.invoke(func, args)?;
         self.results(call, args);
-        let Cursor { binding, current, .. } = &mut self.session.cursor;
+        let Cursor { binding, contexts: Contexts { current, .. }, .. } = &mut self.session.cursor;
         current.window.follow(call);
         if std::mem::replace(&mut binding.sides, current.window.sides) != binding.sides {
             let binding = *binding;

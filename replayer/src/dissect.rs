@@ -18,7 +18,7 @@ impl Session {
         let (mut commands, frame, mut ms) = (CommandBuffer::partial(), self.cursor.frame, 0.0);
         self.compile(&mut commands, calls)?;
         self.cursor.frame = frame;
-        self.run(&commands, (true, Watch::default()), &mut Plain, |played| {
+        self.run(&commands, true, Watch::default(), &mut Plain, |played| {
             ms = played.ms;
             Ok(())
         })?;
@@ -35,7 +35,9 @@ pub fn without_geometry(calls: &Calls) -> Calls {
             && draw.kind == DrawKind::Single
         {
             for (slot, most) in [(draw.count, FEWEST_VERTICES), (draw.instances, 1)] {
-                slot.map(usize::from).inspect(|&slot| values[slot] = Value::Word(call.words[slot].min(most)));
+                if let Some(slot) = slot.map(usize::from) {
+                    values[slot] = Value::Word(call.words[slot].min(most));
+                }
             }
         }
         thin.push(call.func, values);
@@ -103,7 +105,9 @@ fn read_texture(live: &Live, name: u32) -> Option<Picture> {
         });
     }
     undo.run(live);
-    framebuffer.inspect(|&ours| delete(live, f::glDeleteFramebuffers, &[ours]));
+    if let Some(ours) = framebuffer {
+        delete(live, f::glDeleteFramebuffers, &[ours]);
+    }
     // Over grey, since some textures are nothing but alpha.
     rgba.iter().any(|&byte| byte != 0).then(|| {
         for pixel in rgba.as_chunks_mut::<4>().0 {

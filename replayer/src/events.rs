@@ -2,6 +2,7 @@
 
 use crate::commands::Event;
 use crate::execute::Session;
+use crate::links;
 use anyhow::{Context, Result};
 use driver::gl;
 use glapi::gl;
@@ -58,11 +59,9 @@ impl Session {
             Event::Once(program, recorded) => self.linking = Some((program, recorded)),
             Event::EndOnce => {
                 let Some((program, recorded)) = self.linking.take() else { return Ok(()) };
-                let (live, mut status) = (self.contexts.live()?, 0u32);
-                // SAFETY: the status is one integer.
-                unsafe { gl!(live, glGetProgramiv(self.names.get(program), gl::LINK_STATUS, &raw mut status)) };
                 self.linked_once.insert(program);
-                self.unlinked.extend((status == 0).then_some(recorded));
+                let refused = links::refused(self.contexts.live()?, self.names.get(program) as u32, recorded, 0);
+                self.unlinked.extend(refused.map(|refused| (recorded, refused.log)));
             }
             Event::ReadBack { .. } | Event::FirstUse(..) | Event::Loading(_) => {}
         }

@@ -3,20 +3,19 @@
 use crate::arena::Reserve;
 use crate::clock::{cpu_ms, ms};
 use crate::commands::{CommandBuffer, Event, Frame, Op};
-use crate::compile::Cursor;
 use crate::contexts::Contexts;
+use crate::cursor::Cursor;
 use crate::links::{self, RefusedProgram};
 use crate::mirror::Mirror;
 use crate::names::{NameSlot, Names};
 use crate::platform::Platform;
-use crate::reads::ReadBack;
 use crate::type_map::TypeMap;
 use crate::watchdog::Track;
 use anyhow::{Context, Result, ensure};
 use driver::BufferRead;
 use reel::event::picture_hash;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -61,6 +60,19 @@ impl Picture {
     pub fn rgb(&self) -> Vec<u8> {
         let rows = self.rgba.chunks(4 * self.width.max(1) as usize).rev();
         rows.flat_map(|row| row.as_chunks::<4>().0).flat_map(|&[red, green, blue, _]| [red, green, blue]).collect()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct ReadBack {
+    /// The hash of what the program got, where the recording has it.
+    pub recorded: Option<u64>,
+    pub replayed: u64,
+}
+
+impl ReadBack {
+    pub fn differs(self) -> bool {
+        self.recorded.is_some_and(|recorded| recorded != self.replayed)
     }
 }
 
@@ -109,6 +121,8 @@ pub struct Session {
     /// What schedules keep from one play to the next, such as GL objects of their own.
     pub schedule_state: TypeMap,
     pub cursor: Cursor,
+    /// The frames that have not been collected yet, oldest first.
+    submitted: VecDeque<PlayedFrame>,
     pub names: Names,
     pub mirror: Mirror,
     /// Where queries write. Nothing reads it.
@@ -123,11 +137,11 @@ pub struct Session {
     pub read_mappings: Vec<(u32, u32, BufferRead)>,
     /// The first program in use that did not link.
     pub refused: Option<RefusedProgram>,
-    /// The programs that passes have added: the one being linked, all that were, and those that failed. They stay
-    /// from round to round, so that compiling them is not timed.
+    /// The programs that passes have added: the one being linked, all that were, and those that failed, with
+    /// the first error of each. They stay from round to round, so that compiling them is not timed.
     pub linking: Option<(NameSlot, u32)>,
     pub linked_once: FxHashSet<NameSlot>,
-    pub unlinked: BTreeSet<u32>,
+    pub unlinked: BTreeMap<u32, String>,
     /// What the user should know of how schedules were carried out.
     pub notes: BTreeSet<String>,
 }
@@ -143,16 +157,23 @@ pub struct FrameRequest<'a> {
     pub finishes: bool,
 }
 
-/// Plays the frames of one play of a range.
+/// Takes the frames of one play of a range, each in two steps. Later frames may be submitted between the two.
 pub trait Executor {
-    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame>;
+    /// Makes the frame's calls, and returns what is known of it by then.
+    fn submit(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame>;
+
+    /// Adds the times that arrive late, and says whether the frame has all of them. It gets the frames in their order.
+    /// With `waits`, it waits for the driver if need be.
+    fn collect(&mut self, _: &mut Session, _frame: &mut PlayedFrame, _waits: bool) -> Result<bool> {
+        Ok(true)
+    }
 }
 
 /// Every call in its order, on this thread, as fast as it goes.
 pub struct Plain;
 
 impl Executor for Plain {
-    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
+    fn submit(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
         session.timed(request, |session, clock| session.execute(request, request.frame.ops.clone(), clock))
     }
 }
@@ -195,6 +216,7 @@ impl Session {
         Ok(Session {
             contexts: Contexts::new(platform),
             cursor: Cursor::default(),
+            submitted: VecDeque::new(),
             names: Names::default(),
             mirror: Mirror::default(),
             scratch: Reserve::new(reel::limits::MAX_BLOB_BYTES)?,
@@ -206,7 +228,7 @@ impl Session {
             refused: None,
             linking: None,
             linked_once: FxHashSet::default(),
-            unlinked: BTreeSet::new(),
+            unlinked: BTreeMap::new(),
             notes: BTreeSet::new(),
             schedule_state: TypeMap::default(),
         })
@@ -218,12 +240,13 @@ impl Session {
         self.contexts.suppress_raster();
     }
 
-    /// Runs commands that this session compiled. Unless they have already run from the same state, `checked`
-    /// must be set.
+    /// Runs commands that this session compiled. With `checked`, the driver is asked whether each call's offsets and
+    /// arrays are safe, which is needed unless the commands have already run from the same state.
     pub fn run(
         &mut self,
         commands: &CommandBuffer,
-        (checked, watch): (bool, Watch),
+        checked: bool,
+        watch: Watch,
         executor: &mut dyn Executor,
         mut each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
@@ -232,8 +255,28 @@ impl Session {
         }
         for frame in &commands.frames {
             let request = FrameRequest { commands, frame, checked, watch, finishes: true };
-            each(Track::busy(|| executor.frame(self, request)).with_context(|| format!("frame {}", frame.number))?)?;
+            let played =
+                Track::busy(|| executor.submit(self, request)).with_context(|| format!("frame {}", frame.number))?;
+            self.submitted.push_back(played);
+            self.collect(executor, false, &mut each)?;
             self.contexts.platform.poll()?;
+        }
+        Ok(())
+    }
+
+    /// Hands on the submitted frames whose times have all arrived. With `waits`, which ends a play, that is every one.
+    pub fn collect(
+        &mut self,
+        executor: &mut dyn Executor,
+        waits: bool,
+        mut each: impl FnMut(PlayedFrame) -> Result<()>,
+    ) -> Result<()> {
+        while let Some(mut played) = self.submitted.pop_front() {
+            if !Track::busy(|| executor.collect(self, &mut played, waits))? {
+                self.submitted.push_front(played);
+                break;
+            }
+            each(played)?;
         }
         Ok(())
     }

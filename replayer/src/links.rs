@@ -11,7 +11,8 @@ pub struct RefusedProgram {
     /// Its recorded name, and the frame that uses it first.
     pub name: u32,
     pub frame: u64,
-    log: String,
+    /// The driver's first error.
+    pub log: String,
 }
 
 impl std::fmt::Display for RefusedProgram {

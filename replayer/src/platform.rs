@@ -14,7 +14,7 @@ use glutin::prelude::*;
 use glutin::surface::{AsRawSurface, RawSurface, SurfaceAttributesBuilder, WindowSurface};
 use reel::event::{ContextSpec, SurfaceSpec};
 use reel::limits::MAX_SIDE;
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::{CString, c_void};
 use std::num::NonZeroU32;
 use std::ptr::null;
@@ -41,6 +41,17 @@ pub(crate) static GL: Gl = Gl::new(look_up);
 /// The driver's own functions, where [`GL`] has been given ours.
 pub(crate) static UNINTERCEPTED: Gl = Gl::new(look_up);
 
+// What the current context draws to and reads from in place of framebuffer 0; 0 for the real one. See `srgb`.
+thread_local!(pub(crate) static STAND_INS: Cell<[u32; 2]> = const { Cell::new([0; 2]) });
+
+/// Every driver has one of these.
+pub(crate) const ANY_GL: ContextSpec = ContextSpec { es: false, major: 1, minor: 0, profile: 2, flags: 0 };
+pub(crate) const ANY_GLES: ContextSpec = ContextSpec { es: true, major: 2, minor: 0, profile: 0, flags: 0 };
+
+pub(crate) fn any_context(platform: &Rc<Platform>) -> Result<Context> {
+    platform.context(ANY_GL, None).or_else(|_| platform.context(ANY_GLES, None))
+}
+
 fn look_up(func: Func) -> usize {
     FIRST_DISPLAY
         .get()
@@ -55,7 +66,7 @@ pub struct Platform {
     windows: Option<RefCell<Windows>>,
     /// The index of its EGL device.
     pub(crate) device: usize,
-    draws: OnceCell<bool>,
+    pub(crate) draws: OnceCell<bool>,
 }
 
 pub(crate) struct Context {
@@ -126,11 +137,6 @@ impl Platform {
         // SAFETY: the connection is kept beside the display.
         let display = unsafe { Display::new(windows.display_handle()?) }.context("the display has no EGL")?;
         Ok(Self::new(display, Some(windows), device))
-    }
-
-    /// False for a stub device or a driver that is told to do nothing, whose pictures are blank or garbage.
-    pub fn draws(self: &Rc<Self>) -> bool {
-        *self.draws.get_or_init(|| crate::support::draws(self))
     }
 
     pub(crate) fn has_windows(&self) -> bool {
@@ -263,7 +269,7 @@ impl Platform {
     pub(crate) fn make_current(&self, context: &Context, draw: Option<&Surface>, read: Option<&Surface>) -> Result<()> {
         let handle = |surface: Option<&Surface>| surface.map_or(null(), |surface| surface.handle);
         let egl = self.display.egl();
-        crate::srgb::forget_current();
+        STAND_INS.set([0; 2]);
         // SAFETY: the handles are this display's, and alive.
         unsafe {
             egl.BindAPI(context.api());

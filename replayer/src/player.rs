@@ -1,7 +1,7 @@
 //! Plays a range of frames, or stand-ins for them, as often as asked and each time from the same state.
 
 use crate::commands::CommandBuffer;
-use crate::compile::Cursor;
+use crate::cursor::Cursor;
 use crate::devices;
 use crate::execute::{Executor, Plain, PlayedFrame, Session, Watch};
 use crate::frame_file::FrameFile;
@@ -123,7 +123,10 @@ fn stream<Frame: Borrow<Calls>>(
         {
             fault = frame.and_then(|frame| session.compile(&mut commands, frame.borrow()));
         }
-        session.run(&commands, (true, watch), executor, &mut each)?;
+        session.run(&commands, true, watch, executor, &mut each)?;
+        if fault.is_err() || frames.peek().is_none() {
+            session.collect(executor, true, &mut each)?;
+        }
         fault?;
     }
     Ok(())
@@ -159,9 +162,9 @@ impl<'a> Player<'a> {
         (self.session, self.schedule_state, self.no_raster) = (None, TypeMap::default(), false);
     }
 
-    /// The programs of passes that the driver has refused.
-    pub fn unlinked(&self) -> impl Iterator<Item = u32> {
-        self.session.iter().flat_map(|(session, ..)| &session.unlinked).copied()
+    /// The programs of passes that the driver has refused, each with its first error.
+    pub fn unlinked(&self) -> impl Iterator<Item = (u32, &str)> {
+        self.session.iter().flat_map(|(session, ..)| &session.unlinked).map(|(&name, log)| (name, &**log))
     }
 
     /// The first program of the trace's that was in use so far and that the driver has not linked.
@@ -211,7 +214,7 @@ impl<'a> Player<'a> {
         self.rewind = self.rewind.as_ref().map(alter);
     }
 
-    /// Leaves it to `play` to play each of the frames, which it gets with its number.
+    /// Goes through the range with `frames` in its place. `play` gets each frame's number and calls, and has to make them.
     pub(crate) fn drive(
         &mut self,
         frames: &PreparedFrames,
@@ -312,7 +315,7 @@ impl<'a> Player<'a> {
         let (range, progress) = (self.range, self.progress.clone());
         let on_frame = |frame: u64| progress("probing each draw", frame + 1 - range.first, range.count());
         let session = self.rewind()?;
-        session.contexts.resume(session.cursor.binding())?;
+        session.contexts.resume(session.cursor.binding)?;
         Track::busy(|| work(&mut Probe::new(session, &on_frame)))
     }
 
@@ -372,7 +375,7 @@ impl<'a> Player<'a> {
         executor: &mut dyn Executor,
         prepared: &mut PreparedFrames,
         watch: Watch,
-        each: impl FnMut(PlayedFrame) -> Result<()>,
+        mut each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
         self.rewind()?;
         let (session, _) = self.session.as_mut().expect("rewinding leaves a session");
@@ -385,7 +388,8 @@ impl<'a> Player<'a> {
             }
         };
         prepared.compiled = Some((self.generation, runs + 1));
-        session.run(&prepared.commands, (runs < PreparedFrames::CHECKED_RUNS, watch), executor, each)?;
+        session.run(&prepared.commands, runs < PreparedFrames::CHECKED_RUNS, watch, executor, &mut each)?;
+        session.collect(executor, true, each)?;
         if runs == 0 {
             self.note_end();
         }

@@ -1,25 +1,12 @@
 //! What a program reads back besides pictures: pixels, and the contents of buffers and textures. These are hashed, so that
 //! a program that only computes has results to compare.
 
-use crate::execute::Session;
+use crate::execute::{ReadBack, Session};
 use anyhow::Result;
 use driver::{BufferRead, gl};
 use glapi::{Func, f};
 use reel::event::read_back_hash;
 use reel::{Call, Calls, Reel};
-
-#[derive(Clone, Copy)]
-pub struct ReadBack {
-    /// The hash of what the program got, where the recording has it.
-    pub recorded: Option<u64>,
-    pub replayed: u64,
-}
-
-impl ReadBack {
-    pub fn differs(self) -> bool {
-        self.recorded.is_some_and(|recorded| recorded != self.replayed)
-    }
-}
 
 pub fn reads_pixels(func: Func) -> bool {
     matches!(func.canonical, f::glReadPixels | f::glReadnPixels)

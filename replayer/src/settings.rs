@@ -3,6 +3,8 @@
 use reel::Header;
 use std::ffi::{CString, c_char};
 
+const REPEATABLE_ZINK: &str = "norp";
+
 unsafe extern "C" {
     /// The C library's copy of `argv[0]`. Every version of Mesa looks a program's profile up by it.
     static mut program_invocation_name: *mut c_char;
@@ -47,6 +49,18 @@ pub unsafe fn apply(header: &Header) {
 pub fn make_zink_repeatable() {
     if std::env::var_os("ZINK_DEBUG").is_none() {
         // SAFETY: `main` calls this first of all.
-        unsafe { std::env::set_var("ZINK_DEBUG", "norp") };
+        unsafe { std::env::set_var("ZINK_DEBUG", REPEATABLE_ZINK) };
+    }
+}
+
+/// Has zink run blits in the order of the calls, unless the user steers zink. When Mesa 25.0 moves the blits of an sRGB
+/// stand-in to the start of their batch, the picture comes out wrong.
+///
+/// # Safety
+/// As for [`apply`].
+pub unsafe fn keep_zink_in_order() {
+    if std::env::var("ZINK_DEBUG").as_deref() == Ok(REPEATABLE_ZINK) {
+        // SAFETY: the caller's.
+        unsafe { std::env::set_var("ZINK_DEBUG", format!("{REPEATABLE_ZINK},noreorder")) };
     }
 }

@@ -4,22 +4,18 @@
 //! object stands in for framebuffer 0. The few functions that could tell the difference are intercepted, for the trace's
 //! calls and ours alike. The pixels are copied to the real surface whenever another context may look at it.
 
-use crate::platform::{GL, UNINTERCEPTED};
+use crate::platform::{GL, STAND_INS, UNINTERCEPTED};
 use crate::undo::{Undo, delete, generate};
 use driver::{Live, gl};
 use glapi::{Func, f, gl};
 use reel::Index;
 use reel::event::SurfaceSpec;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::cell::Cell;
 
 /// Of `GL_MESA_framebuffer_flip_y`. With it a framebuffer rounds edges as a window does.
 const FRAMEBUFFER_FLIP_Y: u32 = 0x8bbb;
 const TARGETS: [(u32, u32); 2] =
     [(gl::DRAW_FRAMEBUFFER, gl::DRAW_FRAMEBUFFER_BINDING), (gl::READ_FRAMEBUFFER, gl::READ_FRAMEBUFFER_BINDING)];
-
-// What the current context draws to and reads from in place of framebuffer 0; 0 for the real one.
-thread_local!(static STAND_INS: Cell<[u32; 2]> = const { Cell::new([0; 2]) });
 
 pub fn may_be_needed(index: &Index) -> bool {
     index.contexts.iter().any(|context| context.es) && index.surfaces.iter().any(|surface| surface.srgb)
@@ -130,11 +126,6 @@ pub fn intercept() {
         };
         GL.provide(func, ours as usize);
     }
-}
-
-/// When another context becomes current.
-pub fn forget_current() {
-    STAND_INS.set([0; 2]);
 }
 
 fn make_framebuffer(live: &Live, spec: SurfaceSpec) -> u32 {

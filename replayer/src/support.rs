@@ -1,7 +1,7 @@
 //! What this machine's driver offers, and whether that is enough for a trace.
 
 use crate::contexts::{Binding, Contexts};
-use crate::platform::{Context, Platform};
+use crate::platform::{ANY_GL, ANY_GLES, Platform};
 use crate::undo::generate;
 use crate::{settings, srgb};
 use anyhow::{Result, ensure};
@@ -10,14 +10,6 @@ use glapi::{Version, f, gl};
 use reel::event::ContextSpec;
 use reel::{DriverInfo, Index, Reel};
 use std::rc::Rc;
-
-/// Every driver has one of these.
-const ANY_GL: ContextSpec = ContextSpec { es: false, major: 1, minor: 0, profile: 2, flags: 0 };
-const ANY_GLES: ContextSpec = ContextSpec { es: true, major: 2, minor: 0, profile: 0, flags: 0 };
-
-pub(crate) fn any_context(platform: &Rc<Platform>) -> Result<Context> {
-    platform.context(ANY_GL, None).or_else(|_| platform.context(ANY_GLES, None))
-}
 
 pub fn describe_any(platform: &Rc<Platform>) -> Result<DriverInfo> {
     describe(platform, ANY_GL).or_else(|_| describe(platform, ANY_GLES))
@@ -29,8 +21,15 @@ pub(crate) fn is_same_driver(a: &DriverInfo, b: &DriverInfo) -> bool {
     a.renderer == b.renderer && a.version.rsplit(' ').next() == b.version.rsplit(' ').next()
 }
 
+impl Platform {
+    /// False for a stub device or a driver that is told to do nothing, whose pictures are blank or garbage.
+    pub fn draws(self: &Rc<Self>) -> bool {
+        *self.draws.get_or_init(|| draws(self))
+    }
+}
+
 /// Whether colours that are written into a texture can be read back.
-pub(crate) fn draws(platform: &Rc<Platform>) -> bool {
+fn draws(platform: &Rc<Platform>) -> bool {
     let mut contexts = Contexts::new(platform.clone());
     let made = contexts.create(1, 0, ANY_GLES).or_else(|_| contexts.create(1, 0, ANY_GL));
     let Ok(live) = made.and_then(|()| contexts.bind(Binding { context: 1, ..Binding::default() })).and(contexts.live())

@@ -51,6 +51,39 @@ fn random_glsl_frames_need_no_fall_back() {
 }
 
 #[test]
+fn a_modern_engines_draws_are_merged_culled_and_instanced_with_no_fall_back() {
+    for seed in seeds(2) {
+        let sandbox = recorded("engine", &seed.to_string());
+        for list in ["coalesce,merge", "opaque,cull", "sort-state,sort-depth,instance"] {
+            let replay = sandbox.glreel(&format!("replay t.reel -t {list} --json")).json();
+            assert_eq!(replay["fallen_back"], json!([]), "seed {seed}, {list}");
+            assert!(calls_and_draws(&replay)[1] < 118.0, "seed {seed}, {list}: {replay}");
+        }
+    }
+}
+
+#[test]
+fn a_modern_engines_frames_loop_in_place_and_trim_without_earlier_drawing() {
+    let sandbox = recorded("engine", "1");
+    assert_eq!(replay(&sandbox, "t.reel --frames 1-2 --loop 2")["looped_in_place"], true);
+    sandbox.glreel("trim t.reel --frames 3 -o short.reel").ok();
+    assert_eq!(sandbox.glreel("dump short.reel --grep glDispatchCompute").ok().out.lines().count(), 1);
+}
+
+#[test]
+fn dump_shows_the_render_passes_and_what_each_reads() {
+    let dump = recorded("engine", "1").glreel("dump t.reel --frames 2 --draws --grep ^(pass|reads|operation)").ok().out;
+    let lines = Vec::from_iter(dump.lines().map(|line| line.split_once(' ').unwrap().1));
+    let after = |start: &str| lines[lines.iter().position(|line| line.starts_with(start)).expect(&dump)..].to_vec();
+    let both =
+        "pass 1: 60 draws and 1 clear to colour0 texture 1 64x64, colour1 texture 2 64x64, depth renderbuffer 1 64x64";
+    assert_eq!(after("pass 1")[0], both);
+    assert!(after("pass 1")[1].starts_with("reads buffer 2 from glDispatchCompute at 2:"), "{dump}");
+    assert_eq!(after("pass 3")[0], "pass 3: 1 draw and 0 clears to the window 64x64");
+    assert_eq!(after("pass 3")[1..3], ["reads texture 2 from pass 1", "reads texture 1 from pass 2"]);
+}
+
+#[test]
 fn an_optimised_trace_keeps_its_pictures_and_can_be_optimised_again() {
     let sandbox = recorded("passes_glsl", "1 2");
     sandbox.glreel("optimize t.reel -t coalesce,merge -o once.reel").ok();

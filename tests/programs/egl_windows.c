@@ -33,17 +33,24 @@ CASE(first_without_a_surface) {
     draw_frames(3);
 }
 
+/* lavapipe may still be compiling what presents a first frame, and crashes if exit() takes LLVM apart meanwhile. */
+static void disconnect(void) {
+    REQUIRE(eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT) && eglTerminate(display));
+}
+
 CASE(multisampled) {
     samples = 4;
     connect_to_x(EGL_OPENGL_API, EGL_WINDOW_BIT);
     enter_window(EGL_GL_COLORSPACE_LINEAR);
     draw_slope();
+    disconnect();
 }
 
 CASE(srgb) {
     connect_to_x(EGL_OPENGL_API, EGL_WINDOW_BIT);
     enter_window(EGL_GL_COLORSPACE_SRGB);
     draw_encoded_grey();
+    disconnect();
 }
 
 static void wait_for_client(void) { eglWaitClient(); }

@@ -34,7 +34,9 @@ impl Shape {
                 let (at, normal) = (surface(angle, v), down.cross(round).normalize_or(Vec3::Y));
                 [at.x, at.y, at.z, normal.x, normal.y, normal.z, u, v]
             }));
-            above.replace((first, sides)).inspect(|&above| shape.stitch(above, (first, sides)));
+            if let Some(above) = above.replace((first, sides)) {
+                shape.stitch(above, (first, sides));
+            }
         }
         shape
     }

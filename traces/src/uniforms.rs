@@ -137,8 +137,9 @@ impl<'gl> Uniforms<'gl> {
         // SAFETY: the context is current, and the program is linked.
         unsafe {
             for (binding, block) in (0..).zip(&self.blocks) {
-                gl.get_uniform_block_index(program, block.name)
-                    .inspect(|&index| gl.uniform_block_binding(program, index, binding));
+                if let Some(index) = gl.get_uniform_block_index(program, block.name) {
+                    gl.uniform_block_binding(program, index, binding);
+                }
             }
             let loose = self.uniforms.iter().enumerate().filter(|_| self.blocks.is_empty());
             Locations(

@@ -2,8 +2,7 @@
 
 use super::{Advice, Change};
 use crate::report::{ABSENT, Grid};
-use crate::results::Interval;
-use crate::stats::Verdict;
+use crate::stats::{Interval, Verdict};
 use crate::{export, text};
 
 pub fn speedup(speedup: Option<Interval>) -> String {

@@ -3,7 +3,7 @@
 use super::figure::{Anchor, Figure, INK, NOTE, PALETTE};
 use super::series::{self, Series};
 use super::stacks::{self, PALE, Stack};
-use crate::advice::Advice;
+use crate::advice::model::Advice;
 use crate::{stats, text};
 
 /// More frames than this are drawn as the slowest of each group.

@@ -18,9 +18,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use crate::advice::Advice;
+use crate::advice::model::Advice;
 use crate::results::{Mode, Results, Trace};
-use crate::text;
 use figure::Figure;
 use lines::Quantity;
 
@@ -83,7 +82,7 @@ fn figures(results: &[Results]) -> Result<Vec<(String, Figure)>> {
     let mut subjects: Vec<_> = results
         .iter()
         .flat_map(|results| {
-            results.traces.iter().map(move |trace| Subject { name: text::file_name(trace).to_owned(), results, trace })
+            results.traces.iter().map(move |trace| Subject { name: trace.file_name().to_owned(), results, trace })
         })
         .collect();
     let variants: usize = subjects.iter().map(|subject| subject.trace.variants.len()).sum();

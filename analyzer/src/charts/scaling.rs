@@ -3,7 +3,7 @@
 use super::Subject;
 use super::figure::{Figure, NOTE};
 use super::series::{self, Series};
-use crate::parallel::{self, Amdahl};
+use crate::parallel::Amdahl;
 use crate::results::Mode;
 use crate::text;
 
@@ -24,9 +24,9 @@ fn panel(figure: &mut Figure, sweeps: &[Sweep], most: f64, is_speedup: bool) -> 
         let serial = fit.map_or(String::new(), |fit| format!(": {} serial", text::percent(fit.serial_share())));
         let one = Series { look, label: format!("{name}{serial}"), covers: 0 };
         let steps = (0..=60).map(|step| 1.0 + (most - 1.0) * f64::from(step) / 60.0);
-        fit.inspect(|fit| {
-            one.stroke(figure, &Vec::from_iter(steps.map(|workers| place(workers, fit.speedup(workers).min(max)))))
-        });
+        if let Some(fit) = fit {
+            one.stroke(figure, &Vec::from_iter(steps.map(|workers| place(workers, fit.speedup(workers).min(max)))));
+        }
         points.iter().for_each(|&(workers, speedup, projected)| one.marker(figure, place(workers, speedup), projected));
         all.push(one);
     }
@@ -35,7 +35,7 @@ fn panel(figure: &mut Figure, sweeps: &[Sweep], most: f64, is_speedup: bool) -> 
 
 /// `None` without parallel variants.
 pub fn figure(subject: &Subject, mode: Mode) -> Option<Figure> {
-    let variants = parallel::variants(subject.trace, mode);
+    let variants = subject.trace.parallel_variants(mode);
     let most = variants.iter().map(|(_, parallel)| f64::from(parallel.workers)).reduce(f64::max)?.max(2.0);
     let sweeps = Vec::from_iter(variants.chunk_by(|a, b| a.1.sweep == b.1.sweep).map(|sweep| {
         let points = sweep.iter().filter_map(|(variant, parallel)| {

@@ -5,8 +5,8 @@ use plotters::style::RGBColor;
 use super::Subject;
 use super::axis::Axis;
 use super::figure::{Anchor, Figure, Font, GRID, HEADING, INK, LABEL, MARGIN, MUTED, NOTE, PALETTE, WIDTH};
-use crate::results::{Interval, Mode, Timing, Variant};
-use crate::stats::{MIN_ROUNDS, Verdict};
+use crate::results::{Mode, Timing, Variant};
+use crate::stats::{Interval, MIN_ROUNDS, Verdict};
 use crate::{report, text};
 
 const MAX_LABEL_WIDTH: f64 = 230.0;
@@ -66,7 +66,7 @@ fn rows(subject: &Subject) -> Vec<Row> {
     };
     let mut rows = Vec::new();
     for variant in &subject.trace.variants {
-        let against = format!("against {}", text::file_name(&subject.results.traces[0]));
+        let against = format!("against {}", subject.results.traces[0].file_name());
         let label = variant.label().to_owned();
         rows.push(Row {
             label: label.clone(),

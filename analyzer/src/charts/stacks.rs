@@ -6,7 +6,7 @@ use super::Subject;
 use super::axis::Axis;
 use super::figure::{Anchor, Figure, GRID, INK, LABEL, MARGIN, MUTED, NOTE, PALETTE, WIDTH};
 use crate::results::{Mode, Variant};
-use crate::{parallel, text};
+use crate::text;
 
 const LABEL_WIDTH: f64 = 270.0;
 const CAPTION_WIDTH: f64 = 150.0;
@@ -57,14 +57,14 @@ pub fn draw(figure: &mut Figure, kinds: &[(&str, RGBColor)], stacks: &[Stack], u
 
 /// `None` without parallel variants.
 pub fn breakdown(subject: &Subject, mode: Mode) -> Option<Figure> {
-    let variants = parallel::variants(subject.trace, mode);
+    let variants = subject.trace.parallel_variants(mode);
     let [blue, orange, green, red, sky, pink] = PALETTE;
     let colours = [blue, INK, orange, red, pink, YELLOW, green, sky, PALE, MUTED];
     let kinds = Vec::from_iter(variants.first()?.1.parts.named().into_iter().map(|(name, _)| name).zip(colours));
     let stacks = Vec::from_iter(variants.iter().map(|(_, parallel)| {
         let whole = f64::from(parallel.workers) * parallel.frame_ms;
         Stack {
-            label: format!("{}, {}", text::short_list(&parallel.sweep), text::workers(parallel)),
+            label: format!("{}, {}", text::short_list(&parallel.sweep), parallel.workers_in_words()),
             values: parallel.parts.named().map(|(_, ms)| ms).into(),
             caption: format!("remainder {:+.0}%", 100.0 * parallel.parts.remainder / whole),
         }

@@ -5,7 +5,7 @@ use plotters::style::colors::colormaps::ViridisRGB;
 
 use super::Subject;
 use super::figure::{Anchor, Figure, GRID, LABEL, MARGIN, NOTE, PALETTE, WIDTH};
-use crate::parallel::{self, Parallel};
+use crate::parallel::Parallel;
 use crate::results::Mode;
 use crate::text;
 
@@ -33,7 +33,7 @@ fn panel(figure: &mut Figure, (x, y): (f64, f64), half: f64, parallel: &Parallel
 
 /// `None` without parallel variants.
 pub fn figure(subject: &Subject, mode: Mode) -> Option<Figure> {
-    let variants = Some(parallel::variants(subject.trace, mode)).filter(|variants| !variants.is_empty())?;
+    let variants = Some(subject.trace.parallel_variants(mode)).filter(|variants| !variants.is_empty())?;
     let mut figure = subject.figure(&format!("Tiles and workers, {}", mode.name()));
     figure.paragraph(
         "Left: the middle frame's tiles, from no cost (dark) to that of the costliest (yellow). Right: the part of the \
@@ -47,7 +47,7 @@ pub fn figure(subject: &Subject, mode: Mode) -> Option<Figure> {
         for ((_, parallel), column) in row.iter().zip(0..) {
             let (x, mut below) = (MARGIN + f64::from(column) * (room + GAP), y + HEIGHT + 6.0);
             panel(&mut figure, (x, y), room / 2.0, parallel);
-            let label = format!("{}, {}", text::short_list(&parallel.sweep), text::workers(parallel));
+            let label = format!("{}, {}", text::short_list(&parallel.sweep), parallel.workers_in_words());
             let costliest = parallel.tiles.iter().map(|tile| tile.ms).fold(0.0, f64::max);
             let caption = format!("tile {} ms, frame {} ms", text::ms(costliest), text::ms(parallel.frame_ms));
             below += figure.lines((x, below), &LABEL.wrap(&label, room), LABEL, Anchor::Start);

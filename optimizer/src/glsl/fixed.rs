@@ -1,6 +1,6 @@
 //! The fixed-function vertex stage as a shader (GL 4.6 compatibility, chapter 12). The fragment stage stays fixed.
 
-use crate::state::Selectors;
+use crate::ir::state::Selectors;
 use glapi::state::{Key, tracked_material};
 use glapi::{f, gl};
 use glstate::live::{FixedVertex, Light};

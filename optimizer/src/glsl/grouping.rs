@@ -2,9 +2,9 @@
 
 use super::inputs::Input;
 use super::instancing::components;
-use super::shader::Program;
 use super::source::{Declared, REPLACED, Source};
-use crate::form::Reason;
+use crate::ir::program::Program;
+use crate::ir::reason::Reason;
 use glstate::live::Interface;
 use std::ops::Range;
 
@@ -22,10 +22,10 @@ fn declared_in(source: &Source, block: &str) -> Vec<Declared> {
 }
 
 /// Sizes and alignments are those of GL 4.6, section 7.6.2.2.
-pub fn members(shader: &Program, interface: &Interface, block: usize) -> Result<Vec<Member>, Reason> {
+pub fn members(program: &Program, interface: &Interface, block: usize) -> Result<Vec<Member>, Reason> {
     const ODD: Reason = "blocks that are not plain std140";
     let (name, size) = (&interface.blocks[block].name, interface.blocks[block].size as usize);
-    let mut sources = shader.stages.iter().map(|stage| Source::new(&stage.source));
+    let mut sources = program.stages.iter().map(|stage| Source::new(&stage.source));
     let source = sources.find(|source| source.blocks.iter().any(|declared| declared.name == name)).ok_or(ODD)?;
     let [statement] = &Vec::from_iter(
         source.blocks.iter().filter(|declared| declared.name == name).map(|declared| declared.statement.clone()),
@@ -63,8 +63,8 @@ pub fn members(shader: &Program, interface: &Interface, block: usize) -> Result<
 }
 
 /// Each of `groups` has a suffix for its name, a binding point and its members.
-pub fn split_block(shader: &Program, block: &str, groups: &[(&str, u32, Vec<Member>)]) -> Result<Program, Reason> {
-    let mut split = shader.rewritten(|stage| {
+pub fn split_block(program: &Program, block: &str, groups: &[(&str, u32, Vec<Member>)]) -> Result<Program, Reason> {
+    let mut split = program.rewritten(|stage| {
         let mut source = Source::new(&stage.source);
         let Some(old) = source.blocks.iter().find(|declared| declared.name == block) else { return source.finish() };
         let (statement, instance, declared) = (old.statement.clone(), old.instance, declared_in(&source, block));
@@ -99,16 +99,20 @@ pub fn split_block(shader: &Program, block: &str, groups: &[(&str, u32, Vec<Memb
 }
 
 /// Packs the inputs, in this order, into one array of vectors. Returns its location too.
-pub fn pack_loose(shader: &Program, suffix: &str, inputs: &[Input]) -> Result<(Program, u32), Reason> {
+pub fn pack_loose(program: &Program, suffix: &str, inputs: &[Input]) -> Result<(Program, u32), Reason> {
     let array = format!("glreel_{suffix}");
-    let mut packed = shader.rewritten(|stage| {
+    let mut packed = program.rewritten(|stage| {
         let (mut source, mut start) = (Source::new(&stage.source), 0);
         for input in inputs {
             let floats = components(|vector| format!("{array}[{vector}]"), start..start + input.len());
             source.substitute(None, &input.name, &format!("{}({floats})", input.glsl_type()))?;
             start += input.len();
         }
-        source.declare(&format!("uniform {}vec4 {array}[{}];", source.full_precision(shader.is_es), start.div_ceil(4)));
+        source.declare(&format!(
+            "uniform {}vec4 {array}[{}];",
+            source.full_precision(program.is_es),
+            start.div_ceil(4)
+        ));
         source.finish()
     })?;
     let location = packed.add_uniform(&format!("{array}[0]"));

@@ -1,20 +1,16 @@
 //! The float values that a draw hands its vertex stage, whether as uniforms, in a block or as fixed-function state.
 
-use super::fixed;
-use super::pose::Pose;
-use super::shader::{Program, Stage};
 use super::source::Source;
-use crate::form::{Draw, Reason};
-use crate::lift::floats;
-use crate::matrix::{Matrix, StackId};
-use crate::region::Bound;
-use crate::state::{CURRENT_VALUE, Needs, digest, floats_call, slot_key};
+use crate::ir::frame::Draw;
+use crate::ir::matrix::{Matrix, StackId};
+use crate::ir::program::Program;
+use crate::ir::region::Bound;
+use crate::ir::state::{CURRENT_VALUE, Needs, floats, floats_call, slot_key};
 use glam::Mat4;
 use glapi::state::Key;
 use glapi::{Func, Scalar, Slot, f, gl};
 use glstate::live::{Interface, Uniform};
-use reel::{Call, Calls};
-use rustc_hash::FxHashMap;
+use reel::Call;
 use std::rc::Rc;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -113,7 +109,10 @@ impl Input {
             Place::Material(key, _) => {
                 let call = draw.state.settings.get(key)?.call();
                 let unit = if self.len() == 1 { 1.0 } else { i32::MAX as f32 };
-                let whole = || numbers(call, 2, Scalar::I32).filter(|_| !call.func.name.contains('x'));
+                let whole = || {
+                    numbers(call, 2, Scalar::I32)
+                        .filter(|_| matches!(call.func.canonical, f::glMateriali | f::glMaterialiv))
+                };
                 numbers(call, 2, Scalar::F32)
                     .or_else(|| Some(whole()?.into_iter().map(|part| part / unit).collect()))?
             }
@@ -166,10 +165,15 @@ impl Input {
     }
 
     /// `None` for an array, a part of a structure, a type that is not floats, or a declaration that is hidden in a macro.
-    pub fn of_uniform(uniform: &Uniform, interface: &Interface, shader: &Program, sources: &[Source]) -> Option<Input> {
+    pub fn of_uniform(
+        uniform: &Uniform,
+        interface: &Interface,
+        program: &Program,
+        sources: &[Source],
+    ) -> Option<Input> {
         let &(_, columns, rows, _) = TYPES.iter().find(|ty| ty.0 == uniform.ty)?;
         let (name, place) = match uniform.block.map(|block| &interface.blocks[block]) {
-            None => (&*uniform.name, Place::Loose(shader.location(&uniform.name)?)),
+            None => (&*uniform.name, Place::Loose(program.location(&uniform.name)?)),
             Some(block) => {
                 let strides = [uniform.matrix_stride as usize, 4];
                 let strides = if uniform.is_row_major && columns > 1 { [strides[1], strides[0]] } else { strides };
@@ -185,97 +189,5 @@ impl Input {
         let input = Input { name: name.to_owned(), columns, rows, place };
         let is_declared = |source: &Source| !source.declarations(input.block(), name).is_empty();
         sources.iter().any(is_declared).then_some(input)
-    }
-}
-
-/// A program with a vertex shader, recorded or generated, and what it takes from a draw.
-pub struct Reflection {
-    pub shader: Rc<Program>,
-    pub interface: Rc<Interface>,
-    pub inputs: Vec<Input>,
-    pub pose: Result<Pose, Reason>,
-    /// What a generated shader needs enabled.
-    pub enables: Vec<u32>,
-}
-
-fn built_in_inputs(sources: &[Source], vertex: &Source) -> Vec<Input> {
-    let words = || sources.iter().flat_map(Source::words);
-    let input =
-        |name: &str, columns: usize, rows: usize, place: Place| Input { name: name.to_owned(), columns, rows, place };
-    let mut inputs = Vec::new();
-    let modelview = Vec::from_iter(words().filter(|word| {
-        word.starts_with("gl_ModelView")
-            || word.starts_with("gl_NormalM")
-            || ["gl_NormalScale", "ftransform"].contains(word)
-    }));
-    if !modelview.is_empty() && modelview.iter().all(|word| FROM_MODELVIEW.contains(word) || *word == "ftransform") {
-        inputs.push(input("modelview", 4, 4, Place::ModelView));
-    }
-    inputs.extend(vertex.mentions("gl_Color").then(|| input("color", 1, 4, Place::Color)));
-    for (face, material) in [(gl::FRONT, "gl_FrontMaterial"), (gl::BACK, "gl_BackMaterial")] {
-        let count = |tokens: &[&str]| sources.iter().map(|source| source.occurrences(tokens).len()).sum::<usize>();
-        if count(&[material]) != count(&[material, "."])
-            || words().any(|word| word.starts_with("gl_") && word.ends_with("Product"))
-        {
-            continue;
-        }
-        // Material that the shader does not read is an input too, so that it does not keep draws apart.
-        inputs.extend(fixed::MATERIAL.map(|(which, member)| {
-            let place = Place::Material(Key::new(f::glMaterialf, face, which), [material, ".", member]);
-            let rows = if which == gl::SHININESS { 1 } else { 4 };
-            input(
-                &format!("{}_{member}", &material[3..]),
-                1,
-                if count(&[material, ".", member]) > 0 { rows } else { 0 },
-                place,
-            )
-        }));
-    }
-    inputs
-}
-
-impl Reflection {
-    pub(super) fn new(
-        shader: Rc<Program>,
-        interface: Rc<Interface>,
-        enables: Vec<u32>,
-    ) -> Result<Rc<Reflection>, Reason> {
-        shader.copyable()?;
-        let sources = Vec::from_iter(shader.stages.iter().map(|stage| Source::new(&stage.source)));
-        let vertex = shader.stages.iter().position(|stage| stage.kind == gl::VERTEX_SHADER).unwrap_or(0);
-        let mut inputs = built_in_inputs(&sources, &sources[vertex]);
-        inputs.extend(
-            interface.uniforms.iter().filter_map(|uniform| Input::of_uniform(uniform, &interface, &shader, &sources)),
-        );
-        let pose = Pose::of(&sources, vertex, &interface, &inputs);
-        drop(sources);
-        Ok(Rc::new(Reflection { shader, interface, inputs, pose, enables }))
-    }
-}
-
-/// Reflects on each program only once.
-#[derive(Default)]
-pub struct Reflections(FxHashMap<u64, Result<Rc<Reflection>, Reason>>);
-
-impl Reflections {
-    pub fn of(&mut self, draw: &Draw) -> Result<Rc<Reflection>, Reason> {
-        let (facts, selectors) = (draw.facts()?, draw.state.selectors);
-        let known = match (&draw.shader, &facts.interface, &facts.fixed) {
-            (Some(shader), Some(interface), _) => self
-                .0
-                .entry(shader.id)
-                .or_insert_with(|| Reflection::new(shader.clone(), interface.clone(), Vec::new())),
-            (None, _, Some(vertex)) => {
-                let id = digest((facts.context, vertex, selectors.color_material.then_some(selectors.tracking)));
-                self.0.entry(id).or_insert_with(|| {
-                    let stage =
-                        Stage { kind: gl::VERTEX_SHADER, source: fixed::vertex_shader(vertex, selectors).into() };
-                    let shader = Program::new(facts.context.into(), false, vec![stage], Calls::default());
-                    Reflection::new(Rc::new(shader), Rc::default(), fixed::enables(vertex))
-                })
-            }
-            _ => return Err("draws with an assembly program"),
-        };
-        known.clone()
     }
 }

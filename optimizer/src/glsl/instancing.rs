@@ -1,10 +1,12 @@
 //! Rewrites a program so that some of its inputs come from attributes that advance once for each instance.
 
-use super::inputs::{Input, Place, Reflection};
-use super::shader::{Program, Stage};
+use super::inputs::{Input, Place};
+use super::reflection::Reflection;
 use super::source::Source;
-use crate::form::{Draw, Reason};
-use crate::mesh::{Attribute, Layout};
+use crate::ir::frame::Draw;
+use crate::ir::mesh::{Attribute, Layout};
+use crate::ir::program::{Program, Stage, Usage};
+use crate::ir::reason::Reason;
 use glapi::{Slot, gl};
 use std::ops::Range;
 use std::rc::Rc;
@@ -16,7 +18,7 @@ const ATTRIBUTES: u32 = 16;
 const ALIASES: [(&str, u32); 4] = [("gl_Normal", 2), ("gl_Color", 3), ("gl_SecondaryColor", 4), ("gl_FogCoord", 5)];
 
 pub struct Instanced {
-    pub shader: Rc<Program>,
+    pub program: Rc<Program>,
     pub inputs: Vec<Input>,
     pub layout: Layout,
     /// Whether the modelview goes along with its product with the projection.
@@ -31,7 +33,7 @@ pub fn components(vector: impl Fn(usize) -> String, floats: Range<usize>) -> Str
 fn has_eye_space(reflection: &Reflection) -> bool {
     let mentions =
         |stage: &Stage| super::inputs::FROM_MODELVIEW[1..].iter().any(|name| Source::new(&stage.source).mentions(name));
-    reflection.shader.stages.iter().any(mentions)
+    reflection.program.stages.iter().any(mentions)
 }
 
 fn floats_of(input: &Input, has_eye_space: bool) -> usize {
@@ -40,7 +42,7 @@ fn floats_of(input: &Input, has_eye_space: bool) -> usize {
 
 /// `taken` has a bit for each slot of a mesh.
 fn free_attributes(reflection: &Reflection, taken: u64) -> Vec<u32> {
-    let source = Source::new(reflection.shader.source(gl::VERTEX_SHADER).unwrap_or_default());
+    let source = Source::new(reflection.program.source(gl::VERTEX_SHADER).unwrap_or_default());
     let is_declared =
         |index: u32| reflection.interface.attributes.iter().any(|attribute| attribute.locations().contains(&index));
     let is_aliased = |index: u32| {
@@ -75,7 +77,7 @@ fn replace_modelview(source: &mut Source, value: &dyn Fn(Range<usize>) -> String
 impl Instanced {
     /// Takes as many of `wanted` as there are attributes for, from the first on.
     pub fn new(reflection: &Reflection, wanted: Vec<Input>, taken: u64) -> Result<Instanced, Reason> {
-        if reflection.shader.stages.iter().any(|stage| stage.source.contains("gl_InstanceID")) {
+        if reflection.program.code.has(Usage::NumbersInstances) {
             return Err("draws whose shader numbers its instances");
         }
         let (free, has_eye_space, mut inputs, mut floats) =
@@ -91,17 +93,17 @@ impl Instanced {
         }
         let slots = free.iter().take(floats.div_ceil(4)).filter_map(|&index| Slot::generic(index));
         let layout = Layout(slots.map(|slot| Attribute::floats(slot, 4)).collect());
-        let mut instanced = Instanced { shader: reflection.shader.clone(), inputs, layout, has_eye_space };
+        let mut instanced = Instanced { program: reflection.program.clone(), inputs, layout, has_eye_space };
 
-        let fragment = reflection.shader.stages.iter().find(|stage| stage.kind == gl::FRAGMENT_SHADER);
+        let fragment = reflection.program.stages.iter().find(|stage| stage.kind == gl::FRAGMENT_SHADER);
         let (fragment, passed) = fragment.map(|stage| instanced.rewrite(stage, &[])).transpose()?.unwrap_or_default();
-        let mut shader = reflection.shader.rewritten(|stage| match stage.kind {
+        let mut program = reflection.program.rewritten(|stage| match stage.kind {
             gl::VERTEX_SHADER => Ok(instanced.rewrite(stage, &passed)?.0),
             _ => Ok(fragment.clone()),
         })?;
         (0..floats.div_ceil(4))
-            .for_each(|vector| shader.bind_attribute(free[vector], &format!("glreel_instance{vector}")));
-        instanced.shader = Rc::new(shader);
+            .for_each(|vector| program.bind_attribute(free[vector], &format!("glreel_instance{vector}")));
+        instanced.program = Rc::new(program);
         Ok(instanced)
     }
 
@@ -137,7 +139,7 @@ impl Instanced {
         read.sort_unstable();
         read.dedup();
         let ([attribute, sent, received], precision) =
-            (source.qualifiers(self.shader.is_es), source.full_precision(self.shader.is_es));
+            (source.qualifiers(self.program.is_es), source.full_precision(self.program.is_es));
         for vector in &read {
             source
                 .declare(&format!("{} {precision}vec4 {stem}{vector};", if is_vertex { attribute } else { received }));

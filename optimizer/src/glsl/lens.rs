@@ -1,15 +1,11 @@
 //! Rewrites a program so that a schedule can shift its view and change its resolution. With the new uniforms at 0, it
 //! does what it did.
 
-use super::shader::{Program, Stage};
 use super::source::Source;
-use crate::form::Reason;
+use crate::ir::program::{Program, Stage};
+use crate::ir::reason::Reason;
 use glapi::gl;
 use reel::marks::{FRAGMENT_UNIFORM, VERTEX_UNIFORM};
-
-pub fn depends_on_resolution(shader: &Program) -> bool {
-    shader.stages.iter().any(|stage| ["gl_FragCoord", "gl_PointSize"].iter().any(|word| stage.source.contains(word)))
-}
 
 /// Replaces each use of `gl_FragCoord` by an expression, which unlike a variable also works in initialisers.
 fn remap_frag_coord(source: &mut Source, precision: &str) {
@@ -46,12 +42,12 @@ fn remap_frag_coord(source: &mut Source, precision: &str) {
     }
 }
 
-pub fn rewritten(shader: &Program) -> Result<Program, Reason> {
-    shader.copyable()?;
+pub fn rewritten(program: &Program) -> Result<Program, Reason> {
+    program.copyable()?;
     let lens = VERTEX_UNIFORM.to_string_lossy();
-    shader.rewritten(|stage: &Stage| {
+    program.rewritten(|stage: &Stage| {
         let mut source = Source::new(&stage.source);
-        let precision = source.full_precision(shader.is_es);
+        let precision = source.full_precision(program.is_es);
         if stage.kind == gl::VERTEX_SHADER {
             source.declare(&format!("uniform {precision}vec4 {lens}[2];"));
             source.run_last(&format!(

@@ -7,10 +7,14 @@ pub mod grouping;
 mod inputs;
 pub mod instancing;
 pub mod lens;
+mod limits;
+mod parse;
 mod pose;
-mod shader;
+mod reflection;
 mod source;
+pub mod usage;
 
-pub use inputs::{Input, Place, Reflection, Reflections};
+pub use inputs::{Input, Place};
+pub use parse::Dialect;
 pub use pose::{Motion, Pose};
-pub use shader::{Program, Stage, retarget};
+pub use reflection::{Reflection, Reflections};

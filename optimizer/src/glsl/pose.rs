@@ -3,7 +3,7 @@
 
 use super::inputs::{Input, Place};
 use super::source::Source;
-use crate::form::Reason;
+use crate::ir::reason::Reason;
 use glapi::{Slot, gl};
 use glstate::live::Interface;
 

@@ -1,9 +1,9 @@
 //! GLSL as tokens and uniform declarations, and changes spliced into its text.
 //!
-//! The preprocessor is not run, since what it defines depends on the driver. A change is made in every branch of
-//! an `#if`, and code that depends on it is guarded by a macro that is defined beside it.
+//! This is the text before the preprocessor, since a rewritten shader may be compiled by any driver. A change is made
+//! in every branch of an `#if`, and code that depends on it is guarded by a macro that is defined beside it.
 
-use crate::form::Reason;
+use crate::ir::reason::Reason;
 use std::ops::Range;
 
 #[derive(Clone, Copy)]
@@ -108,6 +108,12 @@ impl<'a> Source<'a> {
         self.tokens.get(index).map_or("", |token| token.text)
     }
 
+    /// Whether the token is a `#` at the start of its line.
+    pub fn starts_directive(&self, index: usize) -> bool {
+        let is_first = |token: &Token| self.text[..token.start].trim_end_matches([' ', '\t']).ends_with('\n');
+        self.tokens.get(index).is_some_and(|token| token.text == "#" && (index == 0 || is_first(token)))
+    }
+
     pub fn find(&self, mut range: Range<usize>, text: &str) -> Option<usize> {
         range.find(|&at| self.at(at) == text)
     }
@@ -169,11 +175,13 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// The `#version`, and whether that is one of GLSL ES.
-    fn version(&self, is_es: bool) -> (u32, bool) {
+    /// The number of its `#version`, and the profile: `es`, `compatibility`, or else `core`.
+    pub fn version(&self, is_es: bool) -> (u32, &'static str) {
         let at = self.occurrences(&["#", "version"]).first().copied();
         let number = at.and_then(|at| self.at(at + 2).parse().ok()).unwrap_or(if is_es { 100 } else { 110 });
-        (number, number == 100 || at.is_some_and(|at| self.at(at + 3) == "es"))
+        let named =
+            ["es", "compatibility"].into_iter().find(|profile| at.is_some_and(|at| self.at(at + 3) == *profile));
+        (number, named.unwrap_or(if number == 100 { "es" } else { "core" }))
     }
 
     /// The qualifiers of a vertex input, and of a constant that is sent on to the fragment shader and received there.
@@ -182,7 +190,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn full_precision(&self, is_es: bool) -> &'static str {
-        if self.version(is_es).1 { "highp " } else { "" }
+        if self.version(is_es).1 == "es" { "highp " } else { "" }
     }
 
     fn span(&self, tokens: Range<usize>) -> Range<usize> {
@@ -276,7 +284,8 @@ impl<'a> Source<'a> {
             self.edits.push((end..end, format!("\n{ty} {variable};\n#define GLREEL_{variable}\n")));
         }
         if !uses.is_empty() {
-            self.run_first(&format!("#ifdef GLREEL_{variable}\n{variable} = {value};\n#endif"));
+            // The new `main` comes last, and by then the shader may have made a macro of the name.
+            self.run_first(&format!("#ifdef GLREEL_{variable}\n#undef {variable}\n{variable} = {value};\n#endif"));
         }
         Ok(!uses.is_empty())
     }

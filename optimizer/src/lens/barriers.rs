@@ -1,7 +1,7 @@
 //! What the calls of a barrier mean for a scene that is being drawn into another target than its own.
 
-use crate::form::{Run, Span};
-use glapi::{Effect, f, gl};
+use crate::ir::frame::{Run, Span};
+use glapi::{Class, Effect, Operand, Work, f, gl};
 use reel::Call;
 
 pub fn calls(run: &Run) -> impl Iterator<Item = Call<'_>> {
@@ -32,23 +32,15 @@ pub fn cleared(run: &Run) -> u32 {
     calls(run).filter_map(clears).fold(0, |all, (bits, _)| all | bits)
 }
 
-/// Whether the call draws geometry, or is a display list, which may.
-pub fn draws_geometry(call: Call) -> bool {
-    matches!(call.func.effect, Effect::Draw(_))
-        || matches!(call.func.canonical, f::glBegin | f::glCallList | f::glCallLists)
-        || ["glRect", "glEvalMesh"].iter().any(|stem| call.func.name.starts_with(stem))
-}
-
-/// Whether the call draws at a place and size in pixels, which no viewport changes.
-pub fn draws_pixels(call: Call) -> bool {
-    matches!(call.func.canonical, f::glBitmap | f::glDrawPixels)
-}
-
 /// Whether the barrier may change what a framebuffer has attached, or write to that by its name.
 pub fn changes_attachments(run: &Run) -> bool {
-    const STEMS: [&str; 5] =
-        ["glFramebuffer", "glNamedFramebuffer", "glDeleteFramebuffers", "glClearNamedFramebuffer", "glClearTex"];
-    calls(run).any(|call| STEMS.iter().any(|stem| call.func.name.starts_with(stem)))
+    calls(run).any(|call| {
+        let Work { configures, writes, .. } = call.func.work;
+        matches!(configures, Some(Operand::Bound(Class::Framebuffer, _) | Operand::Named(Class::Framebuffer, _)))
+            || call.func.canonical == f::glDeleteFramebuffers
+            || call.func.effect == Effect::Clear
+                && matches!(writes, [Operand::Named(Class::Framebuffer | Class::Texture, _)])
+    })
 }
 
 /// Whether later draws have their vertices captured, which makes a draw that is repeated capture them twice.

@@ -1,29 +1,29 @@
 //! Lowers a frame for the schedules that draw its 3D scene at another resolution, or from other places.
 
 mod barriers;
-mod opening;
 mod programs;
 mod reuse;
 mod scene;
+mod scene_start;
 
-pub(crate) use barriers::draws_geometry;
 pub(crate) use scene::layers;
 
-use crate::emit::Emitter;
-use crate::form::{Draw, Frame, Geometry, Reason, Recorded, Run, Source, Step};
 use crate::glsl::Reflections;
+use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Run, Source, Step};
+use crate::ir::mesh::list_mode;
+use crate::ir::reason::Reason;
 use crate::lower::Lowering;
-use crate::mesh::list_mode;
+use crate::lower::emit::Emitter;
 use crate::outcome::Outcome;
 use crate::passes::pass::PassContext;
 use crate::split::{self, hazards};
 use glapi::{f, gl};
-use opening::Scene;
 use programs::LensPrograms;
 use reel::marks::{DEPTH_REUSE, Lens, LensMark, Mark, Role, SceneDraw, SceneStart};
 use reel::{Call, Calls};
 use rustc_hash::FxHashMap;
 use scene::Layers;
+use scene_start::Scene;
 use std::collections::BTreeSet;
 
 pub(crate) struct LensMarker {
@@ -34,12 +34,12 @@ pub(crate) struct LensMarker {
     /// `depth-reuse` may leave scenes that the other schedules change.
     reuse_outcome: Outcome,
     reflections: Reflections,
-    /// For each frame that is drawn through the lens: its layers, and an opening for each scene pass.
+    /// For each frame that is drawn through the lens: its layers, and how each scene pass starts.
     plans: FxHashMap<u64, (Layers, Vec<SceneStart>)>,
     out: Calls,
 }
 
-fn look(draw: &Draw, role: Role) -> SceneDraw {
+fn scene_draw(draw: &Draw, role: Role) -> SceneDraw {
     let facts = draw.facts().ok();
     let leaves_values = matches!(draw.geometry, Geometry::Recorded(Recorded { source: Source::Immediate { .. }, .. }));
     let fills = draw.meshes().is_ok_and(|(mode, _)| list_mode(mode) == Some(gl::TRIANGLES));
@@ -55,7 +55,7 @@ fn look(draw: &Draw, role: Role) -> SceneDraw {
 
 fn disturbs(call: Call) -> bool {
     let held = [f::glViewport, f::glBindFramebuffer, f::glLineWidth, f::glPointSize, f::glDepthRange];
-    hazards::scissors(call) || matches!(call.func.effect, glapi::Effect::Set { family, .. } if held.contains(&family))
+    hazards::scissors(call) || call.func.effect.family().is_some_and(|family| held.contains(&family))
 }
 
 impl LensMarker {
@@ -75,9 +75,17 @@ impl LensMarker {
     }
 
     /// A scene that is partly scaled or shifted looks wrong, so a frame is changed as a whole or not at all.
-    fn plan(&mut self, frame: &mut Frame, programs: &mut LensPrograms, job: &PassContext) -> Result<(), Reason> {
+    fn plan(
+        &mut self,
+        frame: &mut Frame,
+        programs: &mut LensPrograms,
+        pass_context: &PassContext,
+    ) -> Result<(), Reason> {
         if self.broken.contains(&frame.number) {
             return Err("frames whose picture changed even at full resolution, when drawn to another target");
+        }
+        if frame.draws().any(|(_, draw)| draw.state.has_indexed_settings()) {
+            return Err("frames with state for single draw buffers or viewports");
         }
         let (lens, layers) = (self.lens, layers(frame, self.lens.hud));
         if layers.passes.is_empty() {
@@ -86,25 +94,25 @@ impl LensMarker {
             }
             return Err(scene::why_no_scene(frame, lens.hud));
         }
-        let openings =
-            layers.passes.iter().map(|pass| Scene::new(frame, &layers, pass).opening(lens, &mut self.reflections));
-        let (openings, not_reused): (Vec<_>, Vec<_>) = openings.collect::<Result<_, _>>()?;
+        let scene_starts =
+            layers.passes.iter().map(|pass| Scene::new(frame, &layers, pass).scene_start(lens, &mut self.reflections));
+        let (scene_starts, not_reused): (Vec<_>, Vec<_>) = scene_starts.collect::<Result<_, _>>()?;
         if lens.names().eq([DEPTH_REUSE]) && !not_reused.contains(&None) {
             return not_reused[0].map_or(Ok(()), Err);
         }
-        programs.swap_in(frame, &layers, lens, job)?;
+        programs.swap_in(frame, &layers, lens, pass_context)?;
         for reason in not_reused {
             self.reuse_outcome.tally(reason.map_or(Ok("scenes whose far part is drawn apart"), Err));
         }
-        self.plans.insert(frame.number, (layers, openings));
+        self.plans.insert(frame.number, (layers, scene_starts));
         Ok(())
     }
 
     /// Comes after the passes. It decides which frames are drawn through the lens, and gives those their programs.
-    pub fn prepare(&mut self, frames: &mut [Frame], job: &PassContext) {
+    pub fn prepare(&mut self, frames: &mut [Frame], pass_context: &PassContext) {
         let mut programs = LensPrograms::default();
         for frame in frames {
-            match self.plan(frame, &mut programs, job) {
+            match self.plan(frame, &mut programs, pass_context) {
                 Ok(()) => _ = self.outcome.tally(Ok("frames")),
                 Err(reason) => self.leave(reason),
             }
@@ -129,7 +137,7 @@ impl LensMarker {
         if !is_in_pass || barriers::compiles_list(run) {
             return self.add(LensMark::Native, calls);
         }
-        let draws = calls.iter().any(|&call| draws_geometry(call));
+        let draws = calls.iter().any(|call| call.func.work.draws_geometry());
         for some in calls.chunk_by(|&a, &b| barriers::clears(a).or(barriers::clears(b)).is_none()) {
             let mark = match barriers::clears(some[0]) {
                 Some((bits, draw_buffer)) => LensMark::Clear { bits, draw_buffer },
@@ -141,10 +149,10 @@ impl LensMarker {
     }
 
     pub fn lower(&mut self, lowering: &mut Lowering, frame: &Frame) -> Calls {
-        let Some((layers, openings)) = self.plans.remove(&frame.number) else {
+        let Some((layers, scene_starts)) = self.plans.remove(&frame.number) else {
             return lowering.frame(frame).iter().filter(|call| call.func != f::reelPart).collect();
         };
-        let (mut passes, mut is_open, mut before) = (layers.passes.iter().zip(&openings).peekable(), false, None);
+        let (mut passes, mut is_open, mut before) = (layers.passes.iter().zip(&scene_starts).peekable(), false, None);
         for (index, run) in frame.runs.iter().enumerate() {
             lowering.emitter.start(run);
             for (at, step) in run.steps.iter().enumerate() {
@@ -152,16 +160,16 @@ impl LensMarker {
                     lowering.step(frame, run, step);
                     continue;
                 };
-                if let Some(&(_, opening)) = passes.peek().filter(|(pass, _)| pass.first == (index, at)) {
+                if let Some(&(_, scene_start)) = passes.peek().filter(|(pass, _)| pass.first == (index, at)) {
                     lowering.emitter.prepare(step);
-                    if opening.far.is_some() {
+                    if scene_start.far.is_some() {
                         lowering.pools.settle(&mut lowering.emitter, frame, run.context);
                     }
                     self.add_state(&mut lowering.emitter);
                     if !std::mem::replace(&mut is_open, true) {
-                        self.add(LensMark::Open(opening.clone()), []);
+                        self.add(LensMark::Open(scene_start.clone()), []);
                     }
-                    if opening.far.is_some() {
+                    if scene_start.far.is_some() {
                         before = Some(lowering.emitter.snapshot());
                         self.add(LensMark::Again, []);
                     }
@@ -176,7 +184,7 @@ impl LensMarker {
                     _ => Ok("draws of the scene"),
                 });
                 self.add(
-                    LensMark::SceneDraw(look(draw, role)),
+                    LensMark::SceneDraw(scene_draw(draw, role)),
                     calls.iter().filter(|call| call.func != f::reelClientMemory),
                 );
                 if let Some((pass, _)) = passes.next_if(|(pass, _)| pass.last == (index, at)) {
@@ -192,8 +200,10 @@ impl LensMarker {
             }
             lowering.counted(|emitter| emitter.finish(run));
             self.add_state(&mut lowering.emitter);
-            if let Some(&(_, opening)) = passes.peek().filter(|(pass, _)| pass.cleared_by == Some(index) && !is_open) {
-                self.add(LensMark::Open(opening.clone()), []);
+            if let Some(&(_, scene_start)) =
+                passes.peek().filter(|(pass, _)| pass.cleared_by == Some(index) && !is_open)
+            {
+                self.add(LensMark::Open(scene_start.clone()), []);
                 is_open = true;
             }
             self.add_barrier(run, is_open);

@@ -1,7 +1,8 @@
 //! Tells the 3D scene from the HUD, and the targets that follow the window's size from those that do not.
 
 use super::barriers;
-use crate::form::{Draw, Frame, Reason, Run};
+use crate::ir::frame::{Draw, Frame, Run};
+use crate::ir::reason::Reason;
 use crate::split::{Place, hazards};
 use glapi::state::Key;
 use glapi::{f, gl};
@@ -23,7 +24,7 @@ pub struct Layers {
     pub passes: Vec<ScenePass>,
 }
 
-pub fn framebuffer(state: &crate::state::State) -> u32 {
+pub fn framebuffer(state: &crate::ir::state::State) -> u32 {
     state.settings.get(Key::new(f::glBindFramebuffer, gl::DRAW_FRAMEBUFFER, 0)).map_or(0, |bind| bind.call().u32(1))
 }
 
@@ -35,7 +36,7 @@ fn draws(frame: &Frame) -> impl Iterator<Item = (Place, &Draw)> {
 }
 
 fn has_window_size(setup: &Setup) -> bool {
-    setup.viewport == [0, 0, setup.window[0], setup.window[1]]
+    setup.viewport == setup.window.into()
 }
 
 /// The framebuffer objects that get colour at the window's size.
@@ -72,8 +73,8 @@ fn is_at_far_plane(draw: &Draw) -> bool {
 }
 
 fn is_plainly_scene(draw: &Draw, like_window: &LikeWindow) -> bool {
-    let area = |[width, height]: [i32; 2]| i64::from(width) * i64::from(height);
-    let is_large = |setup: &Setup| 4 * area([setup.viewport[2], setup.viewport[3]]) >= area(setup.window);
+    let area = |part: reel::Rectangle| i64::from(part.width()) * i64::from(part.height());
+    let is_large = |setup: &Setup| 4 * area(setup.viewport) >= area(setup.window.into());
     like_window.has(draw) && is_in_perspective(draw) && draw.facts().is_ok_and(|facts| is_large(&facts.setup))
 }
 

@@ -1,8 +1,8 @@
 //! Vertex array objects, the draws that read them, and uploads to their buffers.
 
 use super::Lifter;
-use crate::form::{Geometry, Recorded, Source, Span, Step, Upload};
-use crate::state::{ARRAY_DIVISOR, ARRAY_POINTER, ARRAY_SWITCH, Block, Needs, Owner, Setting, slot_key};
+use crate::ir::frame::{Geometry, Recorded, Source, Span, Step, Upload};
+use crate::ir::state::{ARRAY_DIVISOR, ARRAY_POINTER, ARRAY_SWITCH, Block, Needs, Owner, Setting, slot_key};
 use glapi::state::Key;
 use glapi::{DrawKind, Input, Slot, f, gl};
 use reel::Call;
@@ -13,9 +13,24 @@ pub struct VertexArray {
     pub block: Block,
     /// Changed by calls that are not modelled, so every later change is a barrier.
     pub opaque: bool,
+    /// How its generic attributes have been set up so far.
+    pub style: Option<Style>,
+}
+
+/// `glVertexAttribPointer` and `glVertexAttribDivisor` overwrite parts of what the separate calls set. So the calls
+/// stand for an object's state only as long as it keeps to one style.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Pointers,
+    SeparateFormats,
 }
 
 impl VertexArray {
+    /// Says whether the object has had another style, and so stops being modelled here.
+    pub fn mixes(&mut self, style: Style) -> bool {
+        self.style.replace(style).is_some_and(|last| last != style)
+    }
+
     pub fn enabled(&self) -> impl Iterator<Item = Slot> {
         let is_on = |call: Call| {
             matches!(call.func.canonical, f::glEnable | f::glEnableClientState | f::glEnableVertexAttribArray)
@@ -27,13 +42,25 @@ impl VertexArray {
 
 impl Lifter {
     pub(super) fn vertex_array(&mut self) -> &mut VertexArray {
-        self.context.vertex_arrays.entry(self.context.state.selectors.vertex_array).or_default()
+        self.contexts.current.vertex_arrays.entry(self.contexts.current.state.selectors.vertex_array).or_default()
+    }
+
+    pub(super) fn forget_arrays(&mut self, name: u32) {
+        self.contexts.current.vertex_arrays.insert(name, VertexArray { opaque: true, ..VertexArray::default() });
     }
 
     /// Sets `key` of the bound vertex array object. `None` is for a call that GL will refuse.
     pub(super) fn array_state(&mut self, span: Span, call: Call, eager: bool, key: Option<Key>, needs: Needs) {
         let Some(key) = key else { return self.barrier(span, |_| {}) };
-        let (owner, object) = (Owner::VertexArray(self.context.state.selectors.vertex_array), self.vertex_array());
+        let name = self.contexts.current.state.selectors.vertex_array;
+        let is_generic = key.which[0] >= Slot::GENERIC0.index() as u32;
+        if matches!(key.family, ARRAY_POINTER | ARRAY_DIVISOR)
+            && is_generic
+            && self.vertex_array().mixes(Style::Pointers)
+        {
+            return self.barrier(span, |lifter| lifter.forget_arrays(name));
+        }
+        let (owner, object) = (Owner::VertexArray(name), self.vertex_array());
         let (repeats, opaque) = (object.block.holds(&[key], Setting::digest_of(call, &needs)), object.opaque);
         let knew = object.block.knows(&[key]);
         self.learn(knew);
@@ -45,7 +72,7 @@ impl Lifter {
     }
 
     pub(super) fn array_pointer(&mut self, span: Span, call: Call, input: Input) {
-        let selectors = self.context.state.selectors;
+        let selectors = self.contexts.current.state.selectors;
         let key = input.slot(call.words[0], selectors.client_unit).map(|slot| slot_key(ARRAY_POINTER, slot));
         let client_unit = (input == Input::TexCoord).then_some(selectors.client_unit);
         self.array_state(
@@ -60,10 +87,10 @@ impl Lifter {
     pub(super) fn array_switch(&mut self, span: Span, call: Call) {
         let slot = match call.func.slots[0].name {
             "index" => Slot::generic(call.u32(0)),
-            _ => Slot::of_cap(call.u32(0), self.context.state.selectors.client_unit),
+            _ => Slot::of_cap(call.u32(0), self.contexts.current.state.selectors.client_unit),
         };
         // The one other client state is primitive restart.
-        self.context.lost |= slot.is_none() && call.u32(0) == gl::PRIMITIVE_RESTART_NV;
+        self.contexts.current.lost |= slot.is_none() && call.u32(0) == gl::PRIMITIVE_RESTART_NV;
         let family = if call.func.canonical == f::glVertexAttribDivisor { ARRAY_DIVISOR } else { ARRAY_SWITCH };
         let needs = Needs { client_unit: slot.and_then(Slot::texture_unit), ..Needs::default() };
         self.array_state(span, call, false, slot.map(|slot| slot_key(family, slot)), needs);
@@ -86,13 +113,14 @@ impl Lifter {
         let target = call.u32(0);
         let buffer = self
             .buffer_at(target)
-            .filter(|name| self.group.buffers.get(name).is_some_and(|buffer| buffer.only_geometry));
+            .filter(|name| self.contexts.shared.buffers.get(name).is_some_and(|buffer| buffer.only_geometry));
         let Some(buffer) = buffer else { return self.upload_uniforms(span, call) };
-        let name = self.context.state.selectors.vertex_array;
+        let name = self.contexts.current.state.selectors.vertex_array;
         let through = (target == gl::ELEMENT_ARRAY_BUFFER).then(|| (name, self.vertex_array().block.clone()));
         let bytes = (call.func.canonical == f::glBufferSubData)
             .then(|| call.words[1]..call.words[1].saturating_add(call.words[2]));
-        self.step(Step::Upload(Upload { origin: self.origin, span, buffer, through, bytes }));
+        let access = self.access.take();
+        self.step(Step::Upload(Upload { origin: self.origin, span, buffer, access, through, bytes }));
         self.follow_objects(call);
     }
 }

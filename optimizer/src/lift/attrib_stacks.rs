@@ -2,8 +2,8 @@
 
 use super::arrays::VertexArray;
 use super::{Context, Lifter};
-use crate::form::Span;
-use crate::state::{Block, Setting, State};
+use crate::ir::frame::Span;
+use crate::ir::state::{Block, Setting, State};
 use glapi::state::{Key, attrib_bits, is_client_state};
 use glapi::{Class, Slot, f, gl};
 use reel::Call;
@@ -53,7 +53,7 @@ impl Lifter {
     /// Current values and materials that a pop overwrites are not set for it. Mesa would fail to pop one that no draw
     /// has seen.
     pub(super) fn pop_attrib(&mut self, span: Span, call: Call) {
-        let Context { saved, state, .. } = &mut self.context;
+        let Context { saved, state, .. } = &mut self.contexts.current;
         let mask = saved.last().map_or(0, |saved| saved.mask);
         if mask & gl::CURRENT_BIT != 0 {
             let stays_in_material = state.selectors.color_material && mask & gl::LIGHTING_BIT == 0;
@@ -66,7 +66,7 @@ impl Lifter {
     }
 
     pub(super) fn attrib_stack(&mut self, call: Call) {
-        let context = &mut self.context;
+        let context = &mut self.contexts.current;
         let state = &mut context.state;
         match call.func.canonical {
             f::glPushAttrib if context.saved.len() < DEPTH => {
@@ -92,7 +92,7 @@ impl Lifter {
                 let (now, then) = (&mut state.selectors, saved.selectors);
                 if has(gl::TEXTURE_BIT) {
                     now.texture_unit = then.texture_unit;
-                    self.group.textures.clear();
+                    self.contexts.shared.textures.clear();
                 }
                 if has(gl::TRANSFORM_BIT) {
                     now.matrix_mode = then.matrix_mode;

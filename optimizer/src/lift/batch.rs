@@ -4,7 +4,7 @@
 //! vertices too, and the vertices left over from one draw join the next.
 
 use super::immediate::slot_of;
-use crate::mesh::{Mesh, primitive_size};
+use crate::ir::mesh::{Mesh, primitive_size};
 use glapi::{Effect, f};
 use reel::Call;
 

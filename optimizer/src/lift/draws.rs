@@ -1,20 +1,25 @@
 //! Takes a draw's snapshot of the model, and says what the passes may do with it.
 
 use super::Lifter;
-use crate::form::{Draw, Geometry, Reason, Step};
-use crate::state::{Block, Owner};
+use crate::ir::frame::{Draw, Geometry, Step};
+use crate::ir::program::Usage;
+use crate::ir::reason::Reason;
+use crate::ir::state::{Block, Owner};
+use crate::ir::wants::Wants;
 use glapi::state::Key;
 use glapi::{f, gl};
 use reel::Call;
+use std::rc::Rc;
 
 impl Lifter {
     /// Whether `test` holds for the call that set `key`, or nothing has ever set it.
     pub(super) fn is_initial_or(&self, key: Key, test: impl Fn(Call) -> bool) -> bool {
-        self.context
+        self.contexts
+            .current
             .state
             .settings
             .get(key)
-            .map_or(!self.context.ever_set.contains(&key), |setting| test(setting.call()))
+            .map_or(!self.contexts.current.ever_set.contains(&key), |setting| test(setting.call()))
     }
 
     pub(super) fn is_disabled(&self, cap: u32) -> bool {
@@ -32,13 +37,15 @@ impl Lifter {
 
     /// Whether a draw's vertices could be moved to other indices of other buffers without its showing.
     pub(super) fn movable(&self) -> Result<(), Reason> {
-        let program = self.group.programs.get(&self.context.state.selectors.program);
+        let program = self.contexts.shared.programs.get(&self.contexts.current.state.selectors.program);
+        if !self.wants.has(Wants::MESHES) || self.muted {
+            return Err("geometry not looked at");
+        }
         let obstacles = [
-            (!self.wants.has(crate::wants::Wants::MESHES) || self.muted, "geometry not looked at"),
-            (!self.context.version.at_least(30, 30), "draws in a context without vertex array objects"),
-            (self.context.captures_vertices, "draws whose vertices are captured"),
+            (!self.contexts.current.version.at_least(30, 30), "draws in a context without vertex array objects"),
+            (self.contexts.current.captures_vertices, "draws whose vertices are captured"),
             (
-                program.is_some_and(|program| program.counts_vertices),
+                program.is_some_and(|program| program.numbers_vertices()),
                 "draws whose shader numbers its vertices or primitives",
             ),
             (self.may_restart(), "draws with primitive restart"),
@@ -48,25 +55,37 @@ impl Lifter {
 
     /// Why nothing may be tried out on a draw, and it has to stay in its place.
     fn pin(&self) -> Option<Reason> {
-        let (context, program) = (&self.context, self.context.state.selectors.program);
-        let shader = self.group.programs.get(&program).and_then(|program| program.shader.as_ref());
+        let (context, program) = (&self.contexts.current, self.contexts.current.state.selectors.program);
+        let shader = self.contexts.shared.programs.get(&program).and_then(|program| program.program.as_ref());
+        if !self.wants.has(Wants::OPEN_LISTS) {
+            return None;
+        }
         let obstacles = [
             (!context.version.at_least(30, 30), "draws in a context older than version 3.0"),
             (context.captures_vertices || context.open_queries > 0, "draws inside a query or a capture"),
-            (context.has_indexed_state, "draws in a context with state for each target or viewport"),
-            (if program == 0 { context.has_pipeline } else { shader.is_none() }, "draws whose shader is not known"),
-            (shader.is_some_and(|shader| shader.has_side_effects), "draws whose shader writes memory"),
+            (context.has_unknown_state, "draws in a context with state that is not modelled"),
+            (if program == 0 { self.has_pipeline() } else { shader.is_none() }, "draws whose shader is not known"),
+            (shader.is_some_and(|shader| shader.code.has(Usage::WritesMemory)), "draws whose shader writes memory"),
             (context.program_is_pinned, "draws whose program may be deleted or changed"),
         ];
-        obstacles.iter().find(|(applies, _)| *applies).map(|(_, reason)| *reason)
+        obstacles.iter().find(|(applies, _)| *applies).map(|(_, reason)| *reason).or_else(|| self.indexed_pin())
+    }
+
+    fn has_pipeline(&self) -> bool {
+        self.model.bindings().programs.pipeline != 0
+    }
+
+    /// Whether no shader or assembly program is in use.
+    pub(super) fn is_fixed_function(&self) -> bool {
+        self.contexts.current.state.selectors.program == 0
+            && !self.has_pipeline()
+            && [gl::VERTEX_PROGRAM_ARB, gl::FRAGMENT_PROGRAM_ARB].iter().all(|&cap| self.is_disabled(cap))
     }
 
     /// The settings without those of features that are off.
     fn seen_settings(&mut self) -> Block {
-        let (context, mut settings) = (&self.context, self.context.state.settings.clone());
-        let is_fixed = context.state.selectors.program == 0
-            && !context.has_pipeline
-            && [gl::VERTEX_PROGRAM_ARB, gl::FRAGMENT_PROGRAM_ARB].iter().all(|&cap| self.is_disabled(cap));
+        let (context, mut settings) = (&self.contexts.current, self.contexts.current.state.settings.clone());
+        let is_fixed = self.is_fixed_function();
         let (all, seen, was_fixed) = &self.last_seen;
         if all.is_same_object(&settings) && *was_fixed == is_fixed {
             return seen.clone();
@@ -95,7 +114,7 @@ impl Lifter {
             self.is_initial_or(Key::new(f::glProvokingVertex, 0, 0), |call| call.u32(0) == gl::LAST_VERTEX_CONVENTION);
         let is_plain = self.fills_polygons() && last_provokes;
         let decomposable = is_plain && self.is_disabled(gl::LINE_STIPPLE) && self.is_disabled(gl::POLYGON_SMOOTH);
-        let mut state = self.context.state.clone();
+        let mut state = self.contexts.current.state.clone();
         state.forget_current(supplied);
         state.settings = self.seen_settings();
         let program = state.selectors.program;
@@ -108,8 +127,9 @@ impl Lifter {
             uniforms: self.block(Owner::Program(program)).clone(),
             decomposable: if decomposable { Ok(()) } else { Err("strips, fans or quads whose edges or order show") },
             geometry,
-            shader: self.group.programs.get(&program).and_then(|program| program.shader.clone()),
-            facts: Err(self.pin().unwrap_or(crate::facts::UNPROBED)),
+            access: self.access.take().map(Rc::new),
+            program: self.contexts.shared.programs.get(&program).and_then(|program| program.program.clone()),
+            facts: Err(self.pin().unwrap_or(crate::ir::facts::UNPROBED)),
             instances: None,
             groups: Vec::new(),
         };

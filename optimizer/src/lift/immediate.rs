@@ -1,10 +1,11 @@
 //! Current values, and the vertices between `glBegin` and `glEnd`.
 
 use super::Lifter;
-use crate::form::{Geometry, Reason, Recorded, Source, Span};
-use crate::mesh::{Attribute, Layout, Mesh};
-use crate::state::{Block, CURRENT_VALUE, Needs, Setting, floats_call, slot_key};
-use glapi::{Conversion, Effect, Func, Slot, f, gl};
+use crate::ir::frame::{Geometry, Recorded, Source, Span};
+use crate::ir::mesh::{Attribute, Layout, Mesh};
+use crate::ir::reason::Reason;
+use crate::ir::state::{Block, CURRENT_VALUE, Needs, Setting, floats, floats_call, slot_key};
+use glapi::{Effect, Func, Slot, f, gl};
 use reel::{Call, Calls};
 use std::rc::Rc;
 
@@ -28,22 +29,6 @@ pub fn slot_of(call: Call) -> Option<Slot> {
 pub fn fits_in_primitive(func: Func) -> bool {
     matches!(func.effect, Effect::Event | Effect::Attribute { .. } | Effect::Set { family: f::glMaterialf, .. })
         || matches!(func.canonical, f::glEnd | f::glArrayElement | f::glCallList | f::glCallLists)
-}
-
-/// The four components that an attribute call sets, if it converts them as every driver does.
-pub fn floats(call: Call) -> Option<[f32; 4]> {
-    let Effect::Attribute { input, conversion, .. } = call.func.effect else { return None };
-    let divisor = match conversion {
-        Conversion::Plain => 1.0,
-        Conversion::UnitByte => 255.0,
-        Conversion::Other => return None,
-    };
-    let slots = usize::from(input.takes_index())..call.words.len();
-    let given = slots
-        .flat_map(|slot| call.elements(slot).map(move |word| call.func.slots[slot].ty.number(word) as f32 / divisor));
-    let mut value = [0.0, 0.0, 0.0, 1.0];
-    value.iter_mut().zip(given).for_each(|(to, from)| *to = from);
-    Some(value)
 }
 
 pub fn initial_values() -> Block {
@@ -118,8 +103,8 @@ impl Lifter {
         match slot_of(call) {
             Some(Slot::VERTEX | Slot::GENERIC0) | None => self.barrier(span, |_| {}),
             Some(slot) => self.change(span, false, |lifter| {
-                lifter.learn(lifter.context.state.current.knows(&[slot_key(CURRENT_VALUE, slot)]));
-                set_current(&mut lifter.context.state.current, call);
+                lifter.learn(lifter.contexts.current.state.current.knows(&[slot_key(CURRENT_VALUE, slot)]));
+                set_current(&mut lifter.contexts.current.state.current, call);
             }),
         }
     }
@@ -128,7 +113,7 @@ impl Lifter {
         if call.u32(0) > gl::PATCHES {
             self.barrier(span, |_| {});
         } else if self.muted {
-            self.context.in_barrier_primitive = true;
+            self.contexts.current.in_barrier_primitive = true;
         } else {
             self.primitive = Some(Primitive {
                 origin: self.origin,
@@ -138,6 +123,26 @@ impl Lifter {
                 supplied: None,
             });
         }
+    }
+
+    /// `glRect` is a polygon of four vertices (GL 4.6 compatibility, section 10.9). Its call is never joined to another.
+    pub(super) fn rectangle(&mut self, span: Span, call: Call) {
+        if self.muted {
+            return;
+        }
+        let is_fixed_point = !call.func.extensions.is_empty();
+        let numbers = (0..call.words.len())
+            .flat_map(|slot| call.elements(slot).map(move |word| call.func.slots[slot].ty.number(word) as f32));
+        let mesh = self.movable().and_then(|()| match Vec::from_iter(numbers)[..] {
+            [left, bottom, right, top] if !is_fixed_point => {
+                let corners = [left, bottom, right, bottom, right, top, left, top].map(f32::to_le_bytes);
+                Ok(Mesh::new(Layout(vec![Attribute::floats(Slot::VERTEX, 2)]), corners.concat(), gl::QUADS, None))
+            }
+            _ => Err("rectangles in fixed point"),
+        });
+        let (mesh, source) =
+            (mesh.map(|mesh| self.intern(mesh)), Source::Immediate { leaves: Vec::new(), sets_all_first: false });
+        self.draw(self.origin, 0, Geometry::Recorded(Recorded { calls: vec![span], source, mesh, joined: false }));
     }
 
     /// Takes the call into the open primitive if it can. If not, the primitive has become a barrier.
@@ -168,23 +173,28 @@ impl Lifter {
     fn close_primitive(&mut self, ended: bool) {
         let Some(primitive) = self.primitive.take() else { return };
         let leaves = primitive.leaves();
-        let leave = |lifter: &mut Lifter| leaves.iter().for_each(|setting| lifter.context.state.current.apply(setting));
+        let leave = |lifter: &mut Lifter| {
+            leaves.iter().for_each(|setting| lifter.contexts.current.state.current.apply(setting))
+        };
         if !ended {
             primitive.spans.iter().for_each(|span| self.barrier(span.clone(), |_| {}));
-            self.context.in_barrier_primitive = true;
+            self.add_operation(primitive.origin, f::glBegin);
+            self.contexts.current.in_barrier_primitive = true;
             leave(self);
-            self.start = self.context.state.clone();
+            self.start = self.contexts.current.state.clone();
             return;
         }
-        let mesh =
-            self.movable().and_then(|()| primitive.mesh(&self.context.state.current)).map(|mesh| self.intern(mesh));
+        let mesh = self
+            .movable()
+            .and_then(|()| primitive.mesh(&self.contexts.current.state.current))
+            .map(|mesh| self.intern(mesh));
         let supplied = primitive.supplied.unwrap_or(0);
         let source = Source::Immediate {
             leaves: leaves.clone(),
             sets_all_first: supplied.count_ones() as usize == leaves.len(),
         };
         let recorded = Recorded { calls: primitive.spans, source, mesh, joined: false };
-        self.learn(leaves.iter().all(|setting| self.context.state.current.knows(&setting.keys)));
+        self.learn(leaves.iter().all(|setting| self.contexts.current.state.current.knows(&setting.keys)));
         self.draw(primitive.origin, supplied, Geometry::Recorded(recorded));
         leave(self);
     }

@@ -2,9 +2,9 @@
 
 use super::Lifter;
 use super::batch::Batch;
-use crate::form::{Geometry, Span};
-use crate::mesh::Mesh;
-use crate::wants::Wants;
+use crate::ir::frame::{Geometry, Span};
+use crate::ir::mesh::Mesh;
+use crate::ir::wants::Wants;
 use glapi::{Effect, f, gl};
 use reel::event::list_offsets;
 use reel::{Call, Calls};
@@ -36,7 +36,7 @@ pub struct List {
 
 impl Lifter {
     pub(super) fn manage_lists(&mut self, call: Call) {
-        let context = &mut self.context;
+        let context = &mut self.contexts.current;
         match call.func {
             f::glNewList if context.compiling.is_none() && call.u32(0) != 0 => {
                 let runs_now = call.u32(1) == gl::COMPILE_AND_EXECUTE;
@@ -51,11 +51,12 @@ impl Lifter {
             }
             f::glEndList => {
                 if let Some(Compiling { name, calls, meshes, can_open, .. }) = context.compiling.take() {
-                    self.group.lists.insert(name, Rc::new(List { calls: Rc::new(calls), meshes, can_open }));
+                    self.contexts.shared.lists.insert(name, Rc::new(List { calls: Rc::new(calls), meshes, can_open }));
                 }
             }
             f::glDeleteLists => self
-                .group
+                .contexts
+                .shared
                 .lists
                 .retain(|name, _| name.wrapping_sub(call.u32(0)) >= (call.words[1] as i32).max(0) as u32),
             f::glListBase => context.list_base = call.u32(0),
@@ -69,7 +70,7 @@ impl Lifter {
             Effect::Draw(draw) if !self.may_restart() => self.decode(call, draw).ok(),
             _ => None,
         };
-        let Some(list) = &mut self.context.compiling else { return true };
+        let Some(list) = &mut self.contexts.current.compiling else { return true };
         // A list that changes what lets it be opened, or that holds a barrier, stays closed.
         list.can_open &= match call.func.effect {
             Effect::Draw(_) => mesh.is_some(),
@@ -93,9 +94,12 @@ impl Lifter {
     pub(super) fn call_lists(&mut self, span: Span, call: Call) {
         let names = match call.func {
             f::glCallList => vec![call.u32(0)],
-            _ => list_offsets(call).into_iter().map(|offset| offset.wrapping_add(self.context.list_base)).collect(),
+            _ => list_offsets(call)
+                .into_iter()
+                .map(|offset| offset.wrapping_add(self.contexts.current.list_base))
+                .collect(),
         };
-        let lists: Vec<_> = names.iter().filter_map(|name| self.group.lists.get(name).cloned()).collect();
+        let lists: Vec<_> = names.iter().filter_map(|name| self.contexts.shared.lists.get(name).cloned()).collect();
         let follow = |lifter: &mut Lifter| lists.iter().for_each(|list| lifter.follow_list(list));
         // Outlines would show how the driver has joined a list's strips.
         if self.wants.has(Wants::OPEN_LISTS)
@@ -113,8 +117,8 @@ impl Lifter {
 
     fn follow_list(&mut self, list: &List) {
         self.list_calls += 1 + list.calls.len();
-        self.context.lost |= self.list_calls > MOST_CALLS;
-        if self.list_depth == DEPTH || self.context.lost && self.muted {
+        self.contexts.current.lost |= self.list_calls > MOST_CALLS;
+        if self.list_depth == DEPTH || self.contexts.current.lost && self.muted {
             return;
         }
         self.list_depth += 1;
@@ -123,12 +127,13 @@ impl Lifter {
             // Drivers differ in the current values that a list's draws leave.
             let func = list.calls.get(index).func;
             if self.muted && (func == f::glEnd || matches!(func.effect, Effect::Draw(_))) {
-                self.context.state.forget_current(mesh.map_or(u64::MAX, |mesh| mesh.layout.slots()));
+                self.contexts.current.state.forget_current(mesh.map_or(u64::MAX, |mesh| mesh.layout.slots()));
             }
             match mesh {
                 Some(mesh) => {
                     let supplied = mesh.layout.slots();
-                    self.draw(self.origin, supplied, Geometry::Shared { mode: mesh.mode, meshes: vec![mesh.clone()] });
+                    let geometry = Geometry::Shared { mode: mesh.mode, meshes: vec![mesh.clone()] };
+                    self.with_access(list.calls.get(index), |lifter| lifter.draw(lifter.origin, supplied, geometry));
                 }
                 None => self.call(&list.calls, index),
             }

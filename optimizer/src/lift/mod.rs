@@ -3,40 +3,48 @@
 //! Every call either changes the model, becomes a step, or is a barrier. A barrier's own effects are then
 //! followed *muted*: the model learns them, and nothing is added to the frame.
 
+mod access;
+mod array_formats;
 mod arrays;
 mod attrib_stacks;
 mod batch;
 mod decode;
 mod draws;
+mod group;
 mod immediate;
+mod indexed;
 mod lists;
 mod objects;
 mod pending;
 mod programs;
+pub mod range;
 mod regions;
 mod settings;
+pub mod suspects;
+mod units;
 
-pub use immediate::floats;
-
-use crate::form::{Frame, Run, Span, Step, Traffic};
-use crate::mesh::Mesh;
-use crate::state::{Block, Owner, State};
-use crate::suspects::Suspects;
-use crate::wants::Wants;
+use crate::glsl::Dialect;
+use crate::ir::access::Access;
+use crate::ir::frame::{Frame, Run, Span, Step, Traffic};
+use crate::ir::mesh::Mesh;
+use crate::ir::state::{Block, Owner, State};
+use crate::ir::wants::Wants;
+use crate::lift::suspects::Suspects;
 use attrib_stacks::{SavedClient, SavedServer};
 use glapi::state::Key;
 use glapi::{Effect, Slot, Version, f, gl};
+use glstate::{ContextChange, ContextId, Contexts, Model, Position};
+use group::Group;
 use immediate::{Primitive, fits_in_primitive};
-use objects::Group;
 use reel::{Call, Calls};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 #[derive(Default)]
 struct Context {
-    id: u32,
-    group: u32,
     version: Version,
+    dialect: Rc<Dialect>,
     state: State,
     vertex_arrays: FxHashMap<u32, arrays::VertexArray>,
     saved: Vec<SavedServer>,
@@ -51,9 +59,10 @@ struct Context {
     captures_vertices: bool,
     /// Queries that count what is drawn, and conditional rendering.
     open_queries: u32,
-    has_pipeline: bool,
-    /// Some state has been set for one draw buffer or viewport alone.
-    has_indexed_state: bool,
+    /// Some state has been set that neither the model nor the probe knows, such as a viewport's swizzle.
+    has_unknown_state: bool,
+    /// The keys that have ever been set for single draw buffers or viewports.
+    indexed_keys: BTreeSet<Key>,
     /// Leaving the current program does more than select another: it is deleted and then goes, or another
     /// context may have changed it.
     program_is_pinned: bool,
@@ -67,10 +76,8 @@ struct Context {
 pub struct Lifter {
     pub wants: Wants,
     pub suspects: Suspects,
-    context: Context,
-    group: Group,
-    contexts: FxHashMap<u32, Context>,
-    groups: FxHashMap<u32, Group>,
+    model: Model,
+    contexts: Contexts<Context, Group>,
     /// Equal meshes are kept once, until [`Lifter::forget_meshes`].
     meshes: FxHashMap<u64, Rc<Mesh>>,
     pub mesh_bytes: usize,
@@ -93,6 +100,9 @@ pub struct Lifter {
     origin: usize,
     is_suspect: bool,
     muted: bool,
+    /// Whether the frame is wanted, and what its call reads and writes if the graph is too.
+    is_lifting: bool,
+    access: Option<Access>,
     primitive: Option<Primitive>,
     /// The `reelClientMemory` events of the draw that follows.
     client_memory: Vec<Span>,
@@ -103,9 +113,10 @@ pub struct Lifter {
 
 impl Lifter {
     pub fn lift(&mut self, number: u64, calls: &Rc<Calls>) -> Frame {
+        self.is_lifting = !self.muted;
         (self.list_calls, self.last_draw) = (0, (usize::MAX, 0));
         for (index, stays) in self.pending.frame(calls).into_iter().enumerate() {
-            self.origin = index;
+            (self.origin, self.model.now) = (index, Position { frame: number, call: index });
             self.is_suspect = stays || self.suspects.include(number, index, calls.len(), calls.get(index).func);
             self.call(calls, index);
             if stays && self.is_empty && self.primitive.is_none() {
@@ -122,23 +133,23 @@ impl Lifter {
 
     /// After a barrier that the driver may have left other current values and materials at than GL says.
     fn forget_values(&mut self) {
-        let state = &mut self.context.state;
+        let state = &mut self.contexts.current.state;
         state.forget_current(Slot::GENERIC0.bit() - 1);
         state.settings.forget(|key, _| key.family == f::glMaterialf);
         self.start = state.clone();
     }
 
     /// Brings the model past a frame that is not wanted.
-    pub fn follow(&mut self, calls: &Rc<Calls>) {
+    pub fn follow(&mut self, number: u64, calls: &Rc<Calls>) {
         self.muted = true;
-        self.lift(0, calls);
+        self.lift(number, calls);
         self.muted = false;
-        self.start = self.context.state.clone();
+        self.start = self.contexts.current.state.clone();
     }
 
     /// The context that is current after the frames so far.
-    pub fn context(&self) -> u32 {
-        self.context.id
+    pub fn context(&self) -> ContextId {
+        self.contexts.id()
     }
 
     pub fn forget_meshes(&mut self) {
@@ -163,10 +174,10 @@ impl Lifter {
             return;
         }
         let span = Span::one(calls, index);
-        if call.func == f::reelClientMemory && !self.context.in_barrier_primitive {
+        if call.func == f::reelClientMemory && !self.contexts.current.in_barrier_primitive {
             return span.append_to(&mut self.client_memory);
         }
-        let compiling = self.context.compiling.is_some() && self.list_depth == 0;
+        let compiling = self.contexts.current.compiling.is_some() && self.list_depth == 0;
         if compiling && call.func.listed {
             let runs_now = self.compile(call);
             self.barrier(span.clone(), |lifter| {
@@ -174,7 +185,11 @@ impl Lifter {
                     lifter.dispatch(span, call)
                 }
             });
-        } else if compiling || self.is_suspect || self.context.in_barrier_primitive || self.context.lost {
+        } else if compiling
+            || self.is_suspect
+            || self.contexts.current.in_barrier_primitive
+            || self.contexts.current.lost
+        {
             self.barrier(span.clone(), |lifter| lifter.dispatch(span, call));
         } else {
             self.dispatch(span, call);
@@ -190,14 +205,26 @@ impl Lifter {
                         .data(slot)
                         .is_some_and(|data| call.func.slots[slot].bytes(call.words) > Some(data.len() as u64)))
         };
-        let is_misplaced = self.context.in_barrier_primitive && !fits_in_primitive(call.func);
+        let is_misplaced = self.contexts.current.in_barrier_primitive && !fits_in_primitive(call.func);
         if is_misplaced || (0..call.words.len()).any(is_unread) {
             return self.barrier(span, |_| {});
         }
+        self.model.bind(call);
+        if call.func.work.touches_contents() {
+            self.with_access(call, |lifter| lifter.take_in(span, call));
+        } else {
+            self.take_in(span, call);
+        }
+    }
+
+    fn take_in(&mut self, span: Span, call: Call) {
         match (call.func.effect, call.func.canonical) {
             (Effect::Query, _) => self.idle(span, "queries dropped"),
             (_, f::glLockArraysEXT | f::glUnlockArraysEXT) => self.idle(span, "array locks dropped"),
             (Effect::Set { .. }, _) => self.set(span, call),
+            (Effect::SetIndexed { .. }, _) => self.set_indexed(span, call),
+            (Effect::BindUnits, _) => self.bind_units(span, call),
+            (Effect::ArrayFormat, _) => self.array_format(span, call),
             (Effect::Select, _) => self.select(span, call),
             (Effect::Matrix(op), _) => self.matrix(span, call, op),
             (Effect::Uniform, _) => self.uniform(span, call),
@@ -208,6 +235,9 @@ impl Lifter {
             (_, f::glEnableVertexAttribArray | f::glDisableVertexAttribArray | f::glVertexAttribDivisor) => {
                 self.array_switch(span, call)
             }
+            (Effect::Rasterize, _) if call.func.position("x1").or(call.func.position("v1")).is_some() => {
+                self.rectangle(span, call)
+            }
             (_, f::glBegin) => self.begin(span, call),
             (_, f::glPopAttrib) => self.pop_attrib(span, call),
             (_, f::glCallList | f::glCallLists) => self.call_lists(span, call),
@@ -217,36 +247,35 @@ impl Lifter {
         }
     }
 
-    /// What the model has to learn from a call that it does not take in.
-    fn unmodelled(&mut self, call: Call) {
-        let context = &mut self.context;
-        match call.func.canonical {
-            f::reelContext => {
-                let group = if call.u32(1) == context.id { Some(&*context) } else { self.contexts.get(&call.u32(1)) };
-                let (id, group) =
-                    (call.u32(0), group.filter(|_| call.u32(1) != 0).map_or(call.u32(0), |shared| shared.group));
-                let state = State { current: immediate::initial_values(), ..State::default() };
-                self.contexts.insert(id, Context { id, group, state, ..Context::default() });
+    fn follow_contexts(&mut self, call: Call) {
+        match self.contexts.follow(call) {
+            Some(ContextChange::Created(id)) => {
+                if let Some(context) = self.contexts.get_mut(id) {
+                    context.state.current = immediate::initial_values();
+                }
             }
-            f::reelDestroyContext => {
-                self.contexts.remove(&call.u32(0));
-                self.groups.retain(|id, _| self.contexts.values().any(|context| context.group == *id));
-            }
-            f::reelMakeCurrent if call.u32(0) != context.id => {
-                let mut next = self.contexts.remove(&call.u32(0)).unwrap_or_default();
+            Some(ContextChange::Switched) => {
+                let Context { state, program_is_pinned, arrays_are_pinned, .. } = &mut self.contexts.current;
                 // Binding an object again is how a context gets to see another's changes to it.
-                next.state
-                    .settings
-                    .forget(|_, setting| setting.call().func.slots.iter().any(|slot| slot.class.is_some()));
-                next.state.regions = Block::default();
-                next.program_is_pinned = next.state.selectors.program != 0;
-                next.arrays_are_pinned = next.state.selectors.vertex_array != 0;
-                let last = std::mem::replace(context, next);
-                self.groups.insert(last.group, std::mem::take(&mut self.group));
-                self.group = self.groups.remove(&context.group).unwrap_or_default();
-                self.contexts.insert(last.id, last);
+                state.settings.forget(|_, setting| setting.call().func.slots.iter().any(|slot| slot.class.is_some()));
+                state.regions = Block::default();
+                *program_is_pinned = state.selectors.program != 0;
+                *arrays_are_pinned = state.selectors.vertex_array != 0;
             }
-            f::reelDriver => context.version = Version::parse(&String::from_utf8_lossy(call.bytes(2))),
+            Some(ContextChange::Destroyed(_)) | None => {}
+        }
+    }
+
+    /// What the lifter has to learn from a call that it does not take in.
+    fn unmodelled(&mut self, call: Call) {
+        self.follow_contexts(call);
+        let (group, context) = (self.contexts.group(), &mut self.contexts.current);
+        match call.func.canonical {
+            f::reelDriver => {
+                context.version = Version::parse(&String::from_utf8_lossy(call.bytes(2)));
+                let extensions = String::from_utf8_lossy(call.bytes(3)).into_owned();
+                context.dialect = Rc::new(Dialect { is_es: context.version.es, extensions });
+            }
             f::glEnd => context.in_barrier_primitive = false,
             f::glArrayElement => context.state.current = Block::default(),
             f::glBeginTransformFeedback => context.captures_vertices = true,
@@ -256,7 +285,6 @@ impl Lifter {
             f::glEndQuery | f::glEndQueryIndexed | f::glEndConditionalRender => {
                 context.open_queries = context.open_queries.saturating_sub(1)
             }
-            f::glBindProgramPipeline => context.has_pipeline = call.u32(0) != 0,
             f::glRenderMode => context.captures_vertices = call.u32(0) != gl::RENDER,
             f::glNewList | f::glEndList | f::glDeleteLists | f::glListBase => self.manage_lists(call),
             f::glPushAttrib | f::glPushClientAttrib | f::glPopClientAttrib => self.attrib_stack(call),
@@ -264,7 +292,7 @@ impl Lifter {
                 context.lost = true
             }
             _ => {
-                self.group.follow_programs(call, context.group, context.version);
+                self.contexts.shared.follow_programs(call, group, &context.dialect);
                 self.follow_objects(call);
             }
         }
@@ -288,23 +316,24 @@ impl Lifter {
                 let objects =
                     changed.into_iter().map(|(owner, start)| (owner, start, self.block(owner).clone())).collect();
                 let (start, end, steps) =
-                    (self.start.clone(), self.context.state.clone(), std::mem::take(&mut self.steps));
+                    (self.start.clone(), self.contexts.current.state.clone(), std::mem::take(&mut self.steps));
                 self.runs.push(Run {
-                    context: self.context.id,
-                    version: self.context.version,
+                    context: self.context(),
+                    version: self.contexts.current.version,
                     start,
                     end,
                     objects,
                     steps,
                     barrier: spans,
                     origin: self.origin,
+                    operations: Vec::new(),
                 });
             }
         }
         self.muted = true;
         effects(self);
         self.muted = false;
-        self.start = self.context.state.clone();
+        self.start = self.contexts.current.state.clone();
         self.is_empty = true;
     }
 
@@ -338,8 +367,8 @@ impl Lifter {
 
     fn block(&mut self, owner: Owner) -> &mut Block {
         match owner {
-            Owner::Program(name) => &mut self.group.programs.entry(name).or_default().uniforms,
-            Owner::VertexArray(name) => &mut self.context.vertex_arrays.entry(name).or_default().block,
+            Owner::Program(name) => &mut self.contexts.shared.programs.entry(name).or_default().uniforms,
+            Owner::VertexArray(name) => &mut self.contexts.current.vertex_arrays.entry(name).or_default().block,
         }
     }
 

@@ -1,65 +1,13 @@
 //! What barriers do to objects: buffer contents, programs, deletions, and state that becomes unknown.
 
-use super::lists::List;
-use super::programs::ProgramObject;
+use super::group::names;
 use super::{Context, Lifter};
-use crate::matrix::Matrices;
-use crate::state::{Block, INDEX_BUFFER, Setting};
+use crate::ir::matrix::Matrices;
+use crate::ir::state::{Block, Setting};
 use glapi::state::Key;
 use glapi::{Area, Class, Effect, f, gl};
+use glstate::ContextId;
 use reel::{Call, Memory};
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::rc::Rc;
-
-pub struct Buffer {
-    pub memory: Memory,
-    /// Only vertex and index fetches read it.
-    pub only_geometry: bool,
-    pub holds_uniforms: bool,
-    /// Then `memory` may be out of date.
-    pub written_by_gpu: bool,
-}
-
-impl Default for Buffer {
-    fn default() -> Self {
-        Buffer { memory: Memory::default(), only_geometry: true, holds_uniforms: false, written_by_gpu: false }
-    }
-}
-
-/// The objects of a share group.
-#[derive(Default)]
-pub struct Group {
-    pub buffers: FxHashMap<u32, Buffer>,
-    pub programs: FxHashMap<u32, ProgramObject>,
-    pub textures: FxHashMap<u32, Block>,
-    pub lists: FxHashMap<u32, Rc<List>>,
-    /// With the context, for a class that is not shared.
-    pub bound_before: FxHashSet<(Class, u32, u32)>,
-}
-
-impl Group {
-    pub fn bound_buffer(&mut self, target: u32, name: u32) {
-        if name != 0 {
-            let buffer = self.buffers.entry(name).or_default();
-            buffer.only_geometry &= matches!(target, gl::ARRAY_BUFFER | gl::ELEMENT_ARRAY_BUFFER);
-            buffer.holds_uniforms |= target == gl::UNIFORM_BUFFER;
-            buffer.written_by_gpu |= !matches!(
-                target,
-                gl::ARRAY_BUFFER
-                    | gl::ELEMENT_ARRAY_BUFFER
-                    | gl::UNIFORM_BUFFER
-                    | gl::COPY_READ_BUFFER
-                    | gl::COPY_WRITE_BUFFER
-            );
-        }
-    }
-}
-
-/// The names of a class among a call's arguments.
-pub fn names(call: Call, class: Class) -> impl Iterator<Item = u32> {
-    let slots = (0..call.words.len()).filter(move |&slot| call.func.slots[slot].class == Some(class));
-    slots.flat_map(move |slot| call.elements(slot)).map(|name| name as u32).filter(|&name| name != 0)
-}
 
 impl Context {
     /// Deleting an object unbinds it from the current context and from its bound vertex array object.
@@ -100,37 +48,19 @@ impl Context {
 }
 
 impl Lifter {
-    /// The buffer that is bound to a target, if that is known.
+    /// The name of the buffer that is bound to a target. `None` also if that name now means another buffer.
     pub(super) fn buffer_at(&self, target: u32) -> Option<u32> {
-        let state = &self.context.state;
-        let setting = match target {
-            gl::ARRAY_BUFFER => return Some(state.selectors.array_buffer),
-            gl::ELEMENT_ARRAY_BUFFER => self
-                .context
-                .vertex_arrays
-                .get(&state.selectors.vertex_array)
-                .filter(|object| !object.opaque)?
-                .block
-                .get(INDEX_BUFFER),
-            _ => state.settings.get(Key::new(f::glBindBuffer, target, 0)),
-        };
-        names(setting?.call(), Class::Buffer).next()
+        let buffer = self.model.bound(Class::Buffer, target)?;
+        (!buffer.is_deleted.get()).then_some(buffer.id.name)
     }
 
     /// Changes the contents of the buffer that an argument names, directly or by its target.
     fn write_buffer(&mut self, call: Call, slot: usize, write: impl Fn(&mut Memory)) {
         let name =
             if call.func.slots[slot].class.is_some() { Some(call.u32(slot)) } else { self.buffer_at(call.u32(slot)) };
-        self.context.state.regions.forget(|key, _| name.is_none_or(|name| name == key.which[0]));
-        match name {
-            Some(name) => write(&mut self.group.buffers.entry(name).or_default().memory),
-            // It may be any buffer that was ever bound to that target.
-            None => (self
-                .group
-                .buffers
-                .values_mut()
-                .filter(|buffer| !buffer.only_geometry || call.u32(slot) == gl::ELEMENT_ARRAY_BUFFER))
-            .for_each(|buffer| buffer.memory = Memory::default()),
+        self.contexts.current.state.regions.forget(|key, _| name.is_none_or(|name| name == key.which[0]));
+        if let Some(name) = name {
+            write(&mut self.contexts.shared.buffers.entry(name).or_default().memory);
         }
     }
 
@@ -159,7 +89,7 @@ impl Lifter {
             | f::glUnmapNamedBuffer => {}
             _ if call.func.effect == Effect::Delete => self.delete(call),
             _ => {
-                names(call, Class::Buffer).for_each(|name| self.group.bound_buffer(gl::NONE, name));
+                names(call, Class::Buffer).for_each(|name| self.contexts.shared.bound_buffer(gl::NONE, name));
                 if let Effect::Clobbers(area) = call.func.effect {
                     self.clobber(call, area);
                 }
@@ -169,45 +99,47 @@ impl Lifter {
 
     fn delete(&mut self, call: Call) {
         let Some(class) = call.func.slots.iter().find_map(|param| param.class) else { return };
-        let (context, group) = (&mut self.context, &mut self.group);
+        let owner = if class.is_shared() { ContextId::NONE } else { self.context() };
         for name in names(call, class) {
-            group.bound_before.remove(&(class, if class.is_shared() { 0 } else { context.id }, name));
+            let group = &mut self.contexts.shared;
+            group.bound_before.remove(&(class, owner, name));
             match class {
                 Class::Texture => _ = group.textures.remove(&name),
                 Class::Buffer => _ = group.buffers.remove(&name),
                 _ => {}
             }
-            context.unbind(class, name, true);
-            let sharing = self.contexts.values_mut().filter(|other| class.is_shared() && other.group == context.group);
-            sharing.for_each(|other| other.unbind(class, name, false));
+            self.contexts.current.unbind(class, name, true);
+            self.contexts
+                .sharing_mut()
+                .filter(|_| class.is_shared())
+                .for_each(|other| other.unbind(class, name, false));
         }
     }
 
     fn clobber(&mut self, call: Call, area: Area) {
         let hits = |part: Area| area == part || area == Area::Everything;
-        self.context.has_indexed_state |=
+        self.contexts.current.has_unknown_state |=
             area == Area::Settings && call.func.slots.iter().all(|param| param.class.is_none());
         if hits(Area::Settings) {
-            self.context.state.settings = Block::default();
+            self.contexts.current.state.settings = Block::default();
         }
         if hits(Area::Matrices) {
-            self.context.state.matrices = Matrices::all(None);
+            self.contexts.current.state.matrices = Matrices::all(None);
         }
         if hits(Area::Textures) {
-            self.group.textures.clear();
+            self.contexts.shared.textures.clear();
         }
         if hits(Area::Uniforms) {
-            self.group.forget_uniforms();
+            self.contexts.shared.forget_uniforms();
         }
         if area == Area::Arrays {
-            let name = names(call, Class::VertexArray).next().unwrap_or(self.context.state.selectors.vertex_array);
-            self.context
-                .vertex_arrays
-                .insert(name, super::arrays::VertexArray { block: Block::default(), opaque: true });
+            let name =
+                names(call, Class::VertexArray).next().unwrap_or(self.contexts.current.state.selectors.vertex_array);
+            self.forget_arrays(name);
         }
         if area == Area::Everything {
-            self.context.state.current = Block::default();
-            self.context.state.regions = Block::default();
+            self.contexts.current.state.current = Block::default();
+            self.contexts.current.state.regions = Block::default();
         }
     }
 }

@@ -10,8 +10,9 @@
 //! What such a program shows depends on its exact calls, from the draw before to the draw after.
 
 use super::immediate::slot_of;
-use crate::state::digest;
-use glapi::{Effect, Slot, f, gl};
+use crate::ir::digest::digest;
+use glapi::{Drawn, Effect, Slot, f, gl};
+use glstate::{ContextChange, Contexts};
 use reel::event::list_offsets;
 use reel::{Call, Calls};
 use rustc_hash::FxHashMap;
@@ -76,10 +77,8 @@ struct Context {
 
 #[derive(Default)]
 pub struct Pending {
-    context: Context,
-    id: u32,
-    others: FxHashMap<u32, Context>,
-    lists: FxHashMap<u32, Rc<[Event]>>,
+    /// With the events of each display list.
+    contexts: Contexts<Context, FxHashMap<u32, Rc<[Event]>>>,
 }
 
 const BOTH: u32 = gl::CURRENT_BIT | gl::LIGHTING_BIT;
@@ -98,7 +97,7 @@ impl Context {
                 (slot, in_primitive) => (!in_primitive && slot < Slot::GENERIC0).then_some(Event::OtherValue),
             },
             _ if self.in_primitive => None,
-            (Effect::Draw(_), _) => Some(Event::Draw),
+            _ if call.func.work.draws == Some(Drawn::Geometry) => Some(Event::Draw),
             (Effect::Set { family: f::glMaterialf, .. }, _) => Some(Event::Material),
             _ if is_switch && call.u32(0) == gl::LIGHTING => Some(Event::Lighting(call.func == f::glEnable)),
             _ if is_switch && call.u32(0) == gl::COLOR_MATERIAL => Some(Event::Follow(call.func == f::glEnable)),
@@ -200,7 +199,11 @@ fn is_state(call: Call) -> bool {
     match call.func.effect {
         Effect::Set { family, .. } => family != f::glTexParameterf,
         Effect::Query | Effect::Select | Effect::Matrix(_) | Effect::Uniform | Effect::Array(_) => true,
-        Effect::Attribute { .. } | Effect::Draw(_) => true,
+        Effect::SetIndexed { .. }
+        | Effect::BindUnits
+        | Effect::ArrayFormat
+        | Effect::Attribute { .. }
+        | Effect::Draw(_) => true,
         _ => matches!(
             call.func.canonical,
             f::glBegin | f::glEnd | f::glEnableClientState | f::glDisableClientState | f::glPushAttrib | f::glPopAttrib
@@ -212,7 +215,7 @@ impl Pending {
     /// For each call of the next frame, whether it has to stay as it is.
     pub fn frame(&mut self, calls: &Calls) -> Vec<bool> {
         let mut stays = vec![false; calls.len()];
-        for context in self.others.values_mut().chain([&mut self.context]) {
+        for context in self.contexts.iter_mut() {
             context.last_draw = 0;
             context.pushed.iter_mut().for_each(|pushed| pushed.at = 0);
         }
@@ -221,9 +224,10 @@ impl Pending {
         // All calls from here to the last that was found to stay do so too.
         let mut settled = 0..0;
         for (at, call) in calls.iter().enumerate() {
-            let continues = self.context.in_primitive || at > 0 && calls.get(at - 1).func == f::reelClientMemory;
+            let continues =
+                self.contexts.current.in_primitive || at > 0 && calls.get(at - 1).func == f::reelClientMemory;
             start = if continues { start } else { at };
-            let held = self.context.holds.then_some(start);
+            let held = self.contexts.current.holds.then_some(start);
             if let Some(from) = self.call(call, start).into_iter().chain(held).min() {
                 let fresh = if settled.contains(&from) { settled.end } else { from };
                 stays[fresh..=at].fill(true);
@@ -234,16 +238,15 @@ impl Pending {
     }
 
     fn call(&mut self, call: Call, at: usize) -> Option<usize> {
-        let context = &mut self.context;
+        if self.contexts.follow(call) == Some(ContextChange::Switched) {
+            return None;
+        }
+        let context = &mut self.contexts.current;
         match call.func {
-            f::reelMakeCurrent if call.u32(0) != self.id => {
-                let next = self.others.remove(&call.u32(0)).unwrap_or_default();
-                self.others.insert(std::mem::replace(&mut self.id, call.u32(0)), std::mem::replace(context, next));
-                return None;
-            }
-            f::reelDestroyContext => _ = self.others.remove(&call.u32(0)),
             f::glNewList => context.compiling = Some((call.u32(0), call.u32(1) == gl::COMPILE_AND_EXECUTE, Vec::new())),
-            f::glEndList => self.lists.extend(context.compiling.take().map(|(name, _, events)| (name, events.into()))),
+            f::glEndList => {
+                self.contexts.shared.extend(context.compiling.take().map(|(name, _, events)| (name, events.into())))
+            }
             _ => {}
         }
         context.had_barrier |= !is_state(call);
@@ -267,14 +270,14 @@ impl Pending {
     fn follow(&mut self, event: Event, at: usize, depth: usize, budget: &mut usize) -> Option<usize> {
         *budget = budget.checked_sub(1)?;
         if let Event::List(name) = event {
-            let events = self.lists.get(&name).filter(|_| depth < LIST_DEPTH)?.clone();
+            let events = self.contexts.shared.get(&name).filter(|_| depth < LIST_DEPTH)?.clone();
             let events = events.iter().take(*budget);
             return events.filter_map(|&event| self.follow(event, at, depth + 1, budget)).min();
         }
-        let from = self.context.follow(event, at);
+        let from = self.contexts.current.follow(event, at);
         // What was pending before a list can still matter after its draws.
         if event == Event::Draw && depth == 0 {
-            self.context.last_draw = at;
+            self.contexts.current.last_draw = at;
         }
         from
     }

@@ -1,95 +1,77 @@
 //! GLSL shaders and programs: their sources, and how each was linked.
 
-use super::objects::{Group, names};
-use crate::glsl::{Program, Stage};
-use crate::state::{Block, digest};
-use glapi::{Class, Version, f};
-use reel::{Call, Calls, event};
-use rustc_hash::FxHashMap;
-use std::collections::BTreeSet;
+use super::group::{Group, ProgramObject, names};
+use crate::glsl::Dialect;
+use crate::glsl::usage::{self, Shader};
+use crate::ir::digest::digest;
+use crate::ir::program::Stage;
+use crate::ir::state::Block;
+use glapi::{Class, f};
+use glstate::GroupId;
+use reel::{Call, event};
 use std::rc::Rc;
-
-/// GLSL inputs that change when geometry moves within a buffer or joins another draw.
-const NUMBERING: [&str; 5] = ["gl_VertexID", "gl_PrimitiveID", "gl_BaseVertex", "gl_BaseInstance", "gl_DrawID"];
-
-/// A GLSL program or shader.
-#[derive(Default)]
-pub struct ProgramObject {
-    pub uniforms: Block,
-    /// For the location of an array's element, that of the next one.
-    pub next_element: FxHashMap<u32, u32>,
-    last_location: u32,
-    pub counts_vertices: bool,
-    /// Then draws use it while it is not current.
-    pub in_pipeline: bool,
-    /// What a copy of the linked program can be made from.
-    pub shader: Option<Rc<Program>>,
-    attached: BTreeSet<u32>,
-    before_link: Calls,
-    /// Of a shader: its kind, its last source, and the one that was compiled.
-    kind: u32,
-    source: Option<Rc<str>>,
-    compiled: Option<Rc<str>>,
-}
 
 impl Group {
     pub fn forget_uniforms(&mut self) {
-        self.programs.values_mut().for_each(|program| (program.uniforms, program.shader) = (Block::default(), None));
+        self.programs.values_mut().for_each(|program| (program.uniforms, program.program) = (Block::default(), None));
     }
 
     fn program(&mut self, name: u32) -> &mut ProgramObject {
         self.programs.entry(name).or_default()
     }
 
-    /// `None` is for a binary.
-    fn set_source(&mut self, name: u32, source: Option<Rc<str>>) {
-        let shader = self.program(name);
-        shader.counts_vertices = source.as_ref().is_none_or(|text| NUMBERING.iter().any(|input| text.contains(input)));
-        shader.source = source;
-    }
-
-    fn link(&mut self, name: u32, group: u32, version: Version) {
+    fn link(&mut self, name: u32, group: GroupId) {
         let attached = self.program(name).attached.clone();
-        let parts = || attached.iter().filter_map(|part| self.programs.get(part));
-        let counts_vertices = parts().any(|part| part.counts_vertices);
-        let stages: Option<Vec<_>> =
-            parts().map(|part| Some(Stage { kind: part.kind, source: part.compiled.clone()? })).collect();
-        let program = self.program(name);
-        program.counts_vertices |= counts_vertices;
-        program.shader = stages.filter(|stages| !stages.is_empty()).map(|stages| {
-            Rc::new(Program::new(digest((group, name)), version.es, stages, program.before_link.clone()))
-        });
+        let shaders =
+            Vec::from_iter(attached.iter().filter_map(|part| Some(self.programs.get(part)?.compiled.clone())));
+        let object = self.program(name);
+        object.add_linked(shaders.clone());
+        let shaders = shaders.into_iter().collect::<Option<Vec<_>>>().filter(|shaders| !shaders.is_empty());
+        object.program =
+            shaders.map(|shaders| Rc::new(usage::link(digest((group, name)), shaders, object.before_link.clone())));
     }
 
-    pub fn follow_programs(&mut self, call: Call, group: u32, version: Version) {
+    pub fn follow_programs(&mut self, call: Call, group: GroupId, dialect: &Rc<Dialect>) {
         let source = || Some(String::from_utf8_lossy(&event::texts(call.bytes(2))?.concat()).into());
+        let compile =
+            |kind, source: Option<Rc<str>>| Some(Shader::new(Stage { kind, source: source? }, dialect.clone()));
         match call.func.canonical {
             f::glCreateProgram => _ = self.programs.insert(call.u32(0), ProgramObject::default()),
             f::glCreateShader => {
                 _ = self.programs.insert(call.u32(1), ProgramObject { kind: call.u32(0), ..ProgramObject::default() })
             }
-            f::glShaderSource => self.set_source(call.u32(0), source()),
-            f::glShaderBinary => names(call, Class::Program).for_each(|name| self.set_source(name, None)),
-            f::glCompileShader => self.program(call.u32(0)).compiled = self.program(call.u32(0)).source.clone(),
+            f::glShaderSource => self.program(call.u32(0)).source = source(),
+            f::glShaderBinary => {
+                for name in names(call, Class::Program) {
+                    (self.program(name).source, self.program(name).compiled) = (None, None);
+                }
+            }
+            f::glCompileShader => {
+                let object = self.program(call.u32(0));
+                object.compiled = compile(object.kind, object.source.clone());
+            }
             f::glCreateShaderProgramv => {
-                self.programs.remove(&call.u32(3));
-                self.set_source(call.u32(3), source());
+                let linked = vec![compile(call.u32(0), source())];
+                self.programs.insert(call.u32(3), ProgramObject { linked, ..ProgramObject::default() });
             }
             f::glAttachShader => _ = self.program(call.u32(0)).attached.insert(call.u32(1)),
             f::glDetachShader => _ = self.program(call.u32(0)).attached.remove(&call.u32(1)),
             // Draws through a pipeline have program 0.
             f::glUseProgramStages => {
                 self.program(call.u32(2)).in_pipeline = true;
-                self.program(0).counts_vertices |= self.program(call.u32(2)).counts_vertices;
+                let linked = self.program(call.u32(2)).linked.clone();
+                self.program(0).add_linked(linked);
             }
             f::reelAttribute | f::glBindFragDataLocation | f::glBindFragDataLocationIndexed => {
                 self.program(call.u32(0)).before_link.extend([call])
             }
             f::glLinkProgram | f::reelLoadBinary => {
-                self.link(call.u32(0), group, version);
+                self.link(call.u32(0), group);
                 let program = self.program(call.u32(0));
-                program.counts_vertices |= call.func.is_event();
-                program.shader.take_if(|_| call.func.is_event());
+                if call.func.is_event() {
+                    program.add_linked([None]);
+                    program.program = None;
+                }
                 program.uniforms = Block::default();
                 program.next_element.clear();
             }
@@ -101,7 +83,7 @@ impl Group {
                     }
                     program.last_location = call.u32(1);
                 }
-                program.shader.iter_mut().for_each(|shader| Rc::make_mut(shader).follow(call));
+                program.program.iter_mut().for_each(|shader| Rc::make_mut(shader).follow(call));
             }
             _ => {}
         }

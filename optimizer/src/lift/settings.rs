@@ -1,33 +1,33 @@
 //! Follows the calls that set a context's state, its matrices and its programs' uniforms.
 
-use super::immediate::floats;
 use super::{Context, Lifter};
-use crate::form::Span;
-use crate::matrix::{Matrix, Stack, StackId};
-use crate::state::{CURRENT_VALUE, INDEX_BUFFER, Needs, Owner, Setting, State, floats_call, slot_key};
+use crate::ir::frame::Span;
+use crate::ir::matrix::{Matrix, Stack, StackId};
+use crate::ir::state::{CURRENT_VALUE, INDEX_BUFFER, Needs, Owner, Setting, State, floats, floats_call, slot_key};
 use glapi::state::{Key, captures_modelview, keys, tracked_material};
 use glapi::{Class, Effect, MatrixOp, Slot, f, gl};
+use glstate::ContextId;
 use reel::Call;
 use std::rc::Rc;
 
 impl Lifter {
     /// The first binding of a name creates its object, so it cannot be dropped.
-    fn binds_new_name(&mut self, call: Call) -> bool {
+    pub(super) fn binds_new_name(&mut self, call: Call) -> bool {
         let named =
             call.func.slots.iter().zip(call.words).filter(|(param, name)| param.pointer.is_none() && **name != 0);
         named.filter_map(|(param, &name)| Some((param.class?, name as u32))).any(|(class, name)| {
-            let owner = if class.is_shared() { 0 } else { self.context.id };
-            self.group.bound_before.insert((class, owner, name))
+            let owner = if class.is_shared() { ContextId::NONE } else { self.context() };
+            self.contexts.shared.bound_before.insert((class, owner, name))
         })
     }
 
     pub(super) fn set(&mut self, span: Span, call: Call) {
-        let unit = self.context.state.selectors.texture_unit;
+        let unit = self.contexts.current.state.selectors.texture_unit;
         let keys = keys(call.func, call.words, unit);
         let key = keys[0];
         let mut creates = self.binds_new_name(call);
         if matches!(key.family, f::glBindBuffer | f::glBindBufferBase) {
-            self.group.bound_buffer(key.which[0], call.u32(call.func.position("buffer").unwrap_or(1)));
+            self.contexts.shared.bound_buffer(key.which[0], call.u32(call.func.position("buffer").unwrap_or(1)));
             creates |= self.has_stale_regions();
         }
         match (key.family, key.which[0]) {
@@ -35,7 +35,7 @@ impl Lifter {
             (f::glEnable, cap) if Slot::of_cap(cap, 0).is_some() => self.array_switch(span, call),
             (f::glEnable, gl::COLOR_MATERIAL) | (f::glColorMaterial, _) => self.color_material(span, call),
             (f::glBindBuffer, gl::ARRAY_BUFFER) => {
-                self.change(span, creates, |lifter| lifter.context.state.selectors.array_buffer = call.u32(1))
+                self.change(span, creates, |lifter| lifter.contexts.current.state.selectors.array_buffer = call.u32(1))
             }
             (f::glBindBuffer, gl::ELEMENT_ARRAY_BUFFER) => {
                 self.array_state(span, call, creates, Some(INDEX_BUFFER), Needs::default())
@@ -43,18 +43,21 @@ impl Lifter {
             // A binding of this kind belongs to the transform feedback object.
             (f::glBindBuffer | f::glBindBufferBase, gl::TRANSFORM_FEEDBACK_BUFFER) => self.barrier(span, |_| {}),
             _ => {
-                let modelview =
-                    captures_modelview(key).then(|| self.context.state.matrices.get(StackId::MODELVIEW).clone());
+                let modelview = captures_modelview(key)
+                    .then(|| self.contexts.current.state.matrices.get(StackId::MODELVIEW).clone());
                 let is_unknown = modelview.as_ref().is_some_and(|stack| stack.top().is_none());
                 self.change(span, creates || is_unknown, |lifter| {
-                    let state = &lifter.context.state;
+                    let state = &lifter.contexts.current.state;
                     lifter.learn(match key.family {
                         f::glBindFramebuffer | f::glViewport => {
                             state.settings.holds(&keys, Setting::digest_of(call, &Needs::default()))
                         }
-                        _ => keys.iter().all(|&key| state.knows(key)),
+                        _ => {
+                            keys.iter().all(|&key| state.knows(key))
+                                && !state.settings.get(key).is_some_and(|last| last.is_partial())
+                        }
                     });
-                    let context = &mut lifter.context;
+                    let context = &mut lifter.contexts.current;
                     context.ever_set.extend(&keys);
                     if is_unknown {
                         return context.state.settings.forget(|other, _| other == key);
@@ -74,22 +77,23 @@ impl Lifter {
 
     /// Draws do not carry the state of their textures, so a change is a barrier and a repeat is dropped.
     fn texture_parameter(&mut self, span: Span, call: Call, keys: Vec<Key>) {
-        let state = &self.context.state;
+        let state = &self.contexts.current.state;
+        // While the binding is not among the settings, another context may have changed the texture.
         let binding = Key { unit: Some(state.selectors.texture_unit), ..Key::new(f::glBindTexture, call.u32(0), 0) };
-        let Some(texture) = state.settings.get(binding).map(|setting| setting.call().u32(1)).filter(|&name| name != 0)
-        else {
-            return self.barrier(span, |lifter| lifter.group.textures.clear());
+        let bound = self.model.bound(Class::Texture, call.u32(0)).filter(|_| state.settings.get(binding).is_some());
+        let Some(texture) = bound.map(|texture| texture.id.name) else {
+            return self.barrier(span, |lifter| lifter.contexts.shared.textures.clear());
         };
         let digest = Setting::digest_of(call, &Needs::default());
-        let repeats = self.group.textures.get(&texture).is_some_and(|block| block.holds(&keys, digest));
+        let repeats = self.contexts.shared.textures.get(&texture).is_some_and(|block| block.holds(&keys, digest));
         self.change(span, !repeats, |lifter| {
-            lifter.group.textures.entry(texture).or_default().assign(call, keys, Needs::default())
+            lifter.contexts.shared.textures.entry(texture).or_default().assign(call, keys, Needs::default())
         });
     }
 
     /// Whether the call sets material to what it is, or material that follows the current colour.
     pub(super) fn is_idle_material(&self, call: Call) -> bool {
-        let State { selectors, settings, .. } = &self.context.state;
+        let State { selectors, settings, .. } = &self.contexts.current.state;
         let is_tracked = |key: &Key| {
             selectors.color_material && tracked_material(selectors.tracking[0], selectors.tracking[1]).contains(key)
         };
@@ -101,7 +105,7 @@ impl Lifter {
 
     /// Material that stops following the current colour keeps the last one.
     fn color_material(&mut self, span: Span, call: Call) {
-        let state = &self.context.state;
+        let state = &self.contexts.current.state;
         let (was, mut now) = (state.selectors, state.selectors);
         match call.func {
             f::glColorMaterial => now.tracking = [call.u32(0), call.u32(1)],
@@ -111,8 +115,8 @@ impl Lifter {
         let color = state.current.get(slot_key(CURRENT_VALUE, Slot::COLOR)).and_then(|setting| floats(setting.call()));
         self.change(span, releases && color.is_none(), |lifter| {
             let tracked = tracked_material(now.tracking[0], now.tracking[1]);
-            lifter.learn(!now.color_material || tracked.iter().all(|&key| lifter.context.state.knows(key)));
-            let state = &mut lifter.context.state;
+            lifter.learn(!now.color_material || tracked.iter().all(|&key| lifter.contexts.current.state.knows(key)));
+            let state = &mut lifter.contexts.current.state;
             if let Some(color) = color.filter(|_| releases) {
                 let call = floats_call(f::glMaterialfv, &was.tracking, &color);
                 state.settings.assign(
@@ -134,7 +138,7 @@ impl Lifter {
         {
             return self.barrier(span, |_| {});
         }
-        let Context { state, program_is_pinned, arrays_are_pinned, .. } = &mut self.context;
+        let Context { state, program_is_pinned, arrays_are_pinned, .. } = &mut self.contexts.current;
         let unpin = |pinned: &mut bool, bound: u32| std::mem::replace(pinned, *pinned && bound == value);
         let was_pinned = match func {
             f::glUseProgram => unpin(program_is_pinned, state.selectors.program),
@@ -143,7 +147,7 @@ impl Lifter {
         };
         let creates = func == f::glBindVertexArray && self.binds_new_name(call);
         self.change(span, creates || was_pinned, |lifter| {
-            let selectors = &mut lifter.context.state.selectors;
+            let selectors = &mut lifter.contexts.current.state.selectors;
             match func {
                 f::glActiveTexture => selectors.texture_unit = unit,
                 f::glClientActiveTexture => selectors.client_unit = unit,
@@ -155,7 +159,7 @@ impl Lifter {
     }
 
     pub(super) fn matrix(&mut self, span: Span, call: Call, op: MatrixOp) {
-        let state = &self.context.state;
+        let state = &self.contexts.current.state;
         let Some(id) = StackId::of(state.selectors.matrix_mode, state.selectors.texture_unit) else {
             return self.barrier(span, |_| {});
         };
@@ -171,21 +175,21 @@ impl Lifter {
             MatrixOp::Push | MatrixOp::Pop => after = Stack(vec![None]),
         }
         self.change(span, top.is_none() || after.top().is_none(), |lifter| {
-            lifter.context.state.matrices.set(id, Rc::new(after))
+            lifter.contexts.current.state.matrices.set(id, Rc::new(after))
         });
     }
 
     pub(super) fn uniform(&mut self, span: Span, call: Call) {
-        let current = self.context.state.selectors.program;
+        let current = self.contexts.current.state.selectors.program;
         let named = usize::from(call.func.slots[0].class == Some(Class::Program));
         let (program, location) = (if named == 1 { call.u32(0) } else { current }, call.u32(named));
         if program == 0 {
-            return self.barrier(span, |lifter| lifter.group.forget_uniforms());
+            return self.barrier(span, |lifter| lifter.contexts.shared.forget_uniforms());
         }
         let count =
             if call.func.slots[named + 1].name == "count" { (call.words[named + 1] as i64).max(0) as usize } else { 1 };
         self.uniforms.add(call);
-        let object = self.group.programs.entry(program).or_default();
+        let object = self.contexts.shared.programs.entry(program).or_default();
         let locations = std::iter::successors(Some(location), |location| object.next_element.get(location).copied());
         let keys: Vec<_> = locations
             .take(count.min(1 << 16))

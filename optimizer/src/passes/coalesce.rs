@@ -1,9 +1,10 @@
 //! Moves geometry into the shared buffers. Keeps every draw, its primitives and its place.
 
 use super::pass::{Pass, PassContext};
-use crate::form::{Draw, Frame, Geometry, Reason, Run, Source, Step, Upload};
+use crate::ir::frame::{Draw, Frame, Geometry, Run, Source, Step, Upload};
+use crate::ir::reason::Reason;
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::wants::Wants;
 use transform::{Advice, Entry, Findings, PictureClass, Section};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::OPEN_LISTS, run: coalesce };

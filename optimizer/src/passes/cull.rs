@@ -1,10 +1,12 @@
 //! Drops the draws that leave no trace. It knows what no game can, so its gain is the most that culling could give.
 
 use super::pass::{Pass, PassContext};
-use crate::facts::{DrawFacts, GRID};
-use crate::form::{Frame, Reason};
+use crate::ir::facts::DrawFacts;
+use crate::ir::footprint::GRID;
+use crate::ir::frame::Frame;
+use crate::ir::reason::Reason;
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::wants::Wants;
 use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
 
 const DROP: OptionSpec = OptionSpec::new(
@@ -45,8 +47,8 @@ pub const ENTRY: Entry = Entry {
     ],
 };
 
-fn cull(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
-    let drops_hidden = job.chosen(&ENTRY).word(&DROP) == "all";
+fn cull(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Outcome) {
+    let drops_hidden = pass_context.chosen(&ENTRY).word(&DROP) == "all";
     for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         run.stretches(|draws| {
             // For each direction of depth: the tiles in which a later draw writes it without hiding what was there.
@@ -58,7 +60,9 @@ fn cull(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
                     for (sign, tiles) in [1, -1].into_iter().zip(&mut see_through) {
                         let hides =
                             setup.covers() && setup.color_mask[..3] == [true; 3] && setup.depth_sign() == Some(sign);
-                        (setup.writes_depth && !hides || setup.tests_stencil).then(|| footprint.mark(tiles));
+                        if setup.writes_depth && !hides || setup.tests_stencil {
+                            footprint.mark(tiles);
+                        }
                     }
                 }
                 !outcome.tally(verdict)

@@ -2,9 +2,9 @@
 //! that no draw sees, are gone once a frame is lifted, which is why every list of passes includes this one.
 
 use super::pass::{Pass, PassContext};
-use crate::form::{Frame, Step};
+use crate::ir::frame::{Frame, Step};
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::wants::Wants;
 use transform::{Advice, Entry, Findings, PictureClass, Section};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::NOTHING, run: dedup };

@@ -2,15 +2,16 @@
 //! recorded or made from fixed function, is rewritten to read those. Instances are drawn in order, so neighbours
 //! may blend.
 
+use super::order::gather;
 use super::pass::{Pass, PassContext};
-use crate::form::{Draw, Frame, Instances, Reason, Run};
 use crate::glsl::instancing::Instanced;
 use crate::glsl::{Input, Reflection, Reflections};
-use crate::mesh::Mesh;
-use crate::order::gather;
+use crate::ir::digest::digest;
+use crate::ir::frame::{Draw, Frame, Instances, Run};
+use crate::ir::mesh::Mesh;
+use crate::ir::reason::Reason;
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::state::digest;
-use crate::wants::Wants;
 use glapi::{Version, gl};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -50,7 +51,7 @@ fn identify(draw: &Draw, version: Version, reflections: &mut Reflections) -> Res
     match mode {
         _ if !version.at_least(33, 30) => Err("draws in a context without instancing"),
         _ if facts.is_multipass => Err("draws that are one of several passes over a surface"),
-        gl::POINTS if draw.shader.is_none() => Err("fixed-function points"),
+        gl::POINTS if draw.program.is_none() => Err("fixed-function points"),
         _ => Ok((reflections.of(draw)?, meshes.iter().fold(mode.into(), |id, mesh| digest((id, mesh.digest))))),
     }
 }
@@ -66,11 +67,11 @@ fn copies(
     found
         .iter()
         .flatten()
-        .for_each(|(reflection, mesh)| *counts.entry((reflection.shader.id, *mesh)).or_default() += 1);
+        .for_each(|(reflection, mesh)| *counts.entry((reflection.program.id, *mesh)).or_default() += 1);
     found
         .into_iter()
         .map(|found| {
-            found.and_then(|found| if counts[&(found.0.shader.id, found.1)] > 1 { Ok(found) } else { Err(ALONE) })
+            found.and_then(|found| if counts[&(found.0.program.id, found.1)] > 1 { Ok(found) } else { Err(ALONE) })
         })
         .collect()
 }
@@ -89,13 +90,13 @@ fn survey(run: &mut Run, reflections: &mut Reflections, surveys: &mut FxHashMap<
             draws.iter().zip(copies(draws, version, reflections)).filter_map(|(draw, copy)| Some((draw, copy.ok()?)))
         {
             let values = Vec::from_iter(reflection.inputs.iter().map(|input| input.read(draw)));
-            let survey = surveys.entry(reflection.shader.id).or_insert_with(|| Survey {
+            let survey = surveys.entry(reflection.program.id).or_insert_with(|| Survey {
                 reflection: reflection.clone(),
                 differences: vec![0; values.len()],
                 slots: 0,
             });
             survey.slots |= draw.meshes().map_or(0, |(_, meshes)| meshes[0].layout.slots());
-            if let Some(last) = lasts.insert((mesh, without(draw, &reflection.inputs).look()), values.clone()) {
+            if let Some(last) = lasts.insert((mesh, without(draw, &reflection.inputs).state_digest()), values.clone()) {
                 let differ =
                     last.iter().zip(&values).map(|(last, value)| last.is_some() && value.is_some() && last != value);
                 survey.differences.iter_mut().zip(differ).for_each(|(count, differs)| *count += u64::from(differs));
@@ -105,7 +106,10 @@ fn survey(run: &mut Run, reflections: &mut Reflections, surveys: &mut FxHashMap<
 }
 
 /// One program serves all of a program's copies. What differs most often is first to get attributes.
-fn rewrite(Survey { reflection, differences, slots }: &Survey, job: &PassContext) -> Result<Instanced, Reason> {
+fn rewrite(
+    Survey { reflection, differences, slots }: &Survey,
+    pass_context: &PassContext,
+) -> Result<Instanced, Reason> {
     let mut wanted = Vec::from_iter(
         reflection.inputs.iter().zip(differences).filter(|(input, count)| **count > 0 || input.len() == 0),
     );
@@ -114,7 +118,7 @@ fn rewrite(Survey { reflection, differences, slots }: &Survey, job: &PassContext
         return Err(ALONE);
     }
     let instanced = Instanced::new(reflection, wanted.into_iter().map(|(input, _)| input.clone()).collect(), *slots)?;
-    job.links(&instanced.shader).and(Ok(instanced))
+    pass_context.links(&instanced.program).and(Ok(instanced))
 }
 
 /// A copy that is ready to be an instance.
@@ -134,7 +138,7 @@ fn join(copies: Vec<Copy>) -> Option<Draw> {
     }
     let (mode, meshes) = draw.meshes().ok().map(|(mode, meshes)| (mode, meshes.to_vec()))?;
     draw.share(mode, meshes);
-    draw.use_program(&instanced.shader);
+    draw.use_program(&instanced.program);
     draw.instances = Some(Instances {
         data: Mesh::new(instanced.layout.clone(), attributes, gl::POINTS, None),
         enables: reflection.enables.clone(),
@@ -142,19 +146,19 @@ fn join(copies: Vec<Copy>) -> Option<Draw> {
     Some(draw)
 }
 
-fn instance(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
+fn instance(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Outcome) {
     let (mut reflections, mut surveys) = (Reflections::default(), FxHashMap::default());
     frames.iter_mut().flat_map(|frame| &mut frame.runs).for_each(|run| survey(run, &mut reflections, &mut surveys));
-    let programs: FxHashMap<_, _> = surveys.iter().map(|(id, survey)| (*id, rewrite(survey, job))).collect();
+    let programs: FxHashMap<_, _> = surveys.iter().map(|(id, survey)| (*id, rewrite(survey, pass_context))).collect();
     for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         let version = run.version;
         run.stretches(|draws| {
             let prepare = |(draw, copy): (&Draw, Result<(Rc<Reflection>, u64), Reason>)| {
                 let (reflection, mesh) = copy?;
-                let instanced = programs[&reflection.shader.id].as_ref().map_err(|reason| *reason)?;
+                let instanced = programs[&reflection.program.id].as_ref().map_err(|reason| *reason)?;
                 let (attributes, rest) = (instanced.pack(draw)?, without(draw, &instanced.inputs));
                 Ok((
-                    digest((reflection.shader.id, mesh, rest.look())),
+                    digest((reflection.program.id, mesh, rest.state_digest())),
                     Copy { reflection, instanced, rest, attributes },
                 ))
             };
@@ -166,10 +170,9 @@ fn instance(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
                 .collect();
             for mut same in gather(std::mem::take(draws), keys) {
                 if same.len() == 1 {
-                    same[0]
-                        .1
-                        .is_some()
-                        .then(|| outcome.tally(Err("copies that other state or other draws keep apart")));
+                    if same[0].1.is_some() {
+                        outcome.tally(Err("copies that other state or other draws keep apart"));
+                    }
                     draws.extend(same.pop().map(|(draw, _)| draw));
                     continue;
                 }

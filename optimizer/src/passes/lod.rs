@@ -2,12 +2,13 @@
 //! size, so that its levels repeat as a game's would.
 
 use super::pass::{Pass, PassContext};
-use crate::form::{Draw, Frame, Reason};
+use super::repeats::Repeats;
 use crate::glsl::Reflections;
-use crate::mesh::Mesh;
+use crate::ir::frame::{Draw, Frame};
+use crate::ir::mesh::Mesh;
+use crate::ir::reason::Reason;
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::repeats::Repeats;
-use crate::wants::Wants;
 use glapi::{Slot, gl};
 use meshopt::SimplifyOptions;
 use rustc_hash::FxHashMap;
@@ -65,8 +66,8 @@ fn candidate(draw: &Draw, repeats: &Repeats, reflections: &mut Reflections) -> R
     }
 }
 
-fn lod(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
-    let error: f32 = job.chosen(&ENTRY).number(&ERROR).unwrap_or(1.0);
+fn lod(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Outcome) {
+    let error: f32 = pass_context.chosen(&ENTRY).number(&ERROR).unwrap_or(1.0);
     let (repeats, mut reflections, mut levels) = (Repeats::of(frames), Reflections::default(), FxHashMap::default());
     let triangles = |frame: &Frame| {
         let meshes = frame.draws().flat_map(|(_, draw)| draw.meshes().map_or(&[][..], |(_, meshes)| meshes));

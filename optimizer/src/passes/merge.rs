@@ -1,11 +1,12 @@
 //! Joins neighbouring draws that share all state. Never reorders, so blending is safe.
 
 use super::pass::{Pass, PassContext};
-use crate::form::{Draw, Frame, Geometry, Reason, Recorded, Source, Span, Step};
-use crate::mesh::{Mesh, list_mode, primitive_size};
+use crate::ir::digest::digest;
+use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Source, Span, Step};
+use crate::ir::mesh::{Mesh, list_mode, primitive_size};
+use crate::ir::reason::Reason;
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::state::digest;
-use crate::wants::Wants;
 use glapi::{f, type_bytes};
 use reel::{Calls, Value};
 use std::rc::Rc;
@@ -88,9 +89,10 @@ fn extend(last: &mut Recorded, next: &mut Recorded) -> Result<(), Reason> {
     if first.mode != second.mode || first.layout != second.layout || !is_whole(&first) || !is_whole(&second) {
         return Err(APART);
     }
+    let has_end = last.calls.iter().flat_map(Span::iter).next_back().is_some_and(|call| call.func == f::glEnd);
     match (&mut last.source, &mut next.source) {
         // Without its `glBegin`, the second starts from the values that the first leaves.
-        (Source::Immediate { leaves, .. }, Source::Immediate { leaves: later, sets_all_first: true }) => {
+        (Source::Immediate { leaves, .. }, Source::Immediate { leaves: later, sets_all_first: true }) if has_end => {
             last.calls.last_mut().ok_or(APART)?.range.end -= 1;
             next.calls[0].range.start += 1;
             last.calls.append(&mut next.calls);

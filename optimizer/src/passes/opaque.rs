@@ -2,10 +2,11 @@
 //! below 1, in any frame of the range, keeps blending on for every draw with those textures.
 
 use super::pass::{Pass, PassContext};
-use crate::form::{Draw, Frame, Reason};
+use crate::ir::frame::{Draw, Frame};
+use crate::ir::reason::Reason;
+use crate::ir::state::{Needs, words_call};
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::state::{Needs, words_call};
-use crate::wants::Wants;
 use glapi::state::Key;
 use glapi::{f, gl};
 use transform::{Advice, Entry, Findings, PictureClass, Section};
@@ -45,7 +46,11 @@ fn stop_blending(draw: &mut Draw) -> Result<&'static str, Reason> {
             "draws that blend whatever their alpha"
         });
     }
-    draw.state.settings.get(key).ok_or("draws whose state could not be set back")?;
+    draw.state
+        .settings
+        .get(key)
+        .filter(|setting| !setting.is_partial())
+        .ok_or("draws whose state could not be set back")?;
     draw.state.settings.assign(words_call(f::glDisable, &[gl::BLEND]).get(0), vec![key], Needs::default());
     draw.state.settings.forget(|key, _| key.family == f::glBlendFunc);
     facts.setup.blend = None;

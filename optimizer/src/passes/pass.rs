@@ -1,9 +1,10 @@
 //! What a pass is, and what it is told besides the frames.
 
-use crate::form::{Frame, Reason};
-use crate::glsl::Program;
+use crate::ir::frame::Frame;
+use crate::ir::program::Program;
+use crate::ir::reason::{Reason, UNLINKED};
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::wants::Wants;
 use std::collections::BTreeSet;
 use transform::{Chosen, Entry};
 
@@ -32,6 +33,6 @@ impl PassContext<'_> {
     }
 
     pub fn links(&self, program: &Program) -> Result<(), Reason> {
-        if self.unlinked.contains(&program.name()) { Err("draws whose rewritten shader did not link") } else { Ok(()) }
+        if self.unlinked.contains(&program.name()) { Err(UNLINKED[0]) } else { Ok(()) }
     }
 }

@@ -1,17 +1,18 @@
 //! Bakes the objects that stand still into the world, so that they share the camera's matrices, and joins them.
 //! Shaders stay as they are.
 
+use super::order::gather;
 use super::pass::{Pass, PassContext};
+use super::rigid::{Moving, Sighting, World};
 use super::{instance, merge};
-use crate::form::{Draw, Frame, Reason};
 use crate::glsl::{Input, Motion, Pose, Reflection, Reflections};
-use crate::lift::floats;
-use crate::mesh::Mesh;
-use crate::order::gather;
+use crate::ir::digest::digest;
+use crate::ir::frame::{Draw, Frame};
+use crate::ir::mesh::Mesh;
+use crate::ir::reason::Reason;
+use crate::ir::state::{CURRENT_VALUE, floats, slot_key};
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::rigid::{Moving, Sighting, World};
-use crate::state::{CURRENT_VALUE, digest, slot_key};
-use crate::wants::Wants;
 use glam::{DMat3, DMat4, DVec4, Mat3, Mat4, Vec4};
 use glapi::Slot;
 use rustc_hash::FxHashMap;
@@ -203,10 +204,10 @@ fn baked(
     Ok(baked)
 }
 
-fn pretransform(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
+fn pretransform(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Outcome) {
     let (mut reflections, mut meshes) = (Reflections::default(), FxHashMap::default());
     let verdicts = find_still(frames, &mut reflections);
-    let instance_follows = job.has(&instance::ENTRY);
+    let instance_follows = pass_context.has(&instance::ENTRY);
     for (index, run) in
         frames.iter_mut().enumerate().flat_map(|(index, frame)| frame.runs.iter_mut().map(move |run| (index, run)))
     {
@@ -225,17 +226,17 @@ fn pretransform(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) 
                     return Err("large meshes that repeat, which are left to instance");
                 }
                 let baked = baked(draw, &*reflections.of(draw)?, still, &mut meshes)?;
-                Ok((digest((still.ids[0], baked.look(), merge::kind(&baked))), baked))
+                Ok((digest((still.ids[0], baked.state_digest(), merge::kind(&baked))), baked))
             };
             let keys = draws.iter().map(|draw| outcome.unless_left(prepare(draw))).collect();
             for same in gather(std::mem::take(draws), keys) {
                 // Draws that have one matrix already are for `merge` to join.
-                let gains = same.iter().any(|(draw, _)| draw.look() != same[0].0.look());
+                let gains = same.iter().any(|(draw, _)| draw.state_digest() != same[0].0.state_digest());
                 let mut joined = Vec::new();
                 for (draw, baked) in same {
-                    baked.is_some().then(|| {
-                        outcome.tally(if gains { Ok("draws baked") } else { Err("still draws with no other to join") })
-                    });
+                    if baked.is_some() {
+                        outcome.tally(if gains { Ok("draws baked") } else { Err("still draws with no other to join") });
+                    }
                     joined.push(baked.filter(|_| gains).unwrap_or(draw));
                 }
                 joined.dedup_by(|next, last| gains && merge::absorb(last, next).is_ok());

@@ -1,11 +1,12 @@
 //! Orders the draws that cover what is behind them by their distance. `instance` keeps that order among the
 //! instances of a draw.
 
+use super::order::{Class, arrange, class, permuted};
 use super::pass::{Pass, PassContext};
-use crate::form::{Draw, Frame, Reason};
-use crate::order::{Class, arrange, class, permuted};
+use crate::ir::frame::{Draw, Frame};
+use crate::ir::reason::Reason;
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::wants::Wants;
 use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
 
 const ORDER: OptionSpec = OptionSpec::new("order", "front", Kind::OneOf(&["front", "back"]), "which come first");
@@ -34,8 +35,8 @@ fn distance(draw: &Draw) -> Result<f32, Reason> {
     Ok(f32::from(depth_sign) * draw.facts()?.footprint.distance.ok_or("draws whose place is not known")?)
 }
 
-fn sort_depth(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
-    let direction = if job.chosen(&ENTRY).word(&ORDER) == "front" { 1.0 } else { -1.0 };
+fn sort_depth(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Outcome) {
+    let direction = if pass_context.chosen(&ENTRY).word(&ORDER) == "front" { 1.0 } else { -1.0 };
     for run in frames.iter_mut().flat_map(|frame| &mut frame.runs) {
         run.stretches(|draws| {
             // The sortable draws swap ranks among themselves, so that the others stay about where they are.

@@ -1,11 +1,11 @@
 //! Brings together draws with the same program, textures, buffers and other state, wherever they commute.
 
+use super::order::{arrange, class, permuted};
 use super::pass::{Pass, PassContext};
-use crate::form::{Draw, Frame, Geometry, Recorded, Source};
-use crate::order::{arrange, class, permuted};
+use crate::ir::digest::digest;
+use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Source};
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::state::digest;
-use crate::wants::Wants;
 use glapi::f;
 use transform::{Advice, Entry, Findings, PictureClass, Section};
 
@@ -41,7 +41,7 @@ fn keys(draw: &Draw) -> [u64; 5] {
         }
         Geometry::Recorded(_) => digest(textures),
     };
-    [digest((buffers, draw.look())), digest((buffers, settings.digest(|_| true))), buffers, textures, program]
+    [digest((buffers, draw.state_digest())), digest((buffers, settings.digest(|_| true))), buffers, textures, program]
 }
 
 const FIGURES: [(usize, &str); 3] =

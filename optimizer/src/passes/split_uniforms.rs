@@ -2,13 +2,16 @@
 //! whole becomes a block for each group, and the loose uniforms of a group become one array.
 
 use super::pass::{Pass, PassContext};
-use crate::form::{Draw, Frame, Group, Reason, Traffic};
 use crate::glsl::grouping::{Member, members, pack_loose, split_block};
-use crate::glsl::{Input, Place, Program, Reflection, Reflections};
+use crate::glsl::{Input, Place, Reflection, Reflections};
+use crate::ir::digest::digest;
+use crate::ir::frame::{Draw, Frame, Group, Traffic};
+use crate::ir::program::Program;
+use crate::ir::reason::Reason;
+use crate::ir::region::Bound;
+use crate::ir::state::{Needs, UNIFORM_BUFFER, floats_call};
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::region::Bound;
-use crate::state::{Needs, UNIFORM_BUFFER, digest, floats_call};
-use crate::wants::Wants;
 use glapi::state::Key;
 use glapi::{f, gl};
 use rustc_hash::FxHashMap;
@@ -91,7 +94,7 @@ struct Parts {
 /// The rewritten program. For loose uniforms: each array's location and contents. For blocks: each group's binding
 /// point and members.
 struct Plan {
-    shader: Rc<Program>,
+    program: Rc<Program>,
     arrays: Vec<(u32, Vec<Input>)>,
     blocks: Vec<(usize, Vec<BlockGroup>)>,
 }
@@ -108,7 +111,7 @@ fn bound<'a>(draw: &'a Draw, reflection: &Reflection, block: usize) -> Option<Bo
 impl Parts {
     fn new(reflection: Rc<Reflection>) -> Parts {
         let block = |index: usize| {
-            let members = members(&reflection.shader, &reflection.interface, index)?;
+            let members = members(&reflection.program, &reflection.interface, index)?;
             Ok(Block { index, id: digest((&reflection.interface.blocks[index].name, &members)), members })
         };
         let loose = reflection.inputs.iter().filter(|input| matches!(input.place, Place::Loose(_))).cloned().collect();
@@ -118,7 +121,7 @@ impl Parts {
     fn observe(&self, frame: u64, draw: &Draw, histories: &mut Histories) {
         for (index, input) in self.loose.iter().enumerate() {
             let value = input.read(draw).map(|value| digest(Vec::from_iter(value.into_iter().map(f32::to_bits))));
-            histories.entry((self.reflection.shader.id, index)).or_default().add(frame, value);
+            histories.entry((self.reflection.program.id, index)).or_default().add(frame, value);
         }
         for block in self.blocks.iter().flatten() {
             let Some(bound) = bound(draw, &self.reflection, block.index) else { continue };
@@ -131,19 +134,19 @@ impl Parts {
         }
     }
 
-    fn plan(&self, histories: &Histories, job: &PassContext) -> Result<Plan, Reason> {
+    fn plan(&self, histories: &Histories, pass_context: &PassContext) -> Result<Plan, Reason> {
         let rate = |id: u64, index: usize| {
             histories.get(&(id, index)).filter(|history| !history.was_unknown).map(History::rate)
         };
-        let (mut shader, interface) = (Program::clone(&self.reflection.shader), &self.reflection.interface);
+        let (mut program, interface) = (Program::clone(&self.reflection.program), &self.reflection.interface);
         let (mut arrays, mut blocks, mut why_not) =
             (Vec::new(), Vec::new(), "draws whose loose uniforms do not change together");
         for (index, suffix) in RATES.iter().enumerate().skip(1) {
-            let is_in = |(at, _): &(usize, &Input)| rate(self.reflection.shader.id, *at) == Some(index);
+            let is_in = |(at, _): &(usize, &Input)| rate(self.reflection.program.id, *at) == Some(index);
             let inputs = Vec::from_iter(self.loose.iter().enumerate().filter(is_in).map(|(_, input)| input.clone()));
             if inputs.len() > 1 {
                 let location;
-                (shader, location) = pack_loose(&shader, suffix, &inputs)?;
+                (program, location) = pack_loose(&program, suffix, &inputs)?;
                 arrays.push((location, inputs));
             }
         }
@@ -170,7 +173,7 @@ impl Parts {
                 Ok((suffix, bindings.next().ok_or("draws with no binding point to spare")?, members))
             };
             let groups = groups.into_iter().map(bind).collect::<Result<Vec<_>, Reason>>()?;
-            shader = split_block(&shader, &interface.blocks[block.index].name, &groups)?;
+            program = split_block(&program, &interface.blocks[block.index].name, &groups)?;
             blocks.push((
                 block.index,
                 groups
@@ -182,7 +185,7 @@ impl Parts {
         if arrays.is_empty() && blocks.is_empty() {
             return Err(why_not);
         }
-        job.links(&shader).and(Ok(Plan { shader: Rc::new(shader), arrays, blocks }))
+        pass_context.links(&program).and(Ok(Plan { program: Rc::new(program), arrays, blocks }))
     }
 }
 
@@ -231,15 +234,15 @@ impl Plan {
             let call = floats_call(f::glUniform4fv, &[*location, floats.len() as u32 / 4], &floats);
             draw.uniforms.assign(call.get(0), vec![Key::new(f::glUniform1f, *location, 0)], Needs::default());
         }
-        draw.use_program(&self.shader);
+        draw.use_program(&self.program);
         Ok(if self.blocks.is_empty() { "draws whose loose uniforms are packed" } else { "draws whose block is split" })
     }
 }
 
-fn split_uniforms(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome) {
+fn split_uniforms(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Outcome) {
     let (mut reflections, mut programs, mut histories) =
         (Reflections::default(), FxHashMap::default(), Histories::default());
-    let mut recipe_of = |draw: &Draw| {
+    let mut reflection_of = |draw: &Draw| {
         draw.facts()?
             .interface
             .as_ref()
@@ -247,18 +250,19 @@ fn split_uniforms(frames: &mut [Frame], job: &PassContext, outcome: &mut Outcome
         reflections.of(draw)
     };
     for frame in frames.iter() {
-        for (draw, reflection) in frame.draws().filter_map(|(_, draw)| Some((draw, recipe_of(draw).ok()?))) {
-            programs.entry(reflection.shader.id).or_insert_with(|| Parts::new(reflection)).observe(
+        for (draw, reflection) in frame.draws().filter_map(|(_, draw)| Some((draw, reflection_of(draw).ok()?))) {
+            programs.entry(reflection.program.id).or_insert_with(|| Parts::new(reflection)).observe(
                 frame.number,
                 draw,
                 &mut histories,
             );
         }
     }
-    let plans: FxHashMap<_, _> = programs.iter().map(|(id, parts)| (*id, parts.plan(&histories, job))).collect();
+    let plans: FxHashMap<_, _> =
+        programs.iter().map(|(id, parts)| (*id, parts.plan(&histories, pass_context))).collect();
     for draw in frames.iter_mut().flat_map(Frame::draws_mut) {
-        outcome.tally(recipe_of(draw).and_then(|reflection| {
-            plans[&reflection.shader.id].as_ref().map_err(|reason| *reason)?.apply(draw, &reflection)
+        outcome.tally(reflection_of(draw).and_then(|reflection| {
+            plans[&reflection.program.id].as_ref().map_err(|reason| *reason)?.apply(draw, &reflection)
         }));
     }
 }

@@ -1,12 +1,13 @@
 //! Reorders the triangles of static meshes, so that a vertex is used again while the GPU still has it.
 
+use super::order::class;
 use super::pass::{Pass, PassContext};
-use crate::form::{Draw, Frame, Reason};
-use crate::mesh::Mesh;
-use crate::order::class;
+use super::repeats::Repeats;
+use crate::ir::frame::{Draw, Frame};
+use crate::ir::mesh::Mesh;
+use crate::ir::reason::Reason;
+use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use crate::repeats::Repeats;
-use crate::wants::Wants;
 use glapi::gl;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;

@@ -1,8 +1,8 @@
 //! What a barrier's calls mean for workers that each have only a part of the window.
 
-use crate::form::{Run, Span};
+use crate::ir::frame::{Run, Span};
 use glapi::state::Key;
-use glapi::{Effect, f, gl};
+use glapi::{Class, Effect, Operand, f, gl};
 use reel::Call;
 
 fn calls(run: &Run) -> impl Iterator<Item = Call<'_>> {
@@ -28,11 +28,8 @@ fn reads(run: &Run, reads_window: bool) -> bool {
         f::glBeginConditionalRender => true,
         f::glBindBuffer => call.u32(0) == gl::QUERY_BUFFER,
         f::glBlitNamedFramebuffer => call.u32(0) == 0,
-        f::glReadPixels | f::glReadnPixels | f::glCopyPixels | f::glBlitFramebuffer | f::glAccum => reads_window,
-        func => {
-            func.name.starts_with("glGetQueryBuffer")
-                || reads_window && ["glCopyTex", "glCopyMultiTex"].iter().any(|stem| func.name.starts_with(stem))
-        }
+        func if func.work.reads.contains(&Operand::READ_FRAMEBUFFER) => reads_window,
+        func => func.effect == Effect::ReadBack && matches!(func.work.writes, [Operand::Named(..)]),
     })
 }
 
@@ -51,7 +48,7 @@ pub fn cleared(run: &Run) -> u32 {
 pub fn is_scissored(run: &Run) -> bool {
     let call = |family, which| run.end.settings.get(Key::new(family, which, 0)).map(|setting| setting.call());
     let [scissor, viewport] = [f::glScissor, f::glViewport].map(|family| call(family, 0).map(|call| call.words));
-    call(f::glEnable, gl::SCISSOR_TEST).is_some_and(|call| call.func == f::glEnable) && scissor != viewport
+    call(f::glEnable, gl::SCISSOR_TEST).is_some_and(|call| call.func != f::glDisable) && scissor != viewport
 }
 
 pub fn only_clears_window(run: &Run) -> bool {
@@ -82,28 +79,20 @@ pub fn repeatable(run: &Run) -> Option<impl Iterator<Item = i32>> {
     calls(run).all(only_sets_state).then(|| calls(run).map(nesting).filter(|&step| step != 0))
 }
 
-/// Whether the barrier may change pixels.
+/// Whether the barrier may change pixels, or how later draws do.
 pub fn may_draw(run: &Run) -> bool {
     calls(run).any(draws)
 }
 
-pub fn draws(call: Call) -> bool {
-    const STEMS: [&str; 10] = [
-        "glClear",
-        "glDraw",
-        "glMultiDraw",
-        "glCallList",
-        "glBegin",
-        "glRect",
-        "glBitmap",
-        "glEval",
-        "glBlit",
-        "glInvalidate",
-    ];
-    (call.func == f::glEnd || STEMS.iter().any(|stem| call.func.name.starts_with(stem))) && !only_sets_state(call)
+fn draws(call: Call) -> bool {
+    let work = &call.func.work;
+    // A barrier can be the later part of a primitive.
+    work.draws.is_some() || work.writes_to(Class::Framebuffer) || call.func == f::glEnd
+        // These change where later draws go, or whether they do.
+        || call.func.effect == Effect::Scope || work.configures == Some(Operand::DRAW_FRAMEBUFFER)
 }
 
 pub fn scissors(call: Call) -> bool {
-    call.func.canonical == f::glScissor
-        || matches!(call.func, f::glEnable | f::glDisable) && call.u32(0) == gl::SCISSOR_TEST
+    let family = call.func.effect.family();
+    family == Some(f::glScissor) || family == Some(f::glEnable) && call.u32(0) == gl::SCISSOR_TEST
 }

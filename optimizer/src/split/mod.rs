@@ -9,13 +9,13 @@ mod plan;
 pub(crate) use piece::bounds;
 pub(crate) use plan::{Place, can_repeat_all, weight};
 
-use crate::emit::Emitter;
-use crate::form::{Draw, Frame, Geometry, Span, Step};
+use crate::ir::frame::{Draw, Frame, Geometry, Span, Step};
+use crate::ir::mesh::list_mode;
+use crate::ir::wants::Wants;
 use crate::lower::Lowering;
-use crate::mesh::list_mode;
-use crate::order::gather;
+use crate::lower::emit::Emitter;
 use crate::outcome::Outcome;
-use crate::wants::Wants;
+use crate::passes::order::gather;
 use glapi::{f, gl};
 use piece::{FEWEST_TO_BIN, Shapes};
 use plan::{Plan, dealable, divisible};

@@ -1,14 +1,14 @@
 //! Tells workers where a draw lands and what it is made of.
 
 use super::plan::weight;
-use crate::facts::DrawFacts;
-use crate::form::{Draw, Geometry};
-use crate::mesh::Mesh;
-use crate::state::digest;
+use crate::ir::digest::digest;
+use crate::ir::facts::DrawFacts;
+use crate::ir::frame::{Draw, Geometry};
+use crate::ir::mesh::Mesh;
 use glam::{Mat4, Vec3};
 use glapi::{Slot, f, gl};
-use reel::marks::{Piece, Rectangle, Triangles};
-use reel::{Bytes, Calls};
+use reel::marks::{Piece, Triangles};
+use reel::{Bytes, Calls, Rectangle};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -20,17 +20,17 @@ pub type Shapes = FxHashMap<u64, Option<[Bytes; 2]>>;
 
 pub fn bounds(facts: &DrawFacts) -> Rectangle {
     if facts.footprint.is_empty() {
-        return [0; 4];
+        return Rectangle::default();
     }
-    let ([x, y, width, height], view) = (facts.footprint.rectangle(facts.setup.viewport), facts.setup.viewport);
+    let (covered, view) = (facts.footprint.rectangle(facts.setup.viewport), facts.setup.viewport);
     // Wide lines and points reach beyond the viewport.
     let open = |edge: i32, limit: i32, beyond: i32| if edge == limit { beyond } else { edge };
-    [
-        open(x, view[0], i32::MIN),
-        open(y, view[1], i32::MIN),
-        open(x + width, view[0] + view[2], i32::MAX),
-        open(y + height, view[1] + view[3], i32::MAX),
-    ]
+    Rectangle {
+        left: open(covered.left, view.left, i32::MIN),
+        bottom: open(covered.bottom, view.bottom, i32::MIN),
+        right: open(covered.right, view.right, i32::MAX),
+        top: open(covered.top, view.top, i32::MAX),
+    }
 }
 
 /// The attribute that has the positions, and the matrix that takes them to clip space.
@@ -62,7 +62,7 @@ fn triangles(draw: &Draw, facts: &DrawFacts, calls: &Calls, shapes: Option<&mut 
     let binned = shapes.filter(|_| is_worth_it).and_then(|shapes| {
         let (slot, matrix) = placement(facts, &meshes[0]).filter(|(_, matrix)| matrix.is_finite())?;
         let id = meshes.iter().fold(slot.index() as u64, |id, mesh| digest((id, mesh.digest)));
-        let [x, y, width, height] = facts.setup.viewport.map(|number| number as f32);
+        let [x, y, width, height] = facts.setup.viewport.to_gl().map(|number| number as f32);
         let half = Vec3::new(width / 2.0, height / 2.0, 1.0);
         let viewport = Mat4::from_translation(Vec3::new(x + half.x, y + half.y, 0.0)) * Mat4::from_scale(half);
         Some(((viewport * matrix).to_cols_array(), shapes.entry(id).or_insert_with(|| shape(meshes, slot)).clone()?))

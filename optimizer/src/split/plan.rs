@@ -1,8 +1,9 @@
 //! Decides where a frame is split, which runs can be drawn again, and which draws are dealt out.
 
 use super::{Split, hazards};
-use crate::form::{Draw, Frame, Geometry, Reason, Recorded, Run, Source, Span, Step};
-use crate::order::{Class, class};
+use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Run, Source, Span, Step};
+use crate::ir::reason::Reason;
+use crate::passes::order::{Class, class};
 use glapi::{f, gl};
 use std::ops::Range;
 
@@ -43,7 +44,7 @@ pub fn divisible(draw: &Draw) -> Result<(), Reason> {
 }
 
 pub fn weight(draw: &Draw) -> u64 {
-    let triangles = |(_, meshes): (u32, &[std::rc::Rc<crate::mesh::Mesh>])| {
+    let triangles = |(_, meshes): (u32, &[std::rc::Rc<crate::ir::mesh::Mesh>])| {
         meshes.iter().map(|mesh| mesh.list_len(gl::TRIANGLES) as u64 / 3).sum::<u64>()
     };
     let instances = draw.instances.as_ref().map_or(1, |instances| instances.data.vertex_count() as u64);

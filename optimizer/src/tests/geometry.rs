@@ -1,7 +1,7 @@
 //! Which draws move and join, and what they then draw.
 
 use super::{assert_becomes, assert_prints, assert_stays, optimised};
-use crate::mesh::{Attribute, Layout, Mesh, Reading, list_mode};
+use crate::ir::mesh::{Attribute, Layout, Mesh, Reading, list_mode};
 use glapi::{Slot, gl};
 
 const ALL: &str = "coalesce,merge";

@@ -1,27 +1,35 @@
 //! A few calls in, and the calls that the passes make of them out.
 
+mod facts;
 mod geometry;
+mod graph;
 mod lists;
+mod modern;
 mod odd_traces;
+mod probed;
 mod script;
 mod state;
 mod transform_lists;
 mod uploads;
 
+use crate::ir::frame::Frame;
+use crate::ir::verify::verify;
+use crate::ir::wants::Wants;
 use crate::lift::Lifter;
 use crate::lower::Lowering;
+use crate::lower::pools::Pools;
 use crate::outcome::Outcome;
 use crate::passes::pass::PassContext;
 use crate::pipeline::Pipeline;
-use crate::pools::Pools;
-use crate::{form::Frame, print};
+use crate::print;
 use glapi::f;
 use reel::Calls;
 use std::rc::Rc;
 
 /// Textures 1 and 2, and buffer 1 with twelve vertices in use as the vertex array.
 const SCENE: &str = r#"
-    reelContext(1, 0, 0, 1, 0, 0, 0); reelMakeCurrent(1, 1, 1, 0); reelDriver("", "", "4.5", "")
+    reelContext(1, 0, 0, 1, 0, 0, 0); reelSurface(1, 0, 64, 64, 8, 8, 8, 8, 24, 0, 0, 0, 0, 0)
+    reelMakeCurrent(1, 1, 1, 0); reelDriver("", "", "4.5", "")
     glBindTexture(GL_TEXTURE_2D, 1); glBindTexture(GL_TEXTURE_2D, 2)
     glBindBuffer(GL_ARRAY_BUFFER, 1); glBufferData(GL_ARRAY_BUFFER, 96, <96>, GL_STATIC_DRAW)
     glVertexPointer(2, GL_FLOAT, 0, 0); glEnableClientState(GL_VERTEX_ARRAY)"#;
@@ -29,18 +37,26 @@ const SCENE: &str = r#"
 /// `before` follows [`SCENE`], outside the range. Each frame gets its swap.
 fn optimised(list: &str, before: &str, frames: &[&str]) -> Vec<Frame> {
     let (pipeline, mut lifter) = (list.parse::<Pipeline>().unwrap(), Lifter::default());
-    lifter.follow(&Rc::new(script::calls(&format!("{SCENE}; {before}"))));
-    lifter.wants = pipeline.wants();
-    let lift = |(number, text)| lifter.lift(number, &Rc::new(script::calls(&format!("{text}; reelSwap(1, 0)"))));
-    let mut frames = Vec::from_iter((0..).zip(frames).map(lift));
-    let job = PassContext { list: pipeline.list(), unlinked: &Default::default() };
-    pipeline.passes().for_each(|pass| (pass.run)(&mut frames, &job, &mut Outcome::default()));
+    lifter.wants = Wants::GRAPH;
+    lifter.follow(0, &Rc::new(script::calls(&format!("{SCENE}; {before}"))));
+    lifter.wants = pipeline.wants().and(Wants::GRAPH);
+    let lift = |(number, text): (u64, &&str)| {
+        let mut frame = lifter.lift(number, &Rc::new(script::calls(&format!("{text}; reelSwap(1, 0)"))));
+        facts::attach(text, &mut frame);
+        frame
+    };
+    let mut frames = Vec::from_iter((1..).zip(frames).map(lift));
+    let pass_context = PassContext { list: pipeline.list(), unlinked: &Default::default() };
+    for pass in pipeline.passes() {
+        (pass.run)(&mut frames, &pass_context, &mut Outcome::default());
+        frames.iter().for_each(|frame| verify(frame).expect(pass.entry.name));
+    }
     frames
 }
 
 fn lowered(list: &str, before: &str, frames: &[&str]) -> Vec<Calls> {
     let frames = optimised(list, before, frames);
-    let mut lowering = Lowering { emitter: Default::default(), pools: Pools::new(0, 0), state_calls: 0 };
+    let mut lowering = Lowering { emitter: Default::default(), pools: Pools::new(1, 0), state_calls: 0 };
     lowering.pools.plan(&frames);
     frames.iter().map(|frame| lowering.frame(frame)).collect()
 }

@@ -1,8 +1,8 @@
 //! Follows a trace's calls into the graph.
 
-use super::graph::{Binding, Cells, Kept, Node, Object, ObjectId, Place};
-use super::stacks::{MatrixStack, Pushed};
-use super::subject::{Subject, VERTEX_ARRAY, binding, framebuffer, makes_names, selector, subject};
+use super::graph::{Binding, Cells, Kept, MatrixStack, Node, Object, ObjectId, Place, Pushed};
+use super::subject::{Subject, VERTEX_ARRAY, binding, framebuffer, selector, subject};
+use glstate::{ContextId, Contexts, Model};
 
 use glapi::state::keys;
 use glapi::{Access, Class, Effect, Slot, f, gl};
@@ -14,7 +14,6 @@ use std::rc::Rc;
 
 #[derive(Default)]
 pub struct Context {
-    group: u32,
     /// How it was last made current, and when, in the order of nodes.
     pub binding: Binding,
     pub entered: u64,
@@ -31,9 +30,10 @@ pub struct Context {
 
 #[derive(Default)]
 pub struct Tracker {
-    pub context: Context,
+    /// The model says which objects are bound, and each context's cells which calls bound them.
+    pub model: Model,
+    pub contexts: Contexts<Context>,
     pub kept: Kept,
-    others: FxHashMap<u32, Context>,
     pub objects: FxHashMap<ObjectId, Rc<Object>>,
     pub binding: Binding,
     pub order: u64,
@@ -52,7 +52,7 @@ impl Tracker {
     }
 
     pub fn contexts(&self) -> impl Iterator<Item = (u32, &Context)> {
-        self.others.iter().map(|(&id, context)| (id, context)).chain([(self.binding[0], &self.context)])
+        self.contexts.iter().map(|(id, context)| (id.0, context))
     }
 
     pub fn enter_range(&mut self) {
@@ -96,29 +96,28 @@ impl Tracker {
 
     /// The last argument of the call that set a place.
     pub fn value(&self, place: Place) -> Option<u32> {
-        self.context.cells.get(&place).and_then(|node| Some(*node.call().words.last()? as u32))
+        self.contexts.current.cells.get(&place).and_then(|node| Some(*node.call().words.last()? as u32))
     }
 
     pub fn texture_unit(&self) -> u32 {
-        self.value(selector(f::glActiveTexture)).map_or(0, |unit| unit.wrapping_sub(gl::TEXTURE0))
+        self.model.bindings().units.active
     }
 
     /// The calls that choose what others act on.
     pub fn selectors(&self) -> Vec<Rc<Node>> {
         let places = [f::glActiveTexture, f::glMatrixMode].map(selector);
-        places.iter().filter_map(|place| self.context.cells.get(place)).cloned().collect()
+        places.iter().filter_map(|place| self.contexts.current.cells.get(place)).cloned().collect()
     }
 
     /// The pushes whose pops will undo what is set now.
     pub fn pushes(&self) -> impl Iterator<Item = Rc<Node>> {
-        self.context.pushed.iter().filter_map(|stack| stack.last()).map(|pushed| pushed.push.clone())
+        self.contexts.current.pushed.iter().filter_map(|stack| stack.last()).map(|pushed| pushed.push.clone())
     }
 
     /// What a name means in a context.
     pub fn id_in(&self, context: u32, class: Class, name: u32) -> ObjectId {
-        let known = if context == self.binding[0] { Some(&self.context) } else { self.others.get(&context) };
-        let group = known.filter(|_| class.is_shared() && name != 0).map(|known| known.group);
-        ObjectId { class, owner: group.unwrap_or(context), name }
+        let group = self.contexts.group_of(ContextId(context)).filter(|_| class.is_shared() && name != 0);
+        ObjectId { class, owner: group.map_or(context, |group| group.0), name }
     }
 
     fn id(&self, class: Class, name: u32) -> ObjectId {
@@ -147,6 +146,17 @@ impl Tracker {
         ids.into_iter().map(|id| self.objects.entry(id).or_default().clone()).collect()
     }
 
+    /// `None` for a program, which the model has no object for, and for an object that has lost its name.
+    fn bound_name(&self, class: Class, place: Place) -> Option<u32> {
+        let Place::State(key) = place else { return None };
+        let bound = match (class, key.unit) {
+            (Class::Program | Class::AssemblyProgram, _) => return None,
+            (_, Some(unit)) => self.model.texture_on(unit, key.which[0]),
+            (_, None) => self.model.bound(class, key.which[0]),
+        };
+        bound.map_or(Some(0), |object| (!object.is_deleted.get()).then_some(object.id.name))
+    }
+
     /// The object, and the calls that make it the one that is meant.
     pub fn resolve(&mut self, call: Call, subject: &Subject) -> Option<(Rc<Object>, Vec<Rc<Node>>)> {
         match *subject {
@@ -160,12 +170,15 @@ impl Tracker {
                     let (arrays, needs) = self.resolve(call, &VERTEX_ARRAY)?;
                     (arrays.cells.borrow().get(&place).cloned(), needs)
                 } else {
-                    (self.context.cells.get(&place).cloned(), Vec::new())
+                    (self.contexts.current.cells.get(&place).cloned(), Vec::new())
                 };
-                let object = bind
-                    .as_ref()
-                    .and_then(|bind| bind.refers.first().cloned())
-                    .unwrap_or_else(|| self.object(class, 0));
+                let object = match self.bound_name(class, place) {
+                    Some(name) => self.object(class, name),
+                    None => bind
+                        .as_ref()
+                        .and_then(|bind| bind.refers.first().cloned())
+                        .unwrap_or_else(|| self.object(class, 0)),
+                };
                 needs.extend(bind);
                 Some((object, needs))
             }
@@ -192,6 +205,7 @@ impl Tracker {
         if self.within.is_empty() && self.compile(call) {
             return;
         }
+        self.model.bind(call);
         match (call.func.effect, call.func.canonical) {
             (Effect::Attribute { input, .. }, _) if input.slot(call.words[0], 0).is_none_or(Slot::is_position) => {
                 self.action(call)
@@ -204,11 +218,11 @@ impl Tracker {
             (_, f::glCallList | f::glCallLists) => self.call_lists(call),
             (_, f::glNewList | f::glEndList) => {}
             (_, f::reelClientMemory) => self.action(call),
-            _ if makes_names(call) => self.create(call),
+            (Effect::Create, _) => self.create(call),
             _ => match subject(call, self.texture_unit()) {
                 Subject::Action => self.action(call),
                 _ if matches!(call.func.effect, Effect::Set { family, .. } if family != f::glTexParameterf) => {
-                    let is_array = keys(call.func, call.words, 0)[0] == crate::state::INDEX_BUFFER;
+                    let is_array = keys(call.func, call.words, 0)[0] == crate::ir::state::INDEX_BUFFER;
                     self.change(call, if is_array { &VERTEX_ARRAY } else { &Subject::Context });
                 }
                 _ if call.func.effect == Effect::Select || call.func == f::glListBase => {
@@ -221,27 +235,17 @@ impl Tracker {
 
     /// Says whether that was all there is to it.
     fn event(&mut self, call: Call) -> bool {
+        self.contexts.follow(call);
+        self.model.bind(call);
         match call.func {
             f::reelMakeCurrent => {
-                self.others.insert(self.binding[0], std::mem::take(&mut self.context));
                 self.binding = std::array::from_fn(|slot| call.u32(slot));
-                self.context = self.others.remove(&self.binding[0]).unwrap_or_default();
                 self.order += 1;
-                (self.context.binding, self.context.entered) = (self.binding, self.order);
+                (self.contexts.current.binding, self.contexts.current.entered) = (self.binding, self.order);
                 return true;
             }
-            f::reelContext => {
-                let shared =
-                    if call.u32(1) == self.binding[0] { Some(&self.context) } else { self.others.get(&call.u32(1)) };
-                let group = shared.filter(|_| call.u32(1) != 0).map_or(call.u32(0), |shared| shared.group);
-                self.others.insert(call.u32(0), Context { group, ..Context::default() });
-            }
-            f::reelDestroyContext => {
-                self.others.remove(&call.u32(0));
-                if self.binding[0] == call.u32(0) {
-                    (self.binding, self.context) = Default::default();
-                }
-            }
+            f::reelDestroyContext if self.binding[0] == call.u32(0) => self.binding = Binding::default(),
+            f::reelContext | f::reelDestroyContext => {}
             f::reelSurface | f::reelDestroySurface | f::reelDriver | f::reelUnrecorded => {}
             f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark => return true,
             f::reelLoading | f::reelOnce | f::reelCaller | f::reelOwnTime => return true,
@@ -256,8 +260,9 @@ impl Tracker {
     }
 
     pub fn action(&mut self, call: Call) {
-        let is_vertex = self.context.in_primitive || call.func == f::reelClientMemory;
-        self.context.in_primitive = call.func == f::glBegin || self.context.in_primitive && call.func != f::glEnd;
+        let is_vertex = self.contexts.current.in_primitive || call.func == f::reelClientMemory;
+        self.contexts.current.in_primitive =
+            call.func == f::glBegin || self.contexts.current.in_primitive && call.func != f::glEnd;
         if call.func.effect == Effect::Query || is_vertex && !self.keeps_drawing {
             return;
         }
@@ -266,7 +271,7 @@ impl Tracker {
             let node = self.node(call, Vec::new(), named);
             let (mut nodes, mut defaults) = (vec![node], Vec::new());
             if !is_vertex {
-                nodes.extend(Self::context_state(&self.context));
+                nodes.extend(Self::context_state(&self.contexts.current));
                 defaults =
                     [Class::VertexArray, Class::Texture, Class::Framebuffer].map(|class| self.object(class, 0)).into();
             }
@@ -305,11 +310,14 @@ impl Tracker {
             if id.class == Class::Program {
                 object.deleted.set(node.order);
             } else {
-                object.origin.borrow().last().inspect(|origin| self.kept.pair(origin, &node));
+                if let Some(origin) = object.origin.borrow().last() {
+                    self.kept.pair(origin, &node);
+                }
                 self.objects.remove(&id);
                 // Deleting unbinds, so it takes the place of the binding.
                 let unbound = self
-                    .context
+                    .contexts
+                    .current
                     .cells
                     .values_mut()
                     .filter(|bind| bind.refers.first().is_some_and(|bound| Rc::ptr_eq(bound, &object)));

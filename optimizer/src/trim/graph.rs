@@ -143,3 +143,12 @@ impl Kept {
         }
     }
 }
+
+/// For each level, bottom first: the push that made it, and the last call that changed it.
+pub type MatrixStack = Vec<[Option<Rc<Node>>; 2]>;
+
+pub struct Pushed {
+    pub push: Rc<Node>,
+    pub cells: Cells,
+    pub arrays: Option<(Rc<Object>, Cells)>,
+}

@@ -13,17 +13,18 @@ const LIST_DEPTH: usize = 64;
 impl Tracker {
     /// Adds the call to the list that is being compiled, if there is one, and says whether it did.
     pub fn compile(&mut self, call: Call) -> bool {
-        if call.func == f::glNewList && self.context.compiling.is_none() {
+        if call.func == f::glNewList && self.contexts.current.compiling.is_none() {
             let list = self.object(Class::List, call.u32(0));
             list.cells.borrow_mut().clear();
             let mut runs_as = Calls::default();
             if call.u32(1) == gl::COMPILE_AND_EXECUTE {
                 runs_as.push_words(f::glCallList, &call.words[..1]);
             }
-            self.context.compiling = Some((list, runs_as, Calls::default()));
+            self.contexts.current.compiling = Some((list, runs_as, Calls::default()));
         }
         let belongs = call.func.listed || matches!(call.func, f::glNewList | f::glEndList | f::reelClientMemory);
-        let Some(list) = self.context.compiling.as_ref().filter(|_| belongs).map(|(list, ..)| list.clone()) else {
+        let Some(list) = self.contexts.current.compiling.as_ref().filter(|_| belongs).map(|(list, ..)| list.clone())
+        else {
             return false;
         };
         let mut needs = self.inputs(call);
@@ -48,15 +49,15 @@ impl Tracker {
         list.cells.borrow_mut().insert(Place::Same(node.order), node);
         let changes_state = matches!(
             call.func.effect,
-            Effect::Set { .. } | Effect::Select | Effect::Matrix(_) | Effect::Uniform
+            Effect::Set { .. } | Effect::SetIndexed { .. } | Effect::Select | Effect::Matrix(_) | Effect::Uniform
         ) || matches!(
             call.func,
             f::glCallList | f::glCallLists | f::glPushAttrib | f::glPopAttrib | f::glListBase
         ) || matches!(call.func.effect, Effect::Attribute { input, .. } if !input.slot(call.words[0], 0).is_none_or(Slot::is_position));
-        if let Some((_, _, effects)) = &mut self.context.compiling {
+        if let Some((_, _, effects)) = &mut self.contexts.current.compiling {
             effects.extend(changes_state.then_some(call));
         }
-        if let Some((list, runs_as, effects)) = self.context.compiling.take_if(|_| call.func == f::glEndList) {
+        if let Some((list, runs_as, effects)) = self.contexts.current.compiling.take_if(|_| call.func == f::glEndList) {
             list.effects.replace(Rc::new(last_values(&effects)));
             runs_as.iter().for_each(|call| self.call_lists(call));
         }

@@ -7,7 +7,6 @@
 
 use super::follow::{Context, Tracker};
 use super::graph::{Binding, Cells, Kept, Node, Object, ObjectId};
-use super::subject::makes_names;
 use super::undo;
 use glapi::{Class, Effect, f, gl};
 use reel::{Call, Calls, Value};
@@ -207,7 +206,7 @@ impl Rewind<'_> {
             .origin
             .borrow()
             .iter()
-            .filter(|node| !makes_names(node.call()))
+            .filter(|node| node.call().func.effect != Effect::Create)
             .for_each(|node| node.kept.set(true));
         // A lasting program still has its executable. Building it again would attach its shaders a second time.
         then.cells.values().filter(|node| builds_program(node.call())).for_each(|node| node.kept.set(true));
@@ -295,7 +294,7 @@ impl Rewind<'_> {
             let object = object.filter(|object| self.lasting.contains_key(&Rc::as_ptr(object)))?;
             object.origin.borrow().first().map(|origin| origin.order)
         };
-        let (makes_names, last) = (makes_names(call), call.words.len().saturating_sub(1));
+        let (makes_names, last) = (call.func.effect == Effect::Create, call.words.len().saturating_sub(1));
         if let Some(class) = call.func.slots.last().and_then(|param| param.class).filter(|_| makes_names)
             && call.elements(last).all(|name| birth(class, name) == Some(node.order))
         {

@@ -1,21 +1,12 @@
 //! The matrix stacks and the attribute stacks.
 
 use super::follow::Tracker;
-use super::graph::{Cells, Node, Object, Place};
+use super::graph::{Node, Place, Pushed};
 use super::subject::{VERTEX_ARRAY, binding, selector};
 use glapi::state::{attrib_bits, is_client_state};
 use glapi::{MatrixOp, f, gl};
 use reel::Call;
 use std::rc::Rc;
-
-/// For each level, bottom first: the push that made it, and the last call that changed it.
-pub type MatrixStack = Vec<[Option<Rc<Node>>; 2]>;
-
-pub struct Pushed {
-    pub push: Rc<Node>,
-    cells: Cells,
-    pub arrays: Option<(Rc<Object>, Cells)>,
-}
 
 /// Whether a pop certainly restores the place.
 fn restores(push: Call, place: Place) -> bool {
@@ -31,7 +22,7 @@ fn restores(push: Call, place: Place) -> bool {
         (f::glPushClientAttrib, _) => gl::CLIENT_PIXEL_STORE_BIT * u32::from(is_client_state(key)),
         (_, f::glActiveTexture) => gl::TEXTURE_BIT,
         (_, f::glMatrixMode) => gl::TRANSFORM_BIT,
-        (_, crate::state::CURRENT_VALUE) => gl::CURRENT_BIT,
+        (_, crate::ir::state::CURRENT_VALUE) => gl::CURRENT_BIT,
         _ => attrib_bits(key),
     };
     push.u32(0) & bits != 0
@@ -40,14 +31,15 @@ fn restores(push: Call, place: Place) -> bool {
 impl Tracker {
     /// The calls that the modelview's top, or every stack's, depends on.
     pub fn matrices(&self, only_modelview: bool) -> Vec<Rc<Node>> {
-        let stacks = self.context.matrices.iter().filter(|((mode, _), _)| !only_modelview || *mode == gl::MODELVIEW);
+        let stacks =
+            self.contexts.current.matrices.iter().filter(|((mode, _), _)| !only_modelview || *mode == gl::MODELVIEW);
         stacks.flat_map(|(_, stack)| stack.last()).flatten().flatten().cloned().collect()
     }
 
     pub fn matrix(&mut self, call: Call, op: MatrixOp) {
         let mode = self.value(selector(f::glMatrixMode)).unwrap_or(gl::MODELVIEW);
         let id = (mode, if mode == gl::TEXTURE { self.texture_unit() } else { 0 });
-        let mut stack = self.context.matrices.remove(&id).unwrap_or_else(|| vec![[None, None]]);
+        let mut stack = self.contexts.current.matrices.remove(&id).unwrap_or_else(|| vec![[None, None]]);
         let level = stack.len() - 1;
         let [push, top] = stack[level].clone();
         let mut needs = self.selectors();
@@ -63,7 +55,7 @@ impl Tracker {
             }
             (MatrixOp::Pop, None) => {}
         }
-        self.context.matrices.insert(id, stack);
+        self.contexts.current.matrices.insert(id, stack);
     }
 
     pub fn push_attributes(&mut self, call: Call) {
@@ -73,14 +65,16 @@ impl Tracker {
             .resolve(call, &VERTEX_ARRAY)
             .filter(|_| saves_arrays)
             .map(|(object, _)| (object.clone(), object.cells.borrow().clone()));
-        let needs = Vec::from_iter(self.context.pushed[usize::from(client)].last().map(|outer| outer.push.clone()));
-        let pushed = Pushed { push: self.node(call, needs, Vec::new()), cells: self.context.cells.clone(), arrays };
-        self.context.pushed[usize::from(client)].push(pushed);
+        let needs =
+            Vec::from_iter(self.contexts.current.pushed[usize::from(client)].last().map(|outer| outer.push.clone()));
+        let pushed =
+            Pushed { push: self.node(call, needs, Vec::new()), cells: self.contexts.current.cells.clone(), arrays };
+        self.contexts.current.pushed[usize::from(client)].push(pushed);
     }
 
     pub fn pop_attributes(&mut self, call: Call) {
         let Some(Pushed { push, cells: saved, arrays }) =
-            self.context.pushed[usize::from(call.func == f::glPopClientAttrib)].pop()
+            self.contexts.current.pushed[usize::from(call.func == f::glPopClientAttrib)].pop()
         else {
             return;
         };
@@ -89,7 +83,7 @@ impl Tracker {
         if let Some((object, cells)) = arrays {
             object.cells.replace(cells);
         }
-        for (place, now) in std::mem::take(&mut self.context.cells) {
+        for (place, now) in std::mem::take(&mut self.contexts.current.cells) {
             let value = match saved.get(&place) {
                 Some(then) if Rc::ptr_eq(then, &now) => Some(now),
                 then if restores(push.call(), place) => then.cloned(),
@@ -101,7 +95,7 @@ impl Tracker {
                     Some(Rc::new(both))
                 }
             };
-            self.context.cells.extend(value.map(|node| (place, node)));
+            self.contexts.current.cells.extend(value.map(|node| (place, node)));
         }
     }
 

@@ -1,9 +1,9 @@
 //! What a call that is not a plain setter acts on, worked out from its parameters.
 
 use super::graph::Place;
-use crate::state::digest;
+use crate::ir::digest::digest;
 use glapi::state::Key;
-use glapi::{Area, Class, Effect, Func, Scalar, buffer_binding, f, gl};
+use glapi::{Area, Class, Effect, Func, Operand, Scalar, buffer_binding, f, gl};
 use reel::Call;
 
 pub const fn selector(func: Func) -> Place {
@@ -24,12 +24,30 @@ pub enum Subject {
     Bound(Class, Place),
 }
 
-pub fn has_stem(call: Call, stems: &[&str]) -> bool {
-    stems.iter().any(|stem| call.func.canonical.name[2..].starts_with(stem))
+/// Whether the call binds an object to the context.
+pub fn binds(call: Call) -> bool {
+    let func = call.func;
+    let names_object = func.slots.iter().any(|param| param.class.is_some());
+    matches!(func.effect, Effect::Set { .. } | Effect::BindUnits) && names_object
+        || matches!(
+            func.canonical,
+            f::glBindVertexArray
+                | f::glBindTransformFeedback
+                | f::glBindProgramPipeline
+                | f::glBindProgramARB
+                | f::glBindImageTexture
+                | f::glBindImageTextureEXT
+                | f::glBindImageTextures
+                | f::glBindMultiTextureEXT
+                | f::glBindFragmentShaderATI
+        )
 }
 
-pub fn makes_names(call: Call) -> bool {
-    has_stem(call, &["Gen", "Create", "Fence"]) && !has_stem(call, &["Generate"])
+/// Whether the call copies between two objects that it names, the source first.
+pub fn copies_by_name(call: Call) -> bool {
+    let is_object =
+        |operands: &[Operand]| matches!(operands, [Operand::Named(class, _)] if *class != Class::Framebuffer);
+    is_object(call.func.work.reads) && is_object(call.func.work.writes) && call.func.work.reads != call.func.work.writes
 }
 
 /// The object that is bound to the target which argument `slot` gives.
@@ -37,20 +55,21 @@ pub fn at_target(call: Call, slot: usize, texture_unit: u32) -> Option<Subject> 
     let param = call.func.slots.get(slot).filter(|param| param.ty == Scalar::Enum && param.pointer.is_none())?;
     let target = call.u32(slot);
     let texture = |target: u32| Place::State(Key { unit: Some(texture_unit), ..Key::new(f::glBindTexture, target, 0) });
+    let mut operands = call.func.work.writes.iter().chain(&call.func.work.configures);
     Some(match target {
         _ if !param.name.to_lowercase().ends_with("target") => return None,
         gl::TEXTURE_CUBE_MAP_POSITIVE_X..=gl::TEXTURE_CUBE_MAP_NEGATIVE_Z => {
             Subject::Bound(Class::Texture, texture(gl::TEXTURE_CUBE_MAP))
         }
-        _ if call.func.name.contains("Tex") && !call.func.name.contains("Framebuffer")
-            || has_stem(call, &["GenerateMipmap"]) =>
-        {
+        _ if operands.any(|operand| operand.class() == Some(Class::Texture)) => {
             Subject::Bound(Class::Texture, texture(target))
         }
         gl::FRAMEBUFFER | gl::DRAW_FRAMEBUFFER => framebuffer(gl::DRAW_FRAMEBUFFER),
         gl::READ_FRAMEBUFFER => framebuffer(target),
         gl::RENDERBUFFER => Subject::Bound(Class::Renderbuffer, binding(f::glBindRenderbuffer, target)),
-        gl::VERTEX_PROGRAM_ARB | gl::FRAGMENT_PROGRAM_ARB if !has_stem(call, &["ProgramEnv", "BindProgram"]) => {
+        gl::VERTEX_PROGRAM_ARB | gl::FRAGMENT_PROGRAM_ARB
+            if call.func.effect != (Effect::AssemblyParameter { is_local: false }) && !binds(call) =>
+        {
             Subject::Bound(Class::AssemblyProgram, binding(f::glBindProgramARB, target))
         }
         _ => buffer_binding(target).map(|_| Subject::Bound(Class::Buffer, binding(f::glBindBuffer, target)))?,
@@ -64,46 +83,10 @@ pub fn framebuffer(target: u32) -> Subject {
 pub const VERTEX_ARRAY: Subject = Subject::Bound(Class::VertexArray, selector(f::glBindVertexArray));
 
 pub fn subject(call: Call, texture_unit: u32) -> Subject {
-    const ACTIONS: &[&str] = &[
-        "Begin",
-        "End",
-        "Pause",
-        "Resume",
-        "ArrayElement",
-        "Eval",
-        "Rect",
-        "Bitmap",
-        "Accum",
-        "DrawPixels",
-        "DrawTex",
-        "CopyPixels",
-        "Blit",
-        "ClearBuffer",
-        "ClearNamedFramebuffer",
-        "Dispatch",
-        "Read",
-        "Get",
-        "Finish",
-        "MemoryBarrier",
-        "TextureBarrier",
-        "QueryCounter",
-        "WaitSync",
-        "ClientWaitSync",
-        "Invalidate",
-        "Discard",
-        "Debug",
-        "PushDebug",
-        "PopDebug",
-        "Object",
-        "LockArrays",
-        "UnlockArrays",
-        "Validate",
-    ];
     let named = || {
         (0..call.words.len())
             .filter(|&slot| call.func.slots[slot].class.is_some() && call.func.slots[slot].pointer.is_none())
     };
-    let is_copy = has_stem(call, &["CopyImage", "CopyNamed", "NamedCopy"]);
     match (call.func.effect, call.func.canonical) {
         (_, f::glDrawBuffer | f::glDrawBuffers) => framebuffer(gl::DRAW_FRAMEBUFFER),
         (_, f::glObjectLabel) => Subject::Named(1),
@@ -112,19 +95,22 @@ pub fn subject(call: Call, texture_unit: u32) -> Subject {
         (_, f::glClearBufferData | f::glClearBufferSubData) => {
             at_target(call, 0, texture_unit).unwrap_or(Subject::Action)
         }
-        (Effect::Draw(_) | Effect::Query, _) | (_, f::glClear | f::glFlush) => Subject::Action,
-        _ if has_stem(call, ACTIONS) => Subject::Action,
+        (Effect::Draw(_) | Effect::Rasterize | Effect::Dispatch | Effect::Invalidate | Effect::Scope, _) => {
+            Subject::Action
+        }
+        (Effect::Query | Effect::ReadBack | Effect::Sync | Effect::Annotate, _) => Subject::Action,
+        (_, f::glBegin | f::glEnd | f::glArrayElement | f::glLockArraysEXT | f::glUnlockArraysEXT) => Subject::Action,
+        (_, f::glValidateProgram | f::glValidateProgramPipeline) => Subject::Action,
+        _ if call.func.work.writes_to(Class::Framebuffer) => Subject::Action,
         (Effect::Array(_), _) | (_, f::glEnableClientState | f::glDisableClientState) => VERTEX_ARRAY,
         (_, f::glEnableVertexAttribArray | f::glDisableVertexAttribArray | f::glVertexAttribDivisor) => VERTEX_ARRAY,
-        _ if is_copy => named().next_back().map_or(Subject::Action, Subject::Named),
+        _ if copies_by_name(call) => named().next_back().map_or(Subject::Action, Subject::Named),
         (Effect::Uniform, _) if named().next() == Some(0) && call.func.slots[0].class == Some(Class::Uniform) => {
             Subject::Bound(Class::Program, selector(f::glUseProgram))
         }
-        _ if has_stem(call, &["Bind"]) && !has_stem(call, &["BindAttrib", "BindFragData", "BindVertexBuffer"]) => {
-            Subject::Context
-        }
+        _ if binds(call) => Subject::Context,
         _ if named().next() == Some(0) => Subject::Named(0),
-        (Effect::Clobbers(Area::Arrays), _) => VERTEX_ARRAY,
+        (Effect::ArrayFormat | Effect::Clobbers(Area::Arrays), _) => VERTEX_ARRAY,
         _ => at_target(call, 0, texture_unit).unwrap_or(Subject::Context),
     }
 }
@@ -140,9 +126,9 @@ pub fn place(call: Call) -> Place {
         _ if call.func.effect == Effect::Uniform => {
             Place::Same(digest((f::glUniform1f, arg("location"), arg("count").unwrap_or(1))))
         }
-        _ if has_stem(call, &["RasterPos", "WindowPos"]) => selector(f::glRasterPos4f),
+        _ if matches!(func.effect, Effect::RasterPos { .. }) => selector(f::glRasterPos4f),
         _ if arg("attachment").is_some() => Place::Same(digest((f::glFramebufferTexture, arg("attachment")))),
-        _ if has_stem(call, &["ProgramEnv", "ProgramLocal"]) => {
+        _ if matches!(func.effect, Effect::AssemblyParameter { .. }) => {
             Place::Same(digest((func, arg("target"), arg("index"), arg("count"))))
         }
         // Data that says what is meant counts; data that is the value does not.

@@ -1,46 +1,30 @@
-//! Follows which texture each call acts on.
+//! Follows what is done to each texture, and the unpack state that its updates are made under.
 
 use super::history::History;
-use glapi::{Class, Effect, f, gl};
+use glapi::{Class, Effect, Operand, f, gl};
+use glstate::{Contexts, GroupId, Model};
 use reel::Call;
 use reel::marks::{TextureChange, UNPACK};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
 
 /// A texture's share group and name.
-pub type TextureId = (u32, u32);
+pub type TextureId = (GroupId, u32);
 
-#[derive(Clone, Default)]
-pub struct Units {
-    pub active: u32,
-    /// By unit and target.
-    pub bound: BTreeMap<(u32, u32), u32>,
-}
+/// The values of [`UNPACK`].
+type Unpacking = [u32; 5];
 
-#[derive(Clone, Copy)]
-pub struct Unpacking {
-    pub values: [u32; 5],
-    pub buffer: u32,
-}
-
-impl Default for Unpacking {
-    fn default() -> Self {
-        Unpacking { values: UNPACK.map(|(_, initial)| initial), buffer: 0 }
-    }
-}
-
-#[derive(Default)]
-pub struct Context {
-    pub id: u32,
-    pub group: u32,
-    pub units: Units,
-    pub unpacking: Unpacking,
-    /// The attribute stacks, with what a pop restores.
-    pub pushed: Vec<Option<Units>>,
-    pushed_unpacking: Vec<Option<Unpacking>>,
-    pub in_list: bool,
+struct PixelState {
+    unpacking: Unpacking,
+    /// The client attribute stack, with what a pop restores.
+    pushed: Vec<Option<Unpacking>>,
     /// Pixels are changed on their way in, which another context would not do.
     transfers: bool,
+}
+
+impl Default for PixelState {
+    fn default() -> Self {
+        PixelState { unpacking: UNPACK.map(|(_, initial)| initial), pushed: Vec::new(), transfers: false }
+    }
 }
 
 #[derive(Default)]
@@ -55,91 +39,83 @@ pub struct Texture {
 
 #[derive(Default)]
 pub struct Follower {
-    pub context: Context,
-    others: FxHashMap<u32, Context>,
+    pub model: Model,
+    pixels: Contexts<PixelState>,
     pub textures: FxHashMap<TextureId, Texture>,
     made: u64,
 }
 
-/// Whether the call may read textures.
-pub fn draws(call: Call) -> bool {
-    matches!(call.func.effect, Effect::Draw(_))
-        || matches!(
-            call.func.canonical,
-            f::glBegin | f::glCallList | f::glCallLists | f::glBitmap | f::reelSwap | f::reelMakeCurrent
-        )
-        || ["glRect", "glEval", "glDraw", "glDispatch", "glCopy", "glGet"]
-            .iter()
-            .any(|stem| call.func.name.starts_with(stem))
-            && call.func.effect != Effect::Query
+/// Whether the call may read textures, or lets another context do so.
+pub fn reads_textures(call: Call) -> bool {
+    let is_texture = |operand: &Operand| matches!(operand.class(), None | Some(Class::Texture | Class::Tagged(_)));
+    let copies_to_texture = call.func.effect == Effect::Copy && call.func.work.writes_to(Class::Texture);
+    call.func.work.draws.is_some()
+        || call.func == f::reelMakeCurrent
+        || call.func.canonical != f::glGenerateMipmap
+            && (copies_to_texture || call.func.work.reads.iter().any(is_texture))
 }
 
 /// Whether the call only says that a texture's contents are no longer needed.
 pub fn invalidates(call: Call) -> bool {
-    matches!(call.func.canonical, f::glInvalidateTexImage | f::glInvalidateTexSubImage)
+    call.func.effect == Effect::Invalidate && call.func.work.writes_to(Class::Texture)
+}
+
+/// Whether the call gives a texture an image, or a part of one.
+pub fn fills_texture(call: Call) -> bool {
+    let has_level = call.func.position("level").is_some();
+    matches!(call.func.effect, Effect::Upload | Effect::Copy) && call.func.work.writes_to(Class::Texture) && has_level
 }
 
 impl Follower {
+    pub fn unpacking(&self) -> Unpacking {
+        self.pixels.current.unpacking
+    }
+
+    pub fn unpack_buffer(&self) -> Option<u32> {
+        self.model.bound(Class::Buffer, gl::PIXEL_UNPACK_BUFFER).map(|buffer| buffer.id.name)
+    }
+
     fn texture(&mut self, name: u32) -> &mut Texture {
-        self.textures.entry((self.context.group, name)).or_insert_with(|| {
+        self.textures.entry((self.model.group(), name)).or_insert_with(|| {
             self.made += 1;
             Texture { serial: self.made, ..Texture::default() }
         })
     }
 
-    /// The texture that the call changes through the active unit, and the change if another texture could get it too.
+    /// The texture that the call changes through a binding, and the change if another texture could get it too.
     pub fn change(&self, call: Call) -> Option<(TextureId, Option<TextureChange>)> {
-        const STEMS: [&str; 5] = ["glTex", "glCompressedTex", "glCopyTex", "glGenerateMipmap", "glEGLImageTargetTex"];
-        let Context { group, units, unpacking, in_list, transfers, .. } = &self.context;
-        let takes_target = call.func.slots.first().is_some_and(|param| param.name == "target");
-        let is_change = takes_target && STEMS.iter().any(|stem| call.func.name.starts_with(stem));
-        let name = *units
-            .bound
-            .get(&(units.active, *call.words.first().filter(|_| is_change)? as u32))
-            .filter(|&&name| name != 0)?;
-        let is_plain =
-            |change: &TextureChange| !in_list && (change.parameter().is_some() || !transfers && unpacking.buffer == 0);
-        Some(((*group, name), TextureChange::of(call, unpacking.values).filter(is_plain)))
+        let is_binding = |operand: &&Operand| matches!(operand, Operand::Bound(Class::Texture, _) | Operand::OnUnit);
+        let operand = call.func.work.writes.iter().chain(&call.func.work.configures).find(is_binding)?;
+        let texture = self.model.operand(call, *operand).filter(|texture| !texture.is_deleted.get())?;
+        let is_plain = |change: &TextureChange| {
+            let is_unpacked_plainly = !self.pixels.current.transfers && self.unpack_buffer().is_none();
+            !self.model.is_compiling_list() && (change.parameter().is_some() || is_unpacked_plainly)
+        };
+        Some(((self.model.group(), texture.id.name), TextureChange::of(call, self.unpacking()).filter(is_plain)))
     }
 
-    fn follow_context(&mut self, call: Call) {
-        let context = &mut self.context;
+    fn follow_pixel_state(&mut self, call: Call) {
+        self.pixels.follow(call);
+        let PixelState { unpacking, pushed, transfers } = &mut self.pixels.current;
         match call.func.canonical {
-            f::reelContext => {
-                let shared = if call.u32(1) == context.id { Some(&*context) } else { self.others.get(&call.u32(1)) };
-                let group = shared.filter(|_| call.u32(1) != 0).map_or(call.u32(0), |shared| shared.group);
-                self.others.insert(call.u32(0), Context { id: call.u32(0), group, ..Context::default() });
-            }
-            f::reelMakeCurrent if call.u32(0) != context.id => {
-                let last = std::mem::replace(context, self.others.remove(&call.u32(0)).unwrap_or_default());
-                self.others.insert(last.id, last);
-            }
-            f::glNewList | f::glEndList => context.in_list = call.func == f::glNewList,
-            f::glBindBuffer if call.u32(0) == gl::PIXEL_UNPACK_BUFFER => context.unpacking.buffer = call.u32(1),
             f::glPixelStorei | f::glPixelStoref => {
                 let value = call.func.slots[1].ty.number(call.words[1]) as i32;
                 let is_valid = value >= 0 && (call.u32(0) != gl::UNPACK_ALIGNMENT || [1, 2, 4, 8].contains(&value));
-                let at = UNPACK.iter().position(|(name, _)| *name == call.u32(0) && is_valid);
-                at.inspect(|&at| context.unpacking.values[at] = value as u32);
+                if let Some(at) = UNPACK.iter().position(|(name, _)| *name == call.u32(0) && is_valid) {
+                    unpacking[at] = value as u32;
+                }
             }
-            f::glPushClientAttrib => context
-                .pushed_unpacking
-                .push((call.u32(0) & gl::CLIENT_PIXEL_STORE_BIT != 0).then_some(context.unpacking)),
-            f::glPopClientAttrib => {
-                context.unpacking = context.pushed_unpacking.pop().flatten().unwrap_or(context.unpacking)
-            }
-            f::glPixelTransferf | f::glPixelTransferi => context.transfers = true,
-            _ if context.in_list => {}
-            f::glActiveTexture => context.units.active = call.u32(0).wrapping_sub(gl::TEXTURE0),
-            f::glPushAttrib => context.pushed.push((call.u32(0) & gl::TEXTURE_BIT != 0).then(|| context.units.clone())),
-            f::glPopAttrib => context.pushed.pop().flatten().into_iter().for_each(|units| context.units = units),
+            f::glPushClientAttrib => pushed.push((call.u32(0) & gl::CLIENT_PIXEL_STORE_BIT != 0).then_some(*unpacking)),
+            f::glPopClientAttrib => *unpacking = pushed.pop().flatten().unwrap_or(*unpacking),
+            f::glPixelTransferf | f::glPixelTransferi => *transfers = true,
             _ => {}
         }
     }
 
     /// Returns whether the call is a change that went into a texture's history.
     pub fn follow(&mut self, call: Call) -> bool {
-        self.follow_context(call);
+        self.model.follow(call);
+        self.follow_pixel_state(call);
         if let Some(((_, name), change)) = self.change(call) {
             let texture = self.texture(name);
             if change.is_none() {
@@ -149,19 +125,15 @@ impl Follower {
             }
             return change.is_some_and(|change| texture.obstacle.is_none() && texture.history.add(change));
         }
-        let slots = (0..call.words.len()).filter(|&slot| call.func.slots[slot].class == Some(Class::Texture));
+        let is_texture =
+            |slot: &usize| call.func.slots[*slot].class.map(|class| class.resolve(call.words)) == Some(Class::Texture);
+        let slots = (0..call.words.len()).filter(is_texture).filter(|_| call.func.effect != Effect::Annotate);
         for name in slots.flat_map(|slot| call.elements(slot)).map(|name| name as u32) {
             match call.func.canonical {
                 f::glGenTextures | f::glIsTexture => {}
                 _ if invalidates(call) => {}
-                f::glDeleteTextures => {
-                    self.textures.remove(&(self.context.group, name));
-                    self.context.units.bound.retain(|_, bound| *bound != name);
-                }
-                f::glBindTexture if !self.context.in_list => {
-                    self.context.units.bound.insert((self.context.units.active, call.u32(0)), name);
-                    self.texture(name).target = call.u32(0);
-                }
+                f::glDeleteTextures => _ = self.textures.remove(&(self.model.group(), name)),
+                f::glBindTexture if !self.model.is_compiling_list() => self.texture(name).target = call.u32(0),
                 _ => {
                     self.texture(name).obstacle =
                         Some("updates of textures that framebuffers, lists or direct calls name")

@@ -5,8 +5,9 @@ mod history;
 
 use crate::outcome::Outcome;
 use anyhow::Result;
-use follow::{Follower, TextureId, draws, invalidates};
+use follow::{Follower, TextureId, fills_texture, invalidates, reads_textures};
 use glapi::{f, gl};
+use glstate::ContextId;
 use reel::marks::{Mark, RING_MEMBERS, RingStep, UNPACK, Uploads};
 use reel::{Call, Calls, FrameRange, Reel};
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// A texture's updates in the range.
 #[derive(Default)]
 struct Usage {
-    context: u32,
+    context: ContextId,
     frames: u64,
     last_frame: u64,
     /// Of all updates, of those in the last frame, and the most in one frame.
@@ -26,7 +27,7 @@ struct Usage {
 }
 
 struct Ring {
-    context: u32,
+    context: ContextId,
     /// The number of the last change that each member has.
     has: [u64; RING_MEMBERS],
     current: usize,
@@ -43,33 +44,28 @@ pub struct UploadMarker {
     range: FrameRange,
     spared: BTreeSet<u64>,
     /// By the texture's serial: the size of its pixel buffers, or why it gets no ring.
-    verdicts: BTreeMap<u64, (u32, Result<u64, &'static str>)>,
+    verdicts: BTreeMap<u64, (ContextId, Result<u64, &'static str>)>,
     follower: Follower,
     rings: BTreeMap<TextureId, Ring>,
     frame: u64,
     /// For the last frame and this one: the marks at its start, its calls, and the context that it starts in.
-    last: Option<(Calls, Calls, u32)>,
+    last: Option<(Calls, Calls, ContextId)>,
     front: Calls,
     out: Calls,
-    starts_in: u32,
+    starts_in: ContextId,
     outcome: Outcome,
-}
-
-fn uploads_texels(call: Call) -> bool {
-    const STEMS: [&str; 4] = ["glTex", "glMultiTex", "glCompressedTex", "glCompressedMultiTex"];
-    STEMS.iter().any(|stem| call.func.name.starts_with(stem)) && call.func.name.contains("Image")
 }
 
 fn survey(reel: &Reel, range: FrameRange) -> Result<BTreeMap<u64, Usage>> {
     let (mut follower, mut usages) = (Follower::default(), BTreeMap::<u64, Usage>::new());
     for (number, frame) in (0..=range.last).zip(reel.frames_from(0)) {
         for call in frame?.iter() {
-            let change = follower.change(call).filter(|_| number >= range.first && call.func.name.contains("Image"));
+            let change = follower.change(call).filter(|_| number >= range.first && fills_texture(call));
             follower.follow(call);
             let Some(texture) = change.and_then(|(id, _)| follower.textures.get(&id)) else { continue };
             let usage = usages
                 .entry(texture.serial)
-                .or_insert_with(|| Usage { context: follower.context.id, ..Usage::default() });
+                .or_insert_with(|| Usage { context: follower.model.context(), ..Usage::default() });
             if usage.frames == 0 || usage.last_frame != number {
                 (usage.frames, usage.last_frame, usage.frame_bytes) = (usage.frames + 1, number, 0);
             }
@@ -77,8 +73,9 @@ fn survey(reel: &Reel, range: FrameRange) -> Result<BTreeMap<u64, Usage>> {
             (usage.bytes, usage.frame_bytes) = (usage.bytes + bytes, usage.frame_bytes + bytes.next_multiple_of(64));
             (usage.most_bytes, usage.storage) =
                 (usage.most_bytes.max(usage.frame_bytes), usage.storage.max(texture.history.storage()));
-            usage.obstacle =
-                usage.obstacle.or((usage.context != follower.context.id).then_some("updates from several contexts"));
+            usage.obstacle = usage
+                .obstacle
+                .or((usage.context != follower.model.context()).then_some("updates from several contexts"));
         }
         for texture in follower.textures.values().filter(|texture| texture.obstacle.is_some()) {
             usages.entry(texture.serial).and_modify(|usage| usage.obstacle = texture.obstacle);
@@ -126,7 +123,7 @@ impl UploadMarker {
             last,
             front,
             out,
-            starts_in: 0,
+            starts_in: ContextId::NONE,
             outcome,
         })
     }
@@ -149,41 +146,46 @@ impl UploadMarker {
 
     /// Adds a step that uses the program's context: sets the state that it counts on, and afterwards the program's.
     fn step(&mut self, id: TextureId, since: u64, step: RingStep) {
-        let (marks, context, out) = (self.marks(id, since, step), &self.follower.context, &mut self.out);
+        let (marks, follower, out) = (self.marks(id, since, step), &self.follower, &mut self.out);
         let unpack = |out: &mut Calls, restores: bool| {
             for ((name, initial), value) in
-                UNPACK.into_iter().zip(context.unpacking.values).filter(|(pair, value)| pair.1 != *value)
+                UNPACK.into_iter().zip(follower.unpacking()).filter(|(pair, value)| pair.1 != *value)
             {
                 out.push_words(f::glPixelStorei, &[name, if restores { value } else { initial }]);
             }
-            if context.unpacking.buffer != 0 {
-                out.push_words(
-                    f::glBindBuffer,
-                    &[gl::PIXEL_UNPACK_BUFFER, if restores { context.unpacking.buffer } else { 0 }],
-                );
+            if let Some(buffer) = follower.unpack_buffer() {
+                out.push_words(f::glBindBuffer, &[gl::PIXEL_UNPACK_BUFFER, if restores { buffer } else { 0 }]);
             }
         };
         unpack(out, false);
         out.extend(marks.iter());
         unpack(out, true);
-        let (units, target) =
-            (&context.units, self.follower.textures.get(&id).map_or(gl::TEXTURE_2D, |texture| texture.target));
-        for (&(unit, _), _) in units.bound.iter().filter(|((unit, _), name)| **name == id.1 && *unit != units.active) {
+        let (units, target) = (
+            &follower.model.bindings().units,
+            self.follower.textures.get(&id).map_or(gl::TEXTURE_2D, |texture| texture.target),
+        );
+        for (&(unit, _), _) in
+            units.textures.iter().filter(|((unit, _), texture)| texture.id.name == id.1 && *unit != units.active)
+        {
             out.push_words(f::glActiveTexture, &[gl::TEXTURE0 + unit]);
             out.push_words(f::glBindTexture, &[target, id.1]);
             out.push_words(f::glActiveTexture, &[gl::TEXTURE0 + units.active]);
         }
-        out.push_words(f::glBindTexture, &[target, units.bound.get(&(units.active, target)).copied().unwrap_or(0)]);
+        out.push_words(
+            f::glBindTexture,
+            &[target, units.textures.get(&(units.active, target)).map_or(0, |texture| texture.id.name)],
+        );
     }
 
     fn verdict(&self, id: TextureId) -> Option<Result<u64, &'static str>> {
         let (context, verdict) = self.verdicts.get(&self.follower.textures.get(&id)?.serial)?;
-        (*context == self.follower.context.id).then_some(*verdict)
+        (*context == self.follower.model.context()).then_some(*verdict)
     }
 
     fn open(&mut self, id: TextureId) {
         let Some((Ok(bytes), texture)) = self.verdict(id).zip(self.follower.textures.get(&id)) else { return };
-        let (context, has, target) = (self.follower.context.id, [texture.history.latest; RING_MEMBERS], texture.target);
+        let (context, has, target) =
+            (self.follower.model.context(), [texture.history.latest; RING_MEMBERS], texture.target);
         self.step(id, 0, RingStep::Open { target, bytes });
         self.rings.insert(
             id,
@@ -193,7 +195,8 @@ impl UploadMarker {
 
     /// Those of the current context for which `test` holds.
     fn those(&self, test: impl Fn(TextureId, &Ring) -> bool) -> Vec<TextureId> {
-        let ours = self.rings.iter().filter(|(id, ring)| ring.context == self.follower.context.id && test(**id, ring));
+        let ours =
+            self.rings.iter().filter(|(id, ring)| ring.context == self.follower.model.context() && test(**id, ring));
         ours.map(|(id, _)| *id).collect()
     }
 
@@ -234,8 +237,7 @@ impl UploadMarker {
 
     /// Returns whether the call stays.
     fn change(&mut self, call: Call, id: TextureId, is_update: bool) -> bool {
-        let is_pushed =
-            self.follower.context.pushed.iter().flatten().any(|units| units.bound.values().any(|&name| name == id.1));
+        let is_pushed = self.follower.model.bindings().pushed_textures().any(|texture| texture.id.name == id.1);
         let (changes, frame) = (self.follower.follow(call), self.frame);
         let Some(ring) = self.rings.get_mut(&id).filter(|_| changes) else {
             if is_update {
@@ -266,10 +268,13 @@ impl UploadMarker {
 
     fn call(&mut self, call: Call) {
         // It would hit a member that is in use, and keeping the contents is always allowed.
-        if invalidates(call) && self.rings.contains_key(&(self.follower.context.group, call.u32(0))) {
+        if invalidates(call) && self.rings.contains_key(&(self.follower.model.group(), call.u32(0))) {
             return;
         }
-        if !self.rings.is_empty() && !self.follower.context.in_list && (draws(call) || call.func == f::glNewList) {
+        if !self.rings.is_empty()
+            && !self.follower.model.is_compiling_list()
+            && (reads_textures(call) || call.func == f::glNewList)
+        {
             self.those(|_, ring| ring.is_gathering).into_iter().for_each(|id| self.send(id));
         }
         let is_last =
@@ -281,13 +286,13 @@ impl UploadMarker {
             self.those(|id, _| is_last || deletes(id)).into_iter().for_each(|id| self.close(id));
         }
         let Some((id, change)) = self.follower.change(call) else {
-            if uploads_texels(call) {
+            if fills_texture(call) {
                 self.outcome.tally(Err("updates by direct state access, of cube maps, or of a texture without a name"));
             }
             self.follower.follow(call);
             return self.out.extend((call.func != f::reelPart).then_some(call));
         };
-        let is_update = call.func.name.contains("Image") && change.is_none_or(|change| change.has_pixels());
+        let is_update = fills_texture(call) && change.is_none_or(|change| change.has_pixels());
         if self.change(call, id, is_update) {
             self.out.extend([call]);
         }
@@ -301,7 +306,7 @@ impl UploadMarker {
         let Some(frame) = frame else {
             return self.last.take().map(|(front, rest, _)| front.iter().chain(rest.iter()).collect());
         };
-        self.starts_in = self.follower.context.id;
+        self.starts_in = self.follower.model.context();
         if self.frame == self.range.first {
             Vec::from_iter(self.follower.textures.keys().copied()).into_iter().for_each(|id| self.open(id));
             self.rings.values_mut().for_each(|ring| ring.opened_in = u64::MAX);

@@ -75,7 +75,7 @@ pub fn measure(trials: &mut Trials, survey: &Survey, frame: u64) -> Result<Costs
     draws.sort_by(|a, b| b.1.total_cmp(a.1));
     let draw = |(items, &ms): (&Vec<&Item>, &f64)| {
         let about = findings::material(survey, &Vec::from_iter(items.iter().copied().filter(|item| item.is_draw)));
-        costly(format!("{}, call {}", items[0].function, items[0].id.0), about, items, ms)
+        costly(format!("{}, call {}", items[0].function, items[0].id.call), about, items, ms)
     };
     let evenly =
         pieces.iter().zip(&ms).flat_map(|(items, ms)| items.iter().map(move |&item| (item, ms / items.len() as f64)));

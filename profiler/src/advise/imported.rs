@@ -95,7 +95,7 @@ impl Filter {
             (Effect::Array(_), _) => return self.pointer(call),
             (_, f::reelClientMemory) => return self.memory(call),
             (_, f::glClientActiveTexture) => self.client_unit = Some(call.words[0]),
-            (Effect::Clobbers(Area::Arrays | Area::Everything), _)
+            (Effect::ArrayFormat | Effect::Clobbers(Area::Arrays | Area::Everything), _)
             | (_, f::glPopClientAttrib | f::glBindVertexArray | f::glDeleteVertexArrays | f::reelMakeCurrent) => {
                 (self.arrays, self.client_unit) = Default::default()
             }

@@ -3,7 +3,8 @@
 use super::candidates::{CANDIDATES, Candidate};
 use super::trials::{BASELINE, Trial, Trials, list};
 use analyzer::advice::NoHelp;
-use analyzer::results::{Interval, Mode};
+use analyzer::results::Mode;
+use analyzer::stats::Interval;
 use analyzer::text;
 use anyhow::Result;
 use optimizer::DEDUP;

@@ -7,8 +7,9 @@ use crate::likeness::in_rgb;
 use crate::rounds::Rounds;
 use crate::transforms::Transforms;
 use analyzer::picture::Picture;
-use analyzer::results::{Interval, Mode, Variant};
+use analyzer::results::{Mode, Variant};
 use analyzer::stats;
+use analyzer::stats::Interval;
 use anyhow::{Error, Result};
 use optimizer::Outcome;
 use replayer::Watch;
@@ -54,7 +55,7 @@ pub fn list(names: &BTreeSet<&str>) -> Result<Transforms> {
 impl<'a> Trials<'a> {
     pub fn new(mut benchmark: Benchmark<'a>, budget: &'a Budget) -> Result<Trials<'a>> {
         let start = Instant::now();
-        benchmark.turn(BASELINE, None)?;
+        benchmark.play_once(BASELINE, None)?;
         Ok(Trials { benchmark, budget, beside_baseline: None, play: start.elapsed().as_secs_f64() })
     }
 
@@ -91,10 +92,10 @@ impl<'a> Trials<'a> {
         let task = format!("{task}, {}", mode.name());
         let mut rounds = Rounds::new(task, numbers.iter().copied(), benchmark.player.progress.clone());
         rounds.neighbours = self.beside_baseline.map(|number| [BASELINE, number]);
-        let seconds = rounds.warm_up(|number| benchmark.turn(number, None))?;
+        let seconds = rounds.warm_up(|number| benchmark.play_once(number, None))?;
         let count = (((until - self.budget.spent()) / seconds) as u32).clamp(*limits.start(), *limits.end());
         numbers.iter().for_each(|&number| benchmark.reset(number, mode));
-        (0..count).try_for_each(|done| rounds.next(done, count, |number| benchmark.turn(number, Some(mode))))
+        (0..count).try_for_each(|done| rounds.next(done, count, |number| benchmark.play_once(number, Some(mode))))
     }
 
     pub fn ms(&self, number: usize, mode: Mode) -> Option<f64> {

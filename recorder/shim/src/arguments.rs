@@ -53,7 +53,11 @@ fn without_ignored<'a>(
     let binds_nothing = || func.position("buffers").is_some_and(|buffers| words[buffers] == 0);
     let read = match func.effect {
         Effect::Uniform => live.uniform_elements(func, words).map(|[read, given]| data.len() / given.max(1) * read),
-        Effect::Clobbers(_) if matches!(param.name, "offsets" | "sizes" | "strides") && binds_nothing() => Some(0),
+        Effect::BindUnits | Effect::ArrayFormat
+            if matches!(param.name, "offsets" | "sizes" | "strides") && binds_nothing() =>
+        {
+            Some(0)
+        }
         _ => None,
     };
     if let Some(read) = read {

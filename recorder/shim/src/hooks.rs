@@ -166,6 +166,8 @@ pub fn found(name: &CStr) -> Option<usize> {
 /// Our entry point for a function that the program looked up. `symbol` is what `dlsym` found for it.
 pub fn hand_out(name: &CStr, symbol: Option<usize>) -> Option<usize> {
     let hook = hook(name)?;
-    symbol.inspect(|&address| hook.found.store(address, Ordering::Relaxed));
+    if let Some(address) = symbol {
+        hook.found.store(address, Ordering::Relaxed);
+    }
     Some(hook.handed_out as usize)
 }

@@ -1,7 +1,7 @@
 //! The marks in a frame whose scene is drawn through a lens. Each says what the calls up to the next one are.
 
 use super::formats::Formats;
-use super::split::Rectangle;
+use crate::rectangle::Rectangle;
 use serde::{Deserialize, Serialize};
 
 /// Two vectors. The first adds x × w + y to the position's x, and z × z + w × w to its z. The second's x is the part

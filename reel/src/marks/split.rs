@@ -1,10 +1,8 @@
 //! The marks in a split frame. Each says what the calls up to the next one are.
 
+use crate::rectangle::Rectangle;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-
-/// Pixels from the window's bottom left: left, bottom, and the right and top that are just outside.
-pub type Rectangle = [i32; 4];
 
 /// What a parallel schedule does with the parts.
 #[derive(Clone, Copy)]

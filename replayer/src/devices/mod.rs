@@ -93,7 +93,12 @@ pub fn choose(wanted: Option<&str>, recorded: &[DriverInfo]) -> Result<Opened> {
 /// Makes this process look to the driver as the program did. Call it before any device is opened and any thread started.
 pub fn prepare_for(reel: &Reel) {
     // SAFETY: commands call this while they have one thread.
-    unsafe { settings::apply(&reel.header) };
+    unsafe {
+        settings::apply(&reel.header);
+        if srgb::may_be_needed(&reel.index) {
+            settings::keep_zink_in_order();
+        }
+    }
 }
 
 /// Lets GLES contexts draw to sRGB surfaces that EGL cannot make, if the trace has both. Call it before the trace's

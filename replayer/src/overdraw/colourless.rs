@@ -12,7 +12,9 @@ fn spoils_colour(call: Call) -> bool {
         f::glEnable | f::glDisable | f::glEnablei | f::glDisablei => SWITCHES.contains(&call.u32(0)),
         f::glClearBufferfv | f::glClearBufferiv | f::glClearBufferuiv => call.u32(0) == gl::COLOR,
         f::glAccum | f::glInvalidateFramebuffer | f::glInvalidateSubFramebuffer | f::glDiscardFramebufferEXT => true,
-        func => func.name.starts_with("glBlend") || func.name.starts_with("glColorMask"),
+        func => {
+            matches!(func.effect.family(), Some(f::glBlendFunc | f::glBlendEquation | f::glBlendColor | f::glColorMask))
+        }
     }
 }
 

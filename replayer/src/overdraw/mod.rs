@@ -9,7 +9,7 @@ mod tally;
 use crate::execute::Session;
 use crate::player::{Player, PreparedFrames};
 use anyhow::Result;
-use glapi::{Effect, f, gl};
+use glapi::{Class, Effect, f, gl};
 use reel::{Call, Calls};
 use tally::Tally;
 
@@ -46,19 +46,15 @@ pub fn overdraw(
     Ok(counted)
 }
 
-fn makes_fragments(call: Call) -> bool {
-    matches!(call.func.effect, Effect::Draw(_))
-        || matches!(call.func.canonical, f::glBegin | f::glCallList | f::glCallLists | f::glBitmap)
-        || ["glRect", "glEvalMesh", "glDrawPixels", "glCopyPixels"].iter().any(|stem| call.func.name.starts_with(stem))
-}
-
 /// Whether draws may go elsewhere after the call, or blend as the program once set it.
 fn ends_run(call: Call) -> bool {
     matches!(
         call.func,
         f::reelMakeCurrent | f::reelSurface | f::reelDestroySurface | f::reelDestroyContext | f::reelSwap
-    ) || call.func == f::glPopAttrib
-        || ["Framebuffer", "DrawBuffer", "ReadBuffer", "Viewport"].iter().any(|part| call.func.name.contains(part))
+    ) || matches!(call.func.canonical, f::glPopAttrib | f::glDeleteFramebuffers)
+        || matches!(call.func.effect.family(), Some(f::glBindFramebuffer | f::glViewport))
+        || call.func.work.configures.is_some_and(|operand| operand.class() == Some(Class::Framebuffer))
+        || call.func.effect == Effect::Copy && call.func.work.writes_to(Class::Framebuffer)
 }
 
 fn count(session: &mut Session, calls: &Calls, overdraw: &mut Overdraw) -> Result<()> {
@@ -68,13 +64,15 @@ fn count(session: &mut Session, calls: &Calls, overdraw: &mut Overdraw) -> Resul
         // Calls of ours must not land inside glBegin or a display list.
         let is_open = !in_primitive && !in_list;
         let executes_list = call.func == f::glNewList && call.u32(1) == gl::COMPILE_AND_EXECUTE;
-        let is_draw = is_open && (makes_fragments(call) || executes_list);
+        let is_draw = is_open && (call.func.work.draws.is_some() || executes_list);
         let ends = draws > 0 && (is_open && ends_run(call) || is_draw && draws == DRAWS_A_RUN);
         if ends || is_draw && draws == 0 {
             session.play_part(&calls.range(played..index).collect())?;
             (played, draws) = (index, 0);
             let live = session.contexts.live()?;
-            tally.take().inspect(|tally| tally.add_to(live, overdraw));
+            if let Some(tally) = tally.take() {
+                tally.add_to(live, overdraw);
+            }
             if is_draw {
                 tally = Tally::start(live, overdraw.width, overdraw.height)?;
             }

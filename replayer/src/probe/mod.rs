@@ -15,7 +15,8 @@ use driver::{Live, gl};
 use glam::Vec4;
 use glapi::{f, gl};
 use glstate::live::{Driver, FixedVertex, Interface, Matrices, Setup, Trial};
-use reel::Calls;
+use reel::event::SurfaceSpec;
+use reel::{Calls, Rectangle};
 use scratch::Scratch;
 
 /// Room for the positions of one draw. A larger one has no known footprint.
@@ -78,8 +79,10 @@ impl<'a> Probe<'a> {
             &[TARGET, live.integer(gl::TRANSFORM_FEEDBACK_BUFFER_BINDING)],
         );
         undo.set(live, f::glBindBufferBase, &[TARGET, 0, buffer], &[TARGET, 0, 0]);
-        // SAFETY: there is no data to read.
-        (size < bytes).then(|| unsafe { gl!(live, glBufferData(TARGET, bytes, 0, gl::STREAM_READ)) });
+        if size < bytes {
+            // SAFETY: there is no data to read.
+            unsafe { gl!(live, glBufferData(TARGET, bytes, 0, gl::STREAM_READ)) };
+        }
         self.capture = Some((buffer, size.max(bytes)));
         let query = self.queried(gl::TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN, |probe| {
             // SAFETY: no pointers.
@@ -102,9 +105,10 @@ impl<'a> Probe<'a> {
     }
 
     /// Makes the draw into cleared pixels of our own, under `change`, and reads the rectangle.
-    fn aside(&mut self, draw: &Calls, rectangle: [i32; 4], change: impl FnOnce(&Live, &mut Undo)) -> Result<Vec<u8>> {
+    fn aside(&mut self, draw: &Calls, rectangle: Rectangle, change: impl FnOnce(&Live, &mut Undo)) -> Result<Vec<u8>> {
         let (live, mut undo) = (self.session.contexts.live()?, Undo::default());
-        let rectangle = self.scratch.get_or_insert_with(|| Scratch::new(live)).enter(live, rectangle, &mut undo);
+        let rectangle =
+            self.scratch.get_or_insert_with(|| Scratch::new(live)).enter(live, rectangle.to_gl(), &mut undo);
         change(live, &mut undo);
         self.run(draw)?;
         let live = self.live()?;
@@ -141,7 +145,7 @@ impl Driver for Probe<'_> {
     }
 
     fn setup(&mut self) -> Result<Setup> {
-        let window = self.session.contexts.drawn_to().map_or([0; 2], |spec| [spec.width as i32, spec.height as i32]);
+        let window = self.session.contexts.drawn_to().map(SurfaceSpec::size).unwrap_or_default();
         Ok(setup::setup(self.live()?, window))
     }
 
@@ -189,12 +193,16 @@ impl Driver for Probe<'_> {
         let (live, queries) = (self.session.contexts.live()?, std::mem::take(&mut self.queries));
         let counts = queries.iter().map(|&query| query_result(live, query)).collect();
         delete(live, f::glDeleteQueries, &queries);
-        self.capture.take().inspect(|(buffer, _)| delete(live, f::glDeleteBuffers, &[*buffer]));
-        self.scratch.take().inspect(|scratch| scratch.delete(live));
+        if let Some((buffer, _)) = self.capture.take() {
+            delete(live, f::glDeleteBuffers, &[buffer]);
+        }
+        if let Some(scratch) = self.scratch.take() {
+            scratch.delete(live);
+        }
         Ok(counts)
     }
 
-    fn is_translucent(&mut self, draw: &Calls, rectangle: [i32; 4]) -> Result<bool> {
+    fn is_translucent(&mut self, draw: &Calls, rectangle: Rectangle) -> Result<bool> {
         let pixels = self.aside(draw, rectangle, |live, undo| {
             let equations = [gl::BLEND_EQUATION_RGB, gl::BLEND_EQUATION_ALPHA].map(|pname| live.integer(pname));
             undo.set(live, f::glBlendEquationSeparate, &[gl::MIN; 2], &equations);
@@ -203,7 +211,7 @@ impl Driver for Probe<'_> {
         Ok(pixels.as_chunks::<4>().0.iter().any(|pixel| pixel[3] < u8::MAX))
     }
 
-    fn own_ties(&mut self, draw: &Calls, rectangle: [i32; 4]) -> Result<u64> {
+    fn own_ties(&mut self, draw: &Calls, rectangle: Rectangle) -> Result<u64> {
         let [first, last] = [gl::LESS, gl::LEQUAL].map(|func| {
             self.aside(draw, rectangle, |live, undo| {
                 undo.state(live, f::glDepthFunc, &[func], gl::DEPTH_FUNC);

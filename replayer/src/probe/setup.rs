@@ -4,6 +4,7 @@ use driver::{Live, gl};
 use glam::{Mat4, Vec3};
 use glapi::{Func, f, gl};
 use glstate::live::{Blend, FixedVertex, Light, Matrices, Setup};
+use reel::{Rectangle, Size};
 
 /// `func` is a query that takes `words`, and then room for at most a matrix.
 fn ask<Number: Default + Copy>(live: &Live, func: Func, words: &[u32]) -> [Number; 16] {
@@ -45,7 +46,7 @@ fn point_size(live: &Live) -> f32 {
     if varies { f32::INFINITY } else { float(live, gl::POINT_SIZE) }
 }
 
-pub fn setup(live: &Live, window: [i32; 2]) -> Setup {
+pub fn setup(live: &Live, window: Size) -> Setup {
     let ([has_depth, has_stencil, has_plain_target], is_desktop) = (target(live), !live.version.es);
     let depth_func = (has_depth && live.is_enabled(gl::DEPTH_TEST)).then(|| live.integer(gl::DEPTH_FUNC));
     let (mask, viewport) = (live.integers(gl::COLOR_WRITEMASK), live.integers(gl::VIEWPORT));
@@ -68,7 +69,7 @@ pub fn setup(live: &Live, window: [i32; 2]) -> Setup {
         has_color: super::draw_buffers(live).iter().any(|&buffer| buffer != gl::NONE),
         formats: Some(super::target::formats(live)),
         is_window: live.integer(gl::DRAW_FRAMEBUFFER_BINDING) == 0,
-        viewport: std::array::from_fn(|at| viewport[at]),
+        viewport: Rectangle::from_gl(std::array::from_fn(|at| viewport[at])),
         line_width: float(live, gl::LINE_WIDTH),
         point_size: point_size(live),
         fills_polygons: !is_desktop || modes().all(|mode| mode as u32 == gl::FILL),

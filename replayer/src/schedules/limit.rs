@@ -9,6 +9,7 @@ use anyhow::Result;
 use driver::gl;
 use glapi::gl;
 use reel::{FrameRange, Reel};
+use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -110,10 +111,19 @@ pub struct Pace {
     pub waiting_cpu_ms: f64,
     /// From its start until its deadline, when a display of this rate would show it.
     pub age_ms: f64,
-    /// From start to completion, for each frame that was seen to complete during this one.
-    pub latencies_ms: Vec<f64>,
+    /// From start to completion, unless that could not be seen.
+    pub latency_ms: Option<f64>,
     /// How often the loop looked for input.
     pub polls: u64,
+}
+
+/// A frame that the driver has not been seen to complete.
+#[derive(Clone, Copy)]
+struct Queued {
+    frame: u64,
+    context: u32,
+    fence: u64,
+    start: Instant,
 }
 
 struct Limiter {
@@ -124,8 +134,9 @@ struct Limiter {
     /// The last frame's deadline, and when its time ended.
     last: Option<(Instant, Instant)>,
     works: VecDeque<Duration>,
-    /// Each queued frame's context, fence and start.
-    queued: VecDeque<(u32, u64, Instant)>,
+    queued: VecDeque<Queued>,
+    /// The latency of each frame that has left the queue, by its number.
+    latencies_ms: FxHashMap<u64, f64>,
     pace: Pace,
 }
 
@@ -146,13 +157,14 @@ impl Limiter {
             last: None,
             works: VecDeque::new(),
             queued: VecDeque::new(),
+            latencies_ms: FxHashMap::default(),
             pace: Pace::default(),
         }
     }
 
     /// Notes the frames that are complete, and waits until at most `most` are not.
     fn retire(&mut self, session: &mut Session, most: usize) {
-        while let Some(&(context, fence, start)) = self.queued.front() {
+        while let Some(&Queued { frame, context, fence, start }) = self.queued.front() {
             let patience = if self.queued.len() > most { FENCE_NANOSECONDS } else { 0 };
             // A fence is of no use in another context, and goes with its own.
             if let (true, Ok(live)) = (context == session.contexts.current(), session.contexts.live()) {
@@ -164,7 +176,7 @@ impl Limiter {
                     }
                     gl!(live, glDeleteSync(fence));
                 }
-                self.pace.latencies_ms.push(ms(start.elapsed()));
+                self.latencies_ms.insert(frame, ms(start.elapsed()));
             }
             self.queued.pop_front();
         }
@@ -193,17 +205,18 @@ impl Limiter {
     fn work(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
         let has_fences = session.contexts.live().is_ok_and(|live| live.offers(32, 30, "GL_ARB_sync"));
         let Some(most) = self.settings.in_flight.filter(|_| has_fences) else {
-            let played = self.inner.frame(session, request)?;
-            self.pace.latencies_ms.push(played.ms);
+            let played = self.inner.submit(session, request)?;
+            self.latencies_ms.insert(played.number, played.ms);
             return Ok(played);
         };
         let start = Instant::now();
-        let mut played = self.inner.frame(session, FrameRequest { finishes: false, ..request })?;
+        let mut played = self.inner.submit(session, FrameRequest { finishes: false, ..request })?;
         let (submitted, cpu, context) = (Instant::now(), cpu_ms(), session.contexts.current());
         if let Ok(live) = session.contexts.live() {
             // SAFETY: no pointers.
             let fence = unsafe { gl!(live, glFenceSync(gl::SYNC_GPU_COMMANDS_COMPLETE, 0)) };
-            self.queued.push_back((context, fence, start.max(submitted - Duration::from_secs_f64(played.ms / 1e3))));
+            let start = start.max(submitted - Duration::from_secs_f64(played.ms / 1e3));
+            self.queued.push_back(Queued { frame: played.number, context, fence, start });
         }
         self.retire(session, if request.frame.number >= self.range.last { 0 } else { most - 1 });
         let blocked = ms(submitted.elapsed());
@@ -214,7 +227,7 @@ impl Limiter {
 }
 
 impl Executor for Limiter {
-    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
+    fn submit(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
         let period = self.periods.get((request.frame.number - self.range.first) as usize).copied().unwrap_or_default();
         // What the replay does between frames, such as writing a picture, is not part of any.
         let (now, is_plain) = (Instant::now(), self.settings.timer == Timer::Sleep);
@@ -239,5 +252,19 @@ impl Executor for Limiter {
         (played.ms, played.cpu_ms) = (ms(ended - since - untimed), played.cpu_ms + self.pace.waiting_cpu_ms);
         played.reports.insert(std::mem::take(&mut self.pace));
         Ok(played)
+    }
+
+    fn collect(&mut self, session: &mut Session, frame: &mut PlayedFrame, waits: bool) -> Result<bool> {
+        if waits {
+            self.retire(session, 0);
+        }
+        if self.queued.iter().any(|queued| queued.frame == frame.number)
+            || !self.inner.collect(session, frame, waits)?
+        {
+            return Ok(false);
+        }
+        let pace = frame.reports.remove().unwrap_or_default();
+        frame.reports.insert(Pace { latency_ms: self.latencies_ms.remove(&frame.number), ..pace });
+        Ok(true)
     }
 }

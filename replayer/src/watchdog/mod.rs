@@ -5,7 +5,7 @@
 
 mod trail;
 
-pub(crate) use trail::{NO_PLACE, Track, Trail};
+pub(crate) use trail::{NO_PLACE, TRACKS, Track, Trail};
 
 use anyhow::{Context, Result, bail};
 use std::collections::BTreeMap;
@@ -92,7 +92,9 @@ fn outcome(child: i32, line: UnixStream, patience: u32) -> Result<Result<u8, Str
     let (has_ended, trail, mut status) = (watch(line, patience)?, Trail::get(), 0);
     // SAFETY: the child is ours, and so is `status`.
     unsafe {
-        (!has_ended).then(|| libc::kill(child, libc::SIGKILL));
+        if !has_ended {
+            libc::kill(child, libc::SIGKILL);
+        }
         libc::waitpid(child, &mut status, 0);
     }
     let status = ExitStatus::from_raw(status);

@@ -1,6 +1,5 @@
 //! Where each replaying thread is, in memory that outlives its process.
 
-use crate::schedules::parallel::MOST_WORKERS;
 use crate::shared_memory::SharedMemory;
 use anyhow::Result;
 use glapi::Func;
@@ -9,6 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 use std::sync::{LazyLock, OnceLock};
+
+/// How many threads or processes can replay at once.
+pub const TRACKS: usize = 16;
 
 /// The place of a call in a part of a frame, which says nothing about the frame.
 pub const NO_PLACE: u32 = u32::MAX;
@@ -36,7 +38,7 @@ pub struct Text {
 #[derive(Default)]
 #[repr(C)]
 pub struct Trail {
-    pub tracks: [Track; MOST_WORKERS],
+    pub tracks: [Track; TRACKS],
     /// The recording's number for the first frame of the trace that is replayed.
     pub first_frame: AtomicU64,
     /// The work that can be done without, and why it ended the process if the process knew.

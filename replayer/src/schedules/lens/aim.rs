@@ -73,7 +73,9 @@ fn set_widths(live: &Live, [line, point]: [f32; 2]) {
     // SAFETY: no pointers.
     unsafe {
         gl!(live, glLineWidth(line));
-        (!live.version.es).then(|| gl!(live, glPointSize(point)));
+        if !live.version.es {
+            gl!(live, glPointSize(point));
+        }
     }
 }
 
@@ -169,12 +171,12 @@ impl Aim {
         set_areas(live, own.viewport.map(|corner| cell.place(corner, size)), scissor);
         // SAFETY: no pointers.
         unsafe { gl!(live, glEnable(gl::SCISSOR_TEST)) };
-        has_width.then(|| {
+        if has_width {
             set_widths(
                 live,
                 own.widths.map(|width| width * (cell.whole.as_vec2() / size.as_vec2()).element_product().sqrt()),
-            )
-        });
+            );
+        }
     }
 
     /// Sets the warp for one draw at `cell`. The sizes are those of the program's target and of the atlas. Returns

@@ -97,7 +97,7 @@ impl LensContext<'_> {
 
     /// Whether pixels can be copied to and from the atlas. No blit can scale several samples a pixel.
     fn can_copy(&self, pass: &ScenePass) -> bool {
-        !self.session.no_raster && pass.opening.formats.samples == 0
+        !self.session.no_raster && pass.scene_start.formats.samples == 0
     }
 }
 
@@ -122,7 +122,7 @@ impl LensExecutor {
         context.session.contexts.live().into_iter().for_each(|live| self.aim.release(live));
     }
 
-    fn open(&mut self, context: &mut LensContext, opening: &SceneStart) -> Result<()> {
+    fn open(&mut self, context: &mut LensContext, scene_start: &SceneStart) -> Result<()> {
         let (settings, number, mouse) =
             (&self.settings, context.request.frame.number, context.session.contexts.platform.mouse());
         let Some(surface) = context.session.contexts.drawn_to() else {
@@ -139,21 +139,21 @@ impl LensExecutor {
         let mut pass = ScenePass {
             target: self.aim.target(context.session.contexts.live()?),
             size,
-            opening: opening.clone(),
+            scene_start: scene_start.clone(),
             views: context.plane(
                 Sheet::new(settings, size, settings.views.count, factors, gaze),
-                &opening.formats,
+                &scene_start.formats,
                 false,
             )?,
             far: None,
-            stale_colours: opening.formats.colours.map(|format| format != 0),
-            stale_bits: opening.tests,
+            stale_colours: scene_start.formats.colours.map(|format| format != 0),
+            stale_bits: scene_start.tests,
         };
-        if let Some((reuse, Distances { split, nearness })) = settings.reuse.zip(opening.far) {
+        if let Some((reuse, Distances { split, nearness })) = settings.reuse.zip(scene_start.far) {
             // A far part that is kept has to fit the cells of later frames.
             let is_steady = settings.control.is_none() && settings.fovea.is_none();
             let sheet = Sheet::new(settings, size, 1, factors.map(|factor| factor * reuse.scale), gaze);
-            let plane = context.plane(sheet, &opening.formats, true)?;
+            let plane = context.plane(sheet, &scene_start.formats, true)?;
             let is_due =
                 !is_steady || self.far_drawn_in.is_none_or(|drawn| drawn == number || number - drawn >= reuse.every);
             self.far_drawn_in = if is_due { Some(number) } else { self.far_drawn_in };
@@ -233,15 +233,15 @@ impl LensExecutor {
         &mut self,
         context: &mut LensContext,
         pass: &ScenePass,
-        look: &SceneDraw,
+        scene_draw: &SceneDraw,
         ops: &Range<usize>,
     ) -> Result<()> {
         let (atlas, sheet, one_pixel) =
             (context.framebuffer(pass.plane()), &pass.plane().sheet, context.session.no_raster);
         for cell in &sheet.cells {
-            let Some(warp) = pass.warp(&self.settings, cell, look) else { continue };
+            let Some(warp) = pass.warp(&self.settings, cell, scene_draw) else { continue };
             let live = context.session.contexts.live()?;
-            self.aim.at(live, (atlas, cell), pass.size, look.has_width, one_pixel);
+            self.aim.at(live, (atlas, cell), pass.size, scene_draw.has_width, one_pixel);
             let has_pushed = self.aim.warp(live, warp, cell, [pass.size, sheet.size]);
             context.execute(ops)?;
             if has_pushed {
@@ -252,10 +252,11 @@ impl LensExecutor {
     }
 
     /// Side by side, each view gets the HUD, flat.
-    fn draw_hud(&mut self, context: &mut LensContext, look: &SceneDraw, ops: &Range<usize>) -> Result<()> {
+    fn draw_hud(&mut self, context: &mut LensContext, scene_draw: &SceneDraw, ops: &Range<usize>) -> Result<()> {
         let views = &self.settings.views;
-        let Some(size) =
-            self.window.filter(|_| look.role == Role::Hud && views.layout == Layout::SideBySide && views.count > 1)
+        let Some(size) = self
+            .window
+            .filter(|_| scene_draw.role == Role::Hud && views.layout == Layout::SideBySide && views.count > 1)
         else {
             self.release(context);
             return context.execute(ops);
@@ -266,7 +267,7 @@ impl LensExecutor {
                 context.session.contexts.live()?,
                 (0, &scene_pass::column(size, view, views.count)),
                 size,
-                look.has_width,
+                scene_draw.has_width,
                 one_pixel,
             );
             context.execute(ops)?;
@@ -276,10 +277,10 @@ impl LensExecutor {
 
     fn close(&mut self, context: &mut LensContext, pass: &ScenePass) -> Result<()> {
         context.paint(&pass.views, pass.target, pass.strokes(&self.settings))?;
-        if pass.opening.keeps != 0 && context.can_copy(pass) {
+        if pass.scene_start.keeps != 0 && context.can_copy(pass) {
             let (atlas, cell) = (context.framebuffer(&pass.views), pass.views.sheet.cells[0]);
             let (from, to) = ((atlas, [cell.at, cell.at + cell.size]), (pass.target, [IVec2::ZERO, pass.size]));
-            copy_depth(context.session.contexts.live()?, from, to, pass.opening.keeps);
+            copy_depth(context.session.contexts.live()?, from, to, pass.scene_start.keeps);
         }
         Ok(())
     }
@@ -290,7 +291,7 @@ impl LensExecutor {
         let (from, to) = (context.framebuffer(&far.plane), context.framebuffer(&pass.views));
         context.paint(&far.plane, to, pass.far_strokes(&self.settings, far))?;
         // The scene's depth reaches the target from the first cell.
-        if pass.opening.keeps & gl::DEPTH_BUFFER_BIT != 0 && context.can_copy(pass) {
+        if pass.scene_start.keeps & gl::DEPTH_BUFFER_BIT != 0 && context.can_copy(pass) {
             let [from, to] = [(from, &far.plane), (to, &pass.views)].map(|(framebuffer, plane)| {
                 (framebuffer, [plane.sheet.cells[0].at, plane.sheet.cells[0].at + plane.sheet.cells[0].size])
             });
@@ -304,9 +305,9 @@ impl LensExecutor {
         let (is_ours, ops) = (self.aim.target(context.session.contexts.live()?) == pass.target, &marked.ops);
         match mark(marked) {
             LensMark::Setting => context.execute(ops)?,
-            LensMark::SceneDraw(look) if is_ours => {
+            LensMark::SceneDraw(scene_draw) if is_ours => {
                 self.inherit_for_draw(context, pass)?;
-                self.draw(context, pass, look, ops)?;
+                self.draw(context, pass, scene_draw, ops)?;
             }
             LensMark::Once if is_ours => {
                 self.inherit_for_draw(context, pass)?;
@@ -343,9 +344,9 @@ impl LensExecutor {
         while let Some(marked) = frame.parts.get(next) {
             next += 1;
             match (mark(marked), self.pass.take()) {
-                (LensMark::Open(opening), _) => {
+                (LensMark::Open(scene_start), _) => {
                     self.release(context);
-                    self.open(context, opening)?;
+                    self.open(context, scene_start)?;
                 }
                 (LensMark::Close, Some(pass)) => {
                     self.release(context);
@@ -358,7 +359,7 @@ impl LensExecutor {
                 }
                 (LensMark::Back, None) => {}
                 (LensMark::Setting, None) => context.execute(&marked.ops)?,
-                (LensMark::SceneDraw(look), None) => self.draw_hud(context, look, &marked.ops)?,
+                (LensMark::SceneDraw(scene_draw), None) => self.draw_hud(context, scene_draw, &marked.ops)?,
                 (_, None) => {
                     self.release(context);
                     context.execute(&marked.ops)?;
@@ -370,7 +371,7 @@ impl LensExecutor {
 }
 
 impl Executor for LensExecutor {
-    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
+    fn submit(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
         let mut resources = session.schedule_state.remove::<LensResources>().unwrap_or_default();
         if let Some(control) = self.settings.control.filter(|_| !resources.controllers.contains_key(&self.list)) {
             resources.controllers.insert(self.list.clone(), Controller::new(control));

@@ -5,6 +5,7 @@ use super::cells::{Cell, Sheet};
 use super::painter::{Stroke, Style};
 use super::{Layout, Settings};
 use glam::{IVec2, Vec2};
+use reel::Rectangle;
 use reel::marks::{COLOUR_ATTACHMENTS, Role, SceneDraw, SceneStart};
 
 const PLAIN: Style = Style { layout: Layout::SideBySide, is_round: false, fades: false, blurs: false, copies: false };
@@ -30,7 +31,7 @@ pub struct Far {
 pub struct ScenePass {
     pub target: u32,
     pub size: IVec2,
-    pub opening: SceneStart,
+    pub scene_start: SceneStart,
     pub views: Plane,
     pub far: Option<Far>,
     /// The buffers of the atlas that have been neither cleared nor filled from the target: colours by attachment, and
@@ -41,14 +42,14 @@ pub struct ScenePass {
 
 impl Far {
     /// The depths of a draw that belong to the part being drawn. `None` if none do.
-    fn depths(&self, look: &SceneDraw) -> Option<[f32; 2]> {
+    fn depths(&self, scene_draw: &SceneDraw) -> Option<[f32; 2]> {
         let border = self.split * if self.is_drawing { 1.0 - self.overlap } else { 1.0 + self.overlap };
-        let crossing = look
+        let crossing = scene_draw
             .reach
-            .zip(look.depth_line)
-            .filter(|([near, far], _)| look.role == Role::Scene && (*near..*far).contains(&border));
+            .zip(scene_draw.depth_line)
+            .filter(|([near, far], _)| scene_draw.role == Role::Scene && (*near..*far).contains(&border));
         let Some((_, [a, b])) = crossing else {
-            return (look.is_beyond(border) == self.is_drawing).then_some(Warp::NONE.depths);
+            return (scene_draw.is_beyond(border) == self.is_drawing).then_some(Warp::NONE.depths);
         };
         let depth = (a + b / border).clamp(-1.0, 1.0);
         Some(if self.is_drawing == (b < 0.0) { [depth, 1.0] } else { [-1.0, depth] }).filter(|[low, high]| low < high)
@@ -69,31 +70,31 @@ impl ScenePass {
     /// Moves x so that the views agree at the focus. What is infinitely far has no part that falls with distance.
     fn shift(&self, settings: &Settings, view: usize, role: Role) -> [f32; 2] {
         let is_middle = role == Role::Flat || self.far.as_ref().is_some_and(|far| far.is_drawing);
-        let offset = if is_middle { 0.0 } else { self.opening.zoom * settings.views.eye(view) };
+        let offset = if is_middle { 0.0 } else { self.scene_start.zoom * settings.views.eye(view) };
         [offset / settings.views.focus, if role == Role::Backdrop { 0.0 } else { -offset }]
     }
 
     /// How a draw is made in a cell. `None` if it is not.
-    pub fn warp(&self, settings: &Settings, cell: &Cell, look: &SceneDraw) -> Option<Warp> {
-        let depths = self.far.as_ref().map_or(Some(Warp::NONE.depths), |far| far.depths(look))?;
+    pub fn warp(&self, settings: &Settings, cell: &Cell, scene_draw: &SceneDraw) -> Option<Warp> {
+        let depths = self.far.as_ref().map_or(Some(Warp::NONE.depths), |far| far.depths(scene_draw))?;
         let (shift, [low, high]) =
-            (self.shift(settings, cell.view, look.role), cell.bounds().map(|part| part * self.size.as_vec2()));
-        let nearest = look.reach.map_or(0.0, |[near, _]| near).max(1e-6);
+            (self.shift(settings, cell.view, scene_draw.role), cell.bounds().map(|part| part * self.size.as_vec2()));
+        let nearest = scene_draw.reach.map_or(0.0, |[near, _]| near).max(1e-6);
         let slack = Vec2::new((shift[0].abs() + shift[1].abs() / nearest) * self.size.x as f32 / 2.0, 0.0);
-        let touches = |bounds: [i32; 4]| {
-            let [from, to] = [&bounds[..2], &bounds[2..]].map(|corner| IVec2::from_slice(corner).as_vec2());
+        let touches = |Rectangle { left, bottom, right, top }| {
+            let [from, to] = [IVec2::new(left, bottom), IVec2::new(right, top)].map(|corner| corner.as_vec2());
             // A draw that is off the screen may be on that of another view.
             if from == to { slack.x > 0.0 } else { (from - slack).cmplt(high).all() && (to + slack).cmpgt(low).all() }
         };
         // Each view gets every draw that the program made. Culling those would be a gain of another technique.
-        (cell.ring == 0 || look.bounds.is_none_or(touches)).then_some(Warp { shift, depths })
+        (cell.ring == 0 || scene_draw.bounds.is_none_or(touches)).then_some(Warp { shift, depths })
     }
 
     /// Those that put the far part behind each view.
     pub fn far_strokes<'a>(&'a self, settings: &'a Settings, far: &'a Far) -> impl Iterator<Item = Stroke> + 'a {
         self.views.sheet.cells.iter().map(move |cell| {
             let parallax =
-                self.opening.zoom * settings.views.eye(cell.view) * (1.0 / settings.views.focus - far.nearness);
+                self.scene_start.zoom * settings.views.eye(cell.view) * (1.0 / settings.views.focus - far.nearness);
             let low = (cell.at - cell.corner).as_vec2() + Vec2::new(parallax * cell.whole.x as f32 / 2.0, 0.0);
             let from = far.plane.sheet.cells[cell.ring];
             Stroke {
@@ -162,15 +163,16 @@ mod tests {
             let pass = ScenePass {
                 target: 0,
                 size,
-                opening: SceneStart { formats: Default::default(), tests: 0, keeps: 0, zoom: 1.0, far: None },
+                scene_start: SceneStart { formats: Default::default(), tests: 0, keeps: 0, zoom: 1.0, far: None },
                 views: Plane { sheet: Sheet::new(&settings, size, views, [1.0; 2], Vec2::splat(0.5)), atlas: 0 },
                 far: None,
                 stale_colours: Default::default(),
                 stale_bits: 0,
             };
-            let (bounds, reach) = (Some([0; 4]), Some([5.0, 6.0]));
-            let look = SceneDraw { role: Role::Scene, bounds, weight: 1, reach, depth_line: None, has_width: false };
-            let cells = pass.views.sheet.cells.iter().filter(|cell| pass.warp(&settings, cell, &look).is_some());
+            let (bounds, reach) = (Some(Rectangle::default()), Some([5.0, 6.0]));
+            let scene_draw =
+                SceneDraw { role: Role::Scene, bounds, weight: 1, reach, depth_line: None, has_width: false };
+            let cells = pass.views.sheet.cells.iter().filter(|cell| pass.warp(&settings, cell, &scene_draw).is_some());
             assert!(cells.map(|cell| cell.view).eq(0..views));
         }
     }

@@ -3,12 +3,12 @@
 
 use super::shared::MOST_TRIANGLES;
 use super::sync::WorkerSync;
-use super::tiles::overlap;
 use crate::commands::Marked;
 use driver::{Live, gl};
 use glam::{Mat4, Vec4, Vec4Swizzles};
 use glapi::gl;
-use reel::marks::{Piece, Rectangle, SplitMark, Triangles};
+use reel::marks::{Piece, SplitMark, Triangles};
+use reel::{Rectangle, Size};
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -40,20 +40,20 @@ pub struct Runs {
 
 fn binnable(part: &SplitMark, tiles: &[Rectangle]) -> Option<(Mat4, usize)> {
     let SplitMark::Draw(Piece { bounds, triangles: Some(triangles), .. }) = part else { return None };
-    tiles.iter().filter(|&&tile| overlap(tile, *bounds).is_some()).nth(1)?;
+    tiles.iter().filter(|&&tile| tile.overlap(*bounds).is_some()).nth(1)?;
     Some((Mat4::from_cols_array(triangles.to_window.as_ref()?), triangles.count as usize))
 }
 
 impl Bins {
-    fn survey(&mut self, tiles: &[Rectangle], size: [i32; 2]) {
+    fn survey(&mut self, tiles: &[Rectangle], size: Size) {
         for (axis, reach) in self.reach.iter_mut().enumerate() {
             let those = |test: &dyn Fn(&Rectangle) -> bool| {
                 (0..).zip(tiles).map(|(bit, tile)| u64::from(test(tile)) << bit).sum()
             };
             reach.clear();
-            reach.extend(
-                (-1..=size[axis]).map(|at| [those(&|tile| tile[axis] <= at), those(&|tile| tile[axis + 2] > at)]),
-            );
+            reach.extend((-1..=[size.width, size.height][axis] as i32).map(|at| {
+                [those(&|tile| [tile.left, tile.bottom][axis] <= at), those(&|tile| [tile.right, tile.top][axis] > at)]
+            }));
         }
     }
 
@@ -74,7 +74,7 @@ impl Bins {
     }
 
     /// Bins this worker's share. Returns whether the frame has anything to bin, and so whether to wait for the others.
-    pub fn fill(&mut self, sync: &WorkerSync, parts: &[Marked], tiles: &[Rectangle], size: [i32; 2]) -> bool {
+    pub fn fill(&mut self, sync: &WorkerSync, parts: &[Marked], tiles: &[Rectangle], size: Size) -> bool {
         let mut total = 0;
         self.places.clear();
         self.places.extend(parts.iter().map(|marked| {

@@ -5,8 +5,8 @@ use crate::platform::{Context, GL, Platform};
 use anyhow::{Context as _, Result};
 use driver::{Live, gl};
 use glapi::gl;
+use reel::Rectangle;
 use reel::event::ContextSpec;
-use reel::marks::Rectangle;
 use std::rc::Rc;
 
 #[derive(Clone, Copy)]
@@ -86,13 +86,13 @@ impl PixelCopier {
         }
     }
 
-    fn corner(&self, layer: *mut u32, [left, bottom, ..]: Rectangle) -> *mut u32 {
+    fn corner(&self, layer: *mut u32, Rectangle { left, bottom, .. }: Rectangle) -> *mut u32 {
         layer.wrapping_add((bottom * self.size[0] + left) as usize)
     }
 
     /// # Safety
     /// `layer` has a word for each pixel of the surface, and the area lies within that.
-    pub unsafe fn read(&self, plane: Plane, area @ [left, bottom, right, top]: Rectangle, layer: *mut u32) {
+    pub unsafe fn read(&self, plane: Plane, area @ Rectangle { left, bottom, right, top }: Rectangle, layer: *mut u32) {
         let (Some(live), (format, ty)) = (&self.live, plane.format()) else { return };
         // SAFETY: the caller's.
         unsafe {
@@ -104,9 +104,10 @@ impl PixelCopier {
     ///
     /// # Safety
     /// As for [`PixelCopier::read`].
-    pub unsafe fn flip(&self, [left, bottom, right, top]: Rectangle, layer: *mut u32) {
+    pub unsafe fn flip(&self, Rectangle { left, bottom, right, top }: Rectangle, layer: *mut u32) {
         for step in 0..(top - bottom) / 2 {
-            let [low, high] = [bottom + step, top - 1 - step].map(|row| self.corner(layer, [left, row, 0, 0]));
+            let [low, high] = [bottom + step, top - 1 - step]
+                .map(|row| self.corner(layer, Rectangle { left, bottom: row, right, top }));
             // SAFETY: the caller's.
             unsafe { std::ptr::swap_nonoverlapping(low, high, (right - left) as usize) };
         }
@@ -116,7 +117,12 @@ impl PixelCopier {
     ///
     /// # Safety
     /// As for [`PixelCopier::read`].
-    pub unsafe fn write(&self, plane: Plane, area @ [left, bottom, right, top]: Rectangle, layer: *mut u32) {
+    pub unsafe fn write(
+        &self,
+        plane: Plane,
+        area @ Rectangle { left, bottom, right, top }: Rectangle,
+        layer: *mut u32,
+    ) {
         let (Some(live), (format, ty)) = (&self.live, plane.format()) else { return };
         let (width, height, pixels) = (right - left, top - bottom, self.corner(layer, area));
         // SAFETY: the caller's.
@@ -142,7 +148,9 @@ impl PixelCopier {
     }
 
     pub fn finish(&self) {
-        // SAFETY: no pointers.
-        self.live.as_ref().inspect(|live| _ = unsafe { gl!(live, glFinish()) });
+        if let Some(live) = self.live.as_ref() {
+            // SAFETY: no pointers.
+            unsafe { gl!(live, glFinish()) };
+        }
     }
 }

@@ -3,7 +3,8 @@
 use super::Assign;
 use super::shared::SharedState;
 use crate::commands::Marked;
-use reel::marks::{Piece, Rectangle, SplitMark};
+use reel::Rectangle;
+use reel::marks::{Piece, SplitMark};
 use std::ops::Range;
 
 const BATCH_TRIANGLES: u32 = 2048;
@@ -71,7 +72,7 @@ fn merge_row(colours: &mut [u32], depths: &mut [u32], their_colours: &[u32], the
 pub unsafe fn merge(
     shared: &SharedState,
     (worker, workers): (usize, usize),
-    [_, bottom, width, top]: Rectangle,
+    Rectangle { bottom, right: width, top, .. }: Rectangle,
     sign: i8,
 ) {
     let (start, length) = ((bottom * width) as usize, ((top - bottom) * width) as usize);

@@ -32,7 +32,8 @@ use tiles::Tiling;
 use transform::{Advice, Chosen, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
 use worker::Trial;
 
-pub(crate) const MOST_WORKERS: usize = 16;
+/// The watchdog follows each.
+const MOST_WORKERS: usize = crate::watchdog::TRACKS;
 /// A triangle's tiles are the bits of one word.
 const MOST_TILES: usize = 64;
 const QUEUED_TILES_A_WORKER: usize = 3;

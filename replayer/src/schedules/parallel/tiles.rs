@@ -1,6 +1,6 @@
 //! How the screen is cut, and how the cuts follow the cost.
 
-use reel::marks::Rectangle;
+use reel::{Rectangle, Size};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
@@ -19,13 +19,10 @@ pub fn even([across, down]: [usize; 2]) -> Vec<Borders> {
     (0..across * down).map(tile).collect()
 }
 
-pub fn pixels(borders: Borders, [width, height]: [i32; 2]) -> Rectangle {
-    std::array::from_fn(|side| (borders[side] * [width, height][side % 2] as f32).round() as i32)
-}
-
-pub fn overlap(a: Rectangle, b: Rectangle) -> Option<Rectangle> {
-    let both = [a[0].max(b[0]), a[1].max(b[1]), a[2].min(b[2]), a[3].min(b[3])];
-    (both[0] < both[2] && both[1] < both[3]).then_some(both)
+pub fn pixels(borders: Borders, Size { width, height }: Size) -> Rectangle {
+    let [left, bottom, right, top] =
+        std::array::from_fn(|side| (borders[side] * [width, height][side % 2] as f32).round() as i32);
+    Rectangle { left, bottom, right, top }
 }
 
 /// `spans` are the start, end and cost of neighbours that fill 0 to 1. Returns their new borders, taking each one's
@@ -92,8 +89,11 @@ mod tests {
         let mut tiles = even([3, 2]);
         for _ in 0..20 {
             tiles = adapt(&Vec::from_iter(tiles.iter().map(|&tile| (tile, cost(tile)))), 3);
-            let area = |[left, bottom, right, top]: Rectangle| (right - left) * (top - bottom);
-            assert_eq!(tiles.iter().map(|&tile| area(pixels(tile, [801, 599]))).sum::<i32>(), 801 * 599);
+            let area = |tile: Rectangle| tile.width() * tile.height();
+            assert_eq!(
+                tiles.iter().map(|&tile| area(pixels(tile, Size { width: 801, height: 599 }))).sum::<i32>(),
+                801 * 599
+            );
         }
         assert!(tiles.iter().all(|&tile| (cost(tile) - 1.0 / 6.0).abs() < 0.002), "{tiles:?}");
     }

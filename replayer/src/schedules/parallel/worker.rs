@@ -6,11 +6,12 @@ use super::dealing::{self, Dealer};
 use super::scissor::Scissor;
 use super::shared::PICTURE;
 use super::sync::{Times, Work, WorkerSync};
-use super::tiles::{self, Borders, Tiling, overlap};
+use super::tiles::{self, Borders, Tiling};
 use super::{Balance, Settings, Sorting};
 use crate::execute::{Executor, FrameClock, FrameRequest, PlayedFrame, Session};
 use anyhow::Result;
-use reel::marks::{Piece, Rectangle, SplitMark};
+use reel::marks::{Piece, SplitMark};
+use reel::{Rectangle, Size};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::rc::Rc;
@@ -18,7 +19,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 /// Clearing a whole surface has a fast path, which only a small tile beats.
 const TILES_TO_CLEAR_APART: usize = 4;
-const ONE_PIXEL: Rectangle = [0, 0, 1, 1];
+const ONE_PIXEL: Rectangle = Rectangle::from_gl([0, 0, 1, 1]);
 
 /// How much of the split draws is done. What each step adds is its cost.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -45,7 +46,7 @@ pub struct Shares {
 
 /// The frame from its [`SplitMark::Split`] on.
 struct Screen {
-    size: [i32; 2],
+    size: Size,
     tiles: Vec<Rectangle>,
     /// A bit for each tile that this worker has taken, and for those that it is drawing now.
     owned: u64,
@@ -145,7 +146,7 @@ impl Worker {
         let Some(spec) = shown.filter(|spec| spec.width as usize * spec.height as usize <= shared.pixels()) else {
             return Ok(None);
         };
-        let (size, [across, down]) = ([spec.width as i32, spec.height as i32], self.settings.grid);
+        let (size, [across, down]) = (spec.size(), self.settings.grid);
         let borders = shared.counters().tiles[..across * down].iter().map(|(borders, _)| borders.each_ref());
         let tiles =
             Vec::from_iter(borders.map(|bits| tiles::pixels(bits.map(|bits| f32::from_bits(bits.load(SeqCst))), size)));
@@ -183,7 +184,7 @@ impl Worker {
     ) -> Result<()> {
         let is_sorted = self.settings.sorting != Sorting::Nothing;
         for tile in
-            bits(screen.drawing).filter(|&tile| !is_sorted || overlap(screen.tiles[tile], piece.bounds).is_some())
+            bits(screen.drawing).filter(|&tile| !is_sorted || screen.tiles[tile].overlap(piece.bounds).is_some())
         {
             let area = if self.fills_pixels(context) { screen.tiles[tile] } else { ONE_PIXEL };
             let live = context.session.contexts.live()?;
@@ -241,7 +242,7 @@ impl Worker {
         if !self.fills_pixels(context) {
             return self.sync.meet();
         }
-        let (sync, [width, height]) = (&mut self.sync, screen.size);
+        let (sync, whole, width) = (&mut self.sync, Rectangle::from(screen.size), screen.size.width as i32);
         let (strip, planes) = (
             screen.tiles[sync.index],
             [Plane::Colour, Plane::Depth].into_iter().zip(sync.shared.layers_of(sync.index)),
@@ -249,13 +250,13 @@ impl Worker {
         screen.is_merged = is_last;
         // SAFETY: the surface fits the layers. Before the barrier a worker writes only its own, and then only its strip.
         with_copier(context.session, |copier| unsafe {
-            planes.clone().for_each(|(plane, layer)| copier.read(plane, [0, 0, width, height], layer));
+            planes.clone().for_each(|(plane, layer)| copier.read(plane, whole, layer));
             sync.lap(Work::Merging);
             sync.meet()?;
             dealing::merge(&sync.shared, (sync.index, sync.size), strip, sign);
             copier.flip(strip, sync.shared.layers_of(sync.index)[0]);
             if is_last {
-                let (start, length) = ((strip[1] * width) as usize, ((strip[3] - strip[1]) * width) as usize);
+                let (start, length) = ((strip.bottom * width) as usize, (strip.height() * width) as usize);
                 sync.shared
                     .layer(PICTURE)
                     .add(start)
@@ -351,7 +352,7 @@ impl Worker {
 }
 
 impl Executor for Worker {
-    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
+    fn submit(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
         let (shared, number) = (self.sync.shared.clone(), request.frame.number);
         let borders =
             self.tiling.as_ref().map(|(tiling, is_trial)| tiling.borders(number, self.settings.grid, *is_trial));

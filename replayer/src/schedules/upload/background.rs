@@ -126,7 +126,9 @@ impl Background {
         let thread = std::thread::Builder::new().spawn(move || {
             let is_current = context.as_ref().is_none_or(Loan::make_current);
             _ = report.send(is_current);
-            is_current.then(|| work(incoming, outgoing, context.is_some(), jitter_ms));
+            if is_current {
+                work(incoming, outgoing, context.is_some(), jitter_ms);
+            }
             context.inspect(Loan::release);
         })?;
         let background = Background { updates: Some(updates), done, thread: Some(thread) };

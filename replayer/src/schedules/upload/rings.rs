@@ -58,7 +58,9 @@ fn pixel_buffer(live: &Live, bytes: u64) -> Buffer {
         let address = gl!(live, glMapBufferRange(TARGET, 0, bytes, flags)) as usize;
         gl!(live, glBindBuffer(TARGET, 0));
         // Its pages are touched now, as they would be once a game had run for a moment.
-        (address != 0).then(|| (address as *mut u8).write_bytes(0, bytes as usize));
+        if address != 0 {
+            (address as *mut u8).write_bytes(0, bytes as usize);
+        }
         Buffer { name, address, bytes: if address == 0 { 0 } else { bytes as usize } }
     }
 }
@@ -188,8 +190,12 @@ impl Rings {
         unsafe {
             self.update(target, members[0]).upload();
             for (index, Member { texture, buffer, fence }) in members.into_iter().enumerate() {
-                (index > 0).then(|| gl!(live, glDeleteTextures(1, &raw const texture)));
-                (buffer.name != 0).then(|| gl!(live, glDeleteBuffers(1, &raw const buffer.name)));
+                if index > 0 {
+                    gl!(live, glDeleteTextures(1, &raw const texture));
+                }
+                if buffer.name != 0 {
+                    gl!(live, glDeleteBuffers(1, &raw const buffer.name));
+                }
                 fence.map(|fence| gl!(live, glDeleteSync(fence)));
             }
         }
@@ -242,13 +248,15 @@ impl Rings {
             session.execute(request, marked.ops.clone(), clock)?;
         }
         // Before fences, which would do the drawing on some drivers and count as uploading.
-        request.finishes.then(|| session.contexts.finish());
+        if request.finishes {
+            session.contexts.finish();
+        }
         self.fence(session)
     }
 }
 
 impl Executor for Rings {
-    fn frame(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
+    fn submit(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
         let mut played = session.timed(request, |session, clock| self.work(session, request, clock))?;
         played.reports.insert(Lateness(std::mem::take(&mut self.lateness)));
         Ok(played)

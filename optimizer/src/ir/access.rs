@@ -1,0 +1,22 @@
+//! What a draw or another call reads and writes. These are the edges of the frame's graph.
+
+use glapi::Func;
+use glstate::{ObjectId, Target, Version};
+
+#[derive(Clone, Default)]
+pub struct Access {
+    /// The images of the framebuffer that it draws to, clears or blits to.
+    pub target: Option<Target>,
+    /// Textures, images and buffers, as they were when the call was recorded.
+    pub reads: Vec<Version>,
+    /// The buffers of its vertex array object. A draw from the shared buffers no longer reads these.
+    pub vertices: Vec<Version>,
+    pub writes: Vec<ObjectId>,
+}
+
+/// A clear, upload, copy, blit, dispatch, read-back or swap, or a draw that is not lifted. Its call is in a barrier.
+pub struct Operation {
+    pub origin: usize,
+    pub func: Func,
+    pub access: Access,
+}

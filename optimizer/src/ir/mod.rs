@@ -1,0 +1,16 @@
+//! What passes work on. This is the bottom of the optimizer: it imports nothing from the rest.
+
+pub mod access;
+pub mod digest;
+pub mod facts;
+pub mod footprint;
+pub mod frame;
+pub mod graph;
+pub mod matrix;
+pub mod mesh;
+pub mod program;
+pub mod reason;
+pub mod region;
+pub mod state;
+pub mod verify;
+pub mod wants;

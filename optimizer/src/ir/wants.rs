@@ -1,0 +1,30 @@
+//! What a pass needs to know about the draws. Each part costs time.
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Wants(u16);
+
+impl Wants {
+    pub const NOTHING: Wants = Wants(0);
+    pub(crate) const MESHES: Wants = Wants(1);
+    /// Display lists replaced by their contents.
+    pub(crate) const OPEN_LISTS: Wants = Wants(2).and(Wants::MESHES);
+    /// A probe replay, for each draw's state.
+    pub const PROBE: Wants = Wants(4).and(Wants::OPEN_LISTS);
+    /// Footprints and ties.
+    pub(crate) const PLACE: Wants = Wants(8).and(Wants::PROBE);
+    pub(crate) const ALPHA: Wants = Wants(16).and(Wants::PLACE);
+    pub(crate) const HIDDEN: Wants = Wants(32).and(Wants::PLACE);
+    pub(crate) const OWN_TIES: Wants = Wants(64).and(Wants::PLACE);
+    /// The matrix that each shader's draw comes to.
+    pub(crate) const PLACEMENT: Wants = Wants(128).and(Wants::PLACE);
+    /// What each draw and barrier reads and writes.
+    pub(crate) const GRAPH: Wants = Wants(256);
+
+    pub const fn and(self, other: Wants) -> Wants {
+        Wants(self.0 | other.0)
+    }
+
+    pub fn has(self, other: Wants) -> bool {
+        self.and(other) == self
+    }
+}

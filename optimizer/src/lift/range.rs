@@ -1,0 +1,52 @@
+//! Lifts the frames of a range, after following those before it.
+
+use super::Lifter;
+use crate::ir::frame::Frame;
+use crate::ir::wants::Wants;
+use anyhow::{Context, Result};
+use reel::{Calls, FrameRange, Frames, Reel};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+pub(crate) struct Lifting<'a> {
+    frames: Frames<'a>,
+    pub lifter: Lifter,
+    wants: Wants,
+    pub range: FrameRange,
+    /// The number of the frame that is read next.
+    pub next: u64,
+    pub time: Duration,
+}
+
+impl<'a> Lifting<'a> {
+    pub fn new(reel: &'a Reel, range: FrameRange, wants: Wants) -> Lifting<'a> {
+        // Versions are followed from the start of the trace.
+        let lifter =
+            Lifter { wants: if wants.has(Wants::GRAPH) { Wants::GRAPH } else { Wants::NOTHING }, ..Lifter::default() };
+        Lifting { frames: reel.frames_from(0), lifter, wants, range, next: 0, time: Duration::ZERO }
+    }
+
+    fn read(&mut self) -> Result<(Rc<Calls>, Frame)> {
+        loop {
+            let (number, calls) = (self.next, Rc::new(self.frames.next().context("the trace ends early")??));
+            self.next += 1;
+            if number < self.range.first {
+                self.lifter.follow(number, &calls);
+                continue;
+            }
+            self.lifter.wants = self.wants;
+            let start = Instant::now();
+            let frame = self.lifter.lift(number, &calls);
+            self.time += start.elapsed();
+            return Ok((calls, frame));
+        }
+    }
+}
+
+impl Iterator for Lifting<'_> {
+    type Item = Result<(Rc<Calls>, Frame)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        (self.next <= self.range.last).then(|| self.read().inspect_err(|_| self.next = u64::MAX))
+    }
+}

@@ -1,0 +1,251 @@
+//! Replays a range draw by draw, and tries things out on each draw before making it.
+
+mod placement;
+mod store;
+
+pub use store::Facts;
+
+use crate::glsl::{Input, Place};
+use crate::ir::digest::digest;
+use crate::ir::facts::{DrawFacts, UNPROBED};
+use crate::ir::footprint::Footprint;
+use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Run, Span, Step};
+use crate::ir::mesh::{list_mode, primitive_size};
+use crate::ir::wants::Wants;
+use crate::lift::range::Lifting;
+use crate::lower::Lowering;
+use anyhow::Result;
+use glam::Vec4;
+use glapi::state::Key;
+use glapi::{Effect, Slot, f, gl};
+use glstate::live::{Driver, Matrices, Trial};
+use reel::{Calls, FrameRange, Reel};
+use rustc_hash::FxHashSet;
+use std::rc::Rc;
+
+/// Where surfaces cross, a few samples tie by chance.
+const CHANCE_TIES: u64 = 32;
+/// How far back a draw that ties looks for a larger surface that it may lie on.
+const LOOK_BACK: usize = 256;
+
+struct Probe<'a> {
+    driver: &'a mut dyn Driver,
+    wants: Wants,
+    lowering: Lowering,
+    facts: Facts,
+}
+
+/// What decides a draw's alpha, apart from its geometry and its uniforms.
+fn material(draw: &Draw) -> u64 {
+    let counts = |key: Key| {
+        key.family == f::glBindTexture
+            || key.family == f::glEnable && (key.unit.is_some() || key.which[0] == gl::ALPHA_TEST)
+    };
+    let diffuse = Place::Material(Key::new(f::glMaterialf, gl::FRONT, gl::DIFFUSE), [""; 3]);
+    let alpha =
+        |place| Input { name: String::new(), columns: 1, rows: 4, place }.read(draw).map(|color| color[3].to_bits());
+    digest((draw.state.selectors.program, draw.state.settings.digest(counts), [Place::Color, diffuse].map(alpha)))
+}
+
+/// The mode of the points, lines or triangles that a draw comes to.
+fn primitives(draw: &Draw) -> Option<u32> {
+    list_mode(match &draw.geometry {
+        Geometry::Shared { mode, .. } => *mode,
+        Geometry::Recorded(Recorded { calls, .. }) => {
+            let mut calls = calls.iter().flat_map(Span::iter);
+            calls.find(|call| call.func == f::glBegin || matches!(call.func.effect, Effect::Draw(_)))?.u32(0)
+        }
+    })
+}
+
+fn fixed_corners(draw: &Draw, matrices: &Matrices, mode: u32) -> Option<Vec<Vec4>> {
+    let (_, [mesh]) = draw.meshes().ok()? else { return None };
+    let (mut positions, matrix) =
+        (mesh.values(Slot::GENERIC0).or_else(|| mesh.values(Slot::VERTEX))?, matrices.projection * matrices.modelview);
+    positions.iter_mut().for_each(|position| *position = matrix * *position);
+    Some(mesh.list(mode).into_iter().map(|index| positions[index as usize]).collect())
+}
+
+/// Marks each draw that ties, and those that it may lie on: in the same place, under the same matrix, or around it.
+fn mark_multipass(draws: &mut [(&Draw, DrawFacts)]) {
+    let marks = |(draw, facts): &(&Draw, DrawFacts)| {
+        let place = digest(facts.footprint.bounds.map(|corner| corner.to_array().map(f32::to_bits)));
+        [Some(place), facts.fixed.as_ref().map(|_| digest(&draw.state.matrices.tops()[..2]))]
+    };
+    let mut tied = FxHashSet::default();
+    for index in 0..draws.len() {
+        let (earlier, [later, ..]) = draws.split_at_mut(index) else { continue };
+        if later.1.ties {
+            tied.extend(marks(later).into_iter().flatten());
+            let around = earlier
+                .iter_mut()
+                .rev()
+                .take(LOOK_BACK)
+                .filter(|(_, facts)| facts.footprint.contains(&later.1.footprint));
+            around.for_each(|(_, facts)| facts.is_multipass = true);
+        }
+    }
+    for draw in draws {
+        draw.1.is_multipass |= marks(draw).iter().flatten().any(|mark| tied.contains(mark));
+    }
+}
+
+impl Probe<'_> {
+    fn flush(&mut self) -> Result<()> {
+        self.driver.run(&std::mem::take(&mut self.lowering.emitter.out))
+    }
+
+    /// Sets the draw's state, and returns the calls that make it.
+    fn stage(&mut self, frame: &Frame, run: &Run, draw: &Draw) -> Result<Calls> {
+        let calls = self.lowering.stage(frame, run, draw);
+        // A trial puts back what the first draw buffer had, and so for all of them.
+        self.lowering.emitter.real.settings.forget(|_, setting| setting.is_indexed());
+        self.flush().map(|()| calls)
+    }
+
+    fn corners(
+        &mut self,
+        frame: &Frame,
+        run: &Run,
+        draw: &Draw,
+        facts: &DrawFacts,
+        mode: u32,
+    ) -> Result<Option<Vec<Vec4>>> {
+        let Some(program) = draw.program.as_ref().filter(|program| program.copyable().is_ok()) else {
+            return Ok(facts
+                .matrices
+                .as_ref()
+                .filter(|_| facts.fixed.is_some())
+                .and_then(|matrices| fixed_corners(draw, matrices, mode)));
+        };
+        let mut copy = draw.clone();
+        copy.use_program(&Rc::new(program.capturing()));
+        let calls = self.stage(frame, run, &copy)?;
+        self.driver.capture(&calls, mode)
+    }
+
+    /// Makes the draw. Returns its facts so far, and the counts to come: what ties and what passes.
+    fn examine(&mut self, frame: &Frame, run: &Run, draw: &Draw) -> Result<(DrawFacts, [Option<usize>; 2])> {
+        self.stage(frame, run, draw)?;
+        let (setup, fixed) = (self.driver.setup()?, self.driver.fixed_vertex()?);
+        if let Some(program) = draw.program.as_ref().filter(|program| !self.facts.interfaces.contains_key(&program.id))
+        {
+            self.facts.interfaces.insert(program.id, Rc::new(self.driver.interface()?));
+        }
+        let mut facts = DrawFacts {
+            context: run.context,
+            setup,
+            matrices: self.driver.matrices()?.map(Rc::new),
+            fixed: fixed.map(|fixed| self.facts.fixed.entry(digest(&fixed)).or_insert_with(|| Rc::new(fixed)).clone()),
+            interface: draw.program.as_ref().map(|program| self.facts.interfaces[&program.id].clone()),
+            footprint: Footprint::unknown(),
+            placement: None,
+            samples: 0,
+            shows_at_last: true,
+            ties: setup.depth_func == Some(gl::EQUAL),
+            is_multipass: false,
+            ties_with_itself: false,
+            is_solid: false,
+            material: material(draw),
+        };
+        let wants = self.wants;
+        if let Some(mode) = primitives(draw).filter(|_| wants.has(Wants::PLACE))
+            && let Some(corners) = self.corners(frame, run, draw, &facts, mode)?
+        {
+            facts.footprint = Footprint::of(&corners, primitive_size(mode).unwrap_or(1), &setup);
+            if let (Ok((_, [mesh])), true) = (draw.meshes(), wants.has(Wants::PLACEMENT) && facts.fixed.is_none()) {
+                facts.placement = placement::placement(mesh, &corners);
+            }
+        }
+        let (is_in_view, rectangle) = (!facts.footprint.is_empty(), facts.footprint.rectangle(setup.viewport));
+        let may_be_solid = setup.blend.is_some_and(|blend| blend.does_nothing(true))
+            && self.facts.solid.get(&facts.material) != Some(&false);
+        if wants.has(Wants::ALPHA) && is_in_view && may_be_solid {
+            let calls = self.stage(frame, run, draw)?;
+            let is_solid = setup.has_plain_target && !self.driver.is_translucent(&calls, rectangle)?;
+            self.facts.solid.insert(facts.material, is_solid);
+        }
+        if let Ok((_, [mesh])) = draw.meshes()
+            && wants.has(Wants::OWN_TIES)
+            && is_in_view
+            && setup.writes_depth
+            && mesh.count() >= crate::passes::FEWEST_TO_REORDER
+        {
+            let calls = self.stage(frame, run, draw)?;
+            let ties = self.driver.own_ties(&calls, rectangle)?;
+            self.facts.self_tying_meshes.extend((ties > CHANCE_TIES / 4).then_some(mesh.digest));
+        }
+        let mut counts = [None; 2];
+        if wants.has(Wants::PLACE) && is_in_view && setup.depth_func.is_some() {
+            let calls = self.stage(frame, run, draw)?;
+            counts[0] = Some(self.driver.count(&calls, Trial::Ghost(gl::EQUAL))?);
+        }
+        let calls = self.stage(frame, run, draw)?;
+        counts[1] = Some(self.driver.count(&calls, Trial::Real)?);
+        Ok((facts, counts))
+    }
+
+    fn stretch<'a>(&mut self, frame: &Frame, run: &Run, draws: Vec<&'a Draw>) -> Result<Vec<(&'a Draw, DrawFacts)>> {
+        let examined = draws.iter().map(|draw| self.examine(frame, run, draw)).collect::<Result<Vec<_>>>()?;
+        let mut again = Vec::new();
+        for (draw, (facts, _)) in draws.iter().zip(&examined) {
+            let sign =
+                facts.setup.depth_sign().filter(|_| self.wants.has(Wants::HIDDEN) && !facts.footprint.is_empty());
+            let ghost = sign.map(|sign| Trial::Ghost(if sign > 0 { gl::LEQUAL } else { gl::GEQUAL }));
+            again.push(
+                ghost
+                    .map(|trial| self.stage(frame, run, draw).and_then(|calls| self.driver.count(&calls, trial)))
+                    .transpose()?,
+            );
+        }
+        let counts = self.driver.counts()?;
+        let finish = |((mut facts, tickets), again): ((DrawFacts, [Option<usize>; 2]), Option<usize>)| {
+            let [ties, passed] = tickets.map(|ticket| ticket.map_or(0, |ticket| counts[ticket]));
+            facts.ties |= ties > CHANCE_TIES || ties * 8 > passed;
+            facts.samples = passed;
+            facts.shows_at_last = again.is_none_or(|ticket| counts[ticket] > 0);
+            facts
+        };
+        Ok(draws.into_iter().zip(examined.into_iter().zip(again).map(finish)).collect())
+    }
+
+    fn frame(&mut self, frame: &Frame) -> Result<()> {
+        let (mut found, is_open) = (Vec::new(), |draw: &&Draw| draw.facts().err() == Some(UNPROBED));
+        for run in &frame.runs {
+            self.lowering.emitter.start(run);
+            let mut steps = run.steps.iter().filter(|step| !matches!(step, Step::Idle { .. })).peekable();
+            while let Some(step) = steps.next() {
+                let Some(first) = step.draw().filter(is_open) else {
+                    self.lowering.step(frame, run, step);
+                    continue;
+                };
+                let goes_on =
+                    |step: &&Step| step.draw().filter(is_open).is_some_and(|draw| draw.stretch == first.stretch);
+                let rest = std::iter::from_fn(|| steps.next_if(goes_on)?.draw());
+                found.extend(self.stretch(frame, run, [first].into_iter().chain(rest).collect())?);
+            }
+            self.lowering.emitter.finish(run);
+            self.lowering.emitter.spans(&run.barrier);
+        }
+        mark_multipass(&mut found);
+        self.facts.push(found)
+    }
+}
+
+/// `driver` stands before the range's first frame, and is left after its last.
+pub fn run(reel: &Reel, range: FrameRange, wants: Wants, driver: &mut dyn Driver) -> Result<Facts> {
+    let (mut lifting, lowering) = (Lifting::new(reel, range, wants), Lowering::new(reel, range));
+    let mut probe = Probe { driver, wants, lowering, facts: Facts::starting_at(range.first)? };
+    while let Some((_, frame)) = lifting.next().transpose()? {
+        probe.lowering.pools.plan(std::slice::from_ref(&frame));
+        probe.frame(&frame)?;
+        let calls = std::mem::take(&mut probe.lowering.emitter.out);
+        probe.driver.run(&if frame.number == range.last {
+            probe.lowering.release(calls, lifting.lifter.context())
+        } else {
+            calls
+        })?;
+        lifting.lifter.forget_meshes();
+    }
+    Ok(probe.facts)
+}
