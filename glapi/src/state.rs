@@ -16,6 +16,11 @@ impl Key {
     pub const fn new(family: Func, first: u32, second: u32) -> Key {
         Key { family, unit: None, which: [first, second] }
     }
+
+    /// The state of a family for one texture target of one unit.
+    pub const fn on_unit(family: Func, unit: u32, target: u32) -> Key {
+        Key { family, unit: Some(unit), which: [target, 0] }
+    }
 }
 
 fn is_per_unit(family: Func, first: u32) -> bool {

@@ -2,6 +2,7 @@
 
 use crate::model::Model;
 use crate::object::Object;
+use crate::operands::DEPTH_AND_STENCIL;
 use glapi::{Class, Operand, f, gl};
 use reel::{Call, Size};
 use std::rc::Rc;
@@ -17,7 +18,6 @@ impl Model {
 
     pub(crate) fn attach(&mut self, call: Call) {
         let Some(subject) = call.func.work.configures.and_then(|operand| self.subject(call, operand)) else { return };
-        let arg = |name: &str| call.func.position(name).map(|slot| call.u32(slot));
         let is_other = |slot: &usize| call.func.slots[*slot].class.is_some_and(|class| class != Class::Framebuffer);
         let named =
             (1..call.words.len()).rfind(is_other).and_then(|slot| Some((call.func.slots[slot].class?, call.u32(slot))));
@@ -29,13 +29,15 @@ impl Model {
                 subject.target.set(call.u32(1));
             }
             subject.storage.replace(storage);
-        } else if let Some(point) = arg("attachment") {
-            let face = arg("textarget")
+        } else if let Some(point) = call.named_u32("attachment") {
+            let face = call
+                .named_u32("textarget")
                 .and_then(|face| face.checked_sub(gl::TEXTURE_CUBE_MAP_POSITIVE_X))
                 .filter(|&face| face < 6);
-            let (level, layer) = (arg("level").unwrap_or(0), face.or(arg("layer")).or(arg("zoffset")));
-            let both = [gl::DEPTH_ATTACHMENT, gl::STENCIL_ATTACHMENT];
-            for &point in if point == gl::DEPTH_STENCIL_ATTACHMENT { &both[..] } else { std::slice::from_ref(&point) } {
+            let (level, layer) =
+                (call.named_u32("level").unwrap_or(0), face.or(call.named_u32("layer")).or(call.named_u32("zoffset")));
+            let points = if point == gl::DEPTH_STENCIL_ATTACHMENT { &DEPTH_AND_STENCIL[..] } else { &[point] };
+            for &point in points {
                 subject.attach(point, named.clone(), level, layer);
             }
         } else {
@@ -50,13 +52,14 @@ impl Model {
     }
 
     pub(crate) fn note_size(&mut self, call: Call) {
-        let arg = |name: &str| call.func.position(name).map(|slot| call.u32(slot));
-        let gives_storage = call.words.len() > 3 && arg("internalformat").is_some() && arg("level").unwrap_or(0) == 0;
+        let gives_storage = call.words.len() > 3
+            && call.named_u32("internalformat").is_some()
+            && call.named_u32("level").unwrap_or(0) == 0;
         if gives_storage
-            && let (Some(width), &[operand]) = (arg("width"), call.func.work.writes)
+            && let (Some(width), &[operand]) = (call.named_u32("width"), call.func.work.writes)
             && let Some(object) = self.subject(call, operand)
         {
-            object.size.set(Some(Size { width, height: arg("height").unwrap_or(1) }));
+            object.size.set(Some(Size { width, height: call.named_u32("height").unwrap_or(1) }));
         }
     }
 }

@@ -22,7 +22,7 @@ pub struct Image {
 #[derive(Clone, Default, PartialEq, Eq, Debug)]
 pub struct Target(pub Vec<Image>);
 
-const DEPTH_AND_STENCIL: [u32; 2] = [gl::DEPTH_ATTACHMENT, gl::STENCIL_ATTACHMENT];
+pub(crate) const DEPTH_AND_STENCIL: [u32; 2] = [gl::DEPTH_ATTACHMENT, gl::STENCIL_ATTACHMENT];
 
 fn is_surface(object: &Object) -> bool {
     (object.id.class, object.id.name) == (Class::Framebuffer, 0)
@@ -63,20 +63,29 @@ impl Target {
 
 /// Which of a framebuffer's buffers the call reads or writes, as bits for `glClear`.
 fn buffers(call: Call, writes: bool) -> u32 {
-    let arg = |name: &str| call.func.position(name).map(|slot| call.u32(slot));
     let [colour, depth, stencil] = [gl::COLOR_BUFFER_BIT, gl::DEPTH_BUFFER_BIT, gl::STENCIL_BUFFER_BIT];
     if call.func.work.draws.is_some() && writes || call.func.effect == Effect::Invalidate {
         return colour | depth | stencil;
     }
-    arg("mask").unwrap_or_else(|| match arg("buffer").or(arg("format")).or(arg("internalformat")).or(arg("type")) {
-        Some(
-            gl::DEPTH | gl::DEPTH_COMPONENT | gl::DEPTH_COMPONENT16..=gl::DEPTH_COMPONENT32 | gl::DEPTH_COMPONENT32F,
-        ) => depth,
-        Some(gl::STENCIL | gl::STENCIL_INDEX) => stencil,
-        Some(gl::DEPTH_STENCIL | gl::DEPTH24_STENCIL8 | gl::DEPTH32F_STENCIL8) => depth | stencil,
-        Some(_) => colour,
-        // A copy into a part of a texture takes what that texture holds.
-        None => colour | depth,
+    call.named_u32("mask").unwrap_or_else(|| {
+        match call
+            .named_u32("buffer")
+            .or(call.named_u32("format"))
+            .or(call.named_u32("internalformat"))
+            .or(call.named_u32("type"))
+        {
+            Some(
+                gl::DEPTH
+                | gl::DEPTH_COMPONENT
+                | gl::DEPTH_COMPONENT16..=gl::DEPTH_COMPONENT32
+                | gl::DEPTH_COMPONENT32F,
+            ) => depth,
+            Some(gl::STENCIL | gl::STENCIL_INDEX) => stencil,
+            Some(gl::DEPTH_STENCIL | gl::DEPTH24_STENCIL8 | gl::DEPTH32F_STENCIL8) => depth | stencil,
+            Some(_) => colour,
+            // A copy into a part of a texture takes what that texture holds.
+            None => colour | depth,
+        }
     })
 }
 

@@ -137,6 +137,11 @@ impl<'a> Call<'a> {
         self.words[slot] as u32
     }
 
+    /// The same by the parameter's name. `None` if the function has no such parameter.
+    pub fn named_u32(&self, name: &str) -> Option<u32> {
+        self.func.position(name).map(|slot| self.u32(slot))
+    }
+
     #[inline]
     pub fn data(&self, slot: usize) -> Option<&'a Bytes> {
         (self.data >> slot & 1 == 1).then(|| &self.blobs[self.words[slot] as usize])

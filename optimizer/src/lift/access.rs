@@ -37,7 +37,7 @@ impl Lifter {
     fn sampled_textures(&self) -> Option<Vec<Rc<Object>>> {
         if self.is_fixed_function() {
             let is_on = |&(unit, target): &(u32, u32)| {
-                let key = Key { unit: Some(unit), ..Key::new(f::glEnable, target, 0) };
+                let key = Key::on_unit(f::glEnable, unit, target);
                 !self.is_initial_or(key, |call| call.func == f::glDisable)
             };
             let textures = self.model.bindings().units.textures.iter();

@@ -38,19 +38,18 @@ fn array(block: &Block, slot: Slot) -> Result<Array, Reason> {
     let setting =
         block.get(slot_key(ARRAY_POINTER, slot)).or(block.get(slot_key(ARRAY_FORMAT, slot))).ok_or(UNKNOWN)?;
     let call = setting.call();
-    let arg = |name: &str| call.func.position(name).map(|slot| call.u32(slot));
     let reading = match call.func.canonical {
         _ if matches!(slot, Slot::EDGE_FLAG | Slot::INDEX | Slot::POINT_SIZE) => {
             return Err("draws with edge flags, colour indices or point sizes");
         }
         f::glVertexAttribIPointer | f::glVertexAttribIFormat => Reading::Integer,
         f::glVertexAttribLPointer | f::glVertexAttribLFormat => Reading::Double,
-        _ if arg("normalized").is_some_and(|flag| flag != 0) => Reading::Normalised,
+        _ if call.named_u32("normalized").is_some_and(|flag| flag != 0) => Reading::Normalised,
         _ => Reading::Float,
     };
-    let size = arg("size").unwrap_or(if slot == Slot::NORMAL { 3 } else { 1 });
-    let attribute = Attribute { slot, size, ty: arg("type").ok_or(UNKNOWN)?, reading };
-    let array = if let Some(relative) = arg("relativeoffset") {
+    let size = call.named_u32("size").unwrap_or(if slot == Slot::NORMAL { 3 } else { 1 });
+    let attribute = Attribute { slot, size, ty: call.named_u32("type").ok_or(UNKNOWN)?, reading };
+    let array = if let Some(relative) = call.named_u32("relativeoffset") {
         // Here a stride of 0 gives every vertex the same element, and so nothing would bound the indices.
         let bind = binding(block, slot).and_then(|binding| block.get(Key::new(VERTEX_BUFFER, binding, 0)));
         let bind =
@@ -62,7 +61,7 @@ fn array(block: &Block, slot: Slot) -> Result<Array, Reason> {
             stride: bind.u32(3).into(),
         }
     } else {
-        let stride = arg("stride").filter(|&stride| stride != 0).map_or(attribute.bytes() as u64, u64::from);
+        let stride = call.named_u32("stride").filter(|&stride| stride != 0).map_or(attribute.bytes() as u64, u64::from);
         Array {
             attribute,
             buffer: setting.needs.array_buffer.unwrap_or(0),

@@ -15,10 +15,6 @@ const UNITS: u64 = 192;
 /// One call, what it overwrites, and the texture unit that has to be active for it.
 type Single = (Calls, Vec<Key>, Option<u32>);
 
-fn on_unit(unit: u32, target: u32) -> Key {
-    Key { unit: Some(unit), ..Key::new(f::glBindTexture, target, 0) }
-}
-
 fn plain(call: Calls) -> Single {
     let keys = keys(call.get(0).func, call.get(0).words, 0);
     (call, keys, None)
@@ -26,6 +22,7 @@ fn plain(call: Calls) -> Single {
 
 impl Lifter {
     fn texture_to_unit(&self, unit: u32, name: u32) -> Option<Single> {
+        let key = |target: u32| Key::on_unit(f::glBindTexture, unit, target);
         let has_direct_access = self.contexts.current.version.at_least(45, 0);
         if name == 0 {
             let call = if has_direct_access {
@@ -33,12 +30,12 @@ impl Lifter {
             } else {
                 words_call(f::glBindTextures, &[unit, 1, 0])
             };
-            return Some((call, TEXTURE_TARGETS.map(|target| on_unit(unit, target)).to_vec(), None));
+            return Some((call, TEXTURE_TARGETS.map(key).to_vec(), None));
         }
         let target = Some(self.model.named(Class::Texture, name)?.target.get()).filter(|&target| target != 0)?;
         Some(match has_direct_access {
-            true => (words_call(f::glBindTextureUnit, &[unit, name]), vec![on_unit(unit, target)], None),
-            false => (words_call(f::glBindTexture, &[target, name]), vec![on_unit(unit, target)], Some(unit)),
+            true => (words_call(f::glBindTextureUnit, &[unit, name]), vec![key(target)], None),
+            false => (words_call(f::glBindTexture, &[target, name]), vec![key(target)], Some(unit)),
         })
     }
 

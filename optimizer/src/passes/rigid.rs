@@ -44,17 +44,17 @@ pub struct World {
 }
 
 /// A frame's matrices without the objects' own, and the inverse of the first.
-struct LensExecutor(Vec<DMat4>, DMat4);
+struct Camera(Vec<DMat4>, DMat4);
 
 fn affine(mut matrix: DMat4) -> DMat4 {
     (matrix.x_axis.w, matrix.y_axis.w, matrix.z_axis.w, matrix.w_axis.w) = (0.0, 0.0, 0.0, 1.0);
     matrix
 }
 
-impl LensExecutor {
-    fn new(matrices: Vec<DMat4>) -> Option<LensExecutor> {
+impl Camera {
+    fn new(matrices: Vec<DMat4>) -> Option<Camera> {
         let inverse = matrices.first()?.inverse();
-        matrices.iter().all(|matrix| matrix.inverse().is_finite()).then_some(LensExecutor(matrices, inverse))
+        matrices.iter().all(|matrix| matrix.inverse().is_finite()).then_some(Camera(matrices, inverse))
     }
 
     fn explains(&self, sighting: &Sighting, world: &[DMat4]) -> bool {
@@ -81,7 +81,7 @@ impl LensExecutor {
 }
 
 impl World {
-    fn find(&self, camera: &LensExecutor, sighting: &Sighting) -> Option<usize> {
+    fn find(&self, camera: &Camera, sighting: &Sighting) -> Option<usize> {
         const NEAREST: usize = 4;
         let (places, (mark, slack)) = (self.index.get(&sighting.mesh)?, camera.landmark(sighting));
         let above = places.range((mark, 0)..=(mark.saturating_add(slack), usize::MAX)).take(NEAREST);
@@ -90,7 +90,7 @@ impl World {
     }
 
     /// Supposes that a sighting is one of the same mesh's in the last frame, at about the same place in the order.
-    fn follow(&self, sightings: &[Sighting], last: &[Sighting]) -> Option<LensExecutor> {
+    fn follow(&self, sightings: &[Sighting], last: &[Sighting]) -> Option<Camera> {
         let mut earlier = FxHashMap::<u64, Vec<usize>>::default();
         last.iter()
             .zip(&self.frames.last()?.1)
@@ -102,7 +102,7 @@ impl World {
         }));
         objects.dedup_by(|next, last| next.0.pose[0].matrix == last.0.pose[0].matrix);
         let some = |count: usize| objects.iter().step_by(objects.len().div_ceil(count).max(1));
-        let mut best: Option<(usize, LensExecutor)> = None;
+        let mut best: Option<(usize, Camera)> = None;
         for (shift, (sighting, nth)) in
             [0, 1, -1, 2, -2].into_iter().flat_map(|shift| some(GUESSES).map(move |object| (shift, object)))
         {
@@ -116,7 +116,7 @@ impl World {
                 .iter()
                 .zip(&self.places[place].world)
                 .map(|(moving, world)| moving.matrix * world.inverse());
-            let Some(camera) = LensExecutor::new(matrices.collect()) else { continue };
+            let Some(camera) = Camera::new(matrices.collect()) else { continue };
             // Places that have held before count more, so that the camera stays with one group of objects.
             let found = Vec::from_iter(some(SAMPLE).filter_map(|(sighting, _)| self.find(&camera, sighting)));
             let score = found.iter().map(|&place| self.places[place].frames.min(4)).sum();
@@ -128,7 +128,7 @@ impl World {
         best.map(|(_, camera)| camera)
     }
 
-    fn settle(&mut self, camera: &LensExecutor, sighting: &Sighting) -> Option<usize> {
+    fn settle(&mut self, camera: &Camera, sighting: &Sighting) -> Option<usize> {
         let frame = self.frames.len();
         if let Some(found) = self.find(camera, sighting) {
             let place = &mut self.places[found];
@@ -153,7 +153,7 @@ impl World {
                 sightings
                     .iter()
                     .skip(sightings.len() / 2)
-                    .find_map(|sighting| LensExecutor::new(sighting.pose.iter().map(|moving| moving.matrix).collect()))
+                    .find_map(|sighting| Camera::new(sighting.pose.iter().map(|moving| moving.matrix).collect()))
             };
             let camera = world.follow(sightings, &frames[index.saturating_sub(1)]).or_else(any);
             let places = sightings.iter().map(|sighting| world.settle(camera.as_ref()?, sighting)).collect();

@@ -71,9 +71,7 @@ impl Tracker {
         for (unit, name) in glstate::units(call) {
             let own = self.model.named(Class::Texture, name).map(|texture| texture.target.get());
             let targets = TEXTURE_TARGETS.into_iter().filter(|&target| name == 0 || own == Some(target));
-            places.extend(
-                targets.map(|target| Place::State(Key { unit: Some(unit), ..Key::new(f::glBindTexture, target, 0) })),
-            );
+            places.extend(targets.map(|target| Place::State(Key::on_unit(f::glBindTexture, unit, target))));
         }
         places
     }
