@@ -142,8 +142,9 @@ impl Current {
         match &picture {
             Some((size, pixels)) if wants_thumbnail => thumbnails::send(number, *size, pixels),
             None if wants_thumbnail && !waits => {
-                let transfer = self.read_shown(shows_front, |size| Transfer::start(&self.live, number, size));
-                self.transfers.extend(transfer);
+                if let Some(transfer) = self.read_shown(shows_front, |size| Transfer::start(&self.live, number, size)) {
+                    self.follow_transfer(transfer);
+                }
             }
             _ => {}
         }

@@ -1,7 +1,7 @@
 //! Keeps a small picture about once a second, which a replay is later held against.
 //!
-//! The frame is read into a pixel buffer and fetched once a fence says that it is there, so the game never waits for
-//! the GPU.
+//! The frame is read into a pixel buffer and fetched once a fence says that it is there, so that after its first frames
+//! the game never waits for the GPU.
 
 use crate::context::Current;
 use crate::ring::Head;
@@ -9,6 +9,7 @@ use crate::stream::{self, SpinLock};
 use driver::{Live, gl};
 use glapi::{Target, gl};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 const EVERY: Duration = Duration::from_secs(1);
@@ -96,6 +97,17 @@ fn bytes([width, height]: [u32; 2]) -> usize {
 }
 
 impl Current {
+    /// The first transfer is waited for, since the driver may compile a shader for it. lavapipe does that on a thread of
+    /// its own, which crashes if the program exits meanwhile.
+    pub fn follow_transfer(&mut self, transfer: Transfer) {
+        static IS_FIRST: AtomicBool = AtomicBool::new(true);
+        if IS_FIRST.swap(false, Ordering::Relaxed) {
+            transfer.finish(&self.live);
+        } else {
+            self.transfers.push(transfer);
+        }
+    }
+
     /// Sends the thumbnails that the GPU has finished.
     pub fn collect_thumbnails(&mut self) {
         if !self.in_primitive {
