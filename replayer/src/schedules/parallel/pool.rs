@@ -80,7 +80,8 @@ impl WorkerPool {
         } else {
             (None, Some(std::thread::Builder::new().spawn(move || serve::serve_on(far_end, false))?))
         };
-        writeln!(&socket, "{}", serde_json::to_string(&self.setup)?)?;
+        // That a worker has gone is found out while waiting for it. A broken pipe would pass for a closed standard output.
+        _ = writeln!(&socket, "{}", serde_json::to_string(&self.setup)?);
         socket.set_nonblocking(true)?;
         Ok(WorkerHandle { socket, process, thread })
     }
