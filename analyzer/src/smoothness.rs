@@ -45,6 +45,11 @@ impl Smoothness {
 pub struct Load {
     /// CPU time over wall time; 1 is one core.
     pub cpu_cores: f64,
+    /// Until the swap returned, with the waits in calls. The rest of a frame's time is the wait for frames in flight.
+    pub submit_ms: Option<f64>,
+    /// The CPU time of the thread that submits, and the GPU's time if it has a timer that the wall clock bears out.
+    pub cpu_ms: Option<f64>,
+    pub gpu_ms: Option<f64>,
     /// Blocked in texture uploads and in buffer uploads of 16 kB or more.
     pub upload_ms: f64,
     pub swap_ms: f64,

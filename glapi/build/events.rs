@@ -17,6 +17,7 @@ const EVENTS: &[(&str, &str)] = &[
     ("reelDestroyContext", "GLuint context"),
     ("reelDestroySurface", "GLuint surface"),
     ("reelDriver", "const GLchar *vendor, const GLchar *renderer, const GLchar *version, const GLchar *extensions"),
+    ("reelDriverTime", "GLuint64 nanoseconds"),
     ("reelLoadBinary", "GLuint program, GLuint binary"),
     ("reelLoading", "GLboolean starts"),
     ("reelMakeCurrent", "GLuint context, GLuint draw, GLuint read, GLuint thread"),
@@ -24,6 +25,7 @@ const EVENTS: &[(&str, &str)] = &[
     ("reelMark", ""),
     ("reelOnce", "GLuint program"),
     ("reelOwnTime", "GLuint64 nanoseconds"),
+    ("reelPageFaults", "GLuint64 count"),
     ("reelPart", "const void *about, const void *positions, const void *corners"),
     ("reelReadBack", "GLuint64 hash"),
     ("reelSaveBinary", "GLuint program, GLuint binary"),
@@ -33,6 +35,7 @@ const EVENTS: &[(&str, &str)] = &[
          GLuint alpha, GLuint depth, GLuint stencil, GLuint samples, GLuint accum, GLboolean double, GLboolean srgb",
     ),
     ("reelSwap", "GLuint surface, GLuint64 nanoseconds"),
+    ("reelSync", ""),
     ("reelUniform", "GLuint program, GLint uniform, const GLchar *name"),
     ("reelUnrecorded", "const GLchar *name"),
 ];

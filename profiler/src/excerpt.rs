@@ -80,7 +80,14 @@ fn everything_before(reel: &Reel, range: FrameRange) -> impl Iterator<Item = Res
     let is_left_out = |call: &reel::Call| {
         matches!(
             call.func,
-            f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark | f::reelOwnTime | f::reelLoading
+            f::reelSwap
+                | f::reelChecksum
+                | f::reelReadBack
+                | f::reelMark
+                | f::reelOwnTime
+                | f::reelDriverTime
+                | f::reelPageFaults
+                | f::reelLoading
         )
     };
     let loading = |starts: bool| {

@@ -2,7 +2,7 @@
 
 use analyzer::parallel::{Booked, Parallel, Play, Round, Tile};
 use analyzer::smoothness::{Interval, Lateness, Load, Pacing, Resolution};
-use analyzer::stats::frame_summary;
+use analyzer::stats::{FrameSummary, frame_summary, mean};
 use anyhow::Result;
 use replayer::schedules::lens::Adjustment;
 use replayer::schedules::limit::Pace;
@@ -11,12 +11,17 @@ use replayer::schedules::upload;
 use replayer::{PlayedFrame, Player, PreparedFrames};
 
 const BREAKDOWN_ROUNDS: u32 = 5;
+/// Of the frames, those that must have a GPU time for any to count. The first has none if it makes the context.
+const TRUSTED_SHARE: f64 = 0.8;
 
 #[derive(Clone, Default)]
 pub struct Meter {
     frames: f64,
     ms: f64,
-    cpu_ms: f64,
+    submit_ms: f64,
+    all_cores_ms: f64,
+    cpu_ms: Vec<f64>,
+    gpu_ms: Vec<f64>,
     upload_ms: f64,
     swap_ms: f64,
     /// Each with its frame's time.
@@ -29,12 +34,25 @@ impl Meter {
     pub fn add(&mut self, played: &PlayedFrame) {
         self.frames += 1.0;
         self.ms += played.ms;
-        self.cpu_ms += played.cpu_ms;
+        self.submit_ms += played.submit_ms;
+        self.all_cores_ms += played.all_cores_ms;
+        self.cpu_ms.push(played.cpu_ms);
+        self.gpu_ms.extend(played.gpu_ms);
         self.upload_ms += played.upload_ms;
         self.swap_ms += played.swap_ms;
         self.paces.extend(played.reports.get::<Pace>().cloned().map(|pace| (pace, played.ms)));
         self.lateness.extend(played.reports.get::<upload::Lateness>().into_iter().flat_map(|lateness| &lateness.0));
         self.adjustments.extend(played.reports.get::<Adjustment>());
+    }
+
+    /// Empty if the wall clock has ruled out too many of the timer's readings.
+    fn trusted_gpu_ms(&self) -> &[f64] {
+        if self.gpu_ms.len() as f64 >= TRUSTED_SHARE * self.frames { &self.gpu_ms } else { &[] }
+    }
+
+    /// The CPU time of submitting, and the GPU's time.
+    pub fn cpu_and_gpu(&self) -> [Option<FrameSummary>; 2] {
+        [&self.cpu_ms, self.trusted_gpu_ms()].map(frame_summary)
     }
 
     fn pacing(&self) -> Option<Pacing> {
@@ -72,7 +90,10 @@ impl Meter {
         let mean_frames =
             self.lateness.iter().map(|&frames| f64::from(frames)).sum::<f64>() / self.lateness.len() as f64;
         (self.ms > 0.0).then(|| Load {
-            cpu_cores: self.cpu_ms / self.ms,
+            cpu_cores: self.all_cores_ms / self.ms,
+            submit_ms: Some(self.submit_ms / self.frames),
+            cpu_ms: mean(&self.cpu_ms),
+            gpu_ms: mean(self.trusted_gpu_ms()),
             upload_ms: self.upload_ms / self.frames,
             swap_ms: self.swap_ms / self.frames,
             polls_per_second: 1e3 * polls / self.ms,

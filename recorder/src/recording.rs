@@ -60,7 +60,13 @@ impl Recording {
         let command = options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         Recording {
             ring,
-            header: Header { command, imported: options.imported, checksums: options.checksums, ..Header::default() },
+            header: Header {
+                command,
+                imported: options.imported,
+                checksums: options.checksums,
+                has_syncs: true,
+                ..Header::default()
+            },
             keeps_arguments: options.arguments,
             pending: Vec::new(),
             path: PathBuf::new(),

@@ -25,6 +25,8 @@ pub struct Header {
     pub imported: bool,
     /// Whether the user asked for checksums.
     pub checksums: bool,
+    /// Whether a `reelSync` marks each place where another thread may have waited for a context outside GL.
+    pub has_syncs: bool,
     /// The variables in the program's environment that change what its driver offers.
     pub settings: BTreeMap<String, String>,
 }
@@ -85,6 +87,8 @@ pub struct Index {
     pub nanoseconds: Vec<u64>,
     /// For some frames, how long the thread that ended them was outside GL.
     pub own_nanoseconds: BTreeMap<u64, u64>,
+    /// For the same frames, how long it was in the driver. Traces of format 1 lack this.
+    pub driver_nanoseconds: BTreeMap<u64, u64>,
     /// By frame, the offset of each thumbnail's chunk.
     pub thumbnails: BTreeMap<u64, u64>,
     /// The calls of each function and event, those after the last frame included.
@@ -201,6 +205,7 @@ impl Tally {
                 list(&mut index.drivers, DriverInfo { vendor, renderer, version, extensions });
             }
             f::reelOwnTime => _ = index.own_nanoseconds.insert(index.frames(), words[0]),
+            f::reelDriverTime => _ = index.driver_nanoseconds.insert(index.frames(), words[0]),
             f::reelMark => index.marks.push(index.frames()),
             f::reelUnrecorded => _ = index.unrecorded.insert(text(0)),
             _ if matches!(

@@ -1,4 +1,4 @@
-//! The clocks that `std` does not give: one that all processes share, and the process's time on the CPU.
+//! The clocks that `std` does not give: one that all processes share, and time on the CPU.
 
 fn nanoseconds(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
@@ -14,6 +14,11 @@ pub fn monotonic() -> u64 {
 /// Of all threads, the driver's included.
 pub fn cpu_ms() -> f64 {
     nanoseconds(libc::CLOCK_PROCESS_CPUTIME_ID) as f64 / 1e6
+}
+
+/// Of the calling thread alone.
+pub fn thread_cpu_ms() -> f64 {
+    nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID) as f64 / 1e6
 }
 
 pub fn ms(duration: std::time::Duration) -> f64 {

@@ -106,6 +106,13 @@ pub enum Event {
     Profile {
         is_core: bool,
     },
+    /// The window system flushed the context, or set a fence in it.
+    Sync,
+    /// The next call starts conditional rendering. It is the frame's `nth` that does.
+    Condition {
+        nth: u32,
+        args: *const u64,
+    },
     /// The last call chose the front or the back buffer.
     ChoseSide,
     /// A program is in use for the first time since it was linked. It has this recorded name.
@@ -161,6 +168,8 @@ pub struct Frame {
     pub shows_front: bool,
     /// The hash of the picture that the program showed.
     pub checksum: Option<u64>,
+    /// Whether the program had many page faults in it.
+    pub has_page_faults: bool,
     pub calls: u32,
     pub draws: u32,
     pub parts: Vec<Marked>,

@@ -29,6 +29,8 @@ pub struct Compiler<'a> {
     call: u32,
     /// The event of the call that a `reelReadBack` refers to.
     last_read: Option<usize>,
+    /// How often the frame has started conditional rendering.
+    conditions: u32,
 }
 
 /// Whether the call can change a vertex array, or which ones are in use.
@@ -40,8 +42,13 @@ fn may_change_arrays(call: Call) -> bool {
 impl Session {
     /// What the driver calls an object of the current context.
     pub fn live_name(&mut self, class: Class, recorded: u32) -> u32 {
-        let mut compiler =
-            Compiler { session: self, commands: &mut CommandBuffer::default(), call: 0, last_read: None };
+        let mut compiler = Compiler {
+            session: self,
+            commands: &mut CommandBuffer::default(),
+            call: 0,
+            last_read: None,
+            conditions: 0,
+        };
         let slot = compiler.slot(class, None, recorded.into());
         self.names.get(slot) as u32
     }
@@ -56,11 +63,12 @@ impl Session {
             surface: 0,
             shows_front: false,
             checksum: None,
+            has_page_faults: false,
             calls: 0,
             draws: 0,
             parts: Vec::new(),
         };
-        let mut compiler = Compiler { session: self, commands, call: 0, last_read: None };
+        let mut compiler = Compiler { session: self, commands, call: 0, last_read: None, conditions: 0 };
         for (index, call) in calls.iter().enumerate() {
             compiler.call = index as u32;
             compiler.session.cursor.counter.count(call.func, call.words);
@@ -141,6 +149,7 @@ impl Compiler<'_> {
             }
             f::reelSaveBinary => Event::SaveBinary(self.glsl_program(call), call.u32(1)),
             f::reelLoadBinary => Event::LoadBinary(self.glsl_program(call), call.u32(1)),
+            f::reelSync => Event::Sync,
             f::reelLoading => Event::Loading(call.words[0] != 0),
             f::reelOnce if call.u32(0) == 0 => Event::EndOnce,
             f::reelOnce => Event::Once(self.glsl_program(call), call.u32(0)),
@@ -186,6 +195,7 @@ impl Compiler<'_> {
                 frame.parts.push(Marked { mark, texture, ops: self.commands.ops.len()..0 });
             }
             f::reelChecksum => frame.checksum = Some(call.words[2]),
+            f::reelPageFaults => frame.has_page_faults = true,
             f::reelClientMemory => {
                 let (address, data) = (call.words[0], call.data(1).context("it has no data")?);
                 if !self.commands.mirrored.holds(address, data) {
@@ -284,6 +294,17 @@ impl Compiler<'_> {
             {
                 self.instead(f::glScissor, &[0, 0, 1, 1])
             }
+            f::glBeginConditionalRender => {
+                let nth = self.conditions;
+                self.conditions += 1;
+                let known = self.session.conditions.get(&(self.session.cursor.frame, nth));
+                match known.filter(|_| self.session.no_raster) {
+                    // Without raster every query counts nothing, which would decide what is drawn.
+                    Some(true) => Ok(()),
+                    Some(false) => self.instead(call.func, &[call.words[0], gl::QUERY_WAIT.into()]),
+                    None => self.conditionally(call, nth),
+                }
+            }
             // What the program did next counted on the answer that it got.
             f::glClientWaitSync => {
                 let passed = matches!(call.u32(3), gl::ALREADY_SIGNALED | gl::CONDITION_SATISFIED);
@@ -294,6 +315,14 @@ impl Compiler<'_> {
             }
             _ => self.exactly(call),
         }
+    }
+
+    fn conditionally(&mut self, call: Call, nth: u32) -> Result<()> {
+        let Some(args) = self.arguments(call)? else { return Ok(()) };
+        if !self.session.no_raster && !self.commands.is_partial {
+            self.add_event(Event::Condition { nth, args });
+        }
+        self.invoke(call.func, args)
     }
 
     fn exactly(&mut self, call: Call) -> Result<()> {

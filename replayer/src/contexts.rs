@@ -3,12 +3,13 @@
 use crate::blitter::Blitter;
 use crate::front::{self, Side, Sides};
 use crate::platform::{Context, GL, Platform, Surface};
+use crate::side_thread::SideThread;
 use crate::srgb::StandIns;
 use anyhow::{Context as _, Result, ensure};
 use driver::{Live, gl};
 use glapi::gl;
 use reel::event::{ContextSpec, SurfaceSpec};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 const MAX_LIVE: usize = 1024;
@@ -25,6 +26,11 @@ pub struct Binding {
 
 pub struct Contexts {
     pub platform: Rc<Platform>,
+    /// By context, for those that are current on one. They go before the contexts.
+    side_threads: FxHashMap<u32, Rc<SideThread>>,
+    /// Whether the trace marks where another thread may count on a context's work, and the contexts that have such work.
+    pub trusts_syncs: bool,
+    synced: FxHashSet<u32>,
     contexts: FxHashMap<u32, (Context, Option<Live>)>,
     surfaces: FxHashMap<u32, Surface>,
     /// The stand-ins for front buffers.
@@ -54,6 +60,9 @@ impl Contexts {
     pub fn new(platform: Rc<Platform>) -> Contexts {
         Contexts {
             platform,
+            side_threads: FxHashMap::default(),
+            trusts_syncs: false,
+            synced: FxHashSet::default(),
             contexts: FxHashMap::default(),
             surfaces: FxHashMap::default(),
             fronts: FxHashMap::default(),
@@ -74,10 +83,58 @@ impl Contexts {
 
     /// Makes `binding` current whatever another replay on this thread has done, unless it has been destroyed.
     pub fn resume(&mut self, binding: Binding) -> Result<()> {
-        let exists = self.contexts.contains_key(&binding.context)
-            && [binding.draw, binding.read].iter().all(|id| *id == 0 || self.surfaces.contains_key(id));
         self.binding = Binding::default();
-        if exists { self.bind(binding) } else { Ok(()) }
+        if self.exists(binding) { self.bind(binding) } else { Ok(()) }
+    }
+
+    fn exists(&self, binding: Binding) -> bool {
+        self.contexts.contains_key(&binding.context)
+            && [binding.draw, binding.read].iter().all(|id| *id == 0 || self.surfaces.contains_key(id))
+    }
+
+    pub fn binding(&self) -> Binding {
+        self.binding
+    }
+
+    /// Runs `work` in the context of `binding`, if there still is one.
+    pub fn in_binding<T>(&mut self, binding: Binding, work: impl FnOnce(&Live) -> T) -> Option<T> {
+        let before = self.binding;
+        if before.context != binding.context {
+            self.exists(binding).then(|| self.bind(binding).ok())??;
+        }
+        let result = self.live().ok().map(|live| work(live));
+        self.bind(before).ok().and(result)
+    }
+
+    /// At a `reelSync`.
+    pub fn note_sync(&mut self) {
+        self.synced.insert(self.binding.context);
+    }
+
+    /// Before another of the program's threads has its turn, which may have waited for this one in a way that is no GL
+    /// call, such as an EGL fence.
+    pub fn yield_thread(&mut self) {
+        if self.synced.remove(&self.binding.context) || !self.trusts_syncs {
+            self.finish();
+        }
+    }
+
+    /// The thread on which the context of `binding` can be current, with no surface, while this one keeps its own.
+    /// `None` for a context that has yet to be made current for the first time, which gives it its viewport.
+    pub fn side_thread(&mut self, binding: Binding) -> Result<Option<Rc<SideThread>>> {
+        let id = binding.context;
+        let Some((context, Some(_))) = self.contexts.get(&id).filter(|_| id != self.binding.context) else {
+            return Ok(None);
+        };
+        if !self.side_threads.contains_key(&id) {
+            self.side_threads.insert(id, SideThread::start(context.lend())?.into());
+        }
+        Ok(self.side_threads.get(&id).cloned())
+    }
+
+    /// Says which context the calls now go to, on a side thread or back from one.
+    pub fn assume(&mut self, binding: Binding) {
+        self.binding = binding;
     }
 
     /// The number of the current context.
@@ -93,6 +150,12 @@ impl Contexts {
 
     pub fn drawn_to(&self) -> Option<SurfaceSpec> {
         self.surfaces.get(&self.binding.draw).map(|surface| surface.spec)
+    }
+
+    /// Whether the program's swap of this surface waited for the frame to be drawn, on this driver. A software
+    /// rasteriser copies the picture to the window.
+    pub fn swap_waits(&self, id: u32) -> bool {
+        self.platform.traits().rasterizes_on_cpu && self.surfaces.get(&id).is_some_and(|surface| surface.spec.window)
     }
 
     /// The surface's format, if its back is what is being drawn to.
@@ -165,6 +228,7 @@ impl Contexts {
             self.release();
         }
         self.srgb.forget_context(id);
+        self.side_threads.remove(&id);
         self.contexts.remove(&id);
     }
 
@@ -193,10 +257,10 @@ impl Contexts {
         if binding == self.binding || binding.context == 0 {
             return Ok(());
         }
-        // The program's threads may have waited for each other in ways that the trace lacks, such as EGL fences.
         if binding.thread != self.binding.thread {
-            self.finish();
+            self.yield_thread();
         }
+        self.side_threads.remove(&binding.context);
         if self.binding.sides.draw == Side::Both && binding.sides.draw != Side::Both {
             self.copy_to_front(self.binding.draw)?;
         }
@@ -325,6 +389,10 @@ impl Contexts {
                 self.srgb.write_back(live, binding.context, id);
             }
             self.surfaces[&id].swap();
+        } else if let Ok(live) = self.live() {
+            // As a window's swap does.
+            // SAFETY: no pointers.
+            unsafe { gl!(live, glFlush()) };
         }
         if self.fronts.contains_key(&id) {
             self.copy_to_front(id)?;

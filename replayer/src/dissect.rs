@@ -1,7 +1,8 @@
 //! Takes a frame apart: the time of each piece of it, and the look of its textures.
 
 use crate::commands::CommandBuffer;
-use crate::execute::{Picture, Plain, Session, Watch};
+use crate::execute::{Plain, Session};
+use crate::played::{Picture, Watch};
 use crate::player::{Player, PreparedFrames};
 use crate::undo::{Undo, delete, generate};
 use anyhow::Result;

@@ -8,6 +8,16 @@ use driver::gl;
 use glapi::gl;
 
 impl Session {
+    /// Notes whether the conditional rendering that is about to start with these arguments will draw.
+    pub fn note_condition(&mut self, place: (u64, u32), [query, mode]: [u64; 2]) -> Result<()> {
+        let (live, mut samples) = (self.contexts.live()?, 1u32);
+        // SAFETY: there is room for the answer. With a query buffer bound, GL refuses the address as an offset.
+        unsafe { gl!(live, glGetQueryObjectuiv(query, gl::QUERY_RESULT, &raw mut samples)) };
+        let is_inverted = (gl::QUERY_WAIT_INVERTED..=gl::QUERY_BY_REGION_NO_WAIT_INVERTED).contains(&(mode as u32));
+        self.conditions.insert(place, (samples != 0) != is_inverted);
+        Ok(())
+    }
+
     pub fn event(&mut self, event: Event) -> Result<()> {
         match event {
             Event::CreateContext { id, share, spec } => self.contexts.create(id, share, spec)?,
@@ -15,6 +25,7 @@ impl Session {
             Event::Surface(id, spec) => self.contexts.surface(id, spec)?,
             Event::DestroySurface(id) => _ = self.contexts.destroy_surface(id),
             Event::Profile { is_core } => self.contexts.ensure_profile(is_core)?,
+            Event::Sync => self.contexts.note_sync(),
             Event::ChoseSide => self.contexts.redirect_sides()?,
             Event::MapForReading { func, args } => {
                 // SAFETY: these are the call's live arguments, in the arena of the command buffer that is running.
@@ -63,7 +74,7 @@ impl Session {
                 let refused = links::refused(self.contexts.live()?, self.names.get(program) as u32, recorded, 0);
                 self.unlinked.extend(refused.map(|refused| (recorded, refused.log)));
             }
-            Event::ReadBack { .. } | Event::FirstUse(..) | Event::Loading(_) => {}
+            Event::Condition { .. } | Event::ReadBack { .. } | Event::FirstUse(..) | Event::Loading(_) => {}
         }
         Ok(())
     }

@@ -1,111 +1,27 @@
 //! The timed loop.
 
 use crate::arena::Reserve;
-use crate::clock::{cpu_ms, ms};
+use crate::clock::{cpu_ms, ms, thread_cpu_ms};
 use crate::commands::{CommandBuffer, Event, Frame, Op};
-use crate::contexts::Contexts;
+use crate::contexts::{Binding, Contexts};
 use crate::cursor::Cursor;
+use crate::flight::{Ending, Flight, Landing};
+use crate::heap::ProgramHeap;
 use crate::links::{self, RefusedProgram};
 use crate::mirror::Mirror;
 use crate::names::{NameSlot, Names};
 use crate::platform::Platform;
+use crate::played::{Picture, PlayedFrame, ReadBack, Upload, Watch};
 use crate::type_map::TypeMap;
 use crate::watchdog::Track;
 use anyhow::{Context, Result, ensure};
 use driver::BufferRead;
-use reel::event::picture_hash;
+use glapi::{Effect, Func, f};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
-
-/// What to look at while replaying. The time that this takes is not counted.
-#[derive(Clone, Copy, Default)]
-pub struct Watch {
-    pub pictures: bool,
-    /// Only those pictures that the recording has too.
-    pub recorded_pictures: bool,
-    pub read_backs: bool,
-    pub uploads: bool,
-    /// These frames lead up to others, whose pictures may depend on them.
-    pub later_frames: bool,
-}
-
-impl Watch {
-    /// All that can be seen of a frame.
-    pub const ALL: Watch =
-        Watch { pictures: true, recorded_pictures: true, read_backs: true, uploads: false, later_frames: false };
-    pub const LATER_FRAMES: Watch =
-        Watch { pictures: false, recorded_pictures: false, read_backs: false, uploads: false, later_frames: true };
-
-    fn needs_right_pixels(self) -> bool {
-        self.pictures || self.recorded_pictures || self.later_frames
-    }
-}
-
-pub struct Picture {
-    pub width: u32,
-    pub height: u32,
-    /// Bottom row first.
-    pub rgba: Vec<u8>,
-}
-
-impl Picture {
-    pub fn hash(&self) -> u64 {
-        picture_hash(&self.rgba)
-    }
-
-    /// Top row first.
-    pub fn rgb(&self) -> Vec<u8> {
-        let rows = self.rgba.chunks(4 * self.width.max(1) as usize).rev();
-        rows.flat_map(|row| row.as_chunks::<4>().0).flat_map(|&[red, green, blue, _]| [red, green, blue]).collect()
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct ReadBack {
-    /// The hash of what the program got, where the recording has it.
-    pub recorded: Option<u64>,
-    pub replayed: u64,
-}
-
-impl ReadBack {
-    pub fn differs(self) -> bool {
-        self.recorded.is_some_and(|recorded| recorded != self.replayed)
-    }
-}
-
-/// When the render thread was blocked in an upload, or a background thread worked on one.
-#[derive(Clone)]
-pub struct Upload {
-    pub during: Range<Instant>,
-    pub in_background: bool,
-}
-
-/// A frame that has been replayed.
-#[derive(Default)]
-pub struct PlayedFrame {
-    pub number: u64,
-    pub start: Option<Instant>,
-    pub ms: f64,
-    /// The parts of that in which it was blocked in uploads, and in the swap.
-    pub upload_ms: f64,
-    pub swap_ms: f64,
-    /// On all cores.
-    pub cpu_ms: f64,
-    pub calls: u32,
-    pub draws: u32,
-    /// `None` also for a frame that ends on no surface.
-    pub picture: Option<Picture>,
-    /// The hash of the picture that the program showed.
-    pub checksum: Option<u64>,
-    pub read_backs: Vec<ReadBack>,
-    /// If they are watched.
-    pub uploads: Vec<Upload>,
-    /// What schedules have to tell about it, each in a type of its own.
-    pub reports: TypeMap,
-}
 
 #[derive(Clone, Copy, Default)]
 pub struct Mapping {
@@ -121,8 +37,14 @@ pub struct Session {
     /// What schedules keep from one play to the next, such as GL objects of their own.
     pub schedule_state: TypeMap,
     pub cursor: Cursor,
-    /// The frames that have not been collected yet, oldest first.
-    submitted: VecDeque<PlayedFrame>,
+    /// The frames that have not been collected yet, oldest first: those in flight, and those that have been drawn.
+    submitted: VecDeque<(PlayedFrame, Ending)>,
+    landed: VecDeque<PlayedFrame>,
+    flight: Flight,
+    /// Whether each frame is finished before the next starts.
+    pub is_serial: bool,
+    /// Whether each conditional rendering drew, by its frame and its place among the frame's.
+    pub conditions: FxHashMap<(u64, u32), bool>,
     pub names: Names,
     pub mirror: Mirror,
     /// Where queries write. Nothing reads it.
@@ -153,8 +75,7 @@ pub struct FrameRequest<'a> {
     pub frame: &'a Frame,
     pub checked: bool,
     pub watch: Watch,
-    /// Whether its time includes waiting until the driver has drawn it.
-    pub finishes: bool,
+    pub ending: Ending,
 }
 
 /// Takes the frames of one play of a range, each in two steps. Later frames may be submitted between the two.
@@ -211,12 +132,35 @@ impl FrameClock {
     }
 }
 
+/// Whether a call works on objects alone, and so does the same in a context that has no surface.
+fn loads_data(func: Func) -> bool {
+    let may_touch_surface = matches!(
+        func.effect,
+        Effect::Draw(_)
+            | Effect::Special
+            | Effect::Rasterize
+            | Effect::Clear
+            | Effect::Invalidate
+            | Effect::Copy
+            | Effect::ReadBack
+            | Effect::Attach
+    );
+    let is_on_framebuffer = func.canonical == f::glBindFramebuffer;
+    !(may_touch_surface || is_on_framebuffer) || matches!(func.canonical, f::glGenerateMipmap | f::glCopyBufferSubData)
+}
+
 impl Session {
     pub fn new(platform: Rc<Platform>) -> Result<Session> {
+        // Finding these out takes a context, so it cannot wait until one of the trace's is current.
+        platform.traits();
         Ok(Session {
             contexts: Contexts::new(platform),
             cursor: Cursor::default(),
             submitted: VecDeque::new(),
+            landed: VecDeque::new(),
+            flight: Flight::default(),
+            is_serial: false,
+            conditions: FxHashMap::default(),
             names: Names::default(),
             mirror: Mirror::default(),
             scratch: Reserve::new(reel::limits::MAX_BLOB_BYTES)?,
@@ -253,11 +197,22 @@ impl Session {
         if let Some(first) = commands.frames.first() {
             self.contexts.resume(first.binding)?;
         }
-        for frame in &commands.frames {
-            let request = FrameRequest { commands, frame, checked, watch, finishes: true };
+        let faulting = commands.frames.iter().filter(|frame| frame.has_page_faults).count();
+        let is_timed = !(commands.is_partial || watch.pictures || watch.later_frames);
+        let _heap = is_timed.then(|| ProgramHeap::new(2 * faulting > commands.frames.len()));
+        for (place, frame) in commands.frames.iter().enumerate() {
+            // The GPU would draw for free during whatever is not timed, so the frames land before that.
+            let ending = if self.is_serial || commands.is_partial || self.contexts.swap_waits(frame.surface) {
+                Ending::Finished
+            } else if place + 1 == commands.frames.len() || watch.read_backs || self.looks_at(frame, watch) {
+                Ending::Last
+            } else {
+                Ending::InFlight
+            };
+            let request = FrameRequest { commands, frame, checked, watch, ending };
             let played =
                 Track::busy(|| executor.submit(self, request)).with_context(|| format!("frame {}", frame.number))?;
-            self.submitted.push_back(played);
+            self.submitted.push_back((played, ending));
             self.collect(executor, false, &mut each)?;
             self.contexts.platform.poll()?;
         }
@@ -271,9 +226,16 @@ impl Session {
         waits: bool,
         mut each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
-        while let Some(mut played) = self.submitted.pop_front() {
+        while let Some(Landing { wait_ms, gpu_ms }) = self.flight.landed.pop_front()
+            && let Some((mut played, ending)) = self.submitted.pop_front()
+        {
+            // In a game, the next frame's calls would overlap the wait for the last one.
+            played.ms = if ending == Ending::Last { played.ms.max(wait_ms) } else { played.ms + wait_ms };
+            self.landed.push_back(PlayedFrame { gpu_ms, ..played });
+        }
+        while let Some(mut played) = self.landed.pop_front() {
             if !Track::busy(|| executor.collect(self, &mut played, waits))? {
-                self.submitted.push_front(played);
+                self.landed.push_front(played);
                 break;
             }
             each(played)?;
@@ -284,9 +246,45 @@ impl Session {
     /// Runs some of a frame's operations.
     pub fn execute(&mut self, request: FrameRequest, ops: Range<usize>, clock: &mut FrameClock) -> Result<()> {
         self.mappings.resize(self.names.len(), Mapping::default());
-        let (FrameRequest { commands, checked, watch, .. }, mut result) = (request, 0);
-        let (mut ops, track) = (commands.ops[ops].iter(), Track::ours());
+        let track = Track::ours();
         track.step(request.frame.number);
+        self.execute_ops(request, &request.commands.ops[ops], clock, track)
+    }
+
+    /// Makes the calls of another of the program's threads on a side thread, if they only load data and the same
+    /// binding follows them. Returns how many of `ops` that has dealt with.
+    fn visit(&mut self, binding: Binding, request: FrameRequest, ops: &[Op], clock: &mut FrameClock) -> Result<usize> {
+        let (home, events) = (self.contexts.binding(), &request.commands.events);
+        let needs_no_surface = |op: &&Op| match **op {
+            Op::Call { func, .. } => loads_data(func),
+            Op::Event(index) => {
+                matches!(events[index as usize], Event::Sync | Event::Locate { .. } | Event::BindAttribute { .. })
+            }
+            _ => true,
+        };
+        let count = ops.iter().take_while(needs_no_surface).count();
+        let returns = matches!(ops.get(count), Some(&Op::Event(index)) if matches!(events[index as usize], Event::Bind(next) if next == home));
+        let Some(thread) = returns.then(|| self.contexts.side_thread(binding)).transpose()?.flatten() else {
+            return self.contexts.bind(binding).map(|()| 0);
+        };
+        self.contexts.yield_thread();
+        self.contexts.assume(binding);
+        let (track, start) = (Track::ours(), Instant::now());
+        let worked = thread.run(|| {
+            let start = Instant::now();
+            self.execute_ops(request, &ops[..count], clock, track)?;
+            self.contexts.yield_thread();
+            anyhow::Ok(start.elapsed())
+        });
+        self.contexts.assume(home);
+        // The program's threads did not have to take turns.
+        clock.leave_out(start.elapsed().saturating_sub(worked??));
+        Ok(count)
+    }
+
+    fn execute_ops(&mut self, request: FrameRequest, ops: &[Op], clock: &mut FrameClock, track: &Track) -> Result<()> {
+        let (FrameRequest { commands, checked, watch, .. }, mut result) = (request, 0);
+        let mut ops = ops.iter();
         while let Some(op) = ops.next() {
             // SAFETY: compiling made every pointer, and measured every blob. What depends on the driver's
             // state is checked on this run, or was on the last.
@@ -345,6 +343,20 @@ impl Session {
                             let (program, live) = (self.names.get(slot) as u32, self.contexts.live()?);
                             self.refused = clock.untimed(|| links::refused(live, program, name, request.frame.number));
                         }
+                        Event::Condition { nth, args } if checked && watch.pictures => {
+                            let (place, words) = ((request.frame.number, nth), [*args, *args.add(1)]);
+                            clock.untimed(|| self.note_condition(place, words))?;
+                        }
+                        Event::Bind(binding) if binding.thread != self.contexts.binding().thread => {
+                            // What `trim` and the rewind put together has no marks of its threads' waits.
+                            if clock.loading.is_some() || watch.later_frames {
+                                self.contexts.note_sync();
+                                self.contexts.bind(binding)?;
+                            } else {
+                                let done = self.visit(binding, request, ops.as_slice(), clock)?;
+                                ops = ops.as_slice()[done..].iter();
+                            }
+                        }
                         Event::Loading(true) => clock.loading = Some(Instant::now()),
                         Event::Loading(false) => {
                             clock.aside += clock.loading.take().map_or(Duration::ZERO, |since| since.elapsed())
@@ -360,6 +372,10 @@ impl Session {
         Ok(())
     }
 
+    fn looks_at(&self, frame: &Frame, watch: Watch) -> bool {
+        watch.pictures || watch.recorded_pictures && self.recorded_pictures.contains(&frame.number)
+    }
+
     /// Times a frame whose calls `work` makes, and shows it.
     pub fn timed(
         &mut self,
@@ -367,12 +383,18 @@ impl Session {
         work: impl FnOnce(&mut Session, &mut FrameClock) -> Result<()>,
     ) -> Result<PlayedFrame> {
         let (FrameRequest { frame, watch, .. }, mut clock) = (request, FrameClock::default());
-        let (cpu, start) = (cpu_ms(), Instant::now());
+        // A query changes how llvmpipe bins a frame, and its timestamps are no GPU's.
+        let traits = self.contexts.platform.traits();
+        let has_gpu = traits.draws && !traits.rasterizes_on_cpu;
+        let is_stamped = has_gpu && request.ending != Ending::Submitted && !request.commands.is_partial;
+        let (all_cores, cpu, start) = (cpu_ms(), thread_cpu_ms(), Instant::now());
+        let stamps = is_stamped.then(|| self.flight.timer.start(&mut self.contexts)).flatten();
         work(self, &mut clock)?;
-        if request.finishes {
-            self.contexts.finish();
+        self.flight.depart(&mut self.contexts, request.ending, stamps);
+        let looks = self.looks_at(frame, watch);
+        if looks || watch.read_backs {
+            clock.untimed(|| self.flight.land(&mut self.contexts, true));
         }
-        let looks = watch.pictures || watch.recorded_pictures && self.recorded_pictures.contains(&frame.number);
         let picture =
             if looks { clock.untimed(|| self.contexts.picture(frame.surface, frame.shows_front))? } else { None };
         if watch.read_backs {
@@ -384,15 +406,19 @@ impl Session {
             // A hidden window may hold the swap up for as long as it likes.
             Track::waiting(|| self.contexts.swap(frame.surface))?;
         }
-        let end = Instant::now();
+        let (end, cpu) = (Instant::now(), thread_cpu_ms() - cpu);
+        self.flight.land(&mut self.contexts, request.ending != Ending::InFlight);
+        let submit_ms = ms((end - start).saturating_sub(clock.aside));
         Ok(PlayedFrame {
             number: frame.number,
-            ms: ms((end - start).saturating_sub(clock.aside)),
+            ms: submit_ms,
+            submit_ms,
             start: Some(start),
             upload_ms: ms(clock.uploading),
             uploads: clock.uploads,
             swap_ms: ms(end - swap),
-            cpu_ms: (cpu_ms() - cpu - ms(clock.aside)).max(0.0),
+            cpu_ms: (cpu - ms(clock.aside)).clamp(0.0, submit_ms),
+            all_cores_ms: (cpu_ms() - all_cores - ms(clock.aside)).max(0.0),
             calls: frame.calls,
             draws: frame.draws,
             picture: picture.map(|(spec, rgba)| Picture { width: spec.width, height: spec.height, rgba }),

@@ -66,7 +66,16 @@ pub struct Platform {
     windows: Option<RefCell<Windows>>,
     /// The index of its EGL device.
     pub(crate) device: usize,
-    pub(crate) draws: OnceCell<bool>,
+    pub(crate) traits: OnceCell<Traits>,
+}
+
+/// What timing has to know of a driver.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traits {
+    pub draws: bool,
+    pub rasterizes_on_cpu: bool,
+    /// Whether calls are queued for a thread of the driver's, which each query then waits for.
+    pub queues_calls: bool,
 }
 
 pub(crate) struct Context {
@@ -121,7 +130,7 @@ pub(crate) struct Surface {
 impl Platform {
     fn new(display: Display, windows: Option<Windows>, device: usize) -> Rc<Platform> {
         FIRST_DISPLAY.get_or_init(|| display.clone());
-        Rc::new(Platform { display, windows: windows.map(RefCell::new), device, draws: OnceCell::new() })
+        Rc::new(Platform { display, windows: windows.map(RefCell::new), device, traits: OnceCell::new() })
     }
 
     /// Headless.

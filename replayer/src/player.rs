@@ -3,10 +3,11 @@
 use crate::commands::CommandBuffer;
 use crate::cursor::Cursor;
 use crate::devices;
-use crate::execute::{Executor, Plain, PlayedFrame, Session, Watch};
+use crate::execute::{Executor, Plain, Session};
 use crate::frame_file::FrameFile;
 use crate::links::RefusedProgram;
 use crate::platform::Platform;
+use crate::played::{PlayedFrame, Watch};
 use crate::probe::Probe;
 use crate::schedule::{Play, Schedules};
 use crate::type_map::TypeMap;
@@ -14,9 +15,11 @@ use crate::watchdog::Track;
 use anyhow::{Result, ensure};
 use glstate::live::Driver;
 use reel::{Calls, FrameRange, Reel};
+use rustc_hash::FxHashMap;
 use std::borrow::Borrow;
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// How much is compiled ahead while streaming.
 const BATCH_BYTES: usize = 32 << 20;
@@ -90,6 +93,10 @@ pub struct Player<'a> {
     pub platform: Rc<Platform>,
     /// False if the user wants times even of a replay that is not the program's.
     pub compares_with_recording: bool,
+    /// Whether each frame is finished before the next starts, which gives its latency. Otherwise frames are in flight.
+    pub is_serial: bool,
+    /// Whether the program's pictures differ slightly from run to run, so that no hash of them holds.
+    pub is_noisy: bool,
     pub progress: Progress,
     /// A session that has played the frames before the range, and its cursor then.
     session: Option<(Session, Cursor)>,
@@ -100,15 +107,26 @@ pub struct Player<'a> {
     /// Whether the last play got to the range's end, which is where the rewind starts.
     at_end: bool,
     no_raster: bool,
-    /// Counts the changes that make compiled commands invalid.
+    /// Changes whenever compiled commands become invalid. No two players share one.
     generation: u64,
+    /// Whether the frames that are streamed next have just been checked in a rehearsal.
+    is_rehearsed: bool,
+    /// What an earlier session learned of conditional rendering, and the program that it found refused.
+    conditions: FxHashMap<(u64, u32), bool>,
+    refused: Option<RefusedProgram>,
     /// Changes each frame before the range.
     alter: Option<fn(&Calls) -> Calls>,
     schedule_state: TypeMap,
 }
 
+fn new_generation() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Ordering::Relaxed) + 1
+}
+
 fn stream<Frame: Borrow<Calls>>(
     session: &mut Session,
+    checked: bool,
     executor: &mut dyn Executor,
     frames: impl Iterator<Item = Result<Frame>>,
     watch: Watch,
@@ -123,7 +141,7 @@ fn stream<Frame: Borrow<Calls>>(
         {
             fault = frame.and_then(|frame| session.compile(&mut commands, frame.borrow()));
         }
-        session.run(&commands, true, watch, executor, &mut each)?;
+        session.run(&commands, checked, watch, executor, &mut each)?;
         if fault.is_err() || frames.peek().is_none() {
             session.collect(executor, true, &mut each)?;
         }
@@ -140,6 +158,8 @@ impl<'a> Player<'a> {
             range,
             platform,
             compares_with_recording: true,
+            is_serial: false,
+            is_noisy: false,
             progress,
             session: None,
             rewind: None,
@@ -147,6 +167,9 @@ impl<'a> Player<'a> {
             at_end: false,
             no_raster: false,
             generation: 0,
+            is_rehearsed: false,
+            conditions: FxHashMap::default(),
+            refused: None,
             alter: None,
             schedule_state: TypeMap::default(),
         }
@@ -154,12 +177,51 @@ impl<'a> Player<'a> {
 
     /// From now on, frames are replayed without filling pixels.
     pub fn suppress_raster(&mut self) {
-        self.generation += u64::from(!std::mem::replace(&mut self.no_raster, true));
+        if !std::mem::replace(&mut self.no_raster, true) {
+            self.generation = new_generation();
+        }
     }
 
     /// From now on, frames are replayed in new contexts and workers, with raster.
     pub fn start_afresh(&mut self) {
-        (self.session, self.schedule_state, self.no_raster) = (None, TypeMap::default(), false);
+        self.end_session();
+        (self.schedule_state, self.no_raster) = (TypeMap::default(), false);
+    }
+
+    fn end_session(&mut self) {
+        if let Some((session, _)) = self.session.take() {
+            self.conditions.extend(session.conditions);
+            self.refused = self.refused.take().or(session.refused);
+        }
+    }
+
+    fn new_session(&self) -> Result<Session> {
+        let mut session = Session::new(self.platform.clone())?;
+        session.contexts.trusts_syncs = self.reel.header.has_syncs;
+        session.conditions = self.conditions.clone();
+        Ok(session)
+    }
+
+    /// A player of the same range on another device, which loops as this one does.
+    pub fn on(&self, platform: &Rc<Platform>) -> Player<'a> {
+        let mut other = Player::new(self.reel, self.range, platform.clone(), self.progress.clone());
+        (other.rewind, other.is_serial) = (self.rewind.clone(), self.is_serial);
+        other
+    }
+
+    /// Checking a call asks the driver, which makes a threaded one wait and so changes the frame's time. On such a
+    /// driver, this checks `frames` in a session of its own, without raster, so that they can then be streamed as they are.
+    pub fn rehearse<Frame: Borrow<Calls>>(&mut self, frames: impl Iterator<Item = Result<Frame>>) -> Result<()> {
+        if self.platform.traits().queues_calls {
+            let no_raster = std::mem::replace(&mut self.no_raster, true);
+            // Frames before a faulty one are still to be played, with their checks.
+            let is_sound = self.stream("checking the calls", frames, Watch::default(), |_| Ok(())).is_ok();
+            self.is_rehearsed =
+                is_sound && self.session.as_ref().is_some_and(|(session, _)| session.mirror.stale_draws.is_empty());
+            self.end_session();
+            self.no_raster = no_raster;
+        }
+        Ok(())
     }
 
     /// The programs of passes that the driver has refused, each with its first error.
@@ -169,7 +231,7 @@ impl<'a> Player<'a> {
 
     /// The first program of the trace's that was in use so far and that the driver has not linked.
     pub fn refused_program(&self) -> Option<&RefusedProgram> {
-        self.session.as_ref()?.0.refused.as_ref()
+        self.refused.as_ref().or_else(|| self.session.as_ref()?.0.refused.as_ref())
     }
 
     /// The frames of the range that have a thumbnail, and a few that may have a checksum.
@@ -191,15 +253,22 @@ impl<'a> Player<'a> {
                 session.cursor = end.clone();
                 (session, self.range.last + 1)
             }
-            _ => (Session::new(self.platform.clone())?, 0),
+            _ => (self.new_session()?, 0),
         };
         session.recorded_pictures = [frame].into();
         let (frames, mut last) = (self.reel.frames(FrameRange { first, last: frame }), PlayedFrame::default());
-        stream(&mut session, &mut Plain, frames, Watch { recorded_pictures: true, ..Watch::default() }, |played| {
-            (self.progress)("replaying up to a recorded picture", played.number + 1 - first, frame + 1 - first);
-            last = played;
-            Ok(())
-        })?;
+        stream(
+            &mut session,
+            true,
+            &mut Plain,
+            frames,
+            Watch { recorded_pictures: true, ..Watch::default() },
+            |played| {
+                (self.progress)("replaying up to a recorded picture", played.number + 1 - first, frame + 1 - first);
+                last = played;
+                Ok(())
+            },
+        )?;
         Ok(last)
     }
 
@@ -228,20 +297,24 @@ impl<'a> Player<'a> {
 
     /// The session, ready for the range's first frame.
     pub(crate) fn rewind(&mut self) -> Result<&mut Session> {
-        let kept = self.session.take().filter(|_| std::mem::take(&mut self.at_end) && self.rewind.is_some());
+        if !(std::mem::take(&mut self.at_end) && self.rewind.is_some()) {
+            self.end_session();
+        }
+        let kept = self.session.take();
         let is_new = kept.is_none();
         let (mut session, mut cursor) = match kept {
             Some(kept) => kept,
-            None => (Session::new(self.platform.clone())?, Cursor::default()),
+            None => (self.new_session()?, Cursor::default()),
         };
         if self.no_raster {
             session.suppress_raster();
         }
         if is_new {
-            self.generation += 1;
+            self.generation = new_generation();
             session.recorded_pictures = self.recorded_pictures();
             stream(
                 &mut session,
+                true,
                 &mut Plain,
                 (self.reel.frames_from(0).take(self.range.first as usize))
                     .map(|frame| frame.map(|calls| self.alter.map(|alter| alter(&calls)).unwrap_or(calls))),
@@ -254,9 +327,9 @@ impl<'a> Player<'a> {
             cursor = session.cursor.clone();
         } else if let (Some(calls), Some(end)) = (&self.rewind, &self.end) {
             session.cursor = end.clone();
-            stream(&mut session, &mut Plain, [Ok(calls)].into_iter(), Watch::LATER_FRAMES, |_| Ok(()))?;
+            stream(&mut session, true, &mut Plain, [Ok(calls)].into_iter(), Watch::LATER_FRAMES, |_| Ok(()))?;
         }
-        session.cursor = cursor.clone();
+        (session.cursor, session.is_serial) = (cursor.clone(), self.is_serial);
         Ok(&mut self.session.insert((session, cursor)).0)
     }
 
@@ -327,8 +400,8 @@ impl<'a> Player<'a> {
         watch: Watch,
         mut each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
-        let (progress, range) = (self.progress.clone(), self.range);
-        stream(self.rewind()?, executor, frames, watch, |played| {
+        let (progress, range, checked) = (self.progress.clone(), self.range, !self.is_rehearsed);
+        stream(self.rewind()?, checked, executor, frames, watch, |played| {
             progress(task, played.number + 1 - range.first, range.count().max(played.number + 1 - range.first));
             each(played)
         })?;

@@ -1,7 +1,8 @@
 //! What a program reads back besides pictures: pixels, and the contents of buffers and textures. These are hashed, so that
 //! a program that only computes has results to compare.
 
-use crate::execute::{ReadBack, Session};
+use crate::execute::Session;
+use crate::played::ReadBack;
 use anyhow::Result;
 use driver::{BufferRead, gl};
 use glapi::{Func, f};

@@ -1,9 +1,9 @@
 //! Holds a replay against what the recording kept of the program's own pictures. Every other check compares one replay
 //! with another, and so means nothing unless this one has passed.
 
-use crate::execute::{Picture, PlayedFrame};
 use crate::links::RefusedProgram;
 use crate::platform::Platform;
+use crate::played::{Picture, PlayedFrame};
 use crate::{settings, support};
 use anyhow::{Result, bail};
 use reel::{Reel, Thumbnail};

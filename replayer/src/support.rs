@@ -1,11 +1,11 @@
 //! What this machine's driver offers, and whether that is enough for a trace.
 
 use crate::contexts::{Binding, Contexts};
-use crate::platform::{ANY_GL, ANY_GLES, Platform};
+use crate::platform::{ANY_GL, ANY_GLES, Platform, Traits};
 use crate::undo::generate;
 use crate::{settings, srgb};
 use anyhow::{Result, ensure};
-use driver::gl;
+use driver::{Live, gl};
 use glapi::{Version, f, gl};
 use reel::event::ContextSpec;
 use reel::{DriverInfo, Index, Reel};
@@ -24,18 +24,38 @@ pub(crate) fn is_same_driver(a: &DriverInfo, b: &DriverInfo) -> bool {
 impl Platform {
     /// False for a stub device or a driver that is told to do nothing, whose pictures are blank or garbage.
     pub fn draws(self: &Rc<Self>) -> bool {
-        *self.draws.get_or_init(|| draws(self))
+        self.traits().draws
+    }
+
+    /// The first time, this leaves no context current.
+    pub(crate) fn traits(self: &Rc<Self>) -> Traits {
+        *self.traits.get_or_init(|| {
+            let (mut contexts, threads) = (Contexts::new(self.clone()), gl_threads());
+            let made = contexts.create(1, 0, ANY_GLES).or_else(|_| contexts.create(1, 0, ANY_GL));
+            let live =
+                made.and_then(|()| contexts.bind(Binding { context: 1, ..Binding::default() })).and(contexts.live());
+            let is_nvidias = |live: &Live| live.string(gl::VENDOR).starts_with("NVIDIA");
+            let asks_nvidia = std::env::var("__GL_THREADED_OPTIMIZATIONS").is_ok_and(|value| value == "1");
+            live.map_or(Traits::default(), |live| Traits {
+                draws: draws(live),
+                rasterizes_on_cpu: ["llvmpipe", "softpipe"]
+                    .iter()
+                    .any(|name| live.string(gl::RENDERER).starts_with(name)),
+                queues_calls: gl_threads() > threads || asks_nvidia && is_nvidias(live),
+            })
+        })
     }
 }
 
+/// How many of Mesa's glthreads this process has. It starts one for each context where a setting or a profile says so.
+fn gl_threads() -> usize {
+    let tasks = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+    let names = tasks.filter_map(|task| std::fs::read_to_string(task.path().join("comm")).ok());
+    names.filter(|name| name.trim_end().rsplit(':').next() == Some("gl0")).count()
+}
+
 /// Whether colours that are written into a texture can be read back.
-fn draws(platform: &Rc<Platform>) -> bool {
-    let mut contexts = Contexts::new(platform.clone());
-    let made = contexts.create(1, 0, ANY_GLES).or_else(|_| contexts.create(1, 0, ANY_GL));
-    let Ok(live) = made.and_then(|()| contexts.bind(Binding { context: 1, ..Binding::default() })).and(contexts.live())
-    else {
-        return false;
-    };
+fn draws(live: &Live) -> bool {
     let [texture, framebuffer] = [f::glGenTextures, f::glGenFramebuffers].map(|func| generate(live, func));
     // SAFETY: the only pointer is null.
     unsafe {

@@ -168,7 +168,7 @@ impl Lifter {
     fn call(&mut self, calls: &Rc<Calls>, index: usize) {
         let call = calls.get(index);
         // These describe the program, and not what a pass makes of it.
-        if matches!(call.func, f::reelCaller | f::reelOwnTime)
+        if matches!(call.func, f::reelCaller | f::reelOwnTime | f::reelDriverTime)
             || self.primitive.is_some() && self.continue_primitive(calls, index)
         {
             return;

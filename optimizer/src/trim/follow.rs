@@ -248,7 +248,8 @@ impl Tracker {
             f::reelContext | f::reelDestroyContext => {}
             f::reelSurface | f::reelDestroySurface | f::reelDriver | f::reelUnrecorded => {}
             f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark => return true,
-            f::reelLoading | f::reelOnce | f::reelCaller | f::reelOwnTime => return true,
+            f::reelLoading | f::reelOnce | f::reelCaller | f::reelSync => return true,
+            f::reelOwnTime | f::reelDriverTime | f::reelPageFaults => return true,
             _ => return false,
         }
         let binding = self.binding;

@@ -52,6 +52,7 @@ impl Plan {
             draws,
             special: !func.recordable
                 || starts(&["Unmap", "FlushMapped", "Link", "BindBuffer", "DrawBuffer", "NamedFramebufferDrawBuffer"])
+                || starts(&["InvalidateBuffer"])
                 || matches!(func.canonical, f::glEnd | f::glArrayElement | f::glViewport | f::glUseProgram),
         }
     }
@@ -70,7 +71,7 @@ pub unsafe fn enter(func: Func, words: &mut [u64]) -> u64 {
             match current {
                 Some(current) if stream::is_recording() && plan == Plan::default() => {
                     current.plain(func, words);
-                    PROGRAM.call(func, words)
+                    context::in_driver(|| PROGRAM.call(func, words))
                 }
                 Some(current) if stream::is_recording() => capture(current, func, plan, words),
                 current => forward(current.as_deref(), func, words),
@@ -94,7 +95,7 @@ pub unsafe fn on_behalf(current: &mut Current, func: Func, words: &mut [u64]) {
 /// As for [`enter`].
 unsafe fn forward(current: Option<&Current>, func: Func, words: &[u64]) -> u64 {
     // SAFETY: the caller's.
-    unsafe {
+    context::in_driver(|| unsafe {
         match (current, func) {
             (Some(current), f::glGetError) if current.held_error.get() != 0 && !current.in_primitive => {
                 // GL keeps only the first error until it is asked.
@@ -106,7 +107,7 @@ unsafe fn forward(current: Option<&Current>, func: Func, words: &[u64]) -> u64 {
             }
             _ => PROGRAM.call(func, words),
         }
-    }
+    })
 }
 
 /// # Safety
@@ -217,6 +218,15 @@ unsafe fn before(current: &mut Current, func: Func, words: &[u64]) {
             let names = unsafe { program_bytes(words[1], 4 * (words[0] as i64).max(0) as u64) };
             Scalar::U32.elements(names.unwrap_or_default()).for_each(|name| current.free_buffer_name(name as u32));
             current.before_deleting_buffers(names.unwrap_or_default());
+        }
+        f::glBufferData
+        | f::glNamedBufferData
+        | f::glNamedBufferDataEXT
+        | f::glBufferStorage
+        | f::glNamedBufferStorage
+        | f::glInvalidateBufferData
+        | f::glInvalidateBufferSubData => {
+            current.before_discarding_contents(func, words);
         }
         f::glBindBuffer => current.free_buffer_name(words[1] as u32),
         f::glBindBufferBase | f::glBindBufferRange => current.free_buffer_name(words[2] as u32),

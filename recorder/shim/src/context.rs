@@ -6,7 +6,7 @@ use crate::extensions::Extensions;
 use crate::frames::{self, Frame};
 use crate::loader::DRIVER;
 use crate::mappings::Mappings;
-use crate::stopwatch::Stopwatch;
+use crate::stopwatch::{Stopwatch, Times};
 use crate::stream::{self, Binding, SpinLock, Value};
 use crate::surface::{Surface, WindowSystem, pixel_format};
 use crate::sys;
@@ -128,9 +128,15 @@ pub fn with_current<T>(work: impl FnOnce(&mut Current) -> T) -> Option<T> {
     THREAD.with(|thread| unsafe { current(thread) }.map(work))
 }
 
-/// Ends a frame for this thread's stopwatch, and returns the nanoseconds outside GL if it was timed.
-pub fn own_time() -> Option<u64> {
-    THREAD.with(|thread| thread.stopwatch.end_frame())
+/// Ends a frame for this thread's stopwatch.
+pub fn frame_times(is_disturbed: bool) -> Option<Times> {
+    THREAD.with(|thread| thread.stopwatch.end_frame(is_disturbed))
+}
+
+/// For a call that the program made, and none that the recorder adds.
+#[inline]
+pub fn in_driver<T>(work: impl FnOnce() -> T) -> T {
+    THREAD.with(|thread| thread.stopwatch.in_driver(work))
 }
 
 /// Runs `work` shielded, with the current context if there is one. `None` inside another call.
@@ -196,7 +202,17 @@ pub fn destroy_surface(handle: u64) {
     });
 }
 
+/// The window system flushes the context or sets a fence in it, so another thread may count on its work.
+pub fn note_sync() {
+    with_current(|current| current.plain(f::reelSync, &[]));
+}
+
 pub fn release() {
+    note_sync();
+    leave();
+}
+
+fn leave() {
     // SAFETY: hooks are shielded. The pointer came from `Arc::into_raw`.
     THREAD.with(|thread| unsafe {
         if let Some(current) = current(thread) {
@@ -240,12 +256,15 @@ pub fn make_current(
     system: &'static WindowSystem,
     forward: impl FnOnce() -> u64,
 ) -> u64 {
+    if with_current(|current| current.handles[3] != handle) == Some(true) {
+        note_sync();
+    }
     let result = forward();
     if result as u32 == 0 {
         return result;
     }
     let known = REGISTRY.with(|registry| registry.contexts.get(&handle).cloned());
-    release();
+    leave();
     if handle == 0 {
         return result;
     }

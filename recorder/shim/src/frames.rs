@@ -3,7 +3,8 @@
 use crate::context::{self, Current};
 use crate::surface::Surface;
 use crate::thumbnails::{self, Transfer};
-use crate::{capture, stream, unknown};
+use crate::{capture, page_faults, stream, unknown};
+use driver::gl;
 use glapi::{f, gl};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -11,6 +12,9 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 /// An off-screen surface that swaps this often before any window has shown a frame is where the program draws, and the
 /// window was made only to get a context.
 const SWAPS_BESIDE_AN_UNUSED_WINDOW: u32 = 16;
+
+/// A megabyte. Fewer page faults than this take no time worth replaying.
+const MANY_PAGE_FAULTS: u64 = 256;
 
 /// In the surface of a `reelSwap`: the frame ends with a flush, and shows the front buffer.
 const FRONT_BUFFER_FRAME: u32 = 1 << 31;
@@ -137,6 +141,14 @@ impl Current {
         let wants_thumbnail = self.frame.drew && !self.frame.resized && thumbnails::is_due(number);
         // The first frame loads, so waiting for it is not noticed, and it may be the only one.
         let waits = stream::wants_checksums() || number == 0 || !thumbnails::can_transfer(&self.live);
+        if stream::wants_checksums() && !self.in_primitive {
+            // Reading the picture would wait for this, and the wait belongs to the frame.
+            // SAFETY: it has no arguments.
+            context::in_driver(|| unsafe { gl!(self.live, glFinish()) });
+        }
+        if let Some(faults) = page_faults::since_mark().filter(|&faults| faults >= MANY_PAGE_FAULTS) {
+            self.plain(f::reelPageFaults, &[faults]);
+        }
         let picture =
             if waits && (wants_thumbnail || stream::wants_checksums()) { self.picture(shows_front) } else { None };
         match &picture {
@@ -150,12 +162,14 @@ impl Current {
         }
         unknown::report();
         self.callers.end_frame();
-        if let Some(nanoseconds) = context::own_time() {
-            self.plain(f::reelOwnTime, &[nanoseconds]);
+        if let Some(times) = context::frame_times(wants_thumbnail && !stream::wants_checksums()) {
+            self.plain(f::reelOwnTime, &[times.own]);
+            self.plain(f::reelDriverTime, &[times.driver]);
         }
         let surface = self.binding[1] | if shows_front { FRONT_BUFFER_FRAME } else { 0 };
         stream::end_frame(Some(self.binding), surface, picture.filter(|_| stream::wants_checksums()));
         self.client.forget_pages();
+        page_faults::mark();
         (self.frame.drew, self.frame.resized) = (false, false);
     }
 

@@ -17,7 +17,7 @@ pub struct Hooked {
 
 impl Hooked {
     pub fn forward(&self) -> u64 {
-        call(self.target, &self.args)
+        context::in_driver(|| call(self.target, &self.args))
     }
 
     /// The pairs of a list of attributes that ends in `end`.
@@ -79,7 +79,7 @@ impl Hook {
         let target = if linked && !nested { next().or_else(found) } else { found().or_else(next) };
         let hooked = Hooked { name: self.name, args, target: target.unwrap_or(0) };
         if nested || stream::launcher().is_none() {
-            hooked.forward()
+            call(hooked.target, &args)
         } else {
             context::shielded(|| (self.handle)(&hooked))
         }
@@ -130,6 +130,8 @@ hooks! {
         eglSwapBuffersWithDamageEXT eglSwapBuffersRegionNOK eglSwapBuffersRegion2NOK eglPostSubBufferNV
         => |call| frames::swap(call.args[1], || call.forward()),
     glXWaitGL eglWaitGL eglWaitClient => |call| frames::wait(|| call.forward()),
+    eglCreateSync eglCreateSyncKHR eglCreateSync64KHR eglCreateFenceSyncNV
+        => |call| { context::note_sync(); call.forward() },
     glXCreateWindow eglCreateWindowSurface eglCreatePlatformWindowSurface eglCreatePlatformWindowSurfaceEXT
         => |call| { frames::note_window(); call.forward() },
     glXCreatePbuffer glXCreateGLXPbufferSGIX glXCreatePixmap glXCreateGLXPixmap eglCreatePbufferSurface

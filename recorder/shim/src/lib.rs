@@ -20,6 +20,7 @@ mod hooks;
 mod loader;
 mod mappings;
 mod modules;
+mod page_faults;
 mod programs;
 pub mod ring;
 mod stopwatch;

@@ -1,8 +1,9 @@
 //! Records what the program writes into mapped buffers.
 //!
-//! The program gets the driver's own pointer. An ordinary mapping is copied when it is flushed or unmapped.
-//! A persistent one is compared with a copy before each call that could read it; catching the writes would
-//! take a SIGSEGV handler, which games have their own of, and would make `read(2)` into the mapping fail.
+//! The program gets the driver's own pointer. An ordinary mapping is copied when it is flushed or unmapped, or
+//! compared with what it held when it was mapped if it is large and the trace has those contents. A persistent one is
+//! compared with a copy before each call that could read it; catching the writes would take a SIGSEGV handler, which
+//! games have their own of, and would make `read(2)` into the mapping fail.
 
 use crate::context::Current;
 use crate::stream::{SpinLock, Value};
@@ -12,6 +13,9 @@ use std::ops::Range;
 /// Changes are found in blocks of this size, within pages that differ.
 const BLOCK: usize = 64;
 const PAGE: usize = 4096;
+/// An ordinary mapping under this size is always stored whole.
+const LARGE: usize = 64 << 10;
+const INVALIDATES: u32 = gl::MAP_INVALIDATE_BUFFER_BIT | gl::MAP_INVALIDATE_RANGE_BIT;
 
 struct Mapping {
     buffer: u32,
@@ -19,16 +23,57 @@ struct Mapping {
     offset: u64,
     length: usize,
     access: u32,
-    /// What the trace has so far of a watched mapping.
+    /// What the trace has so far of a mapping that is compared.
     copy: Option<Vec<u8>>,
 }
 
+/// A range of a buffer whose every byte is in the trace. Elsewhere, a replay's buffer may hold something else than the
+/// program's did, so a write that changed nothing here still counts.
+struct Known {
+    buffer: u32,
+    bytes: Range<u64>,
+    /// Kept for the next comparison, since fresh memory costs page faults.
+    spare: Vec<u8>,
+}
+
 /// The writable mappings of a share group.
-pub struct Mappings(SpinLock<Vec<Mapping>>);
+pub struct Mappings {
+    open: SpinLock<Vec<Mapping>>,
+    known: SpinLock<Vec<Known>>,
+}
 
 impl Default for Mappings {
     fn default() -> Self {
-        Mappings(SpinLock::new(Vec::new()))
+        Mappings { open: SpinLock::new(Vec::new()), known: SpinLock::new(Vec::new()) }
+    }
+}
+
+impl Mappings {
+    fn forget_contents(&self, buffer: u32) {
+        self.known.with(|known| known.retain(|known| known.buffer != buffer));
+    }
+
+    /// A copy of an ordinary mapping that has just been made, if the trace has all of its bytes.
+    fn copy_if_known(&self, mapping: &Mapping) -> Option<Vec<u8>> {
+        let mut copy = self.known.with(|known| {
+            let known = known.iter_mut().find(|known| known.buffer == mapping.buffer)?;
+            let covers = known.bytes.start <= mapping.offset && mapping.range().end <= known.bytes.end;
+            covers.then(|| std::mem::take(&mut known.spare))
+        })?;
+        copy.clear();
+        copy.extend_from_slice(mapping.bytes());
+        Some(copy)
+    }
+
+    /// After a large ordinary mapping has been recorded.
+    fn learn(&self, mapping: &mut Mapping) {
+        self.known.with(|known| {
+            match (known.iter_mut().find(|known| known.buffer == mapping.buffer), mapping.copy.take()) {
+                (Some(known), Some(copy)) => known.spare = copy,
+                (Some(known), None) => known.bytes = mapping.range(),
+                (None, _) => known.push(Known { buffer: mapping.buffer, bytes: mapping.range(), spare: Vec::new() }),
+            }
+        });
     }
 }
 
@@ -36,6 +81,15 @@ impl Mapping {
     fn bytes(&self) -> &[u8] {
         // SAFETY: a mapping is forgotten before the driver removes it.
         unsafe { std::slice::from_raw_parts(self.address as *const u8, self.length) }
+    }
+
+    fn range(&self) -> Range<u64> {
+        self.offset..self.offset + self.length as u64
+    }
+
+    /// Whether the program may have written only a small part of it, and says nothing of which.
+    fn is_large_and_ordinary(&self) -> bool {
+        self.length >= LARGE && self.access & (gl::MAP_PERSISTENT_BIT | gl::MAP_FLUSH_EXPLICIT_BIT | INVALIDATES) == 0
     }
 
     /// Whether writes count without being announced.
@@ -96,9 +150,15 @@ impl Current {
             _ => (0, self.buffer_parameter(buffer, gl::BUFFER_SIZE).into(), gl::MAP_WRITE_BIT),
         };
         (access & gl::MAP_WRITE_BIT != 0).then(|| {
-            self.mappings.0.with(|mappings| {
+            let mut mapping = Mapping { buffer, address, offset, length: length as usize, access, copy: None };
+            if access & (INVALIDATES | gl::MAP_FLUSH_EXPLICIT_BIT) != 0 {
+                self.mappings.forget_contents(buffer);
+            } else if mapping.is_large_and_ordinary() {
+                mapping.copy = self.mappings.copy_if_known(&mapping);
+            }
+            self.mappings.open.with(|mappings| {
                 mappings.retain(|mapping| mapping.buffer != buffer);
-                mappings.push(Mapping { buffer, address, offset, length: length as usize, access, copy: None });
+                mappings.push(mapping);
             });
             [buffer.into(), offset, length]
         })
@@ -107,7 +167,7 @@ impl Current {
     /// Before a call that flushes `range` of a mapping or, with `None`, unmaps it.
     pub fn before_flush(&self, func: Func, words: &[u64], range: Option<Range<usize>>) {
         let buffer = self.live.buffer_of(func, words);
-        self.mappings.0.with(|mappings| {
+        self.mappings.open.with(|mappings| {
             let Some(index) = mappings.iter().position(|mapping| Some(mapping.buffer) == buffer) else { return };
             let mapping = &mut mappings[index];
             // `glBufferData` unmaps without our knowing.
@@ -120,23 +180,37 @@ impl Current {
                 (Some(range), true) => {
                     _ = mapping.bytes().get(range.clone()).map(|bytes| mapping.record(self, range.start, bytes))
                 }
+                (None, false) if mapping.copy.is_some() => mapping.record_changes(self),
                 (None, false) => mapping.record(self, 0, mapping.bytes()),
                 _ => {}
             }
             if range.is_none() {
+                if mapping.is_large_and_ordinary() {
+                    self.mappings.learn(mapping);
+                }
                 mappings.remove(index);
             }
         });
     }
 
+    /// Before a call that may leave a buffer's contents undefined.
+    pub fn before_discarding_contents(&self, func: Func, words: &[u64]) {
+        if self.mappings.known.with(|known| !known.is_empty())
+            && let Some(buffer) = self.live.buffer_of(func, words)
+        {
+            self.mappings.forget_contents(buffer);
+        }
+    }
+
     pub fn before_deleting_buffers(&self, names: &[u8]) {
+        Scalar::U32.elements(names).for_each(|name| self.mappings.forget_contents(name as u32));
         let is_deleted = |mapping: &Mapping| Scalar::U32.elements(names).any(|name| name == mapping.buffer.into());
-        self.mappings.0.with(|mappings| mappings.retain(|mapping| !is_deleted(mapping)));
+        self.mappings.open.with(|mappings| mappings.retain(|mapping| !is_deleted(mapping)));
     }
 
     /// Before a call that could read a persistently mapped buffer.
     pub fn record_persistent_writes(&self) {
-        self.mappings.0.with(|mappings| {
+        self.mappings.open.with(|mappings| {
             mappings.iter_mut().filter(|mapping| mapping.is_watched()).for_each(|mapping| mapping.record_changes(self));
         });
     }

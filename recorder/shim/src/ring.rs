@@ -117,6 +117,11 @@ impl Ring {
         Ok(ring)
     }
 
+    /// How much of its memory this end has used.
+    pub fn touched_bytes(&self) -> u64 {
+        self.position.min(RING_BYTES as u64)
+    }
+
     fn here(&self) -> *mut u8 {
         self.bytes.wrapping_add(self.position as usize % RING_BYTES)
     }

@@ -258,6 +258,10 @@ pub fn frames() -> u64 {
     STREAM.with(|stream| stream.as_ref().map_or(0, |stream| stream.frames))
 }
 
+pub fn touched_bytes() -> u64 {
+    STREAM.with(|stream| stream.as_ref().map_or(0, |stream| stream.ring.touched_bytes()))
+}
+
 /// `picture` is the frame's size and pixels, for a checksum.
 pub fn end_frame(binding: Option<Binding>, surface: u32, picture: Option<([u32; 2], Vec<u8>)>) {
     with_stream(binding, |stream| {

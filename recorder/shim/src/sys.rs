@@ -56,6 +56,7 @@ unsafe extern "C" {
     pub fn munmap(address: *mut c_void, length: usize) -> c_int;
     pub safe fn pthread_atfork(prepare: usize, parent: usize, child: extern "C" fn()) -> c_int;
     pub safe fn gettid() -> c_int;
+    fn getrusage(who: c_int, usage: *mut [u64; 18]) -> c_int;
     fn process_vm_readv(
         pid: c_int,
         local: *const [u64; 2],
@@ -64,6 +65,14 @@ unsafe extern "C" {
         remotes: u64,
         flags: u64,
     ) -> isize;
+}
+
+/// Of all threads, so far.
+pub fn minor_faults() -> u64 {
+    let mut usage = [0; 18];
+    // SAFETY: a `struct rusage` is eighteen words, of which `ru_minflt` is the ninth.
+    unsafe { getrusage(0, &raw mut usage) };
+    usage[8]
 }
 
 /// How many of `length` bytes at `address` can be read. The kernel tries a byte of each page for us, since a

@@ -8,7 +8,9 @@ mod target;
 pub use target::draw_buffers;
 
 use crate::commands::{CommandBuffer, Frame};
-use crate::execute::{FrameClock, FrameRequest, Session, Watch};
+use crate::execute::{FrameClock, FrameRequest, Session};
+use crate::flight::Ending;
+use crate::played::Watch;
 use crate::undo::{Undo, delete, generate};
 use anyhow::Result;
 use driver::{Live, gl};
@@ -125,8 +127,13 @@ impl Driver for Probe<'_> {
             self.session.compile(&mut commands, calls)?;
         }
         let execute = |session: &mut Session, frame: &Frame| {
-            let request =
-                FrameRequest { commands: &commands, frame, checked: true, watch: Watch::default(), finishes: false };
+            let request = FrameRequest {
+                commands: &commands,
+                frame,
+                checked: true,
+                watch: Watch::default(),
+                ending: Ending::Submitted,
+            };
             session.execute(request, frame.ops.clone(), &mut FrameClock::default())
         };
         match commands.frames.first() {

@@ -2,7 +2,9 @@
 //! no burst follows it.
 
 use crate::clock::{cpu_ms, ms};
-use crate::execute::{Executor, FrameRequest, PlayedFrame, Session};
+use crate::execute::{Executor, FrameRequest, Session};
+use crate::flight::Ending;
+use crate::played::PlayedFrame;
 use crate::schedule::{Family, Play, Schedule};
 use crate::watchdog::Track;
 use anyhow::Result;
@@ -205,12 +207,12 @@ impl Limiter {
     fn work(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
         let has_fences = session.contexts.live().is_ok_and(|live| live.offers(32, 30, "GL_ARB_sync"));
         let Some(most) = self.settings.in_flight.filter(|_| has_fences) else {
-            let played = self.inner.submit(session, request)?;
+            let played = self.inner.submit(session, FrameRequest { ending: Ending::Finished, ..request })?;
             self.latencies_ms.insert(played.number, played.ms);
             return Ok(played);
         };
         let start = Instant::now();
-        let mut played = self.inner.submit(session, FrameRequest { finishes: false, ..request })?;
+        let mut played = self.inner.submit(session, FrameRequest { ending: Ending::Submitted, ..request })?;
         let (submitted, cpu, context) = (Instant::now(), cpu_ms(), session.contexts.current());
         if let Ok(live) = session.contexts.live() {
             // SAFETY: no pointers.
@@ -220,8 +222,8 @@ impl Limiter {
         }
         self.retire(session, if request.frame.number >= self.range.last { 0 } else { most - 1 });
         let blocked = ms(submitted.elapsed());
-        (played.ms, played.swap_ms, played.cpu_ms) =
-            (played.ms + blocked, played.swap_ms + blocked, played.cpu_ms + cpu_ms() - cpu);
+        (played.ms, played.swap_ms, played.all_cores_ms) =
+            (played.ms + blocked, played.swap_ms + blocked, played.all_cores_ms + cpu_ms() - cpu);
         Ok(played)
     }
 }
@@ -249,7 +251,8 @@ impl Executor for Limiter {
         let untimed = done.saturating_duration_since(deadline).min((done - start).saturating_sub(work));
         (self.pace.work_ms, self.pace.age_ms) = (played.ms, ms(ended - start - untimed));
         self.last = Some((deadline.max(done), ended));
-        (played.ms, played.cpu_ms) = (ms(ended - since - untimed), played.cpu_ms + self.pace.waiting_cpu_ms);
+        (played.ms, played.all_cores_ms) =
+            (ms(ended - since - untimed), played.all_cores_ms + self.pace.waiting_cpu_ms);
         played.reports.insert(std::mem::take(&mut self.pace));
         Ok(played)
     }

@@ -8,7 +8,9 @@ use super::painter::Painter;
 use super::scene_pass::{self, Far, Plane, ScenePass};
 use super::{Layout, Settings};
 use crate::commands::Marked;
-use crate::execute::{Executor, FrameClock, FrameRequest, PlayedFrame, Session};
+use crate::execute::{Executor, FrameClock, FrameRequest, Session};
+use crate::flight::Ending;
+use crate::played::PlayedFrame;
 use anyhow::{Context, Result};
 use glam::IVec2;
 use glapi::gl;
@@ -376,6 +378,9 @@ impl Executor for LensExecutor {
         if let Some(control) = self.settings.control.filter(|_| !resources.controllers.contains_key(&self.list)) {
             resources.controllers.insert(self.list.clone(), Controller::new(control));
         }
+        // The controller needs each frame's time before the next.
+        let steers = self.settings.control.is_some() && request.ending != Ending::Submitted;
+        let request = FrameRequest { ending: if steers { Ending::Finished } else { request.ending }, ..request };
         let mut played = session.timed(request, |session, clock| {
             self.work(&mut LensContext { session, resources: &mut resources, request, clock })
         })?;

@@ -4,7 +4,7 @@ use super::Parallel;
 use super::sync::Times;
 use super::tiles::Borders;
 use super::worker::{Level, Shares, Trial};
-use crate::execute::Watch;
+use crate::played::Watch;
 use crate::player::{Player, PreparedFrames};
 use crate::schedule::Schedules;
 use anyhow::Result;

@@ -5,7 +5,7 @@ use super::shared::SharedState;
 use super::sync::WorkerSync;
 use super::worker::{Level, Worker};
 use crate::devices;
-use crate::execute::Watch;
+use crate::played::Watch;
 use crate::player::{Player, PreparedFrames};
 use crate::watchdog::{Track, Trail};
 use anyhow::{Context, Result};

@@ -8,7 +8,9 @@ use super::shared::PICTURE;
 use super::sync::{Times, Work, WorkerSync};
 use super::tiles::{self, Borders, Tiling};
 use super::{Balance, Settings, Sorting};
-use crate::execute::{Executor, FrameClock, FrameRequest, PlayedFrame, Session};
+use crate::execute::{Executor, FrameClock, FrameRequest, Session};
+use crate::flight::Ending;
+use crate::played::PlayedFrame;
 use anyhow::Result;
 use reel::marks::{Piece, SplitMark};
 use reel::{Rectangle, Size};
@@ -362,17 +364,18 @@ impl Executor for Worker {
         }
         make_copier(session)?;
         self.sync.start()?;
-        let mut nanoseconds = 0;
+        let (mut nanoseconds, request) = (0, FrameRequest { ending: Ending::Finished, ..request });
         let mut played = session.timed(request, |session, clock| {
             self.work(&mut WorkerContext { session, request, clock })?;
             nanoseconds = self.sync.clock();
             Ok(())
         })?;
         played.ms = nanoseconds as f64 / 1e6 + played.swap_ms;
+        played.submit_ms = played.ms;
         let workers = self.sync.end()?;
         // The other workers' processes are not in this one's time.
         let busy = |times: &Times| times.state + times.serial + times.drawing + times.binning + times.merging;
-        played.cpu_ms += workers[1..].iter().filter(|_| self.settings.in_processes).map(busy).sum::<f64>();
+        played.all_cores_ms += workers[1..].iter().filter(|_| self.settings.in_processes).map(busy).sum::<f64>();
         let costs = shared.counters().tiles.iter().map(|(_, cost)| cost.load(SeqCst) as f64 / 1e6);
         let tiles = Vec::from_iter(borders.into_iter().flatten().zip(costs));
         if let (Some((tiling, false)), Balance::Adaptive) = (&self.tiling, self.settings.balance) {

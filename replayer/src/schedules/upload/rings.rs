@@ -2,9 +2,11 @@
 
 use super::background::{Background, Buffer, TextureUpdate};
 use super::{Lateness, Mode, Settings};
-use crate::execute::{Executor, FrameClock, FrameRequest, PlayedFrame, Session, Upload};
+use crate::execute::{Executor, FrameClock, FrameRequest, Session};
+use crate::flight::Ending;
 use crate::names::NameSlot;
 use crate::platform::Context;
+use crate::played::{PlayedFrame, Upload};
 use anyhow::{Context as _, Result};
 use driver::{Live, gl};
 use glapi::gl;
@@ -248,7 +250,7 @@ impl Rings {
             session.execute(request, marked.ops.clone(), clock)?;
         }
         // Before fences, which would do the drawing on some drivers and count as uploading.
-        if request.finishes {
+        if request.ending == Ending::Finished {
             session.contexts.finish();
         }
         self.fence(session)

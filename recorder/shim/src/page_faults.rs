@@ -1,0 +1,23 @@
+//! Counts the process's page faults. Many in every frame show that `malloc` hands memory back to the kernel between
+//! frames, which can cost a driver most of its time, and which a replay then has to do too.
+
+use crate::stream;
+use crate::sys::{PAGE, minor_faults};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+static MARK: AtomicU64 = AtomicU64::new(0);
+
+/// Without those of the ring's first lap.
+fn of_program() -> u64 {
+    minor_faults().saturating_sub(stream::touched_bytes() / PAGE)
+}
+
+pub fn mark() {
+    MARK.store(of_program(), Relaxed);
+}
+
+pub fn since_mark() -> Option<u64> {
+    let mark = MARK.load(Relaxed);
+    of_program().checked_sub(mark).filter(|_| mark != 0)
+}
