@@ -44,8 +44,8 @@ bench: build ## measure glreel beside apitrace and the untraced programs (about 
 fuzz: build ## fuzz each parser for ten minutes, with cargo-fuzz
 	scripts/fuzz.sh $(GLREEL) 600
 
-twins: build ## compare each pass's predicted speedup with that of a scene which really makes the change
-	$(GLREEL) twins
+twins: build ## compare each pass's predicted speedup with that of a scene which really makes the change, on three drivers
+	scripts/twins.sh $(GLREEL)
 
 advice: build ## check that advise finds the waste planted in each scene, and not in its twin (about 15 minutes)
 	@scripts/packages.sh advice

@@ -4,7 +4,7 @@
 #
 # On Debian 12 that is Mesa 25 from bookworm-backports, which is unpacked once into $GLREEL_MESA (target/mesa).
 # Elsewhere, set GLREEL_MESA to a folder that holds usr/lib/x86_64-linux-gnu and usr/share, or to / for the system's Mesa.
-# zink runs on lavapipe, so neither driver needs a GPU.
+# zink runs on lavapipe, so neither driver needs a GPU. The stub devices of --gpu come with it.
 set -euo pipefail
 
 case ${1:-}:$# in
@@ -35,7 +35,7 @@ fetch() (
         -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)")
     apt-get "${options[@]}" update
     for package in mesa-libgallium mesa-vulkan-drivers libgl1-mesa-dri libegl-mesa0 libglx-mesa0 libgbm1 \
-        libdrm2 libdrm-amdgpu1 libdrm-intel1; do
+        libdrm2 libdrm-amdgpu1 libdrm-intel1 libdrm-nouveau2 mesa-drm-shim; do
         apt-get "${options[@]}" download "$package/bookworm-backports"
         dpkg-deb --extract "$package"_*.deb tree
     done

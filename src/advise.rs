@@ -1,12 +1,12 @@
 //! `glreel advise`
 
-use crate::device::DeviceArgs;
+use crate::device::TimingArgs;
 use crate::terminal::{self, say};
 use analyzer::advice::{Advice, PAGE};
 use anyhow::Result;
 use output::{Folder, Outputs};
 use profiler::advise::{Budget, advise};
-use reel::FrameRange;
+use reel::Selection;
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -16,9 +16,9 @@ use std::time::Duration;
 #[command(after_help = "Example:\n  glreel advise game.reel -o report && xdg-open report/index.html")]
 pub struct Args {
     pub file: PathBuf,
-    /// The frames to measure, counted from 0 [default: typical ones of play, as many as the budget allows]
+    /// The frames to measure, counted from 0, or times such as 10s-20s [default: three stretches of the play]
     #[arg(long, value_name = "A-B")]
-    pub frames: Option<FrameRange>,
+    pub frames: Option<Selection>,
     /// About how long it may take; more time finds smaller gains
     #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
     pub budget: Duration,
@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub device: DeviceArgs,
+    pub device: TimingArgs,
     /// The folder for index.html, and for the same as JSON, CSV and Markdown
     #[arg(short, long, value_name = "DIR")]
     pub output: PathBuf,

@@ -1,12 +1,12 @@
 //! `glreel bench`
 
-use crate::device::DeviceArgs;
+use crate::device::TimingArgs;
 use crate::terminal::{self, say};
 use analyzer::gate::Failure;
 use anyhow::{Context, Result};
 use profiler::bench::{BenchSpec, measure};
 use profiler::{Case, Gate, Plan, Transforms};
-use reel::FrameRange;
+use reel::Selection;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -29,9 +29,9 @@ pub struct Args {
     /// Named variants from a file, measured before those of -t
     #[arg(long, value_name = "FILE.toml")]
     plan: Option<PathBuf>,
-    /// The frames to measure, counted from 0 [default: the plan's, or those that `info` suggests]
+    /// The frames to measure, counted from 0, or times such as 10s-20s [default: the plan's, or those that `info` suggests]
     #[arg(long, value_name = "A-B")]
-    frames: Option<FrameRange>,
+    frames: Option<Selection>,
     /// Measure only without filling pixels [default: both with and without]
     #[arg(long)]
     no_raster: bool,
@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "PERCENT", requires = "baseline", value_parser = percent)]
     pub fail_over: Option<f64>,
     #[command(flatten)]
-    device: DeviceArgs,
+    pub device: TimingArgs,
     /// Saved after every round; finished results there stay until the new ones are finished too
     #[arg(short, long, value_name = "RESULTS.json")]
     output: PathBuf,

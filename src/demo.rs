@@ -27,10 +27,10 @@ pub fn recording(scene: &traces::Scene, frames: u64, output: PathBuf) -> Result<
     Ok(recorder::Options { command, output, checksums: true, ..Default::default() })
 }
 
-/// Records a scene, or the twin of it that `twin` lists.
-pub fn record(scene: &traces::Scene, twin: &str, frames: u64, output: &Path) -> Result<()> {
+/// Records a scene on the EGL device of this index.
+pub fn record(scene: &traces::Scene, device: usize, frames: u64, output: &Path) -> Result<()> {
     let mut options = recording(scene, frames, output.to_owned())?;
-    options.command.extend((!twin.is_empty()).then(|| format!("--twin={twin}").into()));
+    options.command.push(format!("--device={device}").into());
     let mut failure = None;
     let outcome = recorder::record(&options, |recorded| failure = recorded.result.err())?;
     if let Some((cause, _)) = failure {
@@ -50,7 +50,7 @@ pub fn run(Args { output: folder, budget }: Args) -> Result<()> {
     advise::claim(&folder, &folder.join(&name))?;
     say(format!("recording the scene {}: {}", scene.name, scene.about));
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-    record(scene, "", FRAMES, &scratch.path().join(&name))?;
+    record(scene, replayer::devices::choose(None, &[])?.device.index, FRAMES, &scratch.path().join(&name))?;
     let trace = trace_folder.write(&name, &std::fs::read(scratch.path().join(&name))?)?;
     trace_folder.finish()?;
     drop(scratch);

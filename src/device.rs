@@ -2,6 +2,7 @@
 
 use crate::terminal::CONSOLE;
 use profiler::ReplayOptions;
+use replayer::devices::Gpu;
 
 /// The options of every command that replays.
 #[derive(clap::Args, Clone, Default)]
@@ -16,6 +17,31 @@ pub struct DeviceArgs {
 
 impl DeviceArgs {
     pub fn options(&self) -> ReplayOptions {
-        ReplayOptions { device: self.device.clone(), no_compare: self.no_compare, console: CONSOLE }
+        ReplayOptions {
+            device: self.device.clone(),
+            no_compare: self.no_compare,
+            times_on_stub: false,
+            is_serial: false,
+            console: CONSOLE,
+        }
+    }
+}
+
+/// The options of every command that measures.
+#[derive(clap::Args, Clone, Default)]
+pub struct TimingArgs {
+    /// Time Mesa's driver for this GPU on a stub device: vangogh (Steam Deck), navi21, nv134...; needs mesa-drm-shim
+    #[arg(long, value_name = "NAME")]
+    pub gpu: Option<Gpu>,
+    /// Finish each frame before the next begins, which gives its latency [default: frames in flight, as in a game]
+    #[arg(long)]
+    serial: bool,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+impl TimingArgs {
+    pub fn options(&self) -> ReplayOptions {
+        ReplayOptions { times_on_stub: self.gpu.is_some(), is_serial: self.serial, ..self.device.options() }
     }
 }

@@ -3,7 +3,7 @@
 use crate::device::DeviceArgs;
 use crate::terminal;
 use anyhow::{Error, Result};
-use reel::{Call, FrameRange};
+use reel::{Call, Selection};
 use regex::Regex;
 use replayer::schedules::lens::SCALE;
 use serde_json::{Value, json};
@@ -15,9 +15,9 @@ use std::path::PathBuf;
 #[command(after_help = "Example:\n  glreel dump game.reel --frames 500 --grep 'glDraw|glBindTexture'")]
 pub struct Args {
     file: PathBuf,
-    /// Only these frames, counted from 0
+    /// Only these frames, counted from 0, or times such as 10s-20s
     #[arg(long, value_name = "A-B")]
-    frames: Option<FrameRange>,
+    frames: Option<Selection>,
     /// Only the lines that match
     #[arg(long, value_name = "REGEX")]
     grep: Option<Regex>,

@@ -15,6 +15,7 @@ mod optimize;
 mod plot;
 mod record;
 mod replay;
+mod scene;
 mod terminal;
 mod transforms;
 mod trim;
@@ -23,6 +24,7 @@ mod twins;
 use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
+use replayer::devices::Gpu;
 use replayer::schedules::parallel;
 use std::io::Write;
 use std::process::ExitCode;
@@ -61,18 +63,8 @@ enum Command {
     Manual {
         folder: std::path::PathBuf,
     },
-    /// Run a bundled scene, as `demo` does under the shim
     #[command(hide = true)]
-    Scene {
-        name: String,
-        frames: u32,
-        /// The optimisations to make in the scene's own source, named as the passes are
-        #[arg(long, value_name = "LIST")]
-        twin: Option<String>,
-        /// Finish each frame, and print their milliseconds as JSON
-        #[arg(long)]
-        time: bool,
-    },
+    Scene(scene::Args),
     #[command(hide = true)]
     Twins(twins::Args),
     /// Work for the parallel replay that started this process
@@ -81,6 +73,18 @@ enum Command {
 }
 
 impl Command {
+    /// The stub device that has to be loaded before anything else.
+    fn stub(&self) -> Option<Gpu> {
+        match self {
+            Command::Advise(args) => args.device.gpu.clone().or_else(Gpu::stand_in),
+            Command::Demo(_) => Gpu::stand_in(),
+            Command::Bench(args) => args.device.gpu.clone(),
+            Command::Replay(args) => args.device.gpu.clone(),
+            Command::Twins(args) => args.device.gpu.clone(),
+            _ => None,
+        }
+    }
+
     /// Whether exit code 0 says that a check was passed.
     fn gives_verdict(&self) -> bool {
         match self {
@@ -93,6 +97,7 @@ impl Command {
 
 fn run(command: Command) -> Result<ExitCode> {
     use Command::{Advise, Bench, Demo, Doctor, Dump, Optimize, Replay, Trim};
+    command.stub().iter().try_for_each(Gpu::load)?;
     if !matches!(&command, Command::Record(args) if !args.checksums) {
         replayer::make_zink_repeatable();
     }
@@ -121,10 +126,7 @@ fn run(command: Command) -> Result<ExitCode> {
             std::io::stdout().write_all(&script)?;
         }
         Command::Manual { folder } => manual::run(Command::command(), &folder)?,
-        Command::Scene { name, frames, twin, time: true } => {
-            serde_json::to_writer(std::io::stdout(), &traces::time(&name, &twin.unwrap_or_default(), frames)?)?
-        }
-        Command::Scene { name, frames, twin, .. } => traces::run(&name, &twin.unwrap_or_default(), frames)?,
+        Command::Scene(args) => scene::run(args)?,
         Command::Twins(args) => twins::run(args)?,
         Command::Worker => parallel::serve()?,
     }

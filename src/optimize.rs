@@ -7,7 +7,7 @@ use anyhow::Result;
 use output::{Kind, Outputs};
 use profiler::baseline::{self, Baseline};
 use profiler::{Proof, Transforms, require_drawing};
-use reel::{FrameRange, Writer};
+use reel::{FrameRange, Selection, Writer};
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 use transform::PictureClass;
@@ -20,9 +20,9 @@ pub struct Args {
     /// The passes, separated by commas; `glreel transforms` lists them
     #[arg(short, long, value_name = "LIST", value_parser = passes)]
     transforms: Transforms,
-    /// Change only these frames; the others are copied, and must look as before
+    /// Change only these frames or times; the others are copied, and must look as before
     #[arg(long, value_name = "A-B")]
-    frames: Option<FrameRange>,
+    frames: Option<Selection>,
     /// Keep the program's arguments, if the trace has them
     #[arg(long)]
     arguments: bool,

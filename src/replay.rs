@@ -1,6 +1,6 @@
 //! `glreel replay`
 
-use crate::device::DeviceArgs;
+use crate::device::TimingArgs;
 use crate::terminal::{self, say, warn};
 use analyzer::names;
 use analyzer::results::Compared;
@@ -8,12 +8,15 @@ use analyzer::smoothness::{Load, Smoothness};
 use analyzer::stats::frame_summary;
 use analyzer::table::printable;
 use analyzer::text::{counts, plural};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use glapi::f;
 use output::{Kind, Outputs, Snapshots};
 use profiler::baseline::{self, Baseline};
-use profiler::{Meter, Proof, ReplayOptions, Timeline, Transforms, in_rgb, loop_in_place, require_drawing};
-use reel::{Calls, FrameRange, Reel};
+use profiler::{
+    Meter, Proof, ReplayOptions, Replayed, Timeline, Transforms, in_recording, in_rgb, loop_in_place, require_drawing,
+    shader_statistics,
+};
+use reel::{Calls, FrameRange, Reel, Selection};
 use replayer::{Platform, PlayedFrame, PreparedFrames, Watch};
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -33,9 +36,9 @@ pub struct Args {
     /// Transforms to apply, separated by commas; `glreel transforms` lists them
     #[arg(short, long, value_name = "LIST")]
     transforms: Option<Transforms>,
-    /// Only these frames, counted from 0; earlier ones run untimed, for their state
+    /// Only these frames, counted from 0, or times such as 10s-20s; earlier ones run untimed, for their state
     #[arg(long, value_name = "A-B")]
-    frames: Option<FrameRange>,
+    frames: Option<Selection>,
     /// Play the frames this many times
     #[arg(long = "loop", value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
@@ -46,10 +49,10 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["check", "snapshots"])]
     no_raster: bool,
     /// Write each frame as DIR/000123.png
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", conflicts_with = "gpu")]
     snapshots: Option<PathBuf>,
     /// Compare all that the recording has, checksums on any driver, and fail if it has nothing
-    #[arg(long, conflicts_with = "no_compare")]
+    #[arg(long, conflicts_with_all = ["no_compare", "gpu"])]
     pub check: bool,
     /// Write each frame's time, calls and draws
     #[arg(long, value_name = "FILE.csv")]
@@ -61,7 +64,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    device: DeviceArgs,
+    pub device: TimingArgs,
 }
 
 #[derive(Default)]
@@ -99,10 +102,18 @@ impl Tally {
     }
 }
 
-fn platform(args: &Args, options: &ReplayOptions, reel: &Reel) -> Result<Rc<Platform>> {
+/// The device to replay on, and the stub that takes over for the times once it has proven the pictures of `-t`.
+fn platforms(args: &Args, options: &ReplayOptions, reel: &Reel) -> Result<(Rc<Platform>, Option<Rc<Platform>>)> {
     let has_display =
         ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
-    if args.headless || !has_display { options.headless(reel) } else { options.windowed(reel) }
+    if has_display && !args.headless && !options.times_on_stub {
+        return Ok((options.windowed(reel)?, None));
+    }
+    let devices = options.devices(reel)?;
+    Ok(match devices.timing_stub().cloned() {
+        Some(stub) if args.transforms.as_ref().is_none_or(Transforms::is_empty) => (stub, None),
+        stub => (devices.main, stub),
+    })
 }
 
 /// The error of `--check` on frames of which the recording has nothing.
@@ -128,12 +139,14 @@ pub fn run(args: Args) -> Result<()> {
     let log = args.log.as_ref().map(|path| outputs.file(path, Kind::FrameLog)).transpose()?;
     let timeline = args.timeline.as_ref().map(|path| outputs.file(path, Kind::Timeline)).transpose()?;
 
-    let platform = platform(&args, &options, &reel)?;
-    let driver = options.driver(&reel, &platform)?;
+    let (platform, stub) = platforms(&args, &options, &reel)?;
+    let mut driver = options.driver(&reel, &platform)?;
     if args.check || args.snapshots.is_some() {
         require_drawing(&platform, "give pictures")?;
     }
     let mut player = options.player(&reel, range, &platform);
+    let shaders = options.times_on_stub.then(|| shader_statistics(&player, stub.as_ref().unwrap_or(&platform)));
+    let shaders = shaders.transpose()?.unwrap_or_default();
     let list = args.transforms.as_ref().filter(|list| !list.is_empty());
     let loops = args.rounds > 1 && range.first > 0;
     // A plain replay is compared with the recording as it goes. Any other needs a play of the recorded frames first.
@@ -145,7 +158,7 @@ pub fn run(args: Args) -> Result<()> {
     };
     let compared = first_play.as_ref().map(|baseline| baseline.compared.clone());
     let mut baseline = first_play.unwrap_or_default();
-    let in_place = loops && loop_in_place(&mut player, &baseline.hashes);
+    let in_place = loops && loop_in_place(&mut player, &mut baseline);
     let proof = list.map(|list| Proof::find(&mut player, &mut baseline, list)).transpose()?;
     let mut likeness = None;
     if let Some(proof) = &proof {
@@ -154,6 +167,11 @@ pub fn run(args: Args) -> Result<()> {
             likeness = proof.likeness(&mut player, &mut baseline)?;
             likeness.iter().for_each(|likeness| say(format!("picture: {likeness}")));
         }
+    }
+    let mut proven_on = None;
+    if let Some(stub) = &stub {
+        proven_on = Some(std::mem::replace(&mut driver, options.driver(&reel, stub)?).renderer);
+        player = player.on(stub);
     }
     if args.no_raster {
         player.suppress_raster();
@@ -177,7 +195,14 @@ pub fn run(args: Args) -> Result<()> {
     let schedules = list.map(|list| list.schedules.clone()).unwrap_or_default();
     prepared.iter_mut().for_each(|prepared| prepared.schedules = schedules.clone());
     let mut tally = Tally { snapshots, ..Tally::default() };
+    // The runs that check the calls are not timed, unless a schedule has to see every frame.
+    if let Some(prepared) = prepared.as_mut().filter(|_| schedules.is_empty()) {
+        (0..PreparedFrames::CHECKED_RUNS).try_for_each(|_| player.play(prepared, Watch::default(), |_| Ok(())))?;
+    }
     for round in 0..args.rounds {
+        if !in_place && schedules.is_empty() && !watch.pictures {
+            player.rehearse(frames)?;
+        }
         let each = |played: PlayedFrame| {
             comparison.iter_mut().try_for_each(|comparison| comparison.take(&played, args.check))?;
             tally.take(&args, range, round, played)
@@ -206,6 +231,9 @@ pub fn run(args: Args) -> Result<()> {
             }
         })?,
     };
+    if let Some(refused) = player.refused_program().filter(|_| stub.is_some()) {
+        bail!("on the stub device, {refused}");
+    }
     ensure!(!args.check || !compared.is_nothing(), "{}", nothing_to_compare(&reel));
     if let Some(log) = log {
         log.write(format!("frame,ms,calls,draws,round\n{}", tally.log))?;
@@ -223,32 +251,55 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(text) = load.as_ref().and_then(|load| analyzer::doubts::waits_for_display(&tally.ms, load)) {
         warn(text);
     }
+    let ([cpu_ms, gpu_ms], draws_pixels) = (tally.meter.cpu_and_gpu(), player.platform.draws());
+    let rounds = Vec::from_iter(
+        tally.ms.chunks(range.count() as usize).map(|ms| Vec::from_iter(ms.iter().map(|&ms| ms as f32))),
+    );
+    let replayed = Replayed {
+        range,
+        rounds: &rounds,
+        cpu_ms: cpu_ms.map_or(0.0, |cpu| cpu.median),
+        renderer: &driver.renderer,
+        is_serial: options.is_serial,
+    };
+    let recorded = (list.is_none() && !args.no_raster).then(|| in_recording(&reel, replayed)).flatten();
     if args.json {
         let outcomes = proof.iter().flat_map(|proof| &proof.report.outcomes);
         let changed = BTreeMap::from_iter(outcomes.map(|(name, outcome)| (name, &outcome.changed)));
         let document = json!({
             "frames": tally.ms.len(), "first_frame": range.first, "last_frame": range.last, "rounds": args.rounds,
             "frame_ms": ms, "calls_per_frame": calls, "draws_per_frame": draws, "no_raster": args.no_raster,
-            "renderer": driver.renderer, "device_draws": platform.draws(), "compared": compared, "check": check,
+            "renderer": driver.renderer, "device_draws": draws_pixels, "compared": compared, "check": check,
             "did_nothing": BTreeMap::from_iter(proof.iter().flat_map(|proof| proof.report.idle())),
             "transforms": list.map(|list| names::list(&list.to_string())),
             "fallen_back": proof.as_ref().map(|proof| &proof.spared), "looped_in_place": in_place,
             "ssim": likeness.map(|likeness| likeness.mean_ssim),
             "smoothness": Smoothness::of(tally.ms.iter().copied()), "load": load, "projected": is_projected,
-            "changed": changed,
+            "changed": changed, "cpu_ms": cpu_ms, "gpu_ms": gpu_ms, "serial": options.is_serial,
+            "in_recording": recorded, "proven_on": proven_on, "shaders": shaders,
         });
         writeln!(stdout(), "{document}")?;
     } else {
-        let (frames, fps) = (plural(count as u64, "frame"), 1e3 / ms.mean);
+        let has_rate = draws_pixels && recorded.as_ref().is_none_or(|recorded| recorded.is_accounted_for);
+        let rate = if has_rate { format!(" at {:.1} fps", 1e3 / ms.mean) } else { String::new() };
+        let frames = plural(count as u64, "frame");
         writeln!(
             stdout(),
-            "{frames} at {fps:.1} fps: mean {:.3} ms, median {:.3} ms, p99 {:.3} ms; {calls:.0} calls and {draws:.0} draws a frame",
+            "{frames}{rate}: mean {:.3} ms, median {:.3} ms, p99 {:.3} ms; {calls:.0} calls and {draws:.0} draws a frame",
             ms.mean,
             ms.median,
             ms.p99
         )?;
-        let blind = if platform.draws() { "" } else { ", which draws nothing" };
-        writeln!(stdout(), "on {}{blind}; {compared}", printable(&driver.renderer))?;
+        let blind = if draws_pixels { "" } else { ", which draws nothing" };
+        let proof = proven_on.map_or(String::new(), |device| format!("pictures proven on {device}, "));
+        writeln!(stdout(), "{}", printable(&format!("on {}{blind}; {proof}{compared}", driver.renderer)))?;
+        let [cpu, gpu] = [cpu_ms, gpu_ms].map(|ms| ms.map_or("unknown".to_owned(), |ms| format!("{:.3} ms", ms.mean)));
+        writeln!(stdout(), "CPU time of submitting: {cpu}; GPU time: {gpu}")?;
+        let lines = recorded
+            .map(|recorded| printable(&recorded.to_string()))
+            .into_iter()
+            .chain(analyzer::shaders::lines(&shaders));
+        lines.into_iter().try_for_each(|line| writeln!(stdout(), "{line}"))?;
         let projected = is_projected.then(|| "these times are projected, as if each worker had a core".to_owned());
         load.iter().flat_map(Load::details).chain(projected).try_for_each(|line| writeln!(stdout(), "{line}"))?;
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use output::{Kind, Outputs};
 use profiler::excerpt::{self, Check, Excerpt};
 use profiler::{baseline, require_drawing};
-use reel::FrameRange;
+use reel::Selection;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 
@@ -16,9 +16,9 @@ use std::path::PathBuf;
 #[command(after_help = "Example:\n  glreel trim game.reel --frames 500-509 -o short.reel")]
 pub struct Args {
     file: PathBuf,
-    /// The frames to keep, which are counted from 0 again
+    /// The frames to keep, or times such as 10s-20s; they are counted from 0 again
     #[arg(long, value_name = "A-B")]
-    frames: FrameRange,
+    frames: Selection,
     /// Keep the program's arguments, if the trace has them
     #[arg(long)]
     arguments: bool,

@@ -1,7 +1,7 @@
 //! `glreel twins`
 
 use crate::demo;
-use crate::device::DeviceArgs;
+use crate::device::TimingArgs;
 use crate::terminal::{self, say};
 use analyzer::stats::MIN_ROUNDS;
 use analyzer::twins::TOLERANCE;
@@ -18,6 +18,8 @@ pub struct Args {
     /// How often each variant is timed; fewer than 6 rounds cannot confirm a prediction
     #[arg(long, value_name = "N", default_value_t = 24, value_parser = clap::value_parser!(u32).range(1..=10_000))]
     rounds: u32,
+    #[command(flatten)]
+    pub device: TimingArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -25,13 +27,14 @@ pub fn run(args: Args) -> Result<()> {
         [] => traces::SCENES.iter().filter(|scene| !scene.twins.is_empty()).collect(),
         names => names.iter().map(|name| traces::find(name)).collect::<Result<_>>()?,
     };
-    let mut missed = Vec::new();
+    let (mut missed, mut renderer) = (Vec::new(), String::new());
     for scene in scenes {
         ensure!(!scene.twins.is_empty(), "the scene {} has no twins", scene.name);
         say(format!("{}: {}", scene.name, scene.about));
-        let compared = profiler::twins::compare(scene, demo::record, args.rounds, &DeviceArgs::default().options())?;
+        let compared = profiler::twins::compare(scene, demo::record, args.rounds, &args.device.options())?;
         terminal::clear_progress();
         writeln!(stdout(), "{}", compared.table)?;
+        renderer = analyzer::table::printable(&compared.renderer);
         missed.extend(compared.misses.iter().map(|miss| format!("{} {miss}", scene.name)));
     }
     let percent = 100.0 * TOLERANCE;
@@ -39,7 +42,11 @@ pub fn run(args: Args) -> Result<()> {
         terminal::warn(format!("no prediction was checked: that takes --rounds {MIN_ROUNDS} or more"));
         return Ok(());
     }
-    ensure!(missed.is_empty(), "predictions are not within {percent}% of their twins: {}", missed.join("; "));
-    writeln!(stdout(), "No prediction is measurably more than {percent}% off its twin.")?;
+    ensure!(
+        missed.is_empty(),
+        "on {renderer}, predictions are not within {percent}% of their twins: {}",
+        missed.join("; ")
+    );
+    writeln!(stdout(), "No prediction is measurably more than {percent}% off its twin, on {renderer}.")?;
     Ok(())
 }

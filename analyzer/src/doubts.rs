@@ -15,13 +15,18 @@ pub fn about(results: &Results) -> Vec<String> {
     let renderer = results.driver.renderer.to_lowercase();
     let software = SOFTWARE_RENDERERS.iter().find(|name| renderer.contains(**name)).map(|name| {
         format!(
-            "{name} draws on the CPU, where pixels and vertices cost far more than on a GPU; the figures without \
-             raster are the better guide to what saving calls would give there"
+            "{name} draws on the CPU, where pixels and vertices cost far more than on a GPU; --gpu measures \
+             what saving calls would give on a GPU's driver"
         )
     });
     let incomplete = "the benchmark did not finish: these are the rounds that it had saved";
-    let blind =
-        "this device draws nothing: the times are those of the driver's work on the CPU, and no picture was compared";
+    let proof = results
+        .proven_on
+        .as_ref()
+        .map_or("no picture was compared".to_owned(), |device| format!("the pictures were compared on {device}"));
+    let blind = &*format!(
+        "this device draws nothing: the times are those of the driver's work on the CPU, the GPU's time is unknown, and {proof}"
+    );
     let plain = [(!results.complete, incomplete), (!results.device_draws, blind)];
     let plain = plain.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned());
     plain.chain(software.filter(|_| results.device_draws)).collect()
@@ -33,6 +38,8 @@ pub(crate) fn of_trace(trace: &Trace) -> Vec<String> {
     if trace.compared.is_nothing() {
         warnings.push(format!("the baseline was {}", trace.compared));
     }
+    let unexplained = trace.in_recording.as_ref().filter(|time| !time.is_accounted_for);
+    warnings.extend(unexplained.map(|time| format!("the baseline takes {time}")));
     warnings.extend(Mode::ALL.into_iter().find_map(|mode| unsteady(trace, mode)));
     for mode in Mode::ALL {
         if crate::report::rounds(trace, mode).is_some_and(|rounds| rounds < MIN_ROUNDS) {

@@ -76,7 +76,7 @@ fn lists(trace: &Trace) -> Vec<&str> {
 }
 
 /// What has to be equal for two times to be comparable.
-fn setting(results: &Results) -> [(&'static str, String); 4] {
+fn setting(results: &Results) -> [(&'static str, String); 5] {
     let (driver, machine) = (&results.driver, &results.machine);
     let variables = machine.environment.iter().filter(|(_, value)| *value != names::PATH);
     let variables = Vec::from_iter(variables.map(|(name, value)| format!("{name}={value}")));
@@ -84,6 +84,7 @@ fn setting(results: &Results) -> [(&'static str, String); 4] {
         ("driver", format!("{}, {}, {}", driver.renderer, driver.version, driver.vendor)),
         ("processor", format!("{}, {}", machine.cpu, text::plural(machine.cores.into(), "core"))),
         ("environment", if variables.is_empty() { "no driver variables".to_owned() } else { variables.join(" ") }),
+        ("timing", if results.serial { "serial" } else { "with frames in flight" }.to_owned()),
         ("glreel version", results.glreel.clone()),
     ]
 }

@@ -72,6 +72,7 @@ fn verdict(trace: &Trace, mode: Mode) -> String {
 
 fn figures(trace: &Trace, first: &Trace) -> String {
     let mut html = element("h2", &report::heading(trace));
+    html.extend(report::baseline(trace).iter().map(|sentence| element("p", sentence)));
     html.extend(report::grids(trace, first).iter().map(table));
     for variant in &trace.variants {
         let items: String = report::details(trace, variant).iter().map(|line| element("li", line)).collect();
@@ -92,8 +93,8 @@ pub(crate) fn method() -> String {
              so is anything with fewer than {MIN_ROUNDS} rounds. Up to one comparison in twenty shows a change by \
              chance."
         ),
-        "Whole frame is the time to replay and finish a frame. No raster is the same without filling pixels: calls and \
-         geometry, the side that batching changes. Neither includes the program's own work."
+        "Whole frame is the time from one frame to the next, with two in flight unless the measurement was serial. No \
+         raster is the same without filling pixels: calls and geometry. Neither includes the program's own work."
             .to_owned(),
         "Overdraw is the number of fragments that pass the depth, stencil and alpha tests, per pixel of the window, in \
          the middle frame. It is counted in a separate replay."

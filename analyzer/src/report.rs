@@ -6,7 +6,7 @@ use crate::parallel::Parallel;
 use crate::results::{Mode, PictureCheck, Results, Trace, Variant};
 use crate::smoothness::Load;
 use crate::stats::{self, Interval, Verdict};
-use crate::text;
+use crate::{shaders, text};
 
 pub const ABSENT: &str = "-";
 
@@ -49,6 +49,7 @@ pub fn setting(results: &Results) -> Vec<(&'static str, String)> {
         ("driver", format!("{}, {}, {}", driver.renderer, driver.version, driver.vendor)),
         ("machine", format!("{cpu}, {cores}, {memory:.1} GiB, {os}, kernel {kernel}")),
     ];
+    setting.extend(results.proven_on.clone().map(|device| ("pictures compared on", device)));
     if !machine.environment.is_empty() {
         let variables: Vec<_> = machine.environment.iter().map(|(name, value)| format!("{name}={value}")).collect();
         setting.push(("environment", variables.join(" ")));
@@ -59,7 +60,15 @@ pub fn setting(results: &Results) -> Vec<(&'static str, String)> {
 /// The timings that were taken, then the work in a frame. `first` is the first trace of the results.
 pub fn grids(trace: &Trace, first: &Trace) -> Vec<Grid> {
     let timings = Mode::ALL.into_iter().flat_map(|mode| [timing_grid(trace, first, mode), parallel_grid(trace, mode)]);
-    timings.chain([smoothness_grid(trace), Some(work_grid(trace))]).flatten().collect()
+    let rest = [overlap_grid(trace), smoothness_grid(trace), Some(work_grid(trace)), shaders::grid(&trace.shaders)];
+    timings.chain(rest).flatten().collect()
+}
+
+/// What vouches for the baseline: its pictures, and its time.
+pub fn baseline(trace: &Trace) -> Vec<String> {
+    let pictures = (!trace.compared.is_nothing()).then(|| format!("The baseline was {}.", trace.compared));
+    let time = trace.in_recording.as_ref().filter(|time| time.is_accounted_for);
+    pictures.into_iter().chain(time.map(|time| format!("It takes {time}."))).collect()
 }
 
 /// The fewest rounds that any timed variant has.
@@ -131,13 +140,25 @@ fn parallel_grid(trace: &Trace, mode: Mode) -> Option<Grid> {
     numbers(&columns, trace.parallel_variants(mode).into_iter().map(row))
 }
 
+fn overlap_grid(trace: &Trace) -> Option<Grid> {
+    let row = |variant: &Variant| {
+        let (timing, load) = variant.whole.as_ref().and_then(|timing| Some((timing, timing.load.as_ref()?)))?;
+        let interval = stats::mean(&timing.rounds.concat())?;
+        let gpu = load.gpu_ms.map_or("unknown".to_owned(), text::ms);
+        Some(vec![variant.label().to_owned(), text::ms(interval), text::ms(load.cpu_ms?), gpu])
+    };
+    numbers(&["mean ms", "interval", "CPU submitting", "GPU"], trace.variants.iter().filter_map(row))
+}
+
 fn smoothness_grid(trace: &Trace) -> Option<Grid> {
+    let has_rate = trace.in_recording.as_ref().is_none_or(|time| time.is_accounted_for);
     let row = |variant: &Variant| {
         let (figures, load) = variant.whole.as_ref().and_then(|timing| timing.smoothness.zip(timing.load.as_ref()))?;
+        let lows = format!("{} / {}", text::count(figures.low_1_fps), text::count(figures.low_01_fps));
         Some(vec![
             variant.label().to_owned(),
             text::ms(figures.p99_ms),
-            format!("{} / {}", text::count(figures.low_1_fps), text::count(figures.low_01_fps)),
+            if has_rate { lows } else { ABSENT.to_owned() },
             figures.stutters.to_string(),
             format!("{:.0}%", 100.0 * load.cpu_cores),
             format!("{:.2} / {:.2}", load.upload_ms, load.swap_ms),

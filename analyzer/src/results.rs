@@ -7,8 +7,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::in_recording::InRecording;
 use crate::map::Map;
 use crate::parallel::Parallel;
+use crate::shaders::Shader;
 use crate::smoothness::{Load, Smoothness};
 use crate::thumbnail::Thumbnail;
 
@@ -28,13 +30,27 @@ pub struct Results {
     pub driver: Driver,
     /// False for a stub device, on which no picture is compared and the GPU's work takes no time.
     pub device_draws: bool,
+    /// With `--gpu`, the device on which the pictures were compared.
+    pub proven_on: Option<String>,
+    /// Whether each frame was finished before the next began. A file without this field was measured so.
+    pub serial: bool,
     pub traces: Vec<Trace>,
 }
 
 impl Default for Results {
     fn default() -> Self {
         let (glreel, machine, driver, traces) = Default::default();
-        Self { format: 0, glreel, complete: false, machine, driver, device_draws: true, traces }
+        Self {
+            format: 0,
+            glreel,
+            complete: false,
+            machine,
+            driver,
+            device_draws: true,
+            proven_on: None,
+            serial: true,
+            traces,
+        }
     }
 }
 
@@ -80,6 +96,10 @@ pub struct Trace {
     pub width: u32,
     pub height: u32,
     pub compared: Compared,
+    /// The baseline's time beside the recording's, if that has one.
+    pub in_recording: Option<InRecording>,
+    /// On a stub device, what its driver's compiler says of the shaders.
+    pub shaders: Vec<Shader>,
     /// Some of the frames as recorded, by which `bench --baseline` knows the scene again. Only `bench` stores them.
     pub thumbnails: Vec<Thumbnail>,
     /// Whether each round had to replay the trace from its start, because the frames cannot be looped.
@@ -179,6 +199,8 @@ pub struct Variant {
     pub cost: Option<Cost>,
     pub whole: Option<Timing>,
     pub no_raster: Option<Timing>,
+    /// On a stub device beside the one that the others are from. Only `advise` has it.
+    pub stub: Option<Timing>,
 }
 
 impl Variant {
@@ -190,6 +212,7 @@ impl Variant {
         match mode {
             Mode::Whole => self.whole.as_ref(),
             Mode::NoRaster => self.no_raster.as_ref(),
+            Mode::Stub => self.stub.as_ref(),
         }
     }
 
@@ -197,24 +220,28 @@ impl Variant {
         match mode {
             Mode::Whole => &mut self.whole,
             Mode::NoRaster => &mut self.no_raster,
+            Mode::Stub => &mut self.stub,
         }
     }
 }
 
-/// Picks one of a variant's two timings.
+/// Picks one of a variant's timings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Whole,
     NoRaster,
+    Stub,
 }
 
 impl Mode {
+    /// Those of one device.
     pub const ALL: [Self; 2] = [Self::Whole, Self::NoRaster];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Whole => "whole frame",
             Self::NoRaster => "no raster",
+            Self::Stub => "on the stub device",
         }
     }
 }

@@ -82,14 +82,32 @@ pub fn frame_ms(rounds: &[Vec<f32>]) -> Option<Interval> {
 /// The median of `before / after` over the rounds that both have. Pairing cancels what drifts between rounds.
 /// Under [`MIN_ROUNDS`] pairs the interval is stretched to hold 1, so that no reader finds a change in it.
 pub fn speedup(before: &[Vec<f32>], after: &[Vec<f32>]) -> Option<Interval> {
-    let same_frames = before.iter().zip(after).filter(|(before, after)| before.len() == after.len());
-    let ratios: Vec<f64> =
-        same_frames.filter_map(|(before, after)| Some(round_ms(before)? / round_ms(after)?)).collect();
+    let ratios = ratios(before, after);
     let interval = median_interval(&ratios)?;
     if ratios.len() < MIN_ROUNDS {
         return Some(Interval { low: interval.low.min(1.0), high: interval.high.max(1.0), ..interval });
     }
     Some(interval)
+}
+
+/// The same without its interval, which is slow to find.
+pub fn median_speedup(before: &[Vec<f32>], after: &[Vec<f32>]) -> Option<f64> {
+    median(&ratios(before, after))
+}
+
+fn ratios(before: &[Vec<f32>], after: &[Vec<f32>]) -> Vec<f64> {
+    let same_frames = before.iter().zip(after).filter(|(before, after)| before.len() == after.len());
+    same_frames.filter_map(|(before, after)| Some(round_ms(before)? / round_ms(after)?)).collect()
+}
+
+/// The speedup, with an interval beyond each end of which the truth lies with a chance of at most `tail`. `None` if the
+/// rounds are too few for that.
+pub(crate) fn speedup_with_tail(before: &[Vec<f32>], after: &[Vec<f32>], tail: f64) -> Option<Interval> {
+    let ratios = sorted(&ratios(before, after));
+    (0.5f64.powi(ratios.len() as i32) <= tail).then(|| {
+        let (low, high) = trimmed_range(&ratios, exact_trim(ratios.len(), tail));
+        Interval { median: middle(&ratios), low, high }
+    })
 }
 
 pub fn mean<T: Copy + Into<f64>>(values: &[T]) -> Option<f64> {
@@ -100,13 +118,19 @@ pub fn median(values: &[f64]) -> Option<f64> {
     (!values.is_empty()).then(|| middle(&sorted(values)))
 }
 
+/// The mean of the middle half.
+pub fn middle_mean(values: &[f64]) -> Option<f64> {
+    let quarter = (values.len() + 1) / 4;
+    mean(&sorted(values)[quarter..values.len() - quarter])
+}
+
 /// A bootstrap of a few samples is too sure of itself, so the exact order-statistic interval is the narrowest allowed.
 fn median_interval(samples: &[f64]) -> Option<Interval> {
     if samples.is_empty() {
         return None;
     }
     let samples = sorted(samples);
-    let (mut low, mut high) = trimmed_range(&samples, exact_trim(samples.len()));
+    let (mut low, mut high) = trimmed_range(&samples, exact_trim(samples.len(), TAIL));
     if samples.len() <= BOOTSTRAP_LIMIT {
         let (bootstrap_low, bootstrap_high) = bootstrap(&samples);
         (low, high) = (low.min(bootstrap_low), high.max(bootstrap_high));
@@ -126,16 +150,17 @@ fn bootstrap(samples: &[f64]) -> (f64, f64) {
     trimmed_range(&sorted(&medians), (RESAMPLES as f64 * TAIL) as usize)
 }
 
-/// How many of `n` sorted samples may go from each end while the rest still hold the true median 95% of the time.
+/// How many of `n` sorted samples may go from each end while the true median lies beyond each end of the rest
+/// with a chance of at `most`.
 /// The number of samples below the true median is Binomial(n, ½) whatever their distribution.
-fn exact_trim(n: usize) -> usize {
+fn exact_trim(n: usize, most: f64) -> usize {
     // In logarithms, because 2⁻ⁿ underflows.
     let mut ln_chance = -(n as f64) * std::f64::consts::LN_2;
     let mut tail = ln_chance.exp();
     for trim in 0..n / 2 {
         ln_chance += ((n - trim) as f64 / (trim + 1) as f64).ln();
         tail += ln_chance.exp();
-        if tail > TAIL {
+        if tail > most {
             return trim;
         }
     }
@@ -162,7 +187,7 @@ mod tests {
 
     #[test]
     fn order_statistics_match_the_sign_test_table() {
-        let trims = [1, 5, 6, 8, 9, 12, 20, 40, 100, 10_000].map(exact_trim);
+        let trims = [1, 5, 6, 8, 9, 12, 20, 40, 100, 10_000].map(|n| exact_trim(n, TAIL));
         assert_eq!(trims, [0, 0, 0, 0, 1, 2, 5, 13, 39, 4901]);
     }
 }

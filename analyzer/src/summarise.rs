@@ -7,7 +7,7 @@ use crate::stats;
 impl Results {
     /// Recomputes every derived figure from the raw rounds, however few or unequal they are.
     pub fn summarise(&mut self) {
-        for mode in Mode::ALL {
+        for mode in Mode::ALL.into_iter().chain([Mode::Stub]) {
             for trace in 0..self.traces.len() {
                 let dedup = self.traces[trace].variants.iter().position(|variant| variant.transforms == "dedup");
                 for variant in 0..self.traces[trace].variants.len() {

@@ -3,7 +3,7 @@
 use crate::report::{self, Align, Grid};
 use crate::results::{Results, Trace};
 pub use crate::text::printable;
-use crate::{doubts, text, twins};
+use crate::{doubts, text};
 
 const WIDTH: usize = 110;
 /// Leaves the other columns room within [`WIDTH`]; longer names wrap.
@@ -25,12 +25,6 @@ pub fn table(results: &Results) -> String {
     lines.join("\n") + "\n"
 }
 
-/// What `twins` prints for one scene.
-pub fn twins(results: &Results) -> String {
-    let blocks: Vec<_> = aligned(&twins::grids(results)).iter().map(|lines| lines.join("\n") + "\n").collect();
-    blocks.join("\n")
-}
-
 /// The lines of each grid, with their first columns equally wide.
 pub(crate) fn aligned(grids: &[Grid]) -> Vec<Vec<String>> {
     let name_width = grids.iter().map(|grid| column_width(grid, 0)).max().unwrap_or(0).min(NAME_WIDTH);
@@ -39,9 +33,7 @@ pub(crate) fn aligned(grids: &[Grid]) -> Vec<Vec<String>> {
 
 fn trace_lines(trace: &Trace, first: &Trace) -> Vec<String> {
     let mut blocks = vec![paragraph(0, &report::heading(trace))];
-    if !trace.compared.is_nothing() {
-        blocks[0].extend(paragraph(0, &format!("The baseline was {}.", trace.compared)));
-    }
+    blocks[0].extend(report::baseline(trace).iter().flat_map(|sentence| paragraph(0, sentence)));
     blocks.extend(aligned(&report::grids(trace, first)));
     for variant in &trace.variants {
         let details: Vec<_> = report::details(trace, variant).iter().flat_map(|line| paragraph(4, line)).collect();

@@ -1,129 +1,108 @@
-//! Sets the speedups that passes predict beside those of programs that really make the change.
+//! Sets the gains that passes predict beside those of programs that really make the change.
 
-use crate::report::{Align, Grid};
-use crate::results::{Mode, Results, Variant};
-use crate::{stats, text};
+use crate::report::{ABSENT, Grid};
+use crate::smoothness::Smoothness;
+use crate::stats::{self, Interval};
+use crate::{table, text};
 
 /// By how much a prediction may be off its twin.
 pub const TOLERANCE: f64 = 0.1;
 
-/// The first trace is the program as written, with a variant for each later trace. Each of those is a twin, and its
-/// file has that variant's name. Yields the name, the variant and the twin.
-fn pairs(results: &Results) -> impl Iterator<Item = (&str, Option<&Variant>, Option<&Variant>)> {
-    results.traces.iter().skip(1).map(|twin| {
-        let name = twin.file_name();
-        (name, results.traces[0].variants.iter().find(|variant| variant.name == name), twin.variants.first())
-    })
+/// The rounds of a replay, and of the program that it stands for. Each has its frames' milliseconds. In a list of pairs,
+/// the first is of the scene as it was written.
+pub struct Pair {
+    pub name: String,
+    pub replayed: Vec<Vec<f32>>,
+    pub run: Vec<Vec<f32>>,
 }
 
-/// Why a prediction fails, if it does: all of the interval of predicted / twin is beyond the tolerance, or there are too
-/// few rounds for an interval. Each round has figures of which less is better, such as frame times.
-pub fn miss(predicted: &[Vec<f32>], twin: &[Vec<f32>]) -> Option<String> {
-    let has_rounds = predicted.len().min(twin.len()) >= stats::MIN_ROUNDS;
-    match stats::speedup(twin, predicted).filter(|_| has_rounds) {
-        None => Some("it was not measured".to_owned()),
-        Some(ratio) if ratio.low > 1.0 + TOLERANCE || ratio.high < 1.0 - TOLERANCE => {
-            Some(format!("the predicted gain is {} the twin's", text::speedup(ratio)))
-        }
-        Some(_) => None,
+/// What a change is meant to improve.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Measure {
+    /// The mean frame time.
+    Speed,
+    /// The 99th percentile over the median.
+    Evenness,
+}
+
+impl Measure {
+    /// For each round, one figure of which less is better.
+    fn figures(self, rounds: &[Vec<f32>]) -> Vec<Vec<f32>> {
+        let figure = |round: &Vec<f32>| match self {
+            Measure::Speed => stats::round_ms(round),
+            Measure::Evenness => Smoothness::of(round.iter().map(|&ms| ms.into())).map(|it| it.p99_ms / it.median_ms),
+        };
+        rounds.iter().map(|round| Vec::from_iter(figure(round).map(|figure| figure as f32))).collect()
     }
-}
 
-/// Each prediction that fails, by name and with the cause.
-pub fn misses(results: &Results) -> Vec<String> {
-    let mut misses = Vec::new();
-    for (name, pass, twin) in pairs(results) {
-        for mode in Mode::ALL {
-            let [pass, twin] =
-                [pass, twin].map(|variant| variant.and_then(|each| each.timing(mode)).map_or(&[][..], |it| &it.rounds));
-            misses.extend(miss(pass, twin).map(|cause| format!("{name}, {}: {cause}", mode.name())));
-        }
-    }
-    misses
-}
-
-pub(crate) fn grids(results: &Results) -> Vec<Grid> {
-    let Some(scene) = results.traces.first() else { return Vec::new() };
-    let pairs = || pairs(results).filter_map(|(name, pass, twin)| Some((name, pass?, twin?)));
-    let grid = |columns: [String; 4], rows: Vec<Vec<String>>| Grid {
-        columns: columns.map(|name| (name, Align::Left)).into(),
-        rows,
-    };
-
-    let timings = |mode: Mode| {
-        let row = |(name, pass, twin): (&str, &Variant, &Variant)| {
-            let (pass, twin) = (pass.timing(mode)?, twin.timing(mode)?);
-            let ratio = stats::speedup(&twin.rounds, &pass.rounds)?;
-            Some(
-                [name.to_owned()]
-                    .into_iter()
-                    .chain([pass.speedup?, twin.against_first?, ratio].map(text::speedup))
-                    .collect(),
+    /// The predicted gain, the twin's, and the first over the second.
+    fn gains(self, scene: &Pair, twin: &Pair) -> [Option<Interval>; 3] {
+        let [replayed, run] = [[&scene.replayed, &twin.replayed], [&scene.run, &twin.run]]
+            .map(|both| both.map(|rounds| self.figures(rounds)));
+        let each_round = |[before, after]: &[Vec<Vec<f32>>; 2]| {
+            Vec::from_iter(
+                before.iter().zip(after).map(|(before, after)| before.iter().zip(after).map(|(a, b)| a / b).collect()),
             )
         };
-        let ms = text::ms(scene.variants.first()?.timing(mode)?.frame_ms?.median);
-        let title = format!("{}, {}, {ms} ms", scene.file_name(), mode.name());
-        Some(grid(
-            [title, "predicted".into(), "twin".into(), "predicted / twin".into()],
-            pairs().filter_map(row).collect(),
-        ))
-    };
-    let work = |(name, pass, twin): (&str, &Variant, &Variant)| {
-        let both = |figure: fn(&Variant) -> Option<String>| {
-            [pass, twin].map(|each| figure(each).unwrap_or("-".into())).join(" / ")
-        };
-        vec![
-            name.to_owned(),
-            both(|each| stats::mean(&each.calls).map(text::count)),
-            both(|each| stats::mean(&each.draws).map(text::count)),
-            both(|each| each.overdraw.as_ref().map(|overdraw| format!("{:.2}", overdraw.mean))),
+        [
+            stats::speedup(&replayed[0], &replayed[1]),
+            stats::speedup(&run[0], &run[1]),
+            stats::speedup(&each_round(&replayed), &each_round(&run)),
         ]
-    };
-    let work =
-        grid(["per frame, pass / twin", "calls", "draws", "overdraw"].map(String::from), pairs().map(work).collect());
-    Mode::ALL.into_iter().filter_map(timings).chain([work]).collect()
+    }
+
+    /// Each prediction that fails, by name and with the cause: all of the interval of predicted / twin is beyond the
+    /// tolerance, or there are too few rounds for an interval.
+    pub fn misses(self, pairs: &[Pair]) -> Vec<String> {
+        let miss = |twin: &Pair| match self.gains(&pairs[0], twin)[2].filter(|_| twin.run.len() >= stats::MIN_ROUNDS) {
+            None => Some(format!("{}: it was not measured", twin.name)),
+            Some(ratio) if ratio.low > 1.0 + TOLERANCE || ratio.high < 1.0 - TOLERANCE => {
+                Some(format!("{}: the predicted gain is {} the twin's", twin.name, text::speedup(ratio)))
+            }
+            Some(_) => None,
+        };
+        pairs.iter().skip(1).filter_map(miss).collect()
+    }
+
+    /// For a terminal. It ends with a line break.
+    pub fn table(self, pairs: &[Pair]) -> String {
+        let row = |(place, pair): (usize, &Pair)| {
+            let figure =
+                |rounds| stats::frame_ms(&self.figures(rounds)).map_or(ABSENT.to_owned(), |it| text::ms(it.median));
+            let gains = self
+                .gains(&pairs[0], pair)
+                .map(|gain| gain.filter(|_| place > 0).map_or(ABSENT.to_owned(), text::speedup));
+            [pair.name.clone(), figure(&pair.replayed), figure(&pair.run)].into_iter().chain(gains).collect()
+        };
+        let unit = if self == Measure::Speed { "ms" } else { "p99 / median" };
+        let columns = [unit, "#replayed", "#run", "predicted", "twin", "predicted / twin"];
+        table::aligned(&[Grid::new(&columns, pairs.iter().enumerate().map(row))]).concat().join("\n") + "\n"
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::results::{Timing, Trace};
 
     /// Rounds of one frame, which takes from `ms` to `ms` × (1 + `spread`).
     fn rounds(ms: f32, spread: f32) -> Vec<Vec<f32>> {
         (0..8).map(|round| vec![ms * (1.0 + spread * round as f32 / 7.0)]).collect()
     }
 
-    #[test]
-    fn a_prediction_fails_only_where_it_is_measurably_beyond_the_tolerance() {
-        let twin = rounds(10.0, 0.0);
-        for (ms, spread) in [(10.0, 0.0), (9.2, 0.01), (10.9, 0.01), (8.0, 0.2), (10.5, 0.5)] {
-            assert_eq!(miss(&rounds(ms, spread), &twin), None, "{ms} ms");
-        }
-        assert!(miss(&rounds(8.0, 0.0), &twin).unwrap().contains("1.25×"));
-        assert!(miss(&rounds(12.5, 0.0), &twin).unwrap().contains("0.80×"));
-        assert!(miss(&twin[..stats::MIN_ROUNDS - 1], &twin).unwrap().contains("not measured"));
+    /// For a twin that runs twice as fast as its scene.
+    fn misses(replayed: Vec<Vec<f32>>) -> Vec<String> {
+        let scene = Pair { name: "scene".to_owned(), replayed: rounds(20.0, 0.0), run: rounds(30.0, 0.0) };
+        let run = rounds(15.0, 0.0)[..replayed.len()].to_vec();
+        Measure::Speed.misses(&[scene, Pair { name: "cull".to_owned(), replayed, run }])
     }
 
     #[test]
-    fn each_miss_is_named_and_a_missing_variant_is_one() {
-        let variant = |name: &str, [whole, no_raster]: [f32; 2]| {
-            let timing = |ms| Some(Timing { rounds: rounds(ms, 0.0), ..Timing::default() });
-            Variant { name: name.to_owned(), whole: timing(whole), no_raster: timing(no_raster), ..Variant::default() }
-        };
-        let trace = |file: &str, variants| Trace { file: format!("folder/{file}"), variants, ..Trace::default() };
-        let scene = vec![variant("", [20.0, 8.0]), variant("cull", [10.0, 4.0]), variant("opaque", [10.0, 2.0])];
-        let mut results = Results::new(Default::default());
-        results.traces.push(trace("scene", scene));
-        results.traces.extend(["cull", "opaque", "instance"].map(|twin| trace(twin, vec![variant("", [10.0, 4.0])])));
-        let [whole, no_raster] = Mode::ALL.map(Mode::name);
-        assert_eq!(
-            misses(&results),
-            [
-                format!("opaque, {no_raster}: the predicted gain is 2.00× (2.00–2.00) the twin's"),
-                format!("instance, {whole}: it was not measured"),
-                format!("instance, {no_raster}: it was not measured"),
-            ]
-        );
+    fn a_prediction_fails_only_where_it_is_measurably_beyond_the_tolerance() {
+        for (ms, spread) in [(10.0, 0.0), (9.2, 0.01), (10.9, 0.01), (8.0, 0.2), (10.5, 0.5)] {
+            assert!(misses(rounds(ms, spread)).is_empty(), "{ms} ms");
+        }
+        assert_eq!(misses(rounds(8.0, 0.0)), ["cull: the predicted gain is 1.25× (1.25–1.25) the twin's"]);
+        assert!(misses(rounds(12.5, 0.0))[0].contains("0.80×"));
+        assert_eq!(misses(rounds(10.0, 0.0)[..stats::MIN_ROUNDS - 1].to_vec()), ["cull: it was not measured"]);
     }
 }

@@ -7,7 +7,7 @@ use crate::transforms::applied_class;
 use analyzer::results::Compared;
 use anyhow::Result;
 use reel::Calls;
-use replayer::{Comparison, Counts, FrameHashes, Player, Watch};
+use replayer::{Comparison, Counts, FrameHashes, PlayedFrame, Player, Watch};
 use std::rc::Rc;
 
 #[derive(Default)]
@@ -19,7 +19,12 @@ pub struct Baseline {
     pub(crate) facts: FactsCache,
     /// Every picture, once a transform of the near class has needed them.
     reference: Option<Rc<Reference>>,
+    /// Whether the pictures differ faintly from one replay to the next, once a difference has raised the question.
+    is_noisy: Option<bool>,
 }
+
+/// How often the frames are replayed in search of such a difference.
+const NOISE_PLAYS: usize = 3;
 
 /// Why this player's frames are not compared with the recording at all.
 fn exemption(player: &Player) -> Option<&'static str> {
@@ -76,9 +81,21 @@ impl Baseline {
     }
 
     fn of(player: &mut Player, tail: Option<Calls>) -> Result<Baseline> {
-        let (mut samples, mut hashes, mut comparison) = (Samples::new(player.range), Vec::new(), comparison(player)?);
-        let draws = player.platform.draws();
-        let watch = if draws { Watch::ALL } else { Watch::default() };
+        let (mut baseline, mut strict) = Baseline::held_to(player, tail.clone(), comparison(player)?)?;
+        if strict.as_ref().is_some_and(Comparison::only_hashes_differ) && baseline.look_for_noise(player)? {
+            let lenient = comparison(player)?.map(Comparison::without_hashes);
+            (_, strict) = Baseline::held_to(player, tail, lenient)?;
+        }
+        Ok(Baseline { compared: conclude(player, strict)?, ..baseline })
+    }
+
+    fn held_to<'a>(
+        player: &mut Player,
+        tail: Option<Calls>,
+        mut comparison: Option<Comparison<'a>>,
+    ) -> Result<(Baseline, Option<Comparison<'a>>)> {
+        let (mut samples, mut hashes) = (Samples::new(player.range), Vec::new());
+        let watch = if player.platform.draws() { Watch::ALL } else { Watch::default() };
         player.stream(
             "replaying as recorded",
             player.reel.frames(player.range).chain(tail.map(Ok)),
@@ -89,7 +106,49 @@ impl Baseline {
                 comparison.iter_mut().try_for_each(|comparison| comparison.take(&played, played.picture.is_none()))
             },
         )?;
-        Ok(Baseline { samples, hashes, compared: conclude(player, comparison)?, ..Baseline::default() })
+        Ok((Baseline { samples, hashes, ..Baseline::default() }, comparison))
+    }
+
+    pub fn is_noisy(&self) -> bool {
+        self.is_noisy == Some(true)
+    }
+
+    /// Whether `played` shows what the frame at this place does, but for the program's own noise.
+    pub(crate) fn shows_the_same(&self, place: usize, played: &PlayedFrame) -> Result<bool> {
+        let (seen, expected) = (FrameHashes::of(played), &self.hashes[place]);
+        match self
+            .reference
+            .as_ref()
+            .filter(|reference| self.is_noisy() && place < reference.len())
+            .zip(played.picture.as_ref())
+        {
+            Some((reference, picture)) if seen.read_backs == expected.read_backs => {
+                reference.differs_only_faintly(place, picture)
+            }
+            _ => Ok(seen == *expected),
+        }
+    }
+
+    /// Replays the frames as recorded, to see whether they differ faintly from run to run, as those of a shader with a
+    /// race or a clock do. Returns whether that is news.
+    pub(crate) fn look_for_noise(&mut self, player: &mut Player) -> Result<bool> {
+        if self.is_noisy.is_some() || !player.platform.draws() {
+            return Ok(false);
+        }
+        let (reference, range) = (self.reference(player)?, player.range);
+        let (mut differs, mut is_faint, mut plays) = (false, true, 0);
+        while !differs && plays < NOISE_PLAYS {
+            player.stream("looking for noise in the pictures", player.reel.frames(range), Watch::ALL, |played| {
+                let (place, Some(picture)) = ((played.number - range.first) as usize, &played.picture) else {
+                    return Ok(());
+                };
+                differs |= Some(picture.hash()) != self.hashes[place].picture;
+                is_faint &= reference.differs_only_faintly(place, picture)?;
+                Ok(())
+            })?;
+            plays += 1;
+        }
+        Ok(*self.is_noisy.insert(differs && is_faint))
     }
 
     pub(crate) fn reference(&mut self, player: &mut Player) -> Result<Rc<Reference>> {

@@ -3,17 +3,17 @@
 use crate::benchmark::Benchmark;
 use crate::gate::Gate;
 use crate::likeness::in_rgb;
-use crate::options::{Console, ReplayOptions};
+use crate::options::{Console, Devices, ReplayOptions, shader_statistics};
 use crate::plan::{Case, Plan};
 use crate::proof::Proof;
 use crate::rounds::Rounds;
 use crate::transforms::Transforms;
 use analyzer::names;
-use analyzer::results::{Driver, Mode, Results};
+use analyzer::results::{Mode, Results};
 use analyzer::thumbnail::Thumbnail;
 use anyhow::{Context, Result, bail};
 use output::{Kind, Output, Outputs};
-use reel::{FrameRange, Reel};
+use reel::{FrameRange, Reel, Selection};
 use replayer::watchdog::Fault;
 use replayer::{Player, Watch};
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ const THUMBNAILS: u64 = 8;
 /// The plans' own settings are not looked at.
 pub struct BenchSpec {
     pub traces: Vec<(PathBuf, Plan)>,
-    pub frames: Option<FrameRange>,
+    pub frames: Option<Selection>,
     pub no_raster: bool,
     pub rounds: Option<u32>,
     pub options: ReplayOptions,
@@ -49,8 +49,12 @@ fn cases(plan: &Plan) -> Vec<Case> {
     cases
 }
 
-fn prepare<'a>(player: Player<'a>, plan: &Plan, console: Console) -> Result<Benchmark<'a>> {
+fn prepare<'a>(player: Player<'a>, plan: &Plan, devices: &Devices, console: Console) -> Result<Benchmark<'a>> {
     let mut benchmark = Benchmark::new(player, &plan.baseline_name)?;
+    if let Some(stub) = devices.timing_stub() {
+        benchmark.trace.shaders = shader_statistics(&benchmark.player, stub)?;
+        benchmark = benchmark.with_stub(devices);
+    }
     if benchmark.player.platform.draws() {
         benchmark.trace.thumbnails = thumbnails(&mut benchmark)?;
     }
@@ -82,7 +86,7 @@ fn thumbnails(benchmark: &mut Benchmark) -> Result<Vec<Thumbnail>> {
     let range = benchmark.player.range;
     let frames = Vec::from_iter((0..THUMBNAILS).map(|no| range.first + no * (range.count() - 1) / (THUMBNAILS - 1)));
     let mut thumbnails = Vec::new();
-    benchmark.with_frames(0, |player, prepared, _| {
+    benchmark.with_frames(0, None, |player, prepared| {
         player.play(prepared, Watch { pictures: true, ..Watch::default() }, |played| {
             let picture = played.picture.as_ref().filter(|_| frames.contains(&played.number));
             thumbnails.extend(picture.and_then(|picture| Thumbnail::of(in_rgb(picture))));
@@ -169,7 +173,7 @@ fn time(
 ) -> Result<()> {
     let (variants, progress) = (all_variants(benchmarks), benchmarks[0].player.progress.clone());
     let mut rounds = Rounds::new(format!("timing, {}", mode.name()), variants.clone(), progress.clone());
-    let seconds = rounds.warm_up(|(trace, variant)| benchmarks[trace].play_once(variant, None))?;
+    let seconds = rounds.warm_up(|(trace, variant)| benchmarks[trace].play(variant, mode).map(drop))?;
     let count = count.unwrap_or(((SECONDS_PER_MODE / seconds) as u32).clamp(FEWEST_ROUNDS, MOST_ROUNDS));
     for (done, &(trace, variant)) in (0..).zip(&variants) {
         progress(&format!("taking parallel frames apart, {}", mode.name()), done, variants.len() as u64);
@@ -177,7 +181,10 @@ fn time(
         benchmarks[trace].take_apart(variant, mode, count)?;
     }
     for done in 0..count {
-        rounds.next(done, count, |(trace, variant)| benchmarks[trace].play_once(variant, Some(mode)))?;
+        rounds.next(done, count, |(trace, variant)| benchmarks[trace].time_once(variant, mode))?;
+        for benchmark in benchmarks.iter_mut().filter(|_| mode == Mode::Whole) {
+            benchmark.hold_against(benchmark.player.reel, 0, &results.driver.renderer);
+        }
         results.traces = benchmarks.iter().map(|benchmark| benchmark.trace.clone()).collect();
         results.summarise();
         files.save(results)?;
@@ -196,18 +203,20 @@ pub fn measure(spec: &BenchSpec, other_inputs: &[&Path], mut gate: Option<&mut G
     let files = ResultsFiles::claim(Outputs::new(inputs), &spec.output)?;
 
     reels.iter().try_for_each(|(reel, _)| require_same_settings(&reels[0].0, reel))?;
-    let platform = spec.options.headless(&reels[0].0)?;
-    let mut results = Results { device_draws: platform.draws(), ..Results::new(Driver::default()) };
-    let mut benchmarks = Vec::new();
+    // Times are comparable only if they were taken in the same way.
+    let is_serial = spec.options.is_serial || gate.as_ref().is_some_and(|gate| gate.is_serial);
+    let options = &ReplayOptions { is_serial, ..spec.options.clone() };
+    let devices = options.devices(&reels[0].0)?;
+    let (mut results, mut benchmarks) = (Results::default(), Vec::new());
     for ((reel, range), (_, plan)) in reels.iter().zip(&spec.traces) {
-        results.driver = spec.options.driver(reel, &platform)?;
-        let prepared = prepare(spec.options.player(reel, *range, &platform), plan, spec.options.console);
+        results = devices.results(reel, options)?;
+        let prepared = prepare(options.player(reel, *range, &devices.main), plan, &devices, options.console);
         benchmarks.push(prepared.with_context(|| format!("cannot measure {}", reel.path.display()))?);
     }
 
     for mode in Mode::ALL.into_iter().filter(|&mode| mode == Mode::NoRaster || !spec.no_raster) {
         if mode == Mode::NoRaster {
-            benchmarks.iter_mut().for_each(|benchmark| benchmark.player.suppress_raster());
+            benchmarks.iter_mut().for_each(|benchmark| benchmark.timer(mode).suppress_raster());
         }
         time(&mut benchmarks, mode, spec.rounds, &mut results, &files)?;
         if let Some(gate) = &mut gate {

@@ -1,17 +1,23 @@
 //! The variants of one trace. They share one replay, so that they draw to the same surface with the same objects.
 
 use crate::baseline::Baseline;
+use crate::in_recording::{Replayed, in_recording};
 use crate::meter::{self, Meter};
+use crate::options::Devices;
 use crate::plan::Case;
 use crate::proof::Proof;
 use crate::rewind::loop_in_place;
 use analyzer::names;
 use analyzer::results::{Cost, Mode, Overdraw, PassOutcome, PictureCheck, Trace, Variant};
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
+use reel::{FrameRange, Reel};
 use replayer::watchdog::trying;
-use replayer::{Player, PreparedFrames, Watch};
+use replayer::{PlayedFrame, Player, PreparedFrames, Watch};
 use std::collections::BTreeMap;
 use transform::PictureClass;
+
+const NOISE: &str =
+    "the program's own pictures differ by up to 2/255 from run to run, so that much counts as the same picture";
 
 pub struct Entry {
     pub prepared: PreparedFrames,
@@ -24,7 +30,11 @@ pub struct Entry {
 }
 
 pub struct Benchmark<'a> {
+    /// Compares the pictures, and times what `stub` does not.
     pub player: Player<'a>,
+    /// On a stub device: it times [`Mode::Stub`], or with `times_on_stub` every mode.
+    stub: Option<Player<'a>>,
+    times_on_stub: bool,
     /// One for each variant of `trace`, the baseline first.
     pub entries: Vec<Entry>,
     pub trace: Trace,
@@ -62,7 +72,7 @@ impl<'a> Benchmark<'a> {
     pub fn new(mut player: Player<'a>, baseline_name: &str) -> Result<Benchmark<'a>> {
         let (reel, range) = (player.reel, player.range);
         let recorded = PreparedFrames::new(reel.frames(range))?;
-        let baseline = Baseline::play(&mut player)?;
+        let mut baseline = Baseline::play(&mut player)?;
         let window = reel.index.surfaces.iter().rfind(|surface| surface.window).or(reel.index.surfaces.last());
         let (width, height) =
             baseline.samples.size().or(window.map(|spec| (spec.width, spec.height))).unwrap_or_default();
@@ -76,7 +86,7 @@ impl<'a> Benchmark<'a> {
             compared: baseline.compared.clone(),
             ..Trace::default()
         };
-        if !loop_in_place(&mut player, &baseline.hashes) {
+        if !loop_in_place(&mut player, &mut baseline) {
             trace.restarted = true;
             trace.warnings.push(
                 "these frames cannot be looped, so each round replays the trace from its start and includes the driver's \
@@ -84,10 +94,40 @@ impl<'a> Benchmark<'a> {
                     .to_owned(),
             );
         }
-        let mut benchmark = Benchmark { player, entries: Vec::new(), trace, baseline };
+        let mut benchmark =
+            Benchmark { player, stub: None, times_on_stub: false, entries: Vec::new(), trace, baseline };
         let (transforms, name) = ("baseline".to_owned(), baseline_name.to_owned());
         benchmark.add(recorded, None, Variant { transforms, name, ..Variant::default() });
         Ok(benchmark)
+    }
+
+    /// Adds the stub among `devices`, if there is one.
+    pub fn with_stub(mut self, devices: &Devices) -> Benchmark<'a> {
+        self.stub = devices.stub.as_ref().map(|(stub, _)| self.player.on(stub));
+        self.times_on_stub = devices.timing_stub().is_some();
+        self
+    }
+
+    /// Fails unless the stub can play the baseline.
+    pub fn try_stub(&mut self) -> Result<()> {
+        let stub = self.stub.as_mut().context("there is none")?;
+        stub.play(&mut self.entries[0].prepared, Watch::default(), |_| Ok(()))?;
+        stub.refused_program().map_or(Ok(()), |refused| Err(anyhow!("{refused}")))
+    }
+
+    /// The player that times a mode.
+    pub fn timer(&mut self, mode: Mode) -> &mut Player<'a> {
+        self.stub.as_mut().filter(|_| self.times_on_stub || mode == Mode::Stub).unwrap_or(&mut self.player)
+    }
+
+    /// Sets the baseline's rounds beside the time of the same frames in `recording`, where they start at `offset`.
+    pub fn hold_against(&mut self, recording: &Reel, offset: u64, renderer: &str) {
+        let Player { range, is_serial, .. } = self.player;
+        let range = FrameRange { first: offset + range.first, last: offset + range.last };
+        self.trace.in_recording = self.trace.variants[0].whole.as_ref().and_then(|timing| {
+            let cpu_ms = timing.load.as_ref()?.cpu_ms?;
+            in_recording(recording, Replayed { range, rounds: &timing.rounds, cpu_ms, renderer, is_serial })
+        });
     }
 
     /// Returns the variant's number.
@@ -119,19 +159,28 @@ impl<'a> Benchmark<'a> {
             reference: transforms.reference().map(|views| views.to_string()),
             ..proof.as_ref().map(|proof| proven_variant(proof, range.count(), is_compared)).unwrap_or_default()
         };
-        let notes = Vec::from_iter(player.notes().filter(|note| !self.trace.warnings.contains(note)).cloned());
+        let notes = player.notes().cloned().chain(baseline.is_noisy().then(|| NOISE.to_owned()));
+        let notes = Vec::from_iter(notes.filter(|note| !self.trace.warnings.contains(note)));
         self.trace.warnings.extend(notes);
         Ok(self.add(prepared, proof, variant))
     }
 
-    /// Runs `work` on a variant's frames, as the task that the watchdog knows them by.
+    /// Runs `work` on a variant's frames, as the task that the watchdog knows them by. It gets the player that times
+    /// `mode`, or else the one for pictures.
     pub fn with_frames<T>(
         &mut self,
         number: usize,
-        work: impl FnOnce(&mut Player, &mut PreparedFrames, &mut Meter) -> Result<T>,
+        mode: Option<Mode>,
+        work: impl FnOnce(&mut Player, &mut PreparedFrames) -> Result<T>,
     ) -> Result<T> {
-        let Entry { prepared, meter, task, .. } = &mut self.entries[number];
-        trying(task, || work(&mut self.player, prepared, meter))
+        let Entry { prepared, task, .. } = &mut self.entries[number];
+        let is_stubs = mode.is_some_and(|mode| self.times_on_stub || mode == Mode::Stub);
+        let Some(stub) = self.stub.as_mut().filter(|_| is_stubs) else {
+            return trying(task, || work(&mut self.player, prepared));
+        };
+        let result = trying(task, || work(stub, prepared))?;
+        // Its draws would cost nothing, and no picture would show that.
+        stub.refused_program().map_or(Ok(result), |refused| Err(anyhow!("on the stub device, {refused}")))
     }
 
     /// Forgets a variant's rounds in one mode.
@@ -147,7 +196,7 @@ impl<'a> Benchmark<'a> {
         }
         let sweep = self.entries[number].proof.as_ref().map(|proof| proof.transforms.sweep()).unwrap_or_default();
         let parallel =
-            self.with_frames(number, |player, prepared, _| meter::breakdown(player, prepared, sweep, rounds))?;
+            self.with_frames(number, Some(mode), |player, prepared| meter::breakdown(player, prepared, sweep, rounds))?;
         self.trace.variants[number].timing_mut(mode).get_or_insert_default().parallel = parallel;
         Ok(())
     }
@@ -156,27 +205,34 @@ impl<'a> Benchmark<'a> {
         self.trace.variants[number].did_nothing.is_some()
     }
 
-    /// Plays a variant once, and adds its times as a round unless `mode` is `None`. One that did nothing is not timed.
-    pub fn play_once(&mut self, number: usize, mode: Option<Mode>) -> Result<()> {
-        if mode.is_some() && self.is_idle(number) {
-            return Ok(());
-        }
+    /// Plays a variant once, and keeps nothing of it but its counts.
+    pub fn play(&mut self, number: usize, mode: Mode) -> Result<Vec<PlayedFrame>> {
         let mut frames = Vec::new();
-        self.with_frames(number, |player, prepared, meter| {
+        self.with_frames(number, Some(mode), |player, prepared| {
             player.play(prepared, Watch::default(), |played| {
-                if mode.is_some() {
-                    meter.add(&played);
-                }
-                frames.push((played.ms as f32, played.calls, played.draws));
+                frames.push(played);
                 Ok(())
             })
         })?;
         let variant = &mut self.trace.variants[number];
-        let ms;
-        (ms, variant.calls, variant.draws) = frames.into_iter().collect();
-        if let Some(timing) = mode.map(|mode| variant.timing_mut(mode).get_or_insert_default()) {
-            timing.rounds.push(ms);
-            timing.load = self.entries[number].meter.load();
+        (variant.calls, variant.draws) = frames.iter().map(|played| (played.calls, played.draws)).collect();
+        Ok(frames)
+    }
+
+    /// Plays a variant, unless that has been done often enough in this replay.
+    pub fn warm_up(&mut self, number: usize, mode: Mode) -> Result<()> {
+        let is_warm = self.with_frames(number, Some(mode), |player, prepared| Ok(player.has_checked(prepared)))?;
+        if is_warm { Ok(()) } else { self.play(number, mode).map(drop) }
+    }
+
+    /// Plays a variant once, and adds its times as a round. One that did nothing is not timed.
+    pub fn time_once(&mut self, number: usize, mode: Mode) -> Result<()> {
+        if !self.is_idle(number) {
+            let (frames, meter) = (self.play(number, mode)?, &mut self.entries[number].meter);
+            frames.iter().for_each(|played| meter.add(played));
+            let timing = self.trace.variants[number].timing_mut(mode).get_or_insert_default();
+            timing.rounds.push(frames.iter().map(|played| played.ms as f32).collect());
+            timing.load = meter.load();
         }
         Ok(())
     }
@@ -184,7 +240,7 @@ impl<'a> Benchmark<'a> {
     /// Ends the replay by counting the overdraw of the `wanted` variants. The timings stand without it, so a failure is
     /// only a warning.
     pub fn count_overdraw(self, wanted: impl Fn(usize) -> bool) -> Trace {
-        let Benchmark { player, entries, mut trace, baseline } = self;
+        let Benchmark { player, entries, mut trace, baseline, .. } = self;
         // Frames with a schedule's marks can be played only under it.
         let is_plain = |number: usize| entries[number].prepared.schedules.is_empty();
         let has_pictures = baseline.samples.size().is_some();

@@ -27,20 +27,20 @@ pub struct Excerpt {
     pub check: Check,
     /// Whether no earlier call could be left out.
     pub keeps_all: bool,
-    /// What each frame showed, and how long it took when it was first replayed.
+    /// What each frame showed.
     pub hashes: Vec<FrameHashes>,
-    pub ms: Vec<f64>,
 }
 
 /// What an excerpt shows.
 #[derive(Default)]
 struct Showing {
     hashes: Vec<FrameHashes>,
-    ms: Vec<f64>,
     /// Whether something differs from the recording.
     differs: bool,
     /// Whether the recording vouches for every picture and every read-back.
     is_as_recorded: bool,
+    /// Whether something differs from a replay of the whole trace, if there was one.
+    is_unexpected: bool,
 }
 
 /// Changes a frame on its way into the excerpt.
@@ -101,15 +101,17 @@ fn everything_before(reel: &Reel, range: FrameRange) -> impl Iterator<Item = Res
 }
 
 /// `None` if it does not replay.
-fn show(draft: &Draft, whole: &Player) -> Result<Option<Showing>> {
+fn show(draft: &Draft, whole: &Player, expected: Option<&Baseline>) -> Result<Option<Showing>> {
     let reel = Reel::open(&draft.path())?;
     let (all, mut showing) = (reel.select(None)?, Showing::default());
     let mut player = Player::new(&reel, all, whole.platform.clone(), whole.progress.clone());
     player.compares_with_recording = whole.compares_with_recording;
     let mut comparison = baseline::comparison(&player)?;
     let played = player.stream("checking the pictures", reel.frames(all), Watch::ALL, |played| {
+        if let Some(expected) = expected {
+            showing.is_unexpected |= !expected.shows_the_same(showing.hashes.len(), &played)?;
+        }
         showing.hashes.push(FrameHashes::of(&played));
-        showing.ms.push(played.ms);
         comparison.iter_mut().try_for_each(|comparison| comparison.take(&played, played.picture.is_none()))
     });
     if let Some(comparison) = comparison {
@@ -120,6 +122,18 @@ fn show(draft: &Draft, whole: &Player) -> Result<Option<Showing>> {
             && comparison.agreed.read_backs == read_backs as u64;
     }
     Ok(played.ok().map(|()| showing))
+}
+
+/// Whether the excerpt shows what the whole trace does. Only one that differs from itself can blame noise.
+fn agrees(draft: &Draft, showing: Option<&Showing>, whole: &mut Player, expected: &mut Baseline) -> Result<bool> {
+    let Some(showing) = showing else { return Ok(false) };
+    if showing.hashes == expected.hashes {
+        return Ok(true);
+    }
+    if !expected.is_noisy() && show(draft, whole, None)?.is_some_and(|again| again.hashes != showing.hashes) {
+        expected.look_for_noise(whole)?;
+    }
+    Ok(expected.is_noisy() && show(draft, whole, Some(expected))?.is_some_and(|again| !again.is_unexpected))
 }
 
 /// Cuts the range of the `whole` trace's player, with each try in a `new_draft`. The excerpt has to agree with the
@@ -145,17 +159,17 @@ pub fn cut(
             draft.fill(|file| write(file, whole, filter, [Ok(setup.calls)].into_iter()))?;
             sources = setup.sources;
         }
-        let showing = show(&draft, whole)?;
+        let showing = show(&draft, whole, None)?;
         let check = match &showing {
             Some(showing) if showing.is_as_recorded => Some(Check::Recording),
             // A second try is quicker than a replay of the whole trace, and may make that unnecessary.
             _ if tries < QUICK_TRIES && (reel.index.count(f::reelChecksum) > 0 || !may_replay) => None,
             Some(showing) if !may_replay && !showing.differs && baseline.is_none() => Some(Check::Samples),
             _ => {
-                let expected = baseline.take().map_or_else(|| Baseline::play(whole), Ok)?;
+                let mut expected = baseline.take().map_or_else(|| Baseline::play(whole), Ok)?;
                 // Frames that show nothing cannot tell what they need.
                 let can_tell = keeps_all || baseline::count(&expected.hashes).is_some();
-                if can_tell && showing.as_ref().is_some_and(|showing| showing.hashes == expected.hashes) {
+                if can_tell && agrees(&draft, showing.as_ref(), whole, &mut expected)? {
                     Some(Check::Replay(expected))
                 } else {
                     baseline = Some(expected);
@@ -163,8 +177,8 @@ pub fn cut(
                 }
             }
         };
-        if let Some((check, Showing { hashes, ms, .. })) = check.zip(showing) {
-            return Ok(Excerpt { draft, check, keeps_all, hashes, ms });
+        if let Some((check, Showing { hashes, .. })) = check.zip(showing) {
+            return Ok(Excerpt { draft, check, keeps_all, hashes });
         }
         ensure!(!keeps_all, "frames {range} differ from one replay to the next, so a trimmed trace cannot be checked");
         let shows_nothing = baseline.as_ref().is_some_and(|baseline| baseline::count(&baseline.hashes).is_none());

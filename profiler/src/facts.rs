@@ -21,6 +21,10 @@ impl FactsCache {
         self.wants = self.wants.and(wants);
     }
 
+    pub fn would_probe(&self, transforms: &Transforms) -> bool {
+        transforms.passes.wants().has(Wants::PROBE) && self.facts.is_none()
+    }
+
     /// Probes the player's range, unless all that `transforms` need is known.
     pub fn get(&mut self, player: &mut Player, transforms: &Transforms) -> Result<Rc<Facts>> {
         self.foresee(transforms);

@@ -13,11 +13,14 @@ pub struct Gate {
     pub comparison: analyzer::gate::Gate,
     /// The percentage of `--fail-over`.
     pub limit: Option<f64>,
+    /// Whether the earlier results finished each frame.
+    pub(crate) is_serial: bool,
 }
 
 impl Gate {
     pub fn open(baseline: &Path, limit: Option<f64>) -> Result<Gate> {
-        Ok(Gate { comparison: analyzer::gate::Gate::new(Results::load(baseline)?), limit })
+        let earlier = Results::load(baseline)?;
+        Ok(Gate { is_serial: earlier.serial, comparison: analyzer::gate::Gate::new(earlier), limit })
     }
 
     /// The baseline's trace for `files[place]`.

@@ -2,7 +2,7 @@
 
 use crate::transforms::Transforms;
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
-use reel::FrameRange;
+use reel::Selection;
 use std::io::Read;
 use std::path::Path;
 use toml::{Table, Value};
@@ -29,7 +29,7 @@ impl From<Transforms> for Case {
 pub struct Plan {
     pub baseline_name: String,
     pub cases: Vec<Case>,
-    pub frames: Option<FrameRange>,
+    pub frames: Option<Selection>,
     pub no_raster: bool,
 }
 

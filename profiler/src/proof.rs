@@ -118,7 +118,10 @@ impl Proof {
             link_error: None,
         };
         let mut search = Search { player, baseline, proof };
-        let differing = search.attempt(Suspects::default())?;
+        let mut differing = search.attempt(Suspects::default())?;
+        if !differing.is_empty() && search.baseline.look_for_noise(search.player)? {
+            differing = search.attempt(Suspects::default())?;
+        }
         if !differing.is_empty() {
             search.find_culprits(differing)?;
         }
@@ -167,7 +170,7 @@ impl Search<'_, '_> {
                     (Some(reference), Some(picture)) if range.contains(played.number) => {
                         seen.read_backs == expected.read_backs && reference.is_near(index, picture)?
                     }
-                    _ => false,
+                    _ => self.baseline.shows_the_same(index, &played)?,
                 };
                 if !holds {
                     differing.insert(played.number);

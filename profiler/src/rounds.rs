@@ -1,8 +1,8 @@
 //! The one way in which variants are timed against each other: warmed up, and then played once a round in an order
 //! that is shuffled anew, so that a machine's drift favours none.
 //!
-//! Callers settle the number of rounds beforehand. Stopping once a result looks significant would make luck look like
-//! gain.
+//! Stopping once a result looks significant would make luck look like gain. So callers settle the number of rounds
+//! beforehand, or follow [`analyzer::sequential`].
 
 use anyhow::Result;
 use replayer::{PreparedFrames, Progress};
@@ -20,6 +20,11 @@ impl<Variant: Copy + PartialEq> Rounds<Variant> {
     /// `task` names them in the progress.
     pub fn new(task: String, variants: impl IntoIterator<Item = Variant>, progress: Progress) -> Rounds<Variant> {
         Rounds { task, order: variants.into_iter().collect(), neighbours: None, progress }
+    }
+
+    /// Leaves the other variants out from now on.
+    pub fn retain(&mut self, keeps: impl FnMut(&Variant) -> bool) {
+        self.order.retain(keeps);
     }
 
     fn shuffle(&mut self) {

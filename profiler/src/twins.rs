@@ -1,107 +1,105 @@
 //! Is the advice true? Compares what each pass predicts for a bundled scene with what the scene gains when its own
-//! source makes the same change. That version of the scene is the pass's twin.
+//! source makes the same change. That version of the scene is the pass's twin. The scene and its twins run as programs
+//! of their own and time themselves, in turns with the replays.
 
-use crate::baseline::Baseline;
-use crate::bench::{self, BenchSpec};
+use crate::benchmark::Benchmark;
 use crate::options::ReplayOptions;
-use crate::plan::{Case, Plan};
-use crate::proof::Proof;
-use crate::rewind::loop_in_place;
 use crate::rounds::Rounds;
-use analyzer::smoothness::Smoothness;
-use analyzer::twins::{miss, misses};
-use anyhow::{Error, Result};
-use reel::FrameRange;
-use replayer::Watch;
-use std::fmt::Write;
+use crate::transforms::Transforms;
+use analyzer::results::Mode;
+use analyzer::twins::{Measure, Pair};
+use anyhow::{Context, Error, Result};
+use reel::{FrameRange, Selection};
+use replayer::devices;
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
 use traces::Scene;
 
 const UPLOADS: &str = "async-upload";
-/// The first frames load the scene.
-const MEASURED: FrameRange = FrameRange { first: 2, last: 5 };
+/// The first frames load the scene and fill the driver's queue. Evenness takes more frames than speed does.
+const FOR_SPEED: FrameRange = FrameRange { first: 2, last: 7 };
+const FOR_EVENNESS: FrameRange = FrameRange { first: 9, last: 48 };
 
-/// Records so many frames of a scene, or of the twin that is named, into a file.
-pub type Record = fn(&Scene, &str, u64, &Path) -> Result<()>;
+/// Records so many frames of a scene into a file, on the EGL device of an index.
+pub type Record = fn(&Scene, usize, u64, &Path) -> Result<()>;
 
 pub struct Compared {
+    pub renderer: String,
     pub table: String,
     /// The predictions that are measurably off.
     pub misses: Vec<String>,
 }
 
-/// For each round, its p99 over its median.
-fn unevenness(rounds: &[Vec<f64>]) -> Vec<Vec<f32>> {
-    let figures = rounds.iter().filter_map(|ms| Smoothness::of(ms.iter().copied()));
-    figures.map(|round| vec![(round.p99_ms / round.median_ms) as f32]).collect()
+/// A scene or a twin, waiting for its next lap.
+struct Running {
+    child: Child,
+    answers: BufReader<ChildStdout>,
 }
 
-/// A recording has one thread, so this twin is timed as it runs, in turns with the replays. Its times then include the
-/// scene's own work, so what is compared is how even the frames are.
-fn smoothness(scene: &Scene, record: Record, file: &Path, count: u32, options: &ReplayOptions) -> Result<Compared> {
-    const FRAMES: FrameRange = FrameRange { first: 9, last: 48 };
-    const LISTS: [&str; 4] = ["none", "async-upload:mode=multibuffer", "async-upload:mode=pbo", UPLOADS];
-    const TWIN: usize = LISTS.len();
-    record(scene, "", FRAMES.last + 1, file)?;
-    let (reel, range) = options.open(file, Some(FRAMES))?;
-    let mut player = options.player(&reel, range, &options.headless(&reel)?);
-    let mut baseline = Baseline::play(&mut player)?;
-    loop_in_place(&mut player, &baseline.hashes);
-    let mut variants = Vec::new();
-    for list in LISTS {
-        let proof = Proof::find(&mut player, &mut baseline, &list.parse().map_err(Error::msg)?)?;
-        proof.tell(&player, options.console);
-        variants.push(proof.prepared(&reel)?);
+impl Running {
+    fn start(scene: &Scene, twin: &str, range: FrameRange, device: usize, is_serial: bool) -> Result<Running> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command
+            .args(["scene", scene.name, &(range.last + 1).to_string(), "--time"])
+            .args(is_serial.then_some("--serial"));
+        command.args([format!("--twin={twin}"), format!("--device={device}")]);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        Ok(Running { answers: BufReader::new(child.stdout.take().context("the scene has no output")?), child })
     }
-    let mut rounds = Rounds::new("timing".to_owned(), 0..=TWIN, player.progress.clone());
-    let mut play = |variant: usize| {
-        if variant == TWIN {
-            return Ok(traces::time(scene.name, UPLOADS, FRAMES.last as u32)?.split_off(FRAMES.first as usize - 1));
-        }
-        let mut ms = Vec::new();
-        let played = player.play(&mut variants[variant], Watch::default(), |played| {
-            ms.push(played.ms);
-            Ok(())
-        });
-        played.map(|()| ms)
+
+    /// The milliseconds of the range's frames.
+    fn lap(&mut self, range: FrameRange) -> Result<Vec<f32>> {
+        let mut line = String::new();
+        // If it has ended, there is no answer either.
+        _ = self.child.stdin.as_mut().map(|input| writeln!(input));
+        self.answers.read_line(&mut line)?;
+        let ms: Vec<f32> = serde_json::from_str(&line).ok().context("the scene ended without giving its times")?;
+        Ok(ms.into_iter().skip(range.first as usize).collect())
+    }
+}
+
+impl Drop for Running {
+    /// Waiting closes its input, which ends it.
+    fn drop(&mut self) {
+        _ = self.child.wait();
+    }
+}
+
+pub fn compare(scene: &Scene, record: Record, count: u32, options: &ReplayOptions) -> Result<Compared> {
+    let (measure, range) =
+        if scene.twins == [UPLOADS] { (Measure::Evenness, FOR_EVENNESS) } else { (Measure::Speed, FOR_SPEED) };
+    // With frames in flight, a stall is spread over its neighbours.
+    let options = &ReplayOptions { is_serial: options.is_serial || measure == Measure::Evenness, ..options.clone() };
+    let (folder, device) = (tempfile::tempdir()?, devices::choose(options.device.as_deref(), &[])?.device.index);
+    record(scene, device, range.last + 1, &folder.path().join(scene.name))?;
+    let (reel, _) = options.open(&folder.path().join(scene.name), Some(Selection::Frames(range)))?;
+    let devices = options.devices(&reel)?;
+    let renderer = devices.results(&reel, options)?.driver.renderer;
+    let timed_device = devices.stub.as_ref().filter(|_| options.times_on_stub).map_or(device, |(_, index)| *index);
+
+    let mut benchmark = Benchmark::new(options.player(&reel, range, &devices.main), "")?.with_stub(&devices);
+    let lists = scene.twins.iter().map(|twin| twin.parse().map_err(Error::msg)).collect::<Result<Vec<Transforms>>>()?;
+    lists.iter().for_each(|list| benchmark.baseline.facts.foresee(list));
+    lists.into_iter().try_for_each(|list| benchmark.enter(&list.into()).map(drop))?;
+    let programs =
+        [""].iter().chain(scene.twins).map(|twin| Running::start(scene, twin, range, timed_device, options.is_serial));
+    let mut programs = programs.collect::<Result<Vec<_>>>()?;
+
+    // Each variant is either replayed or run.
+    let variants = (0..programs.len()).flat_map(|number| [(number, false), (number, true)]);
+    let mut rounds = Rounds::new("timing".to_owned(), variants, benchmark.player.progress.clone());
+    let mut play = |(number, runs): (usize, bool)| match runs {
+        true => programs[number].lap(range),
+        false => Ok(benchmark.play(number, Mode::Whole)?.iter().map(|played| played.ms as f32).collect()),
     };
     rounds.warm_up(|variant| play(variant).map(drop))?;
-    let mut times = [const { Vec::new() }; TWIN + 1];
+    let mut times = vec![[const { Vec::new() }; 2]; 1 + scene.twins.len()];
     for done in 0..count {
-        rounds.next(done, count, |variant| play(variant).map(|ms| times[variant].push(ms)))?;
+        rounds
+            .next(done, count, |variant| play(variant).map(|ms| times[variant.0][usize::from(variant.1)].push(ms)))?;
     }
-    let mut table = format!("  {:<32}median ms  p99 ms  p99 / median", scene.name);
-    for (name, ms) in LISTS.into_iter().chain(["twin"]).zip(&times) {
-        let Smoothness { median_ms, p99_ms, .. } = Smoothness::of(ms.concat()).unwrap_or_default();
-        write!(table, "\n  {name:<32}{median_ms:>9.2}{p99_ms:>8.2}{:>14.2}", p99_ms / median_ms)?;
-    }
-    let missed = miss(&unevenness(&times[TWIN - 1]), &unevenness(&times[TWIN]));
-    Ok(Compared { table, misses: Vec::from_iter(missed.map(|cause| format!("{UPLOADS}, p99 / median: {cause}"))) })
-}
-
-pub fn compare(scene: &Scene, record: Record, rounds: u32, options: &ReplayOptions) -> Result<Compared> {
-    let folder = tempfile::tempdir()?;
-    if scene.twins == [UPLOADS] {
-        return smoothness(scene, record, &folder.path().join(scene.name), rounds, options);
-    }
-    let trace = |twin: &str, plan: Plan| {
-        let file = folder.path().join(if twin.is_empty() { scene.name } else { twin });
-        record(scene, twin, MEASURED.last + 1, &file).map(|()| (file, plan))
-    };
-    let case = |twin: &&str| Ok(Case { name: (*twin).to_owned(), transforms: twin.parse().map_err(Error::msg)? });
-    let cases = scene.twins.iter().map(case).collect::<Result<_>>()?;
-    let mut traces = vec![trace("", Plan { cases, ..Plan::default() })?];
-    for twin in scene.twins {
-        traces.push(trace(twin, Plan::default())?);
-    }
-    let spec = BenchSpec {
-        traces,
-        frames: Some(MEASURED),
-        no_raster: false,
-        rounds: Some(rounds),
-        options: options.clone(),
-        output: folder.path().join("results.json"),
-    };
-    let results = bench::measure(&spec, &[], None)?;
-    Ok(Compared { table: analyzer::table::twins(&results), misses: misses(&results) })
+    let pair = |(name, [replayed, run]): (&&str, [Vec<Vec<f32>>; 2])| Pair { name: (*name).to_owned(), replayed, run };
+    let pairs = Vec::from_iter([scene.name].iter().chain(scene.twins).zip(times).map(pair));
+    Ok(Compared { renderer, table: measure.table(&pairs), misses: measure.misses(&pairs) })
 }

@@ -25,7 +25,7 @@ pub use calls::{Arg, Call, Calls, Value};
 pub use chunk::FORMAT_VERSION;
 pub use index::{DrawCounter, DriverInfo, Header, Index};
 pub use memory::Memory;
-pub use range::FrameRange;
+pub use range::{FrameRange, Selection};
 pub use reader::{Frames, Reel};
 pub use rectangle::{Rectangle, Size};
 pub use thumbnail::Thumbnail;

@@ -1,6 +1,7 @@
 //! Guesses which frames are play, and not menus or loading.
 
 use crate::{FrameRange, Index};
+use std::collections::BTreeSet;
 
 const FRAMES: usize = 60;
 /// A stretch this close to the median in work and in time is as typical as any.
@@ -10,6 +11,10 @@ fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
     let mut values = Vec::from_iter(values);
     values.sort_unstable_by(f64::total_cmp);
     values.get(values.len() / 2).copied()
+}
+
+fn gap(figures: [f64; 2], usual: [f64; 2]) -> f64 {
+    figures.into_iter().zip(usual).map(|(own, usual)| (own / usual - 1.0).abs()).fold(TYPICAL, f64::max)
 }
 
 impl Index {
@@ -50,23 +55,58 @@ impl Index {
         (first..self.frames()).filter(|&frame| 2 * self.weight(frame) >= lightest.unwrap_or(0)).collect()
     }
 
-    /// Up to `length` neighbours among `frames` whose work and recorded time are near the medians of all of them. Of
-    /// several it takes the earliest, which is the quickest to get to.
-    pub fn typical(&self, frames: &[u64], length: usize) -> Option<FrameRange> {
+    /// Cuts `frames` into three parts, where their work and time change the most, or else evenly. A few frames give fewer
+    /// parts, each of at least `fewest`.
+    pub fn parts<'a>(&self, frames: &'a [u64], fewest: usize) -> Vec<&'a [u64]> {
+        const BINS: usize = 20;
+        const FEWEST_BINS: usize = 3;
+        /// What unequal parts cost, against the squared logarithms of the differences within a part.
+        const UNEVENNESS: f64 = 0.002;
+        let cut = |from: usize, to: usize, of: usize| &frames[from * frames.len() / of..to * frames.len() / of];
+        if frames.len() * FEWEST_BINS < BINS * fewest {
+            let count = (frames.len() / fewest).clamp(1, 3);
+            return (0..count).map(|part| cut(part, part + 1, count)).collect();
+        }
+        let logarithms = |bin: usize| self.figures(cut(bin, bin + 1, BINS)).map(|figure| figure.max(1e-3).ln());
+        let bins = Vec::from_iter((0..BINS).map(logarithms));
+        let cost = |part: &[[f64; 2]]| {
+            let spread = |figure: usize| {
+                let mean = part.iter().map(|bin| bin[figure]).sum::<f64>() / part.len() as f64;
+                part.iter().map(|bin| (bin[figure] - mean).powi(2)).sum::<f64>()
+            };
+            spread(0) + spread(1) + UNEVENNESS * part.len().pow(2) as f64
+        };
+        let cuts =
+            (FEWEST_BINS..BINS).flat_map(|a| (a + FEWEST_BINS..=BINS - FEWEST_BINS).map(move |b| [0, a, b, BINS]));
+        let total = |cuts: &[usize; 4]| cuts.windows(2).map(|part| cost(&bins[part[0]..part[1]])).sum::<f64>();
+        let best = cuts.min_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or_default();
+        best.windows(2).map(|part| cut(part[0], part[1], BINS)).collect()
+    }
+
+    /// The median work and recorded time.
+    fn figures(&self, frames: &[u64]) -> [f64; 2] {
+        let weight = median(frames.iter().map(|&frame| self.weight(frame) as f64));
+        [weight, median(frames.iter().map(|&frame| self.recorded_ms(frame)))].map(|figure| figure.unwrap_or(0.0))
+    }
+
+    /// By what share a range's work or time is off that of `frames`. It is the same for all that are typical.
+    pub fn oddness(&self, range: FrameRange, frames: &[u64]) -> f64 {
+        gap(self.figures(&Vec::from_iter(range.iter())), self.figures(frames))
+    }
+
+    /// Up to `length` neighbours among `frames` whose work and recorded time are near the medians of all of them, and none
+    /// of which is to be `avoided`, if that can be had. Of several it takes the most central.
+    pub fn typical(&self, frames: &[u64], length: usize, avoided: &BTreeSet<u64>) -> Option<FrameRange> {
         let runs = || frames.chunk_by(|a, b| a + 1 == *b);
         let length = length.min(runs().map(<[u64]>::len).max()?);
-        let figures = |frames: &[u64]| {
-            let weight = median(frames.iter().map(|&frame| self.weight(frame) as f64))?;
-            Some([weight, median(frames.iter().map(|&frame| self.recorded_ms(frame)))?])
-        };
-        let usual = figures(frames)?;
+        let (usual, centre) = (self.figures(frames), frames[frames.len() / 2]);
         let score = |window: &[u64]| {
             let range = FrameRange { first: window[0], last: window[length - 1] };
-            let gaps = figures(window)?.into_iter().zip(usual).map(|(own, usual)| (own / usual - 1.0).abs());
-            Some((self.is_loading(range), gaps.fold(TYPICAL, f64::max), range))
+            let is_unfit = self.is_loading(range) || avoided.range(range.iter()).next().is_some();
+            (is_unfit, gap(self.figures(window), usual), range.middle().abs_diff(centre), range)
         };
-        let windows = runs().flat_map(|run| run.windows(length)).filter_map(score);
-        windows.min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))).map(|(.., range)| range)
+        let windows = runs().flat_map(|run| run.windows(length)).map(score);
+        windows.min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then(a.2.cmp(&b.2))).map(|(.., range)| range)
     }
 
     /// Every how many frames far more data comes than usual, if that goes on through most of `frames`.
@@ -120,9 +160,23 @@ mod tests {
         let index = game();
         let play = index.frames_of_play();
         assert_eq!((play[0], play.len()), (100, 500));
-        assert_eq!(index.typical(&play, 20), Some(FrameRange { first: 156, last: 175 }));
-        assert_eq!(index.typical(&[7, 9, 10, 12], 20), Some(FrameRange { first: 9, last: 10 }));
-        assert_eq!(Index::default().typical(&Index::default().frames_of_play(), 20), None);
+        let none = BTreeSet::new();
+        assert_eq!(index.typical(&play, 20, &none), Some(FrameRange { first: 341, last: 360 }));
+        assert_eq!(index.typical(&play, 20, &[345].into()), Some(FrameRange { first: 346, last: 365 }));
+        assert_eq!(index.typical(&[7, 9, 10, 12], 20, &none), Some(FrameRange { first: 9, last: 10 }));
+        assert_eq!(Index::default().typical(&Index::default().frames_of_play(), 20, &none), None);
+    }
+
+    #[test]
+    fn the_play_is_cut_where_it_changes_and_evenly_where_it_does_not() {
+        let index = game();
+        let ends = |frames: std::ops::Range<u64>| {
+            Vec::from_iter(index.parts(&Vec::from_iter(frames), 2).iter().map(|part| [part[0], part[part.len() - 1]]))
+        };
+        assert_eq!(ends(0..600), [[0, 89], [90, 449], [450, 599]]);
+        assert_eq!(ends(260..440).iter().map(|[first, last]| last - first + 1).min(), Some(54));
+        assert_eq!(ends(1..6), [[1, 2], [3, 5]]);
+        assert_eq!(ends(1..2), [[1, 1]]);
     }
 
     #[test]

@@ -7,11 +7,8 @@ use crate::player::{Player, PreparedFrames};
 use crate::undo::{Undo, delete, generate};
 use anyhow::Result;
 use driver::{Live, gl};
-use glapi::{Class, DrawKind, Effect, f, gl};
-use reel::{Calls, Value};
-
-/// Enough for one primitive of any common kind.
-const FEWEST_VERTICES: u64 = 4;
+use glapi::{Class, f, gl};
+use reel::Calls;
 
 impl Session {
     /// Plays and finishes a part of a frame, and returns its milliseconds.
@@ -25,25 +22,6 @@ impl Session {
         })?;
         Ok(ms)
     }
-}
-
-/// The same calls, with each draw cut down to its first primitive.
-pub fn without_geometry(calls: &Calls) -> Calls {
-    let mut thin = Calls::default();
-    for call in calls.iter() {
-        let mut values = Vec::from_iter(call.values());
-        if let Effect::Draw(draw) = call.func.effect
-            && draw.kind == DrawKind::Single
-        {
-            for (slot, most) in [(draw.count, FEWEST_VERTICES), (draw.instances, 1)] {
-                if let Some(slot) = slot.map(usize::from) {
-                    values[slot] = Value::Word(call.words[slot].min(most));
-                }
-            }
-        }
-        thin.push(call.func, values);
-    }
-    thin
 }
 
 /// Plays the frames once, and leaves the middle one to `middle`.

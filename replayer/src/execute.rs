@@ -3,7 +3,7 @@
 use crate::arena::Reserve;
 use crate::clock::{cpu_ms, ms, thread_cpu_ms};
 use crate::commands::{CommandBuffer, Event, Frame, Op};
-use crate::contexts::{Binding, Contexts};
+use crate::contexts::Contexts;
 use crate::cursor::Cursor;
 use crate::flight::{Ending, Flight, Landing};
 use crate::heap::ProgramHeap;
@@ -16,7 +16,6 @@ use crate::type_map::TypeMap;
 use crate::watchdog::Track;
 use anyhow::{Context, Result, ensure};
 use driver::BufferRead;
-use glapi::{Effect, Func, f};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
@@ -132,23 +131,6 @@ impl FrameClock {
     }
 }
 
-/// Whether a call works on objects alone, and so does the same in a context that has no surface.
-fn loads_data(func: Func) -> bool {
-    let may_touch_surface = matches!(
-        func.effect,
-        Effect::Draw(_)
-            | Effect::Special
-            | Effect::Rasterize
-            | Effect::Clear
-            | Effect::Invalidate
-            | Effect::Copy
-            | Effect::ReadBack
-            | Effect::Attach
-    );
-    let is_on_framebuffer = func.canonical == f::glBindFramebuffer;
-    !(may_touch_surface || is_on_framebuffer) || matches!(func.canonical, f::glGenerateMipmap | f::glCopyBufferSubData)
-}
-
 impl Session {
     pub fn new(platform: Rc<Platform>) -> Result<Session> {
         // Finding these out takes a context, so it cannot wait until one of the trace's is current.
@@ -251,40 +233,15 @@ impl Session {
         self.execute_ops(request, &request.commands.ops[ops], clock, track)
     }
 
-    /// Makes the calls of another of the program's threads on a side thread, if they only load data and the same
-    /// binding follows them. Returns how many of `ops` that has dealt with.
-    fn visit(&mut self, binding: Binding, request: FrameRequest, ops: &[Op], clock: &mut FrameClock) -> Result<usize> {
-        let (home, events) = (self.contexts.binding(), &request.commands.events);
-        let needs_no_surface = |op: &&Op| match **op {
-            Op::Call { func, .. } => loads_data(func),
-            Op::Event(index) => {
-                matches!(events[index as usize], Event::Sync | Event::Locate { .. } | Event::BindAttribute { .. })
-            }
-            _ => true,
-        };
-        let count = ops.iter().take_while(needs_no_surface).count();
-        let returns = matches!(ops.get(count), Some(&Op::Event(index)) if matches!(events[index as usize], Event::Bind(next) if next == home));
-        let Some(thread) = returns.then(|| self.contexts.side_thread(binding)).transpose()?.flatten() else {
-            return self.contexts.bind(binding).map(|()| 0);
-        };
-        self.contexts.yield_thread();
-        self.contexts.assume(binding);
-        let (track, start) = (Track::ours(), Instant::now());
-        let worked = thread.run(|| {
-            let start = Instant::now();
-            self.execute_ops(request, &ops[..count], clock, track)?;
-            self.contexts.yield_thread();
-            anyhow::Ok(start.elapsed())
-        });
-        self.contexts.assume(home);
-        // The program's threads did not have to take turns.
-        clock.leave_out(start.elapsed().saturating_sub(worked??));
-        Ok(count)
-    }
-
-    fn execute_ops(&mut self, request: FrameRequest, ops: &[Op], clock: &mut FrameClock, track: &Track) -> Result<()> {
+    pub fn execute_ops(
+        &mut self,
+        request: FrameRequest,
+        ops: &[Op],
+        clock: &mut FrameClock,
+        track: &Track,
+    ) -> Result<()> {
         let (FrameRequest { commands, checked, watch, .. }, mut result) = (request, 0);
-        let mut ops = ops.iter();
+        let (mut ops, queues_calls) = (ops.iter(), self.contexts.platform.traits().queues_calls);
         while let Some(op) = ops.next() {
             // SAFETY: compiling made every pointer, and measured every blob. What depends on the driver's
             // state is checked on this run, or was on the last.
@@ -322,8 +279,10 @@ impl Session {
                     }
                     Op::Check(index) if checked => {
                         let check = &commands.checks[index as usize];
-                        clock
-                            .untimed(|| self.check(check))
+                        // A query has a threaded driver make the calls that it has queued, which are the frame's.
+                        let checked =
+                            if queues_calls { self.check(check) } else { clock.untimed(|| self.check(check)) };
+                        checked
                             .with_context(|| format!("call {} ({:?}) cannot be replayed", check.call, check.func))?;
                     }
                     Op::Check(_) if self.mirror.stale_draws.is_empty() => {}

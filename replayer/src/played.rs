@@ -97,3 +97,22 @@ pub struct PlayedFrame {
     /// What schedules have to tell about it, each in a type of its own.
     pub reports: TypeMap,
 }
+/// Everything that can be seen of a frame: the hashes of its picture and of what it read back.
+#[derive(PartialEq, Eq, Debug)]
+pub struct FrameHashes {
+    pub picture: Option<u64>,
+    pub read_backs: Vec<u64>,
+}
+
+impl FrameHashes {
+    pub fn of(played: &PlayedFrame) -> FrameHashes {
+        FrameHashes {
+            picture: played.picture.as_ref().map(|picture| picture.hash()),
+            read_backs: played.read_backs.iter().map(|read_back| read_back.replayed).collect(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.picture.is_none() && self.read_backs.is_empty()
+    }
+}

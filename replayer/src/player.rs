@@ -29,26 +29,6 @@ const PREPARED_BYTES: usize = 4 << 30;
 /// Told what is being done, how many frames of it are done, and of how many.
 pub type Progress = Rc<dyn Fn(&str, u64, u64)>;
 
-/// Everything that can be seen of a frame: the hashes of its picture and of what it read back.
-#[derive(PartialEq, Eq, Debug)]
-pub struct FrameHashes {
-    pub picture: Option<u64>,
-    pub read_backs: Vec<u64>,
-}
-
-impl FrameHashes {
-    pub fn of(played: &PlayedFrame) -> FrameHashes {
-        FrameHashes {
-            picture: played.picture.as_ref().map(|picture| picture.hash()),
-            read_backs: played.read_backs.iter().map(|read_back| read_back.replayed).collect(),
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.picture.is_none() && self.read_backs.is_empty()
-    }
-}
-
 /// Frames that are kept in memory, to be played many times.
 pub struct PreparedFrames {
     frames: Vec<Calls>,
@@ -95,8 +75,6 @@ pub struct Player<'a> {
     pub compares_with_recording: bool,
     /// Whether each frame is finished before the next starts, which gives its latency. Otherwise frames are in flight.
     pub is_serial: bool,
-    /// Whether the program's pictures differ slightly from run to run, so that no hash of them holds.
-    pub is_noisy: bool,
     pub progress: Progress,
     /// A session that has played the frames before the range, and its cursor then.
     session: Option<(Session, Cursor)>,
@@ -159,7 +137,6 @@ impl<'a> Player<'a> {
             platform,
             compares_with_recording: true,
             is_serial: false,
-            is_noisy: false,
             progress,
             session: None,
             rewind: None,
@@ -185,7 +162,7 @@ impl<'a> Player<'a> {
     /// From now on, frames are replayed in new contexts and workers, with raster.
     pub fn start_afresh(&mut self) {
         self.end_session();
-        (self.schedule_state, self.no_raster) = (TypeMap::default(), false);
+        (self.schedule_state, self.no_raster, self.generation) = (TypeMap::default(), false, new_generation());
     }
 
     fn end_session(&mut self) {
@@ -211,11 +188,14 @@ impl<'a> Player<'a> {
 
     /// Checking a call asks the driver, which makes a threaded one wait and so changes the frame's time. On such a
     /// driver, this checks `frames` in a session of its own, without raster, so that they can then be streamed as they are.
-    pub fn rehearse<Frame: Borrow<Calls>>(&mut self, frames: impl Iterator<Item = Result<Frame>>) -> Result<()> {
+    pub fn rehearse<Frames: Iterator<Item = Result<Calls>>>(
+        &mut self,
+        frames: impl FnOnce() -> Result<Frames>,
+    ) -> Result<()> {
         if self.platform.traits().queues_calls {
             let no_raster = std::mem::replace(&mut self.no_raster, true);
             // Frames before a faulty one are still to be played, with their checks.
-            let is_sound = self.stream("checking the calls", frames, Watch::default(), |_| Ok(())).is_ok();
+            let is_sound = self.stream("checking the calls", frames()?, Watch::default(), |_| Ok(())).is_ok();
             self.is_rehearsed =
                 is_sound && self.session.as_ref().is_some_and(|(session, _)| session.mirror.stale_draws.is_empty());
             self.end_session();
@@ -400,7 +380,7 @@ impl<'a> Player<'a> {
         watch: Watch,
         mut each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
-        let (progress, range, checked) = (self.progress.clone(), self.range, !self.is_rehearsed);
+        let (progress, range, checked) = (self.progress.clone(), self.range, !std::mem::take(&mut self.is_rehearsed));
         stream(self.rewind()?, checked, executor, frames, watch, |played| {
             progress(task, played.number + 1 - range.first, range.count().max(played.number + 1 - range.first));
             each(played)
@@ -470,33 +450,30 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    /// What each of `frames` shows.
-    pub fn hashes<Frame: Borrow<Calls>>(
-        &mut self,
-        task: &str,
-        frames: impl Iterator<Item = Result<Frame>>,
-    ) -> Result<Vec<FrameHashes>> {
-        let (mut hashes, watch) = (Vec::new(), if self.platform.draws() { Watch::ALL } else { Watch::default() });
-        self.stream(task, frames, watch, |played| {
-            hashes.push(FrameHashes::of(&played));
-            Ok(())
-        })?;
-        Ok(hashes)
+    /// Whether the frames' next play will have no checks.
+    pub fn has_checked(&self, prepared: &PreparedFrames) -> bool {
+        prepared
+            .compiled
+            .is_some_and(|(generation, runs)| generation == self.generation && runs >= PreparedFrames::CHECKED_RUNS)
     }
 
     pub fn loops_in_place(&self) -> bool {
         self.rewind.is_some()
     }
 
-    /// Takes `calls` as the way back from the range's end to its start, if the range then shows `expected`, its own
-    /// pictures. Fails if the range cannot be played at all.
-    pub fn try_rewind(&mut self, calls: Calls, expected: &[FrameHashes]) -> Result<bool> {
+    /// Takes `calls` as the way back from the range's end to its start, if each of its frames then `is_right`. Fails if
+    /// the range cannot be played at all.
+    pub fn try_rewind(&mut self, calls: Calls, mut is_right: impl FnMut(&PlayedFrame) -> Result<bool>) -> Result<bool> {
         const TASK: &str = "trying the range as a loop";
         if !self.at_end {
-            self.hashes(TASK, self.reel.frames(self.range))?;
+            self.stream(TASK, self.reel.frames(self.range), Watch::LATER_FRAMES, |_| Ok(()))?;
         }
         self.rewind = Some(calls);
-        let holds = self.hashes(TASK, self.reel.frames(self.range)).is_ok_and(|again| again == expected);
+        let (mut holds, watch) = (true, if self.platform.draws() { Watch::ALL } else { Watch::default() });
+        let played = self.stream(TASK, self.reel.frames(self.range), watch, |played| {
+            is_right(&played).map(|is_right| holds &= is_right)
+        });
+        holds &= played.is_ok();
         self.rewind.take_if(|_| !holds);
         Ok(holds)
     }

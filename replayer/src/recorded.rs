@@ -16,6 +16,8 @@ use transform::PictureClass;
 const SAME_DRIVER_STEPS: u32 = 2;
 const OTHER_DRIVER_STEPS: u32 = 10;
 
+const OTHER_CHECKSUM: &str = "its checksum is another";
+
 /// How many of the things that a recording keeps.
 #[derive(Clone, Copy, Default, PartialEq, Debug)]
 pub struct Counts {
@@ -114,6 +116,11 @@ impl<'a> Comparison<'a> {
         Comparison { is_exact: true, steps: self.steps.or(Some(OTHER_DRIVER_STEPS)), ..self }
     }
 
+    /// For a program whose pictures differ slightly from run to run.
+    pub fn without_hashes(self) -> Comparison<'a> {
+        Comparison { is_exact: false, ..self }
+    }
+
     /// Whether this trace's thumbnails can be compared.
     pub fn uses_thumbnails(&self) -> bool {
         self.steps.is_some()
@@ -131,7 +138,7 @@ impl<'a> Comparison<'a> {
             match (matches, small) {
                 (Some(true), _) => self.agreed.checksums += 1,
                 (_, Some(Some(how))) => found = Some(how),
-                (Some(false), _) if self.is_exact => found = Some("its checksum is another".to_owned()),
+                (Some(false), _) if self.is_exact => found = Some(OTHER_CHECKSUM.to_owned()),
                 (_, Some(None)) => self.agreed.thumbnails += 1,
                 (_, None) => {}
             }
@@ -146,6 +153,11 @@ impl<'a> Comparison<'a> {
         }
         self.differing.extend(found.map(|how| (played.number, how)));
         Ok(())
+    }
+
+    /// Whether frames differ, and none so much that a thumbnail shows it.
+    pub fn only_hashes_differ(&self) -> bool {
+        !self.differing.is_empty() && self.differing.values().all(|how| how == OTHER_CHECKSUM)
     }
 
     pub fn has_seen_a_picture(&self) -> bool {

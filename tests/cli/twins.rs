@@ -60,7 +60,7 @@ fn twins_are_paired_with_their_passes_and_too_few_rounds_confirm_nothing() {
     let finished = Sandbox::new().glreel("twins thrash --rounds 1").ok();
     assert_eq!(
         finished.out.lines().filter(|line| line.trim().starts_with("sort-state")).count(),
-        3,
+        1,
         "{}",
         finished.out
     );

@@ -20,6 +20,8 @@ mod twin;
 mod uniforms;
 mod world;
 
+use std::time::Instant;
+
 use anyhow::{Context, Result};
 
 use pbuffer::Pbuffer;
@@ -32,7 +34,7 @@ type DrawFrame<'gl> = Box<dyn FnMut(u32) -> Result<()> + 'gl>;
 pub struct Scene {
     pub name: &'static str,
     pub about: &'static str,
-    /// The optimisations that it can make in its own source, as lists for [`run`] and for `-t`.
+    /// The optimisations that it can make in its own source, as lists for a [`Run`] and for `-t`.
     pub twins: &'static [&'static str],
     load: fn(&Pbuffer, Twin) -> Result<DrawFrame<'_>>,
 }
@@ -55,31 +57,56 @@ pub fn find(name: &str) -> Result<&'static Scene> {
     })
 }
 
-/// Draws the first `frames` frames of a scene into a 640×480 pbuffer, with `eglSwapBuffers` after each.
-/// `twin` lists the optimisations to make, and is empty for the scene as written.
-pub fn run(name: &str, twin: &str, frames: u32) -> Result<()> {
-    play(name, twin, frames, |_| {})
+/// A scene as it is to be run.
+pub struct Run<'a> {
+    pub name: &'a str,
+    /// The optimisations to make; empty for the scene as written.
+    pub twin: &'a str,
+    pub frames: u32,
+    /// An index among EGL's devices.
+    pub device: Option<usize>,
 }
 
-/// The same, with each frame finished. Returns their milliseconds.
-pub fn time(name: &str, twin: &str, frames: u32) -> Result<Vec<f64>> {
-    let mut ends = Vec::new();
-    play(name, twin, frames + 1, |pbuffer| {
-        pbuffer.finish();
-        ends.push(std::time::Instant::now());
-    })?;
-    Ok(ends.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64() * 1e3).collect())
-}
-
-fn play(name: &str, twin: &str, frames: u32, mut after_frame: impl FnMut(&Pbuffer)) -> Result<()> {
-    let scene = find(name)?;
-    let (twin, pbuffer) = (Twin::of(scene, twin)?, Pbuffer::open()?);
-    let mut draw = (scene.load)(&pbuffer, twin).with_context(|| format!("cannot load the scene {name}"))?;
-    for frame in 0..frames {
-        draw(frame).and_then(|()| pbuffer.swap()).with_context(|| format!("cannot draw frame {frame} of {name}"))?;
-        after_frame(&pbuffer);
+impl Run<'_> {
+    /// Lends the loaded scene to `work`, with a function that draws a frame and swaps.
+    fn with_scene(&self, is_timed: bool, work: impl FnOnce(&Pbuffer, DrawFrame) -> Result<()>) -> Result<()> {
+        let (scene, name) = (find(self.name)?, self.name);
+        let (twin, pbuffer) = (Twin { is_timed, ..Twin::of(scene, self.twin)? }, Pbuffer::open(self.device)?);
+        let mut draw = (scene.load)(&pbuffer, twin).with_context(|| format!("cannot load the scene {name}"))?;
+        let show = |frame| {
+            draw(frame).and_then(|()| pbuffer.swap()).with_context(|| format!("cannot draw frame {frame} of {name}"))
+        };
+        work(&pbuffer, Box::new(show))
     }
-    Ok(())
+
+    /// Draws the frames into a 640×480 pbuffer, with `eglSwapBuffers` after each.
+    pub fn play(&self) -> Result<()> {
+        self.with_scene(false, |_, show| (0..self.frames).try_for_each(show))
+    }
+
+    /// Draws them once for each of the `laps`, and reports the milliseconds from each frame to the next. As in a game,
+    /// a frame is waited for once the next has been submitted, unless `is_serial`.
+    pub fn time(
+        &self,
+        is_serial: bool,
+        laps: impl Iterator,
+        mut report: impl FnMut(Vec<f32>) -> Result<()>,
+    ) -> Result<()> {
+        self.with_scene(true, |pbuffer, mut show| {
+            for _ in laps {
+                let (mut ms, mut in_flight) = (Vec::new(), None);
+                for frame in 0..self.frames {
+                    let (start, fence) = (Instant::now(), show(frame).and_then(|()| pbuffer.fence())?);
+                    let due = if is_serial { Some(fence) } else { in_flight.replace(fence) };
+                    due.into_iter().for_each(|fence| pbuffer.wait_for(fence));
+                    ms.push(start.elapsed().as_secs_f32() * 1e3);
+                }
+                in_flight.into_iter().for_each(|fence| pbuffer.wait_for(fence));
+                report(ms)?;
+            }
+            Ok(())
+        })
+    }
 }
 
 #[cfg(test)]
@@ -98,7 +125,7 @@ mod tests {
     /// The last of `frames`, drawn in a fresh context.
     fn pixels(scene: &Scene, twin: &str, frames: &[u32]) -> Result<Vec<u8>> {
         let _alone = DISPLAY.lock();
-        let pbuffer = Pbuffer::open()?;
+        let pbuffer = Pbuffer::open(None)?;
         let mut draw = (scene.load)(&pbuffer, Twin::of(scene, twin)?)?;
         frames.iter().try_for_each(|&frame| draw(frame))?;
         let mut rgba = vec![0; (WIDTH * HEIGHT * 4) as usize];
@@ -147,7 +174,7 @@ mod tests {
             ("study", "sort-depth:order=up", "no twin"),
             ("study", "Sort-Depth:order=front, sort-depth:order=back", "one order"),
         ] {
-            let error = run(scene, twin, 1).unwrap_err().to_string();
+            let error = Run { name: scene, twin, frames: 1, device: None }.play().unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }
         assert!(pixels(&overdraw::SCENE, "sort-depth", &[]).unwrap_err().to_string().contains("add the twin opaque"));

@@ -42,11 +42,13 @@ fn core() -> ContextAttributesBuilder {
 }
 
 impl Pbuffer {
-    /// Uses the first EGL device that works: a GPU may be listed and yet be closed to this user.
-    pub fn open() -> Result<Self> {
+    /// Uses the EGL device of this index, or else the first that works: a GPU may be listed and yet be closed to this user.
+    pub fn open(index: Option<usize>) -> Result<Self> {
         let first_working = || {
             let mut failure = anyhow!("EGL lists no device");
-            for device in Device::query_devices()? {
+            for (_, device) in
+                Device::query_devices()?.enumerate().filter(|(place, _)| index.is_none_or(|index| index == *place))
+            {
                 match Self::on(&device) {
                     Ok(pbuffer) => return Ok(pbuffer),
                     Err(error) => failure = error,
@@ -99,9 +101,22 @@ impl Pbuffer {
         }))))
     }
 
-    pub fn finish(&self) {
+    /// Marks the end of the calls so far, and sends them off.
+    pub fn fence(&self) -> Result<glow::Fence> {
         // SAFETY: the context is current.
-        unsafe { self.gl.finish() };
+        unsafe {
+            let fence = self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0).map_err(anyhow::Error::msg)?;
+            self.gl.flush();
+            Ok(fence)
+        }
+    }
+
+    pub fn wait_for(&self, fence: glow::Fence) {
+        // SAFETY: the context is current, and the fence is its own.
+        unsafe {
+            while self.gl.client_wait_sync(fence, 0, i32::MAX) == glow::TIMEOUT_EXPIRED {}
+            self.gl.delete_sync(fence);
+        }
     }
 
     /// Shows nothing, but marks the end of a frame for the recorder.

@@ -9,7 +9,7 @@ use bytemuck::cast_slice;
 use glow::HasContext;
 
 use crate::pbuffer::{HEIGHT, Pbuffer, WIDTH};
-use crate::queue::Queue;
+use crate::queue::{Queue, Queued};
 use crate::shape::{Shape, Vertex};
 use crate::twin::Twin;
 use crate::uniforms::{FIRST_INSTANCE_ATTRIBUTE, Locations, Uniforms};
@@ -40,13 +40,20 @@ struct Renderer<'gl> {
     uniforms: Uniforms<'gl>,
 }
 
+/// A frame's draws: each one's batch, and the values of its objects.
+type Draws = Vec<(usize, Vec<f32>)>;
+
 pub fn load(pbuffer: &Pbuffer, mut world: World, twin: Twin) -> Result<DrawFrame<'_>> {
     world.optimise(twin);
     ensure!(!world.blending || twin.sort_depth.is_none(), "blended draws must keep their order: add the twin opaque");
     let mut renderer = Renderer::new(pbuffer, &world, twin)?;
     set_fixed_state(pbuffer, &world)?;
+    let mut known = BTreeMap::new();
     Ok(Box::new(move |frame| {
-        renderer.draw(frame as f32 / FRAMES_A_SECOND);
+        let seconds = frame as f32 / FRAMES_A_SECOND;
+        known.retain(|_, _| twin.is_timed);
+        let draws = known.entry(frame).or_insert_with(|| renderer.draws(seconds));
+        renderer.submit(seconds, draws);
         Ok(())
     }))
 }
@@ -160,7 +167,13 @@ impl<'gl> Renderer<'gl> {
         Ok(Self { gl: pbuffer.gl(), camera: world.camera, queue, batches, programs, uniforms })
     }
 
-    fn draw(&mut self, seconds: f32) {
+    fn draws(&self, seconds: f32) -> Draws {
+        let values = |each: &Queued| self.uniforms.object_values(each.model, each.object.tint);
+        let queued = self.queue.frame(&(self.camera)(seconds), seconds);
+        queued.iter().map(|(no, objects)| (*no, objects.iter().flat_map(values).collect())).collect()
+    }
+
+    fn submit(&mut self, seconds: f32, draws: &Draws) {
         let (gl, uniforms, camera) = (self.gl, &mut self.uniforms, (self.camera)(seconds));
         uniforms.begin_frame(&camera, self.programs.values_mut().map(|(_, locations)| locations));
         // SAFETY: the context is current. A batch's indices are in its vertex array's index buffer, and its buffer of
@@ -168,8 +181,8 @@ impl<'gl> Renderer<'gl> {
         unsafe {
             gl.clear(glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT);
             let mut last: Option<&Batch> = None;
-            for (no, objects) in self.queue.frame(&camera, seconds) {
-                let batch = &self.batches[no];
+            for (no, values) in draws {
+                let batch = &self.batches[*no];
                 let (program, locations) = self.programs.get_mut(&batch.program).expect("each batch made its program");
                 if last.is_none_or(|last| last.program != batch.program) {
                     gl.use_program(Some(*program));
@@ -181,10 +194,8 @@ impl<'gl> Renderer<'gl> {
                     gl.bind_vertex_array(Some(batch.vertex_array));
                 }
                 if let Some(buffer) = batch.streamed {
-                    let values: Vec<_> =
-                        objects.iter().flat_map(|each| uniforms.object_values(each.model, each.object.tint)).collect();
                     gl.bind_buffer(glow::ARRAY_BUFFER, Some(buffer));
-                    gl.buffer_data_u8_slice(glow::ARRAY_BUFFER, cast_slice(&values), glow::STREAM_DRAW);
+                    gl.buffer_data_u8_slice(glow::ARRAY_BUFFER, cast_slice(values), glow::STREAM_DRAW);
                 }
                 let (count, offset) = (batch.indices as i32, 4 * batch.first_index as i32);
                 if let (_, true) = batch.program {
@@ -194,10 +205,10 @@ impl<'gl> Renderer<'gl> {
                         count,
                         glow::UNSIGNED_INT,
                         offset,
-                        objects.len() as i32,
+                        (values.len() / uniforms.object_floats()) as i32,
                     );
                 } else {
-                    uniforms.set_object(objects[0].model, objects[0].object.tint);
+                    uniforms.set_object(values);
                     uniforms.send(locations);
                     gl.draw_elements(glow::TRIANGLES, count, glow::UNSIGNED_INT, offset);
                 }

@@ -23,6 +23,8 @@ pub struct Twin {
     pub sort_state: bool,
     pub split_uniforms: bool,
     pub vertex_cache: bool,
+    /// Whether it times itself. It then works each frame out only once, so that later laps have only GL's side.
+    pub is_timed: bool,
 }
 
 impl Twin {

@@ -174,9 +174,8 @@ impl<'gl> Uniforms<'gl> {
         matrices.chain(tint.to_array()).take(self.object_floats())
     }
 
-    pub fn set_object(&mut self, model: Mat4, tint: Vec4) {
-        let values = self.object_values(model, tint);
-        self.values.iter_mut().zip(values).for_each(|(place, value)| *place = value);
+    pub fn set_object(&mut self, values: &[f32]) {
+        self.values[..values.len()].copy_from_slice(values);
     }
 
     /// Sends each uniform of the program in use, or each whole block, if it has changed.

@@ -2,6 +2,7 @@
 
 mod costs;
 mod files;
+mod frame;
 mod images;
 pub(crate) mod model;
 mod page;
@@ -10,6 +11,7 @@ mod words;
 
 pub use costs::{Costly, Costs, apportion};
 pub use files::PAGE;
+pub use frame::{FrameTime, Serial, Split};
 pub use images::Tiles;
-pub use model::{Advice, Best, Change, FORMAT, Finding, NoHelp, Split, Stutter};
+pub use model::{Advice, Best, Change, FORMAT, Finding, NoHelp, Stretch, Stutter};
 pub use summary::summary;

@@ -3,10 +3,14 @@
 use serde::Serialize;
 
 use super::costs::Costs;
+use super::frame::{FrameTime, Split};
 use super::images::Tiles;
+use crate::in_recording::InRecording;
 use crate::picture::Picture;
-use crate::results::{Compared, Mode, Results, Variant};
-use crate::stats::{self, Interval, Verdict};
+use crate::results::{Compared, Results, Variant};
+use crate::sequential::Answer;
+use crate::shaders::Shader;
+use crate::stats::{Interval, Verdict};
 use crate::{report, text};
 
 pub const FORMAT: u32 = 1;
@@ -17,12 +21,22 @@ pub struct Advice {
     /// Without its folders.
     pub file: String,
     pub program: String,
-    /// What every time here was measured on.
+    /// What the times here were measured on, and the stub device of those for the CPU side, if there was one.
     pub renderer: String,
+    pub cpu_renderer: Option<String>,
+    /// False with `--gpu`, and then the device on which the pictures were compared.
+    pub device_draws: bool,
+    pub proven_on: Option<String>,
+    /// Whether the whole frame can be made faster with the picture kept.
+    pub verdict: Answer,
     pub compared: Compared,
-    /// Those that were measured, as `A-B`, and why those.
+    /// The stretch that findings, costs and pictures are about, as `A-B`, and how the stretches were chosen.
     pub frames: String,
     pub frames_reason: String,
+    /// Every other figure is their weighted mean.
+    pub stretches: Vec<Stretch>,
+    pub frame_ms: FrameTime,
+    pub in_recording: Option<InRecording>,
     pub stutters: Vec<Stutter>,
     pub split_ms: Split,
     pub bottleneck: &'static str,
@@ -37,17 +51,34 @@ pub struct Advice {
     /// What no game could quite get.
     pub ceilings: Vec<Change>,
     pub costs: Option<Costs>,
+    pub shaders: Vec<Shader>,
     pub warnings: Vec<String>,
     pub seconds: f64,
     /// Of every frame of the recording.
     #[serde(skip)]
     pub recorded_ms: Vec<f64>,
-    /// The runs behind the figures.
+    /// Some of the recording's thumbnails, by frame.
+    #[serde(skip)]
+    pub thumbnails: Vec<(u64, Picture)>,
+    /// The runs behind the figures, with a trace for each stretch; and with one whose rounds are their weighted means.
     #[serde(skip)]
     pub results: Results,
+    #[serde(skip)]
+    pub overall: Results,
     /// The middle frame, as recorded.
     #[serde(skip)]
     pub before: Option<Picture>,
+}
+
+impl Advice {
+    /// The game's rate now, and with GL so much faster and `after`'s share of submitting. `None` unless the speedup is
+    /// measurable, the GPU's time is in it, and the replay's time is the game's.
+    pub fn fps(&self, speedup: Option<Interval>, after: FrameTime) -> Option<[f64; 2]> {
+        let holds = self.device_draws && self.in_recording.as_ref().is_none_or(|time| time.is_accounted_for);
+        let speedup = speedup.filter(|&speedup| holds && Verdict::of(speedup) != Verdict::NoChange)?;
+        let frames = [self.frame_ms, after.at(self.frame_ms.interval / speedup.median)];
+        Some(frames.map(|frame| 1e3 / frame.in_game(self.split_ms.game.unwrap_or(0.0))))
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -58,65 +89,22 @@ pub struct Stutter {
     pub cause: String,
 }
 
-/// The parts of a frame's time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Split {
-    /// Outside GL, while it was recorded. `None` if the recording does not tell.
-    pub game: Option<f64>,
-    pub calls: f64,
-    pub geometry: f64,
-    pub pixels: f64,
-    pub uploads: f64,
-    pub presenting: f64,
-}
-
-impl Split {
-    /// `geometry` is what a frame without raster saves by drawing next to no vertices. The GL parts add up to the whole
-    /// frame: where noise makes the measurements overlap, the later part gives way.
-    pub fn new(game: Option<f64>, baseline: &Variant, geometry: f64) -> Split {
-        let figures = |mode| {
-            let timing = baseline.timing(mode)?;
-            Some((stats::frame_ms(&timing.rounds)?.median, timing.load.clone()?))
-        };
-        let [(mut rest, whole), (bare_ms, bare)] = Mode::ALL.map(|mode| figures(mode).unwrap_or_default());
-        let mut take = |ms: f64| {
-            let taken = ms.clamp(0.0, rest);
-            rest -= taken;
-            taken
-        };
-        // With raster, an upload also waits for the pixels before it.
-        let (presenting, uploads) = (take(whole.swap_ms), take(bare.upload_ms));
-        let drawing = (bare_ms - bare.swap_ms - bare.upload_ms).max(0.0);
-        let geometry = take(geometry.min(drawing));
-        let calls = take(drawing - geometry);
-        Split { game, calls, geometry, pixels: rest, uploads, presenting }
-    }
-
-    pub fn named(&self) -> [(&'static str, f64); 6] {
-        [
-            ("the game's own time", self.game.unwrap_or(0.0)),
-            ("GL calls", self.calls),
-            ("geometry", self.geometry),
-            ("pixels", self.pixels),
-            ("uploads", self.uploads),
-            ("presenting", self.presenting),
-        ]
-    }
-
-    pub fn total(&self) -> f64 {
-        self.named().iter().map(|(_, ms)| ms).sum()
-    }
-
-    pub fn largest(&self) -> (&'static str, f64) {
-        self.named().into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
-    }
-
-    /// The game's rate now, and with GL so much faster. `None` unless the speedup is measurable.
-    pub fn fps(&self, speedup: Option<Interval>) -> Option<[f64; 2]> {
-        let speedup = speedup.filter(|&speedup| Verdict::of(speedup) != Verdict::NoChange)?;
-        let game = self.game.unwrap_or(0.0);
-        Some([1.0, speedup.median].map(|speedup| 1e3 / (game + (self.total() - game) / speedup)))
-    }
+/// Some neighbouring frames that were measured.
+#[derive(Default, Serialize)]
+pub struct Stretch {
+    pub first_frame: u64,
+    pub last_frame: u64,
+    /// Its start in the recording.
+    pub seconds: f64,
+    /// The share of the play's frames that it stands for.
+    pub weight: f64,
+    pub frame_ms: f64,
+    pub in_recording: Option<InRecording>,
+    /// Of the best list, here.
+    pub speedup: Option<Interval>,
+    /// Its middle frame.
+    #[serde(skip)]
+    pub picture: Option<Picture>,
 }
 
 /// The winner of the search, as it measured afterwards. Unless that is a gain, it is `none` with a speedup of 1.
@@ -140,7 +128,7 @@ pub struct Change {
     pub title: String,
     /// The list that was measured: this one, after those that it builds on.
     pub transforms: String,
-    /// Beyond those, for the whole frame and without raster.
+    /// Beyond those, for the whole frame and for the CPU side.
     pub whole: Option<Interval>,
     pub cpu: Option<Interval>,
     /// Of the whole frame, with those included.
@@ -192,36 +180,22 @@ pub struct NoHelp {
     pub name: String,
     pub reason: String,
     pub tried: bool,
+    /// For the whole frame: never `faster`.
+    pub verdict: Answer,
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::results::Timing;
-    use crate::smoothness::Load;
-
-    fn baseline(whole: f32, bare: f32) -> Variant {
-        let timing = |ms, upload_ms| {
-            let load = Some(Load { upload_ms, swap_ms: 1.0, ..Load::default() });
-            Some(Timing { rounds: vec![vec![ms]], load, ..Timing::default() })
-        };
-        Variant { whole: timing(whole, 9.0), no_raster: timing(bare, 2.0), ..Variant::default() }
-    }
 
     #[test]
-    fn the_parts_add_up_to_the_frame_even_where_the_measurements_disagree() {
-        let split = Split::new(Some(20.0), &baseline(30.0, 10.0), 3.0);
-        assert_eq!(split.named().map(|(_, ms)| ms), [20.0, 4.0, 3.0, 20.0, 2.0, 1.0]);
-        assert_eq!(
-            Split::new(None, &baseline(9.0, 10.0), 8.0).named().map(|(_, ms)| ms),
-            [0.0, 0.0, 6.0, 0.0, 2.0, 1.0]
-        );
-    }
-
-    #[test]
-    fn the_games_own_time_is_not_sped_up_and_noise_changes_no_rate() {
-        let split = Split { game: Some(20.0), pixels: 30.0, ..Split::default() };
-        assert_eq!(split.fps(Some(Interval { median: 1.5, low: 1.4, high: 1.6 })), Some([20.0, 25.0]));
-        assert_eq!(split.fps(Some(Interval { median: 1.5, low: 0.9, high: 1.6 })), None);
+    fn there_is_no_frame_rate_for_noise_or_for_a_replay_that_is_not_the_games() {
+        let frame_ms = FrameTime { interval: 30.0, submit: 30.0, ..FrameTime::default() };
+        let split_ms = Split { game: Some(20.0), ..Split::default() };
+        let mut advice = Advice { frame_ms, split_ms, device_draws: true, ..Advice::default() };
+        let gain = |low| Some(Interval { median: 1.5, low, high: 1.6 });
+        assert_eq!([advice.fps(gain(1.4), frame_ms), advice.fps(gain(0.9), frame_ms)], [Some([20.0, 25.0]), None]);
+        advice.in_recording = Some(InRecording { is_accounted_for: false, ..InRecording::default() });
+        assert_eq!(advice.fps(gain(1.4), frame_ms), None);
     }
 }

@@ -8,7 +8,7 @@ use image::RgbImage;
 use super::images::{self, GAIN, LARGE, THUMBNAIL};
 use super::{Advice, Change, Costly, Tiles, words};
 use crate::html::{self, element, escape};
-use crate::{charts, page, text};
+use crate::{charts, page, shaders, text};
 
 struct Page<'a> {
     advice: &'a Advice,
@@ -78,13 +78,17 @@ impl Page<'_> {
         let advice = self.advice;
         self.add("h2", "What to change");
         if advice.changes.is_empty() {
-            self.add("p", "No single change that keeps the picture helped.");
+            self.add("p", "No single change that keeps the picture was shown to help.");
         } else {
             self.html += &html::sortable(&words::ranking(&advice.changes), &[]);
+            let cpu = match &advice.cpu_renderer {
+                Some(stub) => format!("the work of the real driver for {stub} on this processor, over a stub device"),
+                None => "the frame without filling pixels".to_owned(),
+            };
             self.add(
                 "p",
-                "Each speedup is that of the change itself, beyond those that it builds on, with its 95% interval. Changes \
-                 overlap, so their speedups do not multiply. The CPU side is the frame without filling pixels.",
+                &format!("Each speedup is that of the change itself, beyond those that it builds on, with its 95% interval. Changes \
+                 overlap, so their speedups do not multiply. The CPU side is {cpu}."),
             );
         }
         for (change, rank) in advice.changes.iter().zip(1..) {
@@ -111,10 +115,35 @@ impl Page<'_> {
         changes.iter().try_for_each(|change| self.change(&format!("{} ({})", change.title, change.name), change))
     }
 
+    /// The measured stretches, among small pictures of the rest of the recording.
+    fn film_strip(&mut self) -> Result<()> {
+        let advice = self.advice;
+        let measured = advice.stretches.iter().filter_map(|stretch| {
+            let caption = format!("{}: {:.0}%", words::stretch(stretch), 100.0 * stretch.weight);
+            Some((stretch.first_frame, stretch.picture.as_ref()?, caption, " class=\"measured\""))
+        });
+        let others = advice.thumbnails.iter().map(|(frame, picture)| (*frame, picture, frame.to_string(), ""));
+        let mut cells = Vec::from_iter(measured.chain(others));
+        cells.sort_by_key(|(frame, ..)| *frame);
+        self.add("h2", "What was measured");
+        self.html += "<div class=\"film\">\n";
+        for (frame, picture, caption, class) in cells {
+            let image = images::tag(&images::fit(&images::whole(picture)?, 2 * THUMBNAIL), &format!("frame {frame}"))?;
+            self.html += &format!("<figure{class}>{image}{}</figure>\n", element("figcaption", &caption));
+        }
+        self.html += "</div>\n";
+        self.html += &html::sortable(&words::stretches(advice), &[]);
+        if advice.stretches.len() > 1 {
+            self.add("p", &format!("Each figure below is the mean over these, by their share of the play. Findings, costs and pictures are from frames {}.", advice.frames));
+        }
+        Ok(())
+    }
+
     fn time(&mut self) -> Result<()> {
         let advice = self.advice;
         self.add("h2", "Where the time goes");
         self.chart("split");
+        self.add("p", &words::overlap(advice));
         self.chart("recording");
         self.add("h3", "The worst stutters");
         match advice.stutters[..] {
@@ -122,6 +151,10 @@ impl Page<'_> {
             _ => self.html += &html::sortable(&words::stutters(advice), &[]),
         }
         self.chart("overdraw");
+        if let Some(grid) = shaders::grid(&advice.shaders) {
+            self.add("h2", "What the compiler made of the shaders");
+            self.html += &html::sortable(&grid, &[]);
+        }
         let Some(costs) = &advice.costs else { return Ok(()) };
         self.add("h2", "What costs the most");
         self.add("p", &costs.check());
@@ -147,6 +180,7 @@ pub fn html(advice: &Advice) -> Result<String> {
         page.html += &format!("<p{}>{}</p>\n", if no == 0 { " class=\"lead\"" } else { "" }, escape(sentence));
     }
     page.html.extend(advice.warnings.iter().map(|text| html::warning(text)).chain(["</section>\n".to_owned()]));
+    page.film_strip()?;
     page.ranking()?;
     page.options(
         "If the picture may change",
@@ -161,8 +195,9 @@ pub fn html(advice: &Advice) -> Result<String> {
     page.html += &page::method();
     page.add(
         "p",
-        "Changes and their combinations were first screened. The figures here are from later runs in new contexts, which \
-         had no say in what was chosen. The game's rate assumes that its own time and GL's follow each other.",
+        "Changes and their combinations were first screened. The figures here are from later rounds, which had no say in \
+         what was chosen, and which went to the changes whose answer was still open. The game's frame is the longer of \
+         two: its own time with that of its GL calls, and the replay's interval.",
     );
     page.html += &html::setting(&advice.results);
     Ok(html::document(&format!("glreel: advice on {} ({})", advice.file, advice.program), &page.html))

@@ -1,6 +1,7 @@
 //! Lays advice out for a terminal.
 
-use super::{Advice, words};
+use super::{Advice, NoHelp, words};
+use crate::sequential::Answer;
 use crate::table::{aligned, paragraph};
 
 /// What `advise` prints. It ends with a line break.
@@ -21,14 +22,17 @@ pub fn summary(advice: &Advice) -> String {
     let mut frames = vec![format!("{bottleneck} {}", words::split(advice)), words::frames(advice)];
     let stutters = advice.stutters.iter().map(|stutter| format!("frame {} ({:.0} ms)", stutter.frame, stutter.ms));
     frames.extend(stutters.reduce(|some, more| format!("{some}, {more}")).map(|all| format!("Worst stutters: {all}.")));
-    for (tried, heading) in [(true, "No help by itself"), (false, "Not tried")] {
-        let names = Vec::from_iter(advice.no_help.iter().filter(|no| no.tried == tried).map(|no| &*no.name));
+    let kinds = [(true, Answer::NoGain, "No help by itself"), (true, Answer::Inconclusive, "Could not tell")];
+    for (tried, verdict, heading) in kinds.into_iter().chain([(false, Answer::Inconclusive, "Not tried")]) {
+        let is_of_kind = |no: &&NoHelp| no.tried == tried && (no.verdict == verdict || !tried);
+        let names = Vec::from_iter(advice.no_help.iter().filter(is_of_kind).map(|no| &*no.name));
         frames.extend(names.first().map(|_| format!("{heading}: {}.", names.join(", "))));
     }
 
     let mut blocks = vec![paragraphs(0, &verdict)];
     blocks.extend(aligned(&grids));
     blocks.push(paragraphs(0, &frames));
+    blocks.push(crate::shaders::lines(&advice.shaders));
     blocks.push(paragraphs(0, &Vec::from_iter(advice.warnings.iter().map(|text| format!("warning: {text}")))));
     Vec::from_iter(blocks.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n") + "\n")).join("\n")
 }

@@ -1,7 +1,8 @@
 //! What is said about advice, before it is laid out for a terminal, a page or a spreadsheet.
 
-use super::{Advice, Change};
+use super::{Advice, Change, FrameTime, Stretch};
 use crate::report::{ABSENT, Grid};
+use crate::sequential::{Answer, Stakes};
 use crate::stats::{Interval, Verdict};
 use crate::{export, text};
 
@@ -17,41 +18,111 @@ fn rate(fps: Option<[f64; 2]>) -> String {
     fps.map_or(ABSENT.to_owned(), |[before, after]| format!("{} → {}", text::count(before), text::count(after)))
 }
 
+/// Why the answer is open.
+fn doubt(advice: &Advice) -> String {
+    let open = || advice.no_help.iter().filter(|no| no.verdict == Answer::Inconclusive);
+    let untried = open().filter(|no| !no.tried).count() as u64;
+    match untried {
+        0 => "the measurements are too noisy to tell a small gain from none. Give it an idle machine, or a larger --budget".to_owned(),
+        _ => format!("{} could not be tried in the time. Give it a larger --budget", text::plural(untried, "change")),
+    }
+}
+
 /// The answer, in a few sentences, of which the first matters most.
 pub fn verdict(advice: &Advice) -> Vec<String> {
     let (split, mut sentences) = (&advice.split_ms, Vec::new());
-    match &advice.best.measured {
-        Some(best) => {
+    let side = if advice.device_draws { "GL's side of the frame" } else { "The driver's work on the CPU" };
+    match (advice.verdict, advice.best.measured.as_ref().or(advice.changes.first())) {
+        (Answer::Faster, Some(best)) => {
             let (speedup, list) = (speedup(best.whole), &best.transforms);
-            sentences.push(format!("GL's side of the frame can be {speedup} as fast, with the picture kept: {list}."));
+            sentences.push(format!("{side} can be {speedup} as fast, with the picture kept: {list}."));
             let subject = if split.game.is_some() { "With its own time, the game" } else { "GL alone" };
-            sentences.push(format!("{subject} would go from {} fps.", rate(best.fps).replace('→', "to")));
+            sentences.extend(
+                best.fps.map(|_| format!("{subject} would go from {} fps.", rate(best.fps).replace('→', "to"))),
+            );
         }
-        None => sentences.push("No list that keeps the picture made the whole frame measurably faster.".to_owned()),
+        (Answer::NoGain, _) => {
+            let percent = 100.0 * (Stakes::WHOLE_FRAME.ruled_out - 1.0);
+            sentences
+                .push(format!("No gain: no change that keeps the picture makes the whole frame {percent:.0}% faster."));
+        }
+        _ => {
+            sentences.push(format!("Could not tell whether a change makes the whole frame faster: {}.", doubt(advice)))
+        }
     }
     sentences.extend(advice.together.as_ref().map(|all| {
-        format!("The CPU side, which leaves out the pixels, can be {} as fast: {}.", speedup(all.cpu), all.transforms)
+        let side = advice
+            .cpu_renderer
+            .as_ref()
+            .map_or("which leaves out the pixels".to_owned(), |stub| format!("with the driver of {}", short(stub)));
+        format!("The CPU side, {side}, can be {} as fast: {}.", speedup(all.cpu), all.transforms)
     }));
     sentences.extend(advice.changes.first().map(|first| {
         let is_faster = first.whole.is_some_and(|whole| Verdict::of(whole) == Verdict::Faster);
         let gain = if is_faster { speedup(first.whole) } else { format!("{} on the CPU side", speedup(first.cpu)) };
         format!("Start with {}, for {gain}. {}", first.name, first.action)
     }));
-    let (bottleneck, ms) = split.largest();
-    let (share, total) = (100.0 * ms / split.total(), text::ms(split.total()));
-    sentences.push(format!("The bottleneck is {bottleneck}: {share:.0}% of a frame of {total} ms."));
+    let ((bottleneck, ms), frame) =
+        (split.bottleneck(&advice.frame_ms), advice.frame_ms.in_game(split.game.unwrap_or(0.0)));
+    let scope = if advice.device_draws { "" } else { "The GPU's time is unknown. " };
+    let place = if advice.device_draws { "The" } else { "On the CPU, the" };
+    sentences.push(format!(
+        "{scope}{place} bottleneck is {bottleneck}: {} ms in a frame of {} ms.",
+        text::ms(ms.min(frame)),
+        text::ms(frame)
+    ));
     sentences
 }
 
+/// A renderer without the versions of its kernel and compiler.
+fn short(renderer: &str) -> String {
+    renderer
+        .split_once(", LLVM")
+        .or(renderer.split_once(", DRM"))
+        .map_or(renderer.to_owned(), |(name, _)| format!("{name})"))
+}
+
+pub fn stretch(stretch: &Stretch) -> String {
+    format!("{}-{} ({:.1} s)", stretch.first_frame, stretch.last_frame, stretch.seconds)
+}
+
 pub fn frames(advice: &Advice) -> String {
-    let Advice { frames, renderer, frames_reason, compared, .. } = advice;
+    let Advice { stretches, renderer, frames_reason, compared, .. } = advice;
+    let frames = Vec::from_iter(stretches.iter().map(stretch)).join(", ");
     let compared = if compared.is_nothing() { String::new() } else { format!(" Their replay was {compared}.") };
-    format!("Frames {frames} were measured on {renderer}: {frames_reason}.{compared}")
+    let time = advice.in_recording.as_ref().filter(|time| time.is_accounted_for);
+    let time = time.map_or(String::new(), |time| format!(" They take {time}."));
+    format!("Frames {frames} were measured on {renderer}: {frames_reason}.{compared}{time}")
 }
 
 pub fn split(advice: &Advice) -> String {
-    let known = advice.split_ms.named().into_iter().skip(usize::from(advice.split_ms.game.is_none()));
-    format!("In ms: {}.", Vec::from_iter(known.map(|(name, ms)| format!("{name} {}", text::ms(ms)))).join(", "))
+    let parts =
+        Vec::from_iter(advice.split_ms.shown().map(|(_, (name, ms))| format!("{name} {}", text::ms(ms)))).join(", ");
+    format!("One after the other, in ms: {parts}. {}", overlap(advice))
+}
+
+pub fn overlap(advice: &Advice) -> String {
+    let FrameTime { interval, cpu, gpu, .. } = advice.frame_ms;
+    let gpu = gpu.map_or("unknown".to_owned(), |gpu| format!("{} ms", text::ms(gpu)));
+    format!(
+        "Replayed frames follow each other every {} ms; submitting one takes {} ms of CPU time, and its GPU time is {gpu}.",
+        text::ms(interval),
+        text::ms(cpu)
+    )
+}
+
+pub fn stretches(advice: &Advice) -> Grid {
+    let row = |each: &Stretch| {
+        let recorded = each.in_recording.as_ref().map_or(ABSENT.to_owned(), |time| text::ms(time.gl_ms));
+        vec![
+            stretch(each),
+            format!("{:.0}", 100.0 * each.weight),
+            text::ms(each.frame_ms),
+            recorded,
+            speedup(each.speedup),
+        ]
+    };
+    Grid::new(&["frames", "#% of play", "#replay ms", "#recorded GL ms", "best list"], advice.stretches.iter().map(row))
 }
 
 pub fn ranking(changes: &[Change]) -> Grid {

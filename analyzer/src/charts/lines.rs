@@ -25,6 +25,7 @@ impl Quantity {
         match self {
             Self::Time(Mode::Whole) => ("Frame time", MS),
             Self::Time(Mode::NoRaster) => ("Frame time, no raster", MS),
+            Self::Time(Mode::Stub) => ("Frame time on the stub device", MS),
             Self::Calls => ("Calls per frame", "GL calls"),
             Self::Draws => ("Draws per frame", "draw calls"),
         }

@@ -47,7 +47,7 @@ pub fn plot(results: &[Results]) -> Result<Vec<Chart>> {
 /// The charts of a report, as HTML by name.
 pub(crate) fn for_advice(advice: &Advice) -> Result<BTreeMap<String, String>> {
     let own = [("split", advice::split(advice)), ("recording", advice::recording(advice))];
-    let mut figures = figures(std::slice::from_ref(&advice.results))?;
+    let mut figures = figures(std::slice::from_ref(&advice.overall))?;
     figures.retain(|(name, _)| ["speedup", "overdraw"].contains(&&**name));
     figures.extend(own.map(|(name, figure)| (name.to_owned(), figure)));
     let inline =

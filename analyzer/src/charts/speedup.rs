@@ -118,7 +118,7 @@ fn caption(speedup: Interval) -> String {
 fn colour(mode: Mode) -> RGBColor {
     match mode {
         Mode::Whole => PALETTE[4],
-        Mode::NoRaster => PALETTE[1],
+        Mode::NoRaster | Mode::Stub => PALETTE[1],
     }
 }
 

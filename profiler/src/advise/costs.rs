@@ -1,7 +1,8 @@
 //! Times the middle frame's draws one by one, and sums them up by program and texture.
 
+use super::budget::Budget;
 use super::findings;
-use super::trials::{BASELINE, Trials};
+use super::trials::{BASELINE, Stretch};
 use crate::benchmark::Benchmark;
 use crate::likeness::in_rgb;
 use analyzer::advice::{Costly, Costs, apportion};
@@ -15,6 +16,8 @@ use std::collections::BTreeMap;
 /// A median takes three, after one that warms up. More follow while they take under this share of the time left.
 const RUNS: std::ops::RangeInclusive<usize> = 4..=10;
 const SHARE: f64 = 0.04;
+/// About what waiting for the driver costs.
+const SECONDS_A_PIECE: f64 = 1e-4;
 const DRAWS: usize = 20;
 const OBJECTS: usize = 10;
 
@@ -51,17 +54,24 @@ fn by(timed: &[(&Item, f64)], key: fn(&Item) -> Option<u32>, name: impl Fn(u32) 
     rows
 }
 
-/// The baseline has just been timed with raster. `frame` is the middle one's number in the recording.
-pub fn measure(trials: &mut Trials, survey: &Survey, frame: u64) -> Result<Costs> {
-    let range = trials.benchmark.player.range;
-    let rounds = trials.variant(BASELINE).timing(Mode::Whole).into_iter().flat_map(|timing| &timing.rounds);
+/// Whether the fewest runs fit into a third of the time left, where a play of the stretch takes so many seconds.
+pub fn is_affordable(survey: &Survey, play: f64, budget: &Budget) -> bool {
+    (*RUNS.start() + 1) as f64 * (2.0 * play + SECONDS_A_PIECE * survey.items.len() as f64) < budget.left() / 3.0
+}
+
+/// The baseline has just been timed with raster.
+pub fn measure(stretch: &mut Stretch, survey: &Survey, budget: &Budget) -> Result<Costs> {
+    let range = stretch.benchmark.player.range;
+    let frame = stretch.offset + range.middle();
+    let rounds =
+        stretch.benchmark.trace.variants[BASELINE].timing(Mode::Whole).into_iter().flat_map(|timing| &timing.rounds);
     let frame_ms = Vec::from_iter(rounds.map(|round| f64::from(round[(range.middle() - range.first) as usize])));
     let frame_ms = median(&frame_ms).context("the frame was not timed")?;
 
     // The draws of one display list cannot be timed apart.
     let pieces = Vec::from_iter(survey.items.chunk_by(|a, b| a.end >= b.end).map(Vec::from_iter));
     let ends = Vec::from_iter(pieces.iter().map(|items| items[0].end));
-    let (Benchmark { player, entries, .. }, budget) = (&mut trials.benchmark, trials.budget);
+    let Benchmark { player, entries, .. } = stretch.bench();
     let (baseline, mut runs, until) = (&entries[BASELINE].prepared, Vec::new(), budget.spent() + SHARE * budget.left());
     while runs.len() < *RUNS.start() || runs.len() < *RUNS.end() && budget.spent() < until {
         (player.progress)("timing each draw", runs.len() as u64, *RUNS.end() as u64);

@@ -1,7 +1,7 @@
 //! Says which draws and calls a change is about, in the program's own names.
 
 use super::imported::is_apitraces;
-use super::trials::{BASELINE, Trial, Trials};
+use super::trials::{BASELINE, Stretch, Trial};
 use analyzer::advice::{Finding, Tiles};
 use analyzer::text::{self, plural};
 use glapi::gl;
@@ -82,11 +82,11 @@ fn of_draws(survey: &Survey, touched: &[&Item], by_mesh: bool) -> Vec<Finding> {
 }
 
 /// The functions whose calls fall the most.
-fn of_calls(trials: &Trials, trial: &Trial) -> Vec<Finding> {
+fn of_calls(stretch: &Stretch, trial: &Trial) -> Vec<Finding> {
     let (mut counts, is_imported) =
-        (BTreeMap::<&str, [u64; 2]>::new(), trials.benchmark.player.reel.header.is_imported());
-    for (side, number) in [BASELINE, trial.number].into_iter().enumerate() {
-        let calls = trials.benchmark.entries[number].prepared.frames().iter().flat_map(|calls| calls.iter());
+        (BTreeMap::<&str, [u64; 2]>::new(), stretch.benchmark.player.reel.header.is_imported());
+    for (side, number) in [BASELINE, trial.question.number].into_iter().enumerate() {
+        let calls = stretch.benchmark.entries[number].prepared.frames().iter().flat_map(|calls| calls.iter());
         calls
             .filter(|call| !(call.func.is_event() || is_imported && is_apitraces(call.func)))
             .for_each(|call| counts.entry(call.func.name).or_default()[side] += 1);
@@ -94,24 +94,24 @@ fn of_calls(trials: &Trials, trial: &Trial) -> Vec<Finding> {
     let mut counts = Vec::from_iter(counts.into_iter().filter(|(_, [before, after])| before > after));
     counts.sort_by_key(|(_, [before, after])| Reverse(before - after));
     let finding = |(name, counts): &(&str, [u64; 2])| {
-        let [before, after] = counts.map(|count| text::count(count as f64 / trials.benchmark.trace.frames() as f64));
+        let [before, after] = counts.map(|count| text::count(count as f64 / stretch.benchmark.trace.frames() as f64));
         Finding { text: format!("calls of {name} fall from {before} to {after} a frame"), ..Finding::default() }
     };
     counts.iter().take(FINDINGS).map(finding).collect()
 }
 
-/// What to do, and where. `survey` is of the middle frame, whose number in the recording is `frame`.
-pub fn describe(trials: &Trials, trial: &Trial, survey: &Survey, frame: u64) -> (String, Vec<Finding>) {
-    let remedy = trial.candidate.remedy;
+/// What to do, and where. `survey` is of the stretch's middle frame.
+pub fn describe(stretch: &Stretch, trial: &Trial, survey: &Survey) -> (String, Vec<Finding>) {
+    let (remedy, frame) = (trial.candidate.remedy, stretch.offset + stretch.benchmark.player.range.middle());
     let draws = || survey.items.iter().filter(|item| item.is_draw);
-    let outcome = trials.outcome(trial);
+    let outcome = stretch.outcome(trial);
     let touched =
         Vec::from_iter(draws().filter(|draw| outcome.is_some_and(|outcome| outcome.touched.contains(&draw.id))));
     match trial.candidate.findings {
         Findings::Calls(fault) => {
             let total: u64 = outcome.iter().flat_map(|outcome| outcome.changed.values()).sum();
-            let count = text::count(total as f64 / trials.benchmark.trace.frames() as f64);
-            (format!("In a frame, {count} {fault}. {remedy}"), of_calls(trials, trial))
+            let count = text::count(total as f64 / stretch.benchmark.trace.frames() as f64);
+            (format!("In a frame, {count} {fault}. {remedy}"), of_calls(stretch, trial))
         }
         about @ (Findings::Materials(fault) | Findings::Meshes(fault)) if !touched.is_empty() => {
             let sentence = format!("In frame {frame}, {} of {} {fault}. {remedy}", touched.len(), draws().count());

@@ -6,120 +6,152 @@ mod confirm;
 mod costs;
 mod findings;
 mod imported;
+mod ranking;
 mod recording;
+mod report;
 mod search;
+mod split;
+mod stretches;
+mod thinning;
 mod trials;
 
 pub use budget::Budget;
 
 use crate::benchmark::Benchmark;
-use crate::options::{ReplayOptions, require_drawing};
-use crate::transforms::Transforms;
+use crate::options::{Devices, ReplayOptions, require_drawing, shader_statistics};
 use analyzer::advice::{Advice, FORMAT};
 use analyzer::doubts;
-use analyzer::results::{Results, Trace};
+use analyzer::results::{Mode, Results};
 use anyhow::Result;
-use confirm::{Finalists, Middle};
-use recording::Choice;
+use confirm::Finalists;
 use reel::{FrameRange, Reel};
+use replayer::watchdog;
 use search::Search;
-use trials::{BASELINE, Trials};
+use std::cell::OnceCell;
+use stretches::{Cut, Plan};
+use trials::{BASELINE, Stretch, Trials};
 
-/// How many stretches of play are tried, in search of one that can be looped.
-const CHOICES: u32 = 3;
+/// How many choices of frames are tried in each part of the play, in search of one that can be looped.
+const CHOICES: usize = 3;
+/// The estimate of the time needed is rough, so it is told from this share of the budget on.
+const TIGHT: f64 = 0.5;
 
-/// Fills in all that takes a replay, and returns the runs behind it. `offset` is the excerpt's start in the recording.
-fn measure(
-    benchmark: Benchmark,
-    offset: u64,
-    budget: &Budget,
-    own_ms: Option<f64>,
-    advice: &mut Advice,
-) -> Result<Trace> {
-    let (excerpt, middle) = (benchmark.player.reel, benchmark.player.range.middle());
-    let (mut trials, mut search) = (Trials::new(benchmark, budget)?, Search::default());
-    let promising = search.screen(&mut trials)?;
-    let [winner, together] = search.combine(&mut trials, &promising)?;
-    let facts = trials.benchmark.baseline.facts.get(&mut trials.benchmark.player, &Transforms::default())?;
-    let survey = optimizer::survey::survey(excerpt, middle, &facts)?;
-    let middle = Middle { survey: &survey, offset, frame: offset + middle };
-    let kept = Finalists { search, promising, winner, together }.confirm(&mut trials, middle, own_ms, advice)?;
-
-    let mut trace = trials.benchmark.count_overdraw(|number| number == BASELINE || Some(number) == winner);
-    let variants = trace.variants.into_iter().enumerate();
-    trace.variants = variants.filter(|(number, _)| kept.contains(number)).map(|(_, variant)| variant).collect();
-    trace.renumber(offset);
-    Ok(trace)
+/// Says so at the start if the budget is too short.
+fn announce(plan: &Plan, budget: &Budget, options: &ReplayOptions) {
+    let [least, all] = plan.needs();
+    if least > TIGHT * budget.seconds() {
+        (options.console.warn)(&format!(
+            "these frames are heavy: the shortest measurement needs about {least:.0} s, which may be over the budget, and \
+             trying every change needs about --budget {all:.0}"
+        ));
+    }
+    let frames = Vec::from_iter(plan.parts.iter().map(|part| part.range.to_string())).join(", ");
+    (options.console.say)(&format!("measuring frames {frames}, for about {:.0} s", budget.seconds().max(least)));
 }
 
-/// `given` are the frames to measure, if the user chose them.
-pub fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget, options: &ReplayOptions) -> Result<Advice> {
-    let (platform, play) = (options.headless(reel)?, reel.index.frames_of_play());
-    let machine = options.driver(reel, &platform)?;
-    require_drawing(&platform, "tell which changes keep the picture")?;
-    let (mut open, mut tries) = (play.clone(), 1);
+/// Cuts a part's frames out into one of `cuts`. Frames that cannot be looped are slow to measure, and their times include
+/// the driver's first-use costs, so those give way to others.
+fn stretch<'a>(
+    (reel, plan, place): (&Reel, &mut Plan, usize),
+    cuts: &'a [OnceCell<Cut>; CHOICES],
+    devices: &Devices,
+    budget: &Budget,
+    options: &ReplayOptions,
+) -> Result<(Stretch<'a>, &'a Cut)> {
+    let mut tries = 0;
     loop {
-        replayer::watchdog::count_frames_from(0);
-        let choice =
-            recording::choose(reel, &play, &open, given, budget, |range| options.player(reel, range, &platform))?;
-        replayer::watchdog::count_frames_from(choice.offset);
-        let player = options.player(&choice.excerpt, choice.range, &platform);
-        let mut benchmark = Benchmark::new(player, "")?;
-        if let Some(whole) = choice.compared.clone().filter(|_| benchmark.trace.compared.is_nothing()) {
+        watchdog::count_frames_from(0);
+        let cut = plan.cut(place, budget, |range| options.player(reel, range, &devices.main))?;
+        let cut = cuts[tries].get_or_init(|| cut);
+        watchdog::count_frames_from(cut.offset);
+        let mut benchmark = Benchmark::new(options.player(&cut.excerpt, cut.range, &devices.main), "")?;
+        if let Some(whole) = cut.compared.clone().filter(|_| benchmark.trace.compared.is_nothing()) {
             benchmark.trace.compared = whole;
         }
-        // Frames that cannot be looped are slow to measure, and their times include the driver's first-use costs.
-        let looks_on = !benchmark.player.loops_in_place() && given.is_none() && tries < CHOICES && budget.is_young();
-        match choice.spares(&open).filter(|_| looks_on) {
-            Some(rest) => (open, tries) = (rest, tries + 1),
-            None => {
-                let (frames, seconds) = (choice.as_recorded(), budget.left());
-                (options.console.say)(&format!("measuring frames {frames}, for up to {seconds:.0} s more"));
-                return advise_on(reel, &play, &choice, benchmark, Results::new(machine), budget);
-            }
+        tries += 1;
+        let looks_on = !benchmark.player.loops_in_place() && !plan.is_fixed && tries < CHOICES && budget.is_young();
+        if !(looks_on && plan.move_on(place)) {
+            return Ok((
+                Stretch {
+                    benchmark: benchmark.with_stub(devices),
+                    offset: cut.offset,
+                    weight: plan.parts[place].weight,
+                },
+                cut,
+            ));
         }
     }
 }
 
-fn advise_on(
-    reel: &Reel,
-    play: &[u64],
-    choice: &Choice,
-    benchmark: Benchmark,
-    results: Results,
-    budget: &Budget,
-) -> Result<Advice> {
-    let frames = choice.as_recorded();
+/// How the CPU side is to be timed. Beside a software renderer, a stub device is the better guide to a GPU's driver.
+fn cpu_mode(reel: &Reel, stretches: &mut [Stretch], devices: &Devices, advice: &mut Advice) -> Mode {
+    let stub = match &devices.stub {
+        _ if devices.timing_stub().is_some() => return Mode::Whole,
+        Some((stub, _)) if devices.is_software => stub,
+        _ => return Mode::NoRaster,
+    };
+    let tried = watchdog::trying("the stub device", || {
+        let (driver, _) = replayer::require(stub, reel)?;
+        stretches.iter_mut().try_for_each(|stretch| stretch.bench().try_stub()).map(|()| driver.renderer)
+    });
+    match tried {
+        Ok(renderer) => advice.cpu_renderer = Some(renderer),
+        Err(cause) => advice.warnings.push(format!("the CPU side was not timed on the stub device: {cause:#}")),
+    }
+    if advice.cpu_renderer.is_some() { Mode::Stub } else { Mode::NoRaster }
+}
+
+/// `given` are the frames to measure, if the user chose them.
+pub fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget, options: &ReplayOptions) -> Result<Advice> {
+    let devices = options.devices(reel)?;
+    let results = Results { complete: true, ..devices.results(reel, options)? };
+    require_drawing(&devices.main, "tell which changes keep the picture")?;
+    let (mut plan, play) = (Plan::new(reel, given, budget)?, reel.index.frames_of_play());
+    announce(&plan, budget, options);
+
+    let cuts = Vec::from_iter(plan.parts.iter().map(|_| [const { OnceCell::new() }; CHOICES]));
+    let cut = |(place, cuts)| stretch((reel, &mut plan, place), cuts, &devices, budget, options);
+    let (mut stretches, cuts): (Vec<_>, Vec<_>) = cuts.iter().enumerate().map(cut).collect::<Result<_>>()?;
     let mut advice = Advice {
         format: FORMAT,
         file: analyzer::names::file(&reel.path),
         program: reel.header.program().to_owned(),
         renderer: results.driver.renderer.clone(),
-        compared: benchmark.trace.compared.clone(),
-        frames: frames.to_string(),
-        frames_reason: choice.reason.clone(),
-        stutters: recording::stutters(reel, play)?,
+        device_draws: results.device_draws,
+        proven_on: results.proven_on.clone(),
+        frames_reason: plan.reason.clone(),
+        stutters: recording::stutters(reel, &play)?,
         recorded_ms: (0..reel.index.frames()).map(|frame| reel.index.recorded_ms(frame)).collect(),
-        results: Results { complete: true, ..results },
+        thumbnails: recording::thumbnails(reel)?,
+        results,
         ..Advice::default()
     };
-    let trace = measure(benchmark, choice.offset, budget, recording::own_ms(reel, play, frames), &mut advice)?;
-    advice.results.traces.push(Trace { file: advice.file.clone(), ..trace });
-    advice.results.summarise();
+    if let Some((stub, stretch)) =
+        devices.timing_stub().zip(stretches.iter().max_by(|a, b| a.weight.total_cmp(&b.weight)))
+    {
+        advice.shaders = shader_statistics(&stretch.benchmark.player, stub)?;
+    }
+
+    let cpu_mode = cpu_mode(reel, &mut stretches, &devices, &mut advice);
+    let (mut trials, mut search) = (Trials::new(stretches, cpu_mode, budget)?, Search::default());
+    let [promising, open] = search.screen(&mut trials)?;
+    let [winner, together] = search.combine(&mut trials, &promising)?;
+    let mut finalists =
+        Finalists { search, promising, open, winner: winner.filter(|&winner| winner != BASELINE), together };
+    let timed = finalists.time(&mut trials)?;
+    report::complete(reel, trials, finalists, &timed, &mut advice)?;
 
     let unchecked = "replaying the whole trace up to these frames would take too long, so they were cut from it without \
                      comparing each of their pictures; give a larger --budget";
     let overrun =
         "even the shortest measurement took longer than the budget; choose fewer --frames, or a larger --budget";
     let own = [
-        (!choice.is_checked, unchecked),
+        (cuts.iter().any(|cut| !cut.is_checked), unchecked),
         (budget.is_overrun(), overrun),
         (reel.header.is_imported(), imported::WARNING),
-    ]
-    .into_iter()
-    .filter(|(applies, _)| *applies);
-    advice.warnings.extend(own.map(|(_, text)| text.to_owned()).chain(recording::capped(reel, play)));
-    advice.warnings.extend(doubts::all(&advice.results));
+    ];
+    let own = own.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned());
+    advice.warnings.extend(own.chain(recording::capped(reel, &play)).chain(doubts::all(&advice.overall)));
     advice.seconds = budget.spent();
     Ok(advice)
 }

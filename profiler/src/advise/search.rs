@@ -1,10 +1,11 @@
 //! Finds the changes and the combination that deserve a proper measurement. No figure from here is reported as a gain.
 
 use super::candidates::{CANDIDATES, Candidate};
-use super::trials::{BASELINE, Trial, Trials, list};
+use super::trials::{BASELINE, Question, Trial, Trials, list};
+use crate::transforms::Transforms;
 use analyzer::advice::NoHelp;
 use analyzer::results::Mode;
-use analyzer::stats::Interval;
+use analyzer::sequential::Answer;
 use analyzer::text;
 use anyhow::Result;
 use optimizer::DEDUP;
@@ -12,11 +13,12 @@ use std::collections::BTreeSet;
 use transform::Section;
 
 /// The plays that the later steps take at the least: for each candidate, and besides.
-const PLAYS_EACH: usize = 11;
-const PLAYS_BESIDES: usize = 60;
-const SCREENING_ROUNDS: std::ops::RangeInclusive<u32> = 2..=12;
-/// Gains under these are not worth a programmer's time, for the whole frame and for the CPU side.
-pub const WORTHWHILE: [f64; 2] = [1.02, 1.05];
+const PLAYS_EACH: usize = 8;
+const PLAYS_BESIDES: usize = 40;
+const SCREENING_ROUNDS: std::ops::RangeInclusive<u32> = 2..=10;
+/// About what the probe takes.
+const PROBE_PLAYS: f64 = 6.0;
+const PROBE_SECONDS_A_DRAW: f64 = 2e-4;
 const MOST_COMBINATIONS: usize = 7;
 /// What each further transform has to add to a combination.
 const PRICE: f64 = 1.006;
@@ -28,83 +30,103 @@ pub struct Search {
     pub no_help: Vec<NoHelp>,
 }
 
-pub fn no_gain([whole, cpu]: [Option<Interval>; 2]) -> String {
-    let describe = |gain: Option<Interval>| gain.map_or("not timed".to_owned(), text::speedup);
-    format!("whole frame {}, CPU side {}", describe(whole), describe(cpu))
+/// What the rounds say of a change that is not recommended.
+pub fn no_help(trials: &Trials, trial: &Trial) -> NoHelp {
+    let describe = |mode| trials.gain(&trial.question, mode).map_or("not timed".to_owned(), text::speedup);
+    let [whole, cpu] = trials.modes().map(describe);
+    let (verdict, words) = match trials.answer(&trial.question, Mode::Whole) {
+        Answer::NoGain => (Answer::NoGain, "no worthwhile gain"),
+        _ => (Answer::Inconclusive, "could not tell"),
+    };
+    let reason = format!("{words}: whole frame {whole}, CPU side {cpu}");
+    NoHelp { name: trial.candidate.name.to_owned(), reason, tried: true, verdict }
 }
 
 impl Search {
-    pub fn reject(&mut self, candidate: &Candidate, reason: String) {
-        self.no_help.push(NoHelp { name: candidate.name.to_owned(), reason, tried: true });
+    fn reject(&mut self, candidate: &Candidate, reason: String, verdict: Answer) {
+        self.no_help.push(NoHelp { name: candidate.name.to_owned(), reason, tried: true, verdict });
     }
 
     pub fn skip(&mut self, candidate: &Candidate, why: &str) {
-        self.no_help.push(NoHelp {
-            name: candidate.name.to_owned(),
-            reason: format!("not tried, {why}"),
-            tried: false,
-        });
+        let (name, reason) = (candidate.name.to_owned(), format!("not tried, {why}"));
+        self.no_help.push(NoHelp { name, reason, tried: false, verdict: Answer::Inconclusive });
     }
 
-    /// Why the candidate's own transform changed nothing. `None` if it changed something.
+    /// Why the candidate's own transform changed nothing. `None` if it changed something in any stretch.
     fn idleness(trials: &Trials, trial: &Trial) -> Option<String> {
-        let proof = trials.benchmark.entries[trial.number].proof.as_ref()?;
-        let (_, reason) = proof.report.idle().into_iter().find(|(name, _)| *name == trial.pass())?;
-        Some(format!("it did nothing: {reason}"))
+        let reasons = trials.stretches.iter().map(|stretch| {
+            let proof = stretch.benchmark.entries[trial.question.number].proof.as_ref()?;
+            proof.report.idle().into_iter().find(|(name, _)| *name == trial.pass()).map(|(_, reason)| reason)
+        });
+        Some(format!("it did nothing: {}", reasons.collect::<Option<Vec<_>>>()?.first()?))
+    }
+
+    /// Whether the time left is enough to prove a list, with the probe that it may need first.
+    fn can_afford(trials: &Trials, transforms: &Transforms, later_plays: usize) -> bool {
+        let lacks_probe = trials.stretches[0].benchmark.baseline.facts.would_probe(transforms);
+        let draws = trials.stretches.iter().flat_map(|stretch| &stretch.benchmark.trace.variants[BASELINE].draws);
+        let probe = PROBE_SECONDS_A_DRAW * f64::from(draws.sum::<u32>()) / trials.play + PROBE_PLAYS;
+        trials.can_afford(later_plays + if lacks_probe { probe as usize } else { 0 })
     }
 
     /// Proves a candidate if `later_plays` fit in the budget besides, and keeps it if it changes anything.
     pub fn enter(&mut self, trials: &mut Trials, candidate: &'static Candidate, later_plays: usize) -> Result<()> {
         let is_dedup = candidate.name == DEDUP.name;
-        if !is_dedup && !trials.can_afford(later_plays) {
-            self.skip(candidate, "for lack of time; give it a larger --budget");
-            return Ok(());
-        }
         let applied = |name: &&str| self.applied.iter().find(|trial| trial.candidate.name == *name);
         let needed = || candidate.needs.iter().filter_map(applied);
         let names = BTreeSet::from_iter(needed().map(|trial| trial.candidate.name).chain([candidate.name]));
         let transforms = list(&names)?;
+        if !Search::can_afford(trials, &transforms, later_plays) {
+            self.skip(candidate, "for lack of time; give it a larger --budget");
+            return Ok(());
+        }
         let brought = applied(&DEDUP.name).filter(|_| !transforms.passes.is_empty());
-        let bases = Vec::from_iter(brought.into_iter().chain(needed()).map(|trial| trial.number).chain([BASELINE]));
+        let bases =
+            Vec::from_iter(brought.into_iter().chain(needed()).map(|trial| trial.question.number).chain([BASELINE]));
         match trials.enter(transforms) {
             Ok(number) => {
-                let trial = Trial { candidate, names, number, bases };
+                let trial = Trial { candidate, names, question: Question { number, bases } };
                 match Search::idleness(trials, &trial) {
-                    Some(reason) => self.reject(candidate, reason),
+                    Some(reason) => self.reject(candidate, reason, Answer::NoGain),
                     None => self.applied.push(trial),
                 }
             }
             // Every pass brings it.
             Err(cause) if is_dedup => return Err(cause),
-            Err(cause) => self.reject(candidate, format!("it failed: {cause:#}")),
+            Err(cause) => self.reject(candidate, format!("it failed: {cause:#}"), Answer::Inconclusive),
         }
         Ok(())
     }
 
-    /// Times each change that keeps the picture. Returns those that look worthwhile, the best first.
-    pub fn screen(&mut self, trials: &mut Trials) -> Result<Vec<usize>> {
+    /// Times each change that keeps the picture. Returns those that look worthwhile and then those whose answer is still
+    /// open, each with the best first.
+    pub fn screen(&mut self, trials: &mut Trials) -> Result<[Vec<usize>; 2]> {
         for candidate in CANDIDATES.iter() {
-            trials.benchmark.baseline.facts.foresee(&list(&[candidate.name].into())?);
+            let transforms = list(&[candidate.name].into())?;
+            trials.stretches.iter_mut().for_each(|stretch| stretch.benchmark.baseline.facts.foresee(&transforms));
         }
         for candidate in CANDIDATES.iter().filter(|candidate| candidate.section == Section::Keeps) {
             self.enter(trials, candidate, PLAYS_EACH * (self.applied.len() + 1) + PLAYS_BESIDES)?;
         }
-        let numbers = BTreeSet::from_iter(self.applied.iter().flat_map(Trial::numbers).chain([BASELINE]));
-        trials.time("trying each change", &numbers, Mode::Whole, 0.22, SCREENING_ROUNDS)?;
-        trials.benchmark.player.suppress_raster();
-        trials.time("trying each change", &numbers, Mode::NoRaster, 0.1, SCREENING_ROUNDS)?;
-        trials.benchmark.player.start_afresh();
-
-        let gains = Vec::from_iter(self.applied.iter().map(|trial| Mode::ALL.map(|mode| trials.gain(trial, mode))));
-        let medians = |no: usize| gains[no].map(|gain| gain.map_or(1.0, |gain| gain.median));
-        let (mut promising, rest): (Vec<_>, Vec<_>) = (0..gains.len())
-            .partition(|&no| medians(no).into_iter().zip(WORTHWHILE).any(|(gain, least)| gain >= least));
-        for no in rest {
-            self.reject(self.applied[no].candidate, format!("no worthwhile gain: {}", no_gain(gains[no])));
+        let questions = Vec::from_iter(self.applied.iter().map(|trial| trial.question.clone()));
+        if !questions.is_empty() {
+            trials.time("trying each change", &questions, Mode::Whole, 0.25, SCREENING_ROUNDS)?;
+            trials.time_cpu_side("trying each change", &questions, 0.08, SCREENING_ROUNDS)?;
         }
-        let promise = |no: usize| medians(no)[0] + medians(no)[1] / 10.0;
-        promising.sort_by(|&a, &b| promise(b).total_cmp(&promise(a)));
-        Ok(promising)
+        if !questions.is_empty() && trials.cpu_mode == Mode::NoRaster {
+            trials.stretches.iter_mut().for_each(|stretch| stretch.benchmark.player.start_afresh());
+        }
+
+        let median = |question, mode| trials.gain(question, mode).map_or(1.0, |gain| gain.median);
+        let gains = Vec::from_iter(questions.iter().map(|question| trials.modes().map(|mode| median(question, mode))));
+        let mut order = Vec::from_iter(0..gains.len());
+        order.sort_by(|&a, &b| (gains[b][0] + gains[b][1] / 10.0).total_cmp(&(gains[a][0] + gains[a][1] / 10.0)));
+        let least = trials.modes().map(|mode| trials.stakes(mode).worthwhile);
+        let (promising, mut rest): (Vec<_>, Vec<_>) =
+            order.into_iter().partition(|&no| gains[no].into_iter().zip(least).any(|(gain, least)| gain >= least));
+        self.no_help.extend(rest.iter().map(|&no| no_help(trials, &self.applied[no])));
+        rest.retain(|&no| trials.answer(&questions[no], Mode::Whole) != Answer::NoGain);
+        Ok([promising, rest])
     }
 
     /// Times combinations of the `promising` changes. Returns the winner's variant, and the one that has them all.
@@ -117,24 +139,27 @@ impl Search {
         let mut lists = vec![union(&mut ranked()), union(&mut ranked().take(1)), union(&mut self.applied.iter())];
         lists.extend((2..promising.len().min(4)).map(|count| union(&mut ranked().take(count))));
         // Others get in each other's way, as the two sorts do.
-        let without = |left_out: &Trial| union(&mut ranked().filter(|trial| trial.number != left_out.number));
+        let without =
+            |left_out: &Trial| union(&mut ranked().filter(|trial| trial.question.number != left_out.question.number));
         lists.extend(ranked().skip(1).chain(ranked().take(1)).map(without));
 
-        let together = promising.first().and_then(|_| trials.enter(list(&lists[0]).ok()?).ok());
-        let mut numbers = BTreeSet::from_iter(together);
+        let together = promising.first().filter(|_| trials.can_afford(PLAYS_BESIDES / 2));
+        let together = together.and_then(|_| trials.enter(list(&lists[0]).ok()?).ok());
+        let mut numbers = BTreeSet::from_iter(together.or(ranked().next().map(|trial| trial.question.number)));
         for names in lists.iter().filter(|names| !names.is_empty()) {
             let plays = 5 * numbers.len() + PLAYS_EACH * promising.len() + PLAYS_BESIDES;
-            if numbers.is_empty() || numbers.len() < MOST_COMBINATIONS && trials.can_afford(plays) {
+            if numbers.len() < MOST_COMBINATIONS && trials.can_afford(plays) {
                 numbers.extend(trials.enter(list(names)?).ok());
             }
         }
         if numbers.len() > 1 {
-            let all = numbers.iter().copied().chain([BASELINE]).collect();
-            trials.time("trying combinations", &all, Mode::Whole, 0.22, SCREENING_ROUNDS)?;
+            let all = Vec::from_iter(numbers.iter().copied().map(Question::against_baseline));
+            trials.time("trying combinations", &all, Mode::Whole, 0.2, SCREENING_ROUNDS)?;
         }
         let price = |number: usize| {
-            let length = trials.variant(number).transforms.split(',').count();
-            trials.ms(number, Mode::Whole).unwrap_or(0.0) * PRICE.powi(length as i32)
+            let length = trials.transforms(number).split(',').count();
+            let gain = trials.gain(&Question::against_baseline(number), Mode::Whole);
+            PRICE.powi(length as i32) / gain.map_or(1.0, |gain| gain.median)
         };
         Ok([numbers.into_iter().min_by(|&a, &b| price(a).total_cmp(&price(b))), together])
     }

@@ -1,18 +1,20 @@
-//! Lists that are entered one by one, and timed in groups within the budget.
+//! Lists that are entered one by one, and timed in groups within the budget. Each is proven and timed on every stretch,
+//! and a round's figure is the stretches' weighted mean.
 
-use super::budget::Budget;
+use super::budget::{Budget, Prices};
 use super::candidates::Candidate;
 use crate::benchmark::Benchmark;
 use crate::likeness::in_rgb;
 use crate::rounds::Rounds;
 use crate::transforms::Transforms;
+use analyzer::advice::FrameTime;
 use analyzer::picture::Picture;
-use analyzer::results::{Mode, Variant};
-use analyzer::stats;
-use analyzer::stats::Interval;
+use analyzer::results::Mode;
+use analyzer::sequential::{Answer, Stakes};
+use analyzer::stats::{self, Interval};
 use anyhow::{Error, Result};
 use optimizer::Outcome;
-use replayer::Watch;
+use replayer::{PreparedFrames, Watch, watchdog};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::time::Instant;
@@ -24,99 +26,62 @@ pub struct Trial {
     pub candidate: &'static Candidate,
     /// The names in its list.
     pub names: BTreeSet<&'static str>,
-    /// Its variant, and those that it builds on.
+    pub question: Question,
+}
+
+/// Is this variant faster than those that it builds on?
+#[derive(Clone)]
+pub struct Question {
     pub number: usize,
     pub bases: Vec<usize>,
 }
 
-impl Trial {
+impl Question {
+    pub fn against_baseline(number: usize) -> Question {
+        Question { number, bases: vec![BASELINE] }
+    }
+
     pub fn numbers(&self) -> impl Iterator<Item = usize> {
         self.bases.iter().copied().chain([self.number])
     }
+}
 
+/// The variants that `questions` are about, and the baseline.
+pub fn involved(questions: &[Question]) -> BTreeSet<usize> {
+    questions.iter().flat_map(Question::numbers).chain([BASELINE]).collect()
+}
+
+impl Trial {
     pub fn pass(&self) -> &str {
         self.candidate.name.split(':').next().unwrap_or_default()
     }
 }
 
-pub struct Trials<'a> {
+pub struct Stretch<'a> {
+    /// A variant has the same number in each stretch's.
     pub benchmark: Benchmark<'a>,
-    pub budget: &'a Budget,
-    /// A machine's speed wanders, so the variant that matters most is played right before or after the baseline.
-    pub beside_baseline: Option<usize>,
-    /// The seconds that playing the baseline once takes.
-    play: f64,
+    /// The excerpt's start in the recording.
+    pub offset: u64,
+    pub weight: f64,
 }
 
-pub fn list(names: &BTreeSet<&str>) -> Result<Transforms> {
-    Vec::from_iter(names.iter().copied()).join(",").parse().map_err(Error::msg)
-}
-
-impl<'a> Trials<'a> {
-    pub fn new(mut benchmark: Benchmark<'a>, budget: &'a Budget) -> Result<Trials<'a>> {
-        let start = Instant::now();
-        benchmark.play_once(BASELINE, None)?;
-        Ok(Trials { benchmark, budget, beside_baseline: None, play: start.elapsed().as_secs_f64() })
-    }
-
-    pub fn can_afford(&self, plays: usize) -> bool {
-        self.budget.left() > plays as f64 * self.play
-    }
-
-    /// The variant's number. A list is proven only once.
-    pub fn enter(&mut self, list: Transforms) -> Result<usize> {
-        let known = self.benchmark.trace.variants.iter().position(|variant| variant.transforms == list.to_string());
-        known.map_or_else(|| self.benchmark.enter(&list.into()), Ok)
-    }
-
-    pub fn variant(&self, number: usize) -> &Variant {
-        &self.benchmark.trace.variants[number]
+impl<'a> Stretch<'a> {
+    /// For work in which a fault is to be reported with the recording's own frame.
+    pub fn bench(&mut self) -> &mut Benchmark<'a> {
+        watchdog::count_frames_from(self.offset);
+        &mut self.benchmark
     }
 
     /// What the candidate's own transform did.
     pub fn outcome(&self, trial: &Trial) -> Option<&Outcome> {
-        let outcomes = &self.benchmark.entries[trial.number].proof.as_ref()?.report.outcomes;
+        let outcomes = &self.benchmark.entries[trial.question.number].proof.as_ref()?.report.outcomes;
         outcomes.iter().find(|(name, _)| *name == trial.pass()).map(|(_, outcome)| outcome)
-    }
-
-    /// Times variants against each other, for as many rounds within `limits` as a `share` of the time left allows.
-    pub fn time(
-        &mut self,
-        task: &str,
-        numbers: &BTreeSet<usize>,
-        mode: Mode,
-        share: f64,
-        limits: RangeInclusive<u32>,
-    ) -> Result<()> {
-        let (benchmark, until) = (&mut self.benchmark, self.budget.spent() + share * self.budget.left());
-        let task = format!("{task}, {}", mode.name());
-        let mut rounds = Rounds::new(task, numbers.iter().copied(), benchmark.player.progress.clone());
-        rounds.neighbours = self.beside_baseline.map(|number| [BASELINE, number]);
-        let seconds = rounds.warm_up(|number| benchmark.play_once(number, None))?;
-        let count = (((until - self.budget.spent()) / seconds) as u32).clamp(*limits.start(), *limits.end());
-        numbers.iter().for_each(|&number| benchmark.reset(number, mode));
-        (0..count).try_for_each(|done| rounds.next(done, count, |number| benchmark.play_once(number, Some(mode))))
-    }
-
-    pub fn ms(&self, number: usize, mode: Mode) -> Option<f64> {
-        Some(stats::frame_ms(&self.variant(number).timing(mode)?.rounds)?.median)
-    }
-
-    /// For two variants that were last timed together.
-    pub fn speedup(&self, before: usize, after: usize, mode: Mode) -> Option<Interval> {
-        stats::speedup(&self.variant(before).timing(mode)?.rounds, &self.variant(after).timing(mode)?.rounds)
-    }
-
-    /// Against the fastest of its bases, so that it gets credit neither for their gains nor for undoing their losses.
-    pub fn gain(&self, trial: &Trial, mode: Mode) -> Option<Interval> {
-        let speedups = trial.bases.iter().filter_map(|&base| self.speedup(base, trial.number, mode));
-        speedups.min_by(|a, b| a.median.total_cmp(&b.median))
     }
 
     /// Of the middle frame.
     pub fn picture(&mut self, number: usize) -> Result<Option<Picture>> {
         let (middle, mut picture) = (self.benchmark.player.range.middle(), None);
-        self.benchmark.with_frames(number, |player, prepared, _| {
+        self.bench().with_frames(number, None, |player, prepared| {
             player.play(prepared, Watch { pictures: true, ..Watch::default() }, |played| {
                 if let Some(played) = played.picture.filter(|_| played.number == middle) {
                     picture = Some(in_rgb(&played));
@@ -125,5 +90,197 @@ impl<'a> Trials<'a> {
             })
         })?;
         Ok(picture)
+    }
+}
+
+pub struct Trials<'a> {
+    pub stretches: Vec<Stretch<'a>>,
+    pub budget: &'a Budget,
+    /// How the CPU side is timed. With `--gpu`, the whole frame is nothing else.
+    pub cpu_mode: Mode,
+    /// A machine's speed wanders, so the variant that matters most is played right before or after the baseline.
+    pub beside_baseline: Option<usize>,
+    /// The seconds that playing the baseline once takes, and about those of entering a list.
+    pub play: f64,
+    pub entry: f64,
+}
+
+pub fn list(names: &BTreeSet<&str>) -> Result<Transforms> {
+    Vec::from_iter(names.iter().copied()).join(",").parse().map_err(Error::msg)
+}
+
+impl<'a> Trials<'a> {
+    pub fn new(stretches: Vec<Stretch<'a>>, cpu_mode: Mode, budget: &'a Budget) -> Result<Trials<'a>> {
+        let rewrite = |stretch: &Stretch| {
+            let player = &stretch.benchmark.player;
+            player.range.iter().map(|frame| Prices(&player.reel.index).rewrite(frame)).sum::<f64>()
+        };
+        let rewrite: f64 = stretches.iter().map(rewrite).sum();
+        let mut trials = Trials { stretches, budget, cpu_mode, beside_baseline: None, play: 0.0, entry: 0.0 };
+        for _ in 0..PreparedFrames::CHECKED_RUNS {
+            let start = Instant::now();
+            trials.each(|benchmark| benchmark.play(BASELINE, Mode::Whole).map(drop))?;
+            trials.play = start.elapsed().as_secs_f64();
+        }
+        trials.entry = 2.0 * (rewrite + trials.play);
+        Ok(trials)
+    }
+
+    pub fn each(&mut self, mut work: impl FnMut(&mut Benchmark<'a>) -> Result<()>) -> Result<()> {
+        self.stretches.iter_mut().try_for_each(|stretch| work(stretch.bench()))
+    }
+
+    /// Whether one more list can be entered, and variants then be played this often.
+    pub fn can_afford(&self, plays: usize) -> bool {
+        self.budget.left() > self.entry + plays as f64 * self.play
+    }
+
+    /// The variant's number. A list is proven only once.
+    pub fn enter(&mut self, list: Transforms) -> Result<usize> {
+        let variants = &self.stretches[0].benchmark.trace.variants;
+        let (known, number) =
+            (variants.iter().position(|variant| variant.transforms == list.to_string()), variants.len());
+        if let Some(known) = known {
+            return Ok(known);
+        }
+        let (case, start) = (list.into(), Instant::now());
+        let entered = self.each(|benchmark| benchmark.enter(&case).map(drop));
+        self.entry = self.entry.midpoint(start.elapsed().as_secs_f64());
+        let does_something = |stretch: &Stretch| stretch.benchmark.trace.variants[number].did_nothing.is_none();
+        let is_timed = entered.is_ok() && self.stretches.iter().any(does_something);
+        for Stretch { benchmark: Benchmark { entries, trace, .. }, .. } in &mut self.stretches {
+            entries.truncate(number + usize::from(entered.is_ok()));
+            trace.variants.truncate(entries.len());
+            // It is timed on all stretches or on none.
+            trace.variants[number..].iter_mut().for_each(|variant| _ = variant.did_nothing.take_if(|_| is_timed));
+        }
+        entered.map(|()| number)
+    }
+
+    pub fn transforms(&self, number: usize) -> &str {
+        &self.stretches[0].benchmark.trace.variants[number].transforms
+    }
+
+    pub fn stakes(&self, mode: Mode) -> Stakes {
+        if mode == Mode::Whole { Stakes::WHOLE_FRAME } else { Stakes::CPU_SIDE }
+    }
+
+    /// Times the variants of `questions` against each other, for as many rounds within `limits` as a `share` of the time
+    /// left allows. A question that is settled gets no more rounds, which leaves them to the others.
+    pub fn time(
+        &mut self,
+        task: &str,
+        questions: &[Question],
+        mode: Mode,
+        share: f64,
+        limits: RangeInclusive<u32>,
+    ) -> Result<()> {
+        let (mut open, until) = (questions.to_vec(), self.budget.spent() + share * self.budget.left());
+        let progress = self.stretches[0].benchmark.player.progress.clone();
+        let mut rounds = Rounds::new(format!("{task}, {}", mode.name()), involved(&open), progress);
+        rounds.neighbours = self.beside_baseline.map(|number| [BASELINE, number]);
+        // Each stretch has a round of its own, so that the plays which are compared lie close together.
+        let mut seconds = self.play * involved(&open).len() as f64;
+        for stretch in &mut self.stretches {
+            let benchmark = stretch.bench();
+            rounds.warm_up(|number| benchmark.warm_up(number, mode))?;
+            involved(&open).into_iter().for_each(|number| benchmark.reset(number, mode));
+        }
+        for done in 0..*limits.end() {
+            let start = self.budget.spent();
+            if done >= *limits.start() && (start + seconds > until || open.is_empty()) {
+                break;
+            }
+            let count = (done + ((until - start) / seconds) as u32).clamp(done + 1, *limits.end());
+            self.each(|benchmark| rounds.next(done, count, |number| benchmark.time_once(number, mode)))?;
+            seconds = self.budget.spent() - start;
+            open.retain(|question| {
+                let [before, after] = self.closest(question, mode);
+                !self.stakes(mode).is_settled(&before, &after)
+            });
+            rounds.retain(|number| involved(&open).contains(number));
+        }
+        Ok(())
+    }
+
+    /// Each has one figure: the weighted mean of the stretches' frame times.
+    pub fn rounds(&self, number: usize, mode: Mode) -> Vec<Vec<f32>> {
+        let of_round = |round: usize| {
+            let part = |stretch: &Stretch| {
+                let rounds = &stretch.benchmark.trace.variants[number].timing(mode)?.rounds;
+                Some(stretch.weight * stats::round_ms(rounds.get(round)?)?)
+            };
+            Some(vec![self.stretches.iter().map(part).sum::<Option<f64>>()? as f32])
+        };
+        (0..).map_while(of_round).collect()
+    }
+
+    pub fn ms(&self, number: usize, mode: Mode) -> Option<f64> {
+        Some(stats::frame_ms(&self.rounds(number, mode))?.median)
+    }
+
+    /// Of a variant's whole frame.
+    pub fn frame_time(&self, number: usize) -> Option<FrameTime> {
+        let mut mean = FrameTime { gpu: Some(0.0), ..FrameTime::default() };
+        for Stretch { benchmark, weight, .. } in &self.stretches {
+            let timing = benchmark.trace.variants[number].whole.as_ref()?;
+            let load = timing.load.as_ref()?;
+            mean.interval += weight * stats::mean(&timing.rounds.concat())?;
+            mean.submit += weight * load.submit_ms?;
+            mean.cpu += weight * load.cpu_ms?;
+            mean.gpu = mean.gpu.zip(load.gpu_ms).map(|(sum, gpu)| sum + weight * gpu);
+        }
+        Some(mean.at(self.ms(number, Mode::Whole)?))
+    }
+
+    /// The rounds of the fastest of its bases and its own, so that a variant gets credit neither for their gains nor for
+    /// undoing their losses. They were last timed together.
+    fn closest(&self, question: &Question, mode: Mode) -> [Vec<Vec<f32>>; 2] {
+        let after = self.rounds(question.number, mode);
+        let ms = |rounds: &Vec<Vec<f32>>| stats::median_speedup(rounds, &after).unwrap_or(f64::MAX);
+        let bases = question.bases.iter().map(|&base| self.rounds(base, mode));
+        [bases.min_by(|a, b| ms(a).total_cmp(&ms(b))).unwrap_or_default(), after]
+    }
+
+    pub fn gain(&self, question: &Question, mode: Mode) -> Option<Interval> {
+        let [before, after] = self.closest(question, mode);
+        stats::speedup(&before, &after)
+    }
+
+    pub fn answer(&self, question: &Question, mode: Mode) -> Answer {
+        let [before, after] = self.closest(question, mode);
+        self.stakes(mode).answer(&before, &after)
+    }
+
+    /// The whole frame, and the CPU side.
+    pub fn modes(&self) -> [Mode; 2] {
+        [Mode::Whole, self.cpu_mode]
+    }
+
+    /// Times the CPU side, unless that is the whole frame. Without a stub, that leaves the replays without raster.
+    pub fn time_cpu_side(
+        &mut self,
+        task: &str,
+        questions: &[Question],
+        share: f64,
+        limits: RangeInclusive<u32>,
+    ) -> Result<()> {
+        if self.cpu_mode == Mode::NoRaster {
+            self.stretches.iter_mut().for_each(|stretch| stretch.benchmark.player.suppress_raster());
+        }
+        if self.cpu_mode == Mode::Whole || questions.is_empty() {
+            Ok(())
+        } else {
+            self.time(task, questions, self.cpu_mode, share, limits)
+        }
+    }
+
+    /// Forgets every round so far.
+    pub fn forget_rounds(&mut self) {
+        let modes = self.modes();
+        for Stretch { benchmark, .. } in &mut self.stretches {
+            (0..benchmark.entries.len())
+                .for_each(|number| modes.into_iter().for_each(|mode| benchmark.reset(number, mode)));
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! The machine's GPUs and software renderers, and opening the one that a trace is to be replayed on.
 
 mod choice;
+mod stub;
+
+pub use stub::Gpu;
 
 use crate::platform::Platform;
 use crate::{settings, srgb, support};
@@ -77,17 +80,28 @@ pub struct Opened {
     /// Whether the user or the trace asked for this device, and it is not merely the first.
     pub was_asked_for: bool,
     pub warning: Option<String>,
+    /// Another device, which is a stub.
+    pub stub: Option<(Device, Rc<Platform>)>,
 }
 
 /// Opens the device that `wanted` names by index or by a part of its name. Otherwise it is the one that the
 /// environment's GPU offload variables ask for, or else the one that `recorded` the trace, or else the first.
 pub fn choose(wanted: Option<&str>, recorded: &[DriverInfo]) -> Result<Opened> {
     let (mut devices, mut platforms): (Vec<_>, Vec<_>) = list()?.into_iter().unzip();
+    let take_stub = |devices: &mut Vec<Device>, platforms: &mut Vec<Rc<Platform>>| {
+        let is_stub = |&place: &usize| stub::is_preloaded() && !devices[place].is_software && !platforms[place].draws();
+        let place = (0..devices.len()).find(is_stub)?;
+        Some((devices.remove(place), platforms.remove(place)))
+    };
+    // A stub that the user has preloaded may be chosen like any other device.
+    let ours = stub::is_loaded().then(|| take_stub(&mut devices, &mut platforms)).flatten();
+    ensure!(!devices.is_empty(), "beside the stub, there is no device that draws ({ADVICE})");
     let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
     let (asked_for, warning) = Wishes { wanted, variable: &variable, recorded }.among(&devices)?;
     let place = asked_for.unwrap_or(0);
     let (device, platform) = (devices.swap_remove(place), platforms.swap_remove(place));
-    Ok(Opened { device, platform, was_asked_for: asked_for.is_some(), warning })
+    let stub = ours.or_else(|| take_stub(&mut devices, &mut platforms));
+    Ok(Opened { device, platform, was_asked_for: asked_for.is_some(), warning, stub })
 }
 
 /// Makes this process look to the driver as the program did. Call it before any device is opened and any thread started.
