@@ -18,12 +18,12 @@ test: ## run the tests, on llvmpipe and Xvfb
 
 # The modules of tests/cli whose results depend most on the driver.
 DRIVER_TESTS = contexts:: drivers:: loops:: replay:: surfaces:: trim:: files::the_sample recorded::a_baseline recorded::on_another \
-	worlds::worlds_with_a_uniform_block lens::parallax
+	worlds::worlds_with_a_uniform_block lens::parallax timing::cpu_and_gpu timing::a_stub
 
 test-drivers: ## run the replay and picture tests on a second Mesa, as llvmpipe and as zink
 	@scripts/packages.sh test
 	for driver in llvmpipe zink; do \
-		scripts/with-mesa.sh $$driver cargo test --workspace --locked --test cli -- $(DRIVER_TESTS) || exit; \
+		scripts/with-mesa.sh $$driver cargo test --workspace --locked --test cli -- --include-ignored $(DRIVER_TESTS) || exit; \
 	done
 
 check: ## all that CI runs: formatting, lints and tests

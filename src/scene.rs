@@ -23,7 +23,13 @@ pub struct Args {
 }
 
 pub fn run(Args { name, frames, twin, device, time, serial }: Args) -> Result<()> {
-    let run = traces::Run { name: &name, twin: &twin, frames, device };
+    let run = traces::Run {
+        name: &name,
+        twin: &twin,
+        frames,
+        device,
+        around_context: |make| replayer::with_instant_gpu(make),
+    };
     let print = |ms: Vec<f32>| Ok(writeln!(stdout(), "{}", serde_json::to_string(&ms)?)?);
     if time { run.time(serial, stdin().lines().map_while(Result::ok), print) } else { run.play() }
 }

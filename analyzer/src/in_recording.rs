@@ -7,6 +7,8 @@ use crate::text;
 /// By how much the two may differ: as a share of the recording's, or in milliseconds.
 const TOLERANCE: f64 = 0.2;
 const SLACK_MS: f64 = 0.2;
+/// The most that the recorder's work slows the driver, as a share of that work's time.
+const DISTURBANCE: f64 = 0.05;
 
 /// Milliseconds a frame, of the same frames on both sides.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,6 +76,9 @@ impl InRecording {
             Some(device) => Some(format!("it was recorded on {device}")),
             None if agrees => None,
             None if replay_ms < gl_ms && was_capped => Some("the game's swaps waited for the display".to_owned()),
+            None if replay_ms < gl_ms && gl_ms - replay_ms < DISTURBANCE * recorder_ms.unwrap_or(0.0) => {
+                Some("the recorder's own copying kept the processor's caches cold".to_owned())
+            }
             None if replay_ms < gl_ms => (had_checksums && !is_serial && is_at_most(gl_ms, replay_ms + cpu_ms))
                 .then(|| "for its checksum, each frame was finished before the next began".to_owned()),
             None if is_serial && !had_checksums && is_at_most(replay_ms, 2.0 * (gl_ms + own_ms)) => {

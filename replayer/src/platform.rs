@@ -3,6 +3,7 @@
 //! Recorded GLX programs are replayed on EGL too. Contexts are made without a configuration, so that any of
 //! them can draw to any surface, and with raw calls, since glutin has no way to ask for that.
 
+use crate::stub_fences::with_instant_gpu;
 use crate::window::Windows;
 use anyhow::{Context as _, Result, bail, ensure};
 use driver::Gl;
@@ -136,7 +137,7 @@ impl Platform {
     /// Headless.
     pub(crate) fn on_device(index: usize, device: &Device) -> Result<Rc<Platform>> {
         // SAFETY: no native display is involved.
-        Ok(Self::new(unsafe { Display::with_device(device, None) }?, None, index))
+        Ok(Self::new(with_instant_gpu(|| unsafe { Display::with_device(device, None) })?, None, index))
     }
 
     /// On the user's X11 or Wayland display. Possible once in a process, on its main thread.
@@ -231,10 +232,10 @@ impl Platform {
         let attributes = self.context_attributes(spec);
         let egl = self.display.egl();
         // SAFETY: the list ends properly, and the handles are this display's.
-        let handle = unsafe {
+        let handle = with_instant_gpu(|| unsafe {
             egl.BindAPI(if spec.es { OPENGL_ES_API } else { OPENGL_API });
             egl.CreateContext(self.raw(), null(), share.map_or(null(), |share| share.handle), attributes.as_ptr())
-        };
+        });
         ensure!(!handle.is_null(), "this driver has no {spec} context ({})", self.error());
         Ok(Context { platform: self.clone(), handle, spec })
     }

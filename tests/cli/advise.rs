@@ -103,8 +103,15 @@ fn names_labels_and_shaders_stay_text_in_every_output() {
 #[test]
 fn a_budget_that_is_too_short_drops_candidates_and_says_so() {
     let sandbox = Sandbox::new();
-    sandbox.glreel("demo --budget 1 -o demo").ok();
+    let printed = sandbox.glreel("demo --budget 1 -o demo").ok();
+    assert!(
+        printed.err.contains("needs about --budget") && printed.out.starts_with("Could not tell"),
+        "{}{}",
+        printed.err,
+        printed.out
+    );
     let advice = results(&sandbox, "demo/advice.json");
+    assert_eq!(advice["verdict"], "inconclusive");
     let is_dropped = |no: &Value| no["name"] == "instance" && no["reason"].as_str().unwrap().contains("--budget");
     assert!(list(&advice, "no_help").iter().any(is_dropped), "{advice}");
     let page = std::fs::read_to_string(sandbox.path("demo/index.html")).unwrap();

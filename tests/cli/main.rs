@@ -27,6 +27,7 @@ mod sandbox;
 mod scenes;
 mod smooth;
 mod surfaces;
+mod timing;
 mod trim;
 mod twins;
 mod worlds;

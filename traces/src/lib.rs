@@ -65,13 +65,17 @@ pub struct Run<'a> {
     pub frames: u32,
     /// An index among EGL's devices.
     pub device: Option<usize>,
+    /// Wraps the making of its context.
+    pub around_context: fn(&mut dyn FnMut()),
 }
 
 impl Run<'_> {
     /// Lends the loaded scene to `work`, with a function that draws a frame and swaps.
     fn with_scene(&self, is_timed: bool, work: impl FnOnce(&Pbuffer, DrawFrame) -> Result<()>) -> Result<()> {
         let (scene, name) = (find(self.name)?, self.name);
-        let (twin, pbuffer) = (Twin { is_timed, ..Twin::of(scene, self.twin)? }, Pbuffer::open(self.device)?);
+        let (twin, mut opened) = (Twin { is_timed, ..Twin::of(scene, self.twin)? }, None);
+        (self.around_context)(&mut || opened = Some(Pbuffer::open(self.device)));
+        let pbuffer = opened.context("no context was made")??;
         let mut draw = (scene.load)(&pbuffer, twin).with_context(|| format!("cannot load the scene {name}"))?;
         let show = |frame| {
             draw(frame).and_then(|()| pbuffer.swap()).with_context(|| format!("cannot draw frame {frame} of {name}"))
@@ -174,7 +178,10 @@ mod tests {
             ("study", "sort-depth:order=up", "no twin"),
             ("study", "Sort-Depth:order=front, sort-depth:order=back", "one order"),
         ] {
-            let error = Run { name: scene, twin, frames: 1, device: None }.play().unwrap_err().to_string();
+            let error = Run { name: scene, twin, frames: 1, device: None, around_context: |make| make() }
+                .play()
+                .unwrap_err()
+                .to_string();
             assert!(error.contains(cause), "{error}");
         }
         assert!(pixels(&overdraw::SCENE, "sort-depth", &[]).unwrap_err().to_string().contains("add the twin opaque"));

@@ -6,7 +6,7 @@ mod stub;
 pub use stub::Gpu;
 
 use crate::platform::Platform;
-use crate::{settings, srgb, support};
+use crate::{settings, srgb, stub_fences, support};
 use anyhow::{Context, Result, ensure};
 use choice::Wishes;
 use glutin::api::egl::device::Device as EglDevice;
@@ -89,7 +89,8 @@ pub struct Opened {
 pub fn choose(wanted: Option<&str>, recorded: &[DriverInfo]) -> Result<Opened> {
     let (mut devices, mut platforms): (Vec<_>, Vec<_>) = list()?.into_iter().unzip();
     let take_stub = |devices: &mut Vec<Device>, platforms: &mut Vec<Rc<Platform>>| {
-        let is_stub = |&place: &usize| stub::is_preloaded() && !devices[place].is_software && !platforms[place].draws();
+        let is_stub =
+            |&place: &usize| stub_fences::is_preloaded() && !devices[place].is_software && !platforms[place].draws();
         let place = (0..devices.len()).find(is_stub)?;
         Some((devices.remove(place), platforms.remove(place)))
     };

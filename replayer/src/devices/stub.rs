@@ -1,6 +1,7 @@
 //! Mesa's stub devices. A preloaded library plays the kernel's part, so the real driver does all of its work on the CPU
 //! and compiles its shaders, and nothing is drawn.
 
+use crate::stub_fences::{is_preloaded, is_stub};
 use anyhow::{Context, Result, bail};
 use std::env;
 use std::ffi::OsString;
@@ -103,18 +104,9 @@ impl Gpu {
     }
 }
 
-fn is_stub(library: &str) -> bool {
-    library.contains("_drm_shim")
-}
-
-/// By [`Gpu::load`].
+/// By [`Gpu::load`], and not by the user.
 pub(super) fn is_loaded() -> bool {
     env::var_os(LOADED).is_some()
-}
-
-/// By that, or by the user.
-pub(super) fn is_preloaded() -> bool {
-    env::var("LD_PRELOAD").is_ok_and(|libraries| is_stub(&libraries))
 }
 
 #[cfg(test)]
