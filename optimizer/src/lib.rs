@@ -36,6 +36,7 @@ pub use outcome::Outcome;
 pub use passes::{COALESCE, DEDUP, PASSES, Pass};
 pub use pipeline::Pipeline;
 pub use print::{Line, print};
+pub use probe::premises::Premises;
 pub use report::Report;
 pub use spill::SpillFile;
 pub use stream::{Optimizer, Spared};

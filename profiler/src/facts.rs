@@ -1,23 +1,45 @@
-//! Probes a range once, for all the transforms that are tried on it.
+//! Probes a range once, and scans the whole play once, for all the transforms that are tried on it.
 
 use crate::transforms::Transforms;
-use anyhow::{Result, ensure};
-use optimizer::Wants;
-use optimizer::probe::Facts;
+use anyhow::{Context, Result, ensure};
+use optimizer::probe::{Facts, scan};
+use optimizer::{Premises, Wants};
 use replayer::{Player, watchdog};
 use std::rc::Rc;
+
+/// Whether a pass among them counts on something to hold over the whole play.
+pub fn has_premise(transforms: &Transforms) -> bool {
+    transforms.passes.wants().has(Wants::PREMISES)
+}
+
+/// Roughly how long [`premises`] takes.
+pub fn premises_seconds(index: &reel::Index) -> f64 {
+    scan::seconds(index)
+}
+
+/// Scans the play of the player's trace, whatever its range is, in a replay of its own.
+pub fn premises(player: &mut Player) -> Result<Rc<Premises>> {
+    let (reel, progress) = (player.reel, player.progress.clone());
+    let Some(range) = scan::range(&reel.index) else { return Ok(Rc::default()) };
+    let progress = move |_: &str, done, of| progress("looking for what moves or fades in other frames", done, of);
+    let premises = Player::new(reel, range, player.platform.clone(), Rc::new(progress))
+        .probe(|driver| watchdog::trying("the scan of the whole play", || scan::run(reel, range, driver)));
+    premises.map(Rc::new).context("cannot tell what moves or fades in the whole trace (`trim` cuts frames out of it)")
+}
 
 #[derive(Default)]
 pub struct FactsCache {
     wants: Wants,
     facts: Option<Rc<Facts>>,
+    premises: Option<Rc<Premises>>,
 }
 
 impl FactsCache {
     /// Has the next probe find what `transforms` need too.
     pub fn foresee(&mut self, transforms: &Transforms) {
         let wants = transforms.passes.wants();
-        self.facts.take_if(|_| wants.has(Wants::PROBE) && !self.wants.has(wants));
+        // The probe is the same with premises and without.
+        self.facts.take_if(|_| wants.has(Wants::PROBE) && !self.wants.and(Wants::PREMISES).has(wants));
         self.wants = self.wants.and(wants);
     }
 
@@ -25,7 +47,12 @@ impl FactsCache {
         transforms.passes.wants().has(Wants::PROBE) && self.facts.is_none()
     }
 
-    /// Probes the player's range, unless all that `transforms` need is known.
+    /// For an excerpt: takes the premises of the trace that it was cut from, in place of a scan of its own.
+    pub fn assume(&mut self, premises: Rc<Premises>) {
+        self.premises = Some(premises);
+    }
+
+    /// Probes the player's range and scans its trace, unless all that `transforms` need is known.
     pub fn get(&mut self, player: &mut Player, transforms: &Transforms) -> Result<Rc<Facts>> {
         self.foresee(transforms);
         if transforms.passes.wants().has(Wants::PROBE) && self.facts.is_none() {
@@ -38,6 +65,13 @@ impl FactsCache {
                 watchdog::trying("the probe", || optimizer::probe::run(reel, range, self.wants, driver))
             })?));
         }
-        Ok(self.facts.clone().unwrap_or_default())
+        if has_premise(transforms) && self.premises.is_none() {
+            self.premises = Some(premises(player)?);
+        }
+        let facts = self.facts.clone().unwrap_or_default();
+        if let Some(premises) = &self.premises {
+            facts.assume(premises.clone());
+        }
+        Ok(facts)
     }
 }

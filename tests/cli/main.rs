@@ -20,6 +20,7 @@ mod overdraw;
 mod parallel;
 mod passes;
 mod plans;
+mod premises;
 mod processes;
 mod recorded;
 mod replay;

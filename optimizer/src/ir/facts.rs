@@ -2,6 +2,7 @@
 
 use super::footprint::Footprint;
 use super::reason::Reason;
+use super::track::{ObjectKey, Track};
 use glam::Mat4;
 use glapi::Slot;
 use glstate::ContextId;
@@ -10,6 +11,16 @@ use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
 pub const UNPROBED: Reason = "draws that were not probed";
+
+/// Digests of what decides a draw's alpha, apart from its uniforms and the contents of its textures. They are the same in
+/// an excerpt as in the trace that it was cut from.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Material {
+    /// Its program, textures and alpha test, with the alpha of the current colour and of the diffuse one.
+    pub id: u64,
+    /// With its mesh in place of the colours, so that it stays the same while an object fades.
+    pub on_mesh: Option<u64>,
+}
 
 /// The probe stores the fields that are skipped in its own way.
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,8 +49,13 @@ pub struct DrawFacts {
     pub ties_with_itself: bool,
     /// In all the probed frames, its material gave fragments, and none with an alpha below 1.
     pub is_solid: bool,
-    /// A digest of what decides its alpha.
-    pub material: u64,
+    /// Somewhere in the play, its material or the draw itself gave a fragment with an alpha below 1.
+    pub is_ever_translucent: bool,
+    pub material: Material,
+    /// Which object it is, if its mesh is known, and how that moved over the play.
+    pub object: Option<ObjectKey>,
+    #[serde(skip)]
+    pub track: Track,
 }
 
 impl DrawFacts {

@@ -12,5 +12,6 @@ pub mod program;
 pub mod reason;
 pub mod region;
 pub mod state;
+pub mod track;
 pub mod verify;
 pub mod wants;

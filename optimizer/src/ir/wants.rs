@@ -19,6 +19,8 @@ impl Wants {
     pub(crate) const PLACEMENT: Wants = Wants(128).and(Wants::PLACE);
     /// What each draw and barrier reads and writes.
     pub(crate) const GRAPH: Wants = Wants(256);
+    /// A scan of the whole play, for a pass that counts on something to be always so.
+    pub const PREMISES: Wants = Wants(512).and(Wants::PROBE);
 
     pub const fn and(self, other: Wants) -> Wants {
         Wants(self.0 | other.0)

@@ -1,5 +1,5 @@
 //! Turns blending off where it does nothing. It goes by material, as a game would: one fragment with an alpha
-//! below 1, in any frame of the range, keeps blending on for every draw with those textures.
+//! below 1, in the range or elsewhere in the play, keeps blending on for every draw with those textures.
 
 use super::pass::{Pass, PassContext};
 use crate::ir::frame::{Draw, Frame};
@@ -11,7 +11,7 @@ use glapi::state::Key;
 use glapi::{f, gl};
 use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::ALPHA, run: opaque };
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::ALPHA.and(Wants::PREMISES), run: opaque };
 
 pub const ENTRY: Entry = Entry {
     name: "opaque",
@@ -45,6 +45,9 @@ fn stop_blending(draw: &mut Draw) -> Result<&'static str, Reason> {
         } else {
             "draws that blend whatever their alpha"
         });
+    }
+    if facts.is_ever_translucent && !blend.does_nothing(false) {
+        return Err("draws that are opaque here, and translucent in other frames");
     }
     draw.state
         .settings

@@ -1,25 +1,26 @@
 //! Bakes the objects that stand still into the world, so that they share the camera's matrices, and joins them.
-//! Shaders stay as they are.
+//! Shaders stay as they are. Objects that move against each other elsewhere in the play are not joined.
 
 use super::order::gather;
 use super::pass::{Pass, PassContext};
-use super::rigid::{Moving, Sighting, World};
+use super::rigid::{Sighting, World};
+use super::sighting::{Sightings, movers, operands};
 use super::{instance, merge};
-use crate::glsl::{Input, Motion, Pose, Reflection, Reflections};
+use crate::glsl::{Motion, Pose, Reflection};
 use crate::ir::digest::digest;
 use crate::ir::frame::{Draw, Frame};
 use crate::ir::mesh::Mesh;
 use crate::ir::reason::Reason;
-use crate::ir::state::{CURRENT_VALUE, floats, slot_key};
+use crate::ir::track::{Track, rigid_groups};
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use glam::{DMat3, DMat4, DVec4, Mat3, Mat4, Vec4};
-use glapi::Slot;
-use rustc_hash::FxHashMap;
+use glam::{DMat3, DMat4, Mat3};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::mem::take;
 use std::rc::Rc;
 use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE, run: pretransform };
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE.and(Wants::PREMISES), run: pretransform };
 
 pub const ENTRY: Entry = Entry {
     name: "pretransform",
@@ -46,86 +47,50 @@ const MOST_COPIED_VERTICES: usize = 64;
 /// A draw, by its frame's place in the window and its origin.
 type DrawId = (usize, usize, u32);
 
-/// The matrices that are searched. Those of normals follow from the modelview.
-fn movers(pose: &Pose) -> impl Iterator<Item = (Slot, Motion, &Input)> {
-    let all = pose.0.iter().flat_map(|(slot, motion, inputs)| inputs.iter().map(|input| (*slot, *motion, input)));
-    all.take(if pose.is_modelview() { 1 } else { usize::MAX })
-}
-
-/// An attribute as its matrix multiplies it, from the mesh or else from the current value.
-fn operands(draw: &Draw, mesh: &Mesh, slot: Slot, motion: Motion) -> Result<Vec<Vec4>, Reason> {
-    let current = || {
-        let value = match slot {
-            Slot::NORMAL => draw.facts().ok()?.matrices.as_ref()?.normal.extend(0.0),
-            _ => floats(draw.state.current.get(slot_key(CURRENT_VALUE, slot))?.call())?.into(),
-        };
-        Some(vec![value; mesh.vertex_count()])
-    };
-    let is_in_mesh = mesh.layout.slots() & slot.bit() != 0;
-    let values = if is_in_mesh { mesh.values(slot) } else { current() }
-        .ok_or("draws whose positions or normals are packed or unknown")?;
-    let operand = |value: Vec4| match motion {
-        Motion::Homogeneous => value,
-        Motion::Point | Motion::CutPoint => value.with_w(1.0),
-        Motion::Direction | Motion::Normal => value.with_w(0.0),
-    };
-    Ok(values.into_iter().map(operand).collect())
-}
-
-type Corners = FxHashMap<(u64, Slot, Motion), Result<[DVec4; 2], Reason>>;
-
-fn sighting(draw: &Draw, reflection: &Reflection, known: &mut Corners) -> Result<Sighting, Reason> {
-    let (_, [mesh]) = draw.meshes()? else { return Err("draws of several meshes") };
-    if draw.facts()?.is_multipass {
-        return Err("draws that are one of several passes over a surface");
-    }
-    let pose = reflection.pose.as_ref().map_err(|reason| *reason)?;
-    let current = |slot: Slot| draw.state.current.get(slot_key(CURRENT_VALUE, slot)).map(|setting| setting.digest);
-    let content = pose.0.iter().fold(mesh.digest, |id, (slot, ..)| digest((id, current(*slot))));
-    let moving = |(slot, motion, input): (Slot, Motion, &Input)| {
-        let value = input.read(draw).ok_or("draws whose matrix is not known")?;
-        let mut matrix = if input.columns == 3 {
-            Mat4::from_mat3(Mat3::from_cols_slice(&value))
-        } else {
-            Mat4::from_cols_slice(&value)
-        };
-        match motion {
-            Motion::Direction => matrix = Mat4::from_mat3(Mat3::from_mat4(matrix)),
-            Motion::CutPoint => matrix = Mat4::from_mat3_translation(Mat3::from_mat4(matrix), matrix.w_axis.truncate()),
-            _ => {}
-        }
-        let corners = known.entry((content, slot, motion)).or_insert_with(|| {
-            let values = operands(draw, mesh, slot, motion)?;
-            Ok([Vec4::min, Vec4::max]
-                .map(|extreme| values.iter().copied().reduce(extreme).unwrap_or_default().as_dvec4()))
-        });
-        Ok(Moving { matrix: matrix.as_dmat4(), corners: (*corners)? })
-    };
-    Ok(Sighting { mesh: content, pose: movers(pose).map(moving).collect::<Result<_, Reason>>()? })
+struct Object {
+    id: DrawId,
+    track: Track,
 }
 
 /// A draw's place, with the camera of its frame.
 struct Still {
-    /// Stand for its world, and for its place in that.
-    ids: [u64; 2],
+    /// Stand for the objects that it may be joined with, and for its place in the world.
+    group: u64,
+    place: u64,
     world: Vec<DMat4>,
     camera: Vec<DMat4>,
 }
 
-fn find_still(frames: &[Frame], reflections: &mut Reflections) -> FxHashMap<DrawId, Result<Still, Reason>> {
-    let (mut verdicts, mut corners) = (FxHashMap::default(), Corners::default());
-    // Programs whose matrices have the same names are taken to have the same camera.
-    let mut kinds = FxHashMap::<u64, Vec<(Vec<DrawId>, Vec<Sighting>)>>::default();
+/// A draw that was found in a world, and its place there.
+type Placed = (Object, usize);
+
+/// The rigid group of each, among those that move alike throughout the play. `None` if nothing moves with it.
+fn groups_over_play(world: &World, placed: &[Placed]) -> Vec<Option<usize>> {
+    let groups = rigid_groups(&Vec::from_iter(placed.iter().map(|(object, _)| &object.track)));
+    let (mut first_places, mut has_several) = (FxHashMap::default(), FxHashSet::default());
+    for ((_, place), &group) in placed.iter().zip(&groups) {
+        let matrices = &world.places[*place].world;
+        if *first_places.entry(group).or_insert(matrices) != matrices {
+            has_several.insert(group);
+        }
+    }
+    groups
+        .into_iter()
+        .map(|group| Some(group).filter(|_| first_places.len() == 1 || has_several.contains(&group)))
+        .collect()
+}
+
+fn find_still(frames: &[Frame], reader: &mut Sightings) -> FxHashMap<DrawId, Result<Still, Reason>> {
+    let mut verdicts = FxHashMap::default();
+    let mut kinds = FxHashMap::<u64, Vec<(Vec<Object>, Vec<Sighting>)>>::default();
     for (index, frame) in frames.iter().enumerate() {
         for (_, draw) in frame.draws() {
             let id = (index, draw.origin, draw.nth);
-            let seen = reflections.of(draw).and_then(|reflection| {
-                let names = reflection.pose.iter().flat_map(movers).map(|(_, motion, input)| (motion, &input.name));
-                let (sighting, kind) = (sighting(draw, &reflection, &mut corners)?, digest(Vec::from_iter(names)));
-                let (ids, sightings) = &mut kinds
+            let seen = reader.of(draw).and_then(|(kind, sighting)| {
+                let (objects, sightings) = &mut kinds
                     .entry(kind)
                     .or_insert_with(|| frames.iter().map(|_| Default::default()).collect())[index];
-                ids.push(id);
+                objects.push(Object { id, track: draw.facts()?.track.clone() });
                 sightings.push(sighting);
                 Err(if frames.len() < 2 {
                     "draws of a single frame, which does not show what moves"
@@ -137,23 +102,34 @@ fn find_still(frames: &[Frame], reflections: &mut Reflections) -> FxHashMap<Draw
         }
     }
     for (kind, seen) in kinds {
-        let (mut ids, mut sightings): (Vec<_>, Vec<_>) = seen.into_iter().unzip();
+        let (mut objects, mut sightings): (Vec<_>, Vec<_>) = seen.into_iter().unzip();
         for round in 0..WORLDS {
-            let (world, mut found) = (World::of(&sightings), 0);
-            for (((camera, places), ids), sightings) in world.frames.iter().zip(&mut ids).zip(&mut sightings) {
-                for (id, place) in ids.iter().zip(places).filter_map(|(id, place)| Some((id, (*place)?))) {
-                    let ids = [digest((kind, round)), digest((kind, round, place))];
-                    verdicts.insert(
-                        *id,
-                        Ok(Still { ids, world: world.places[place].world.clone(), camera: camera.clone() }),
-                    );
-                    found += 1;
+            let (world, mut placed) = (World::of(&sightings), Vec::<Placed>::new());
+            for (((_, places), objects), sightings) in world.frames.iter().zip(&mut objects).zip(&mut sightings) {
+                for ((object, sighting), place) in take(objects).into_iter().zip(take(sightings)).zip(places) {
+                    match place {
+                        Some(place) => placed.push((object, *place)),
+                        None => {
+                            objects.push(object);
+                            sightings.push(sighting);
+                        }
+                    }
                 }
-                let rest = std::mem::take(ids).into_iter().zip(std::mem::take(sightings)).zip(places);
-                (*ids, *sightings) = rest.filter(|(_, place)| place.is_none()).map(|(seen, _)| seen).unzip();
             }
-            if found == 0 {
+            if placed.is_empty() {
                 break;
+            }
+            for (Object { id, .. }, _) in placed.extract_if(.., |(object, _)| object.track.is_lost()) {
+                verdicts.insert(id, Err("draws of a mesh whose copies come and go, and some move in other frames"));
+            }
+            for ((Object { id, .. }, place), group) in placed.iter().zip(groups_over_play(&world, &placed)) {
+                let still = group.map(|group| Still {
+                    group: digest((kind, round, group)),
+                    place: digest((kind, round, place)),
+                    world: world.places[*place].world.clone(),
+                    camera: world.frames[id.0].0.clone(),
+                });
+                verdicts.insert(*id, still.ok_or("draws that stand still here, and move in other frames"));
             }
         }
     }
@@ -191,7 +167,7 @@ fn baked(
 ) -> Result<Draw, Reason> {
     let pose = reflection.pose.as_ref().map_err(|reason| *reason)?;
     let slots = Vec::from_iter(pose.0.iter().map(|(slot, motion, _)| (slot, motion)));
-    let mesh = meshes.entry(digest((still.ids[1], slots))).or_insert_with(|| bake(draw, pose, &still.world)).clone()?;
+    let mesh = meshes.entry(digest((still.place, slots))).or_insert_with(|| bake(draw, pose, &still.world)).clone()?;
     let mut baked = draw.clone();
     baked.share(mesh.mode, vec![mesh]);
     baked.facts.iter_mut().for_each(|facts| facts.placement = None);
@@ -205,8 +181,8 @@ fn baked(
 }
 
 fn pretransform(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Outcome) {
-    let (mut reflections, mut meshes) = (Reflections::default(), FxHashMap::default());
-    let verdicts = find_still(frames, &mut reflections);
+    let (mut reader, mut meshes) = (Sightings::default(), FxHashMap::default());
+    let verdicts = find_still(frames, &mut reader);
     let instance_follows = pass_context.has(&instance::ENTRY);
     for (index, run) in
         frames.iter_mut().enumerate().flat_map(|(index, frame)| frame.runs.iter_mut().map(move |run| (index, run)))
@@ -225,11 +201,11 @@ fn pretransform(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut 
                 if instance_follows && copies[&mesh.digest] > 1 && mesh.vertex_count() > MOST_COPIED_VERTICES {
                     return Err("large meshes that repeat, which are left to instance");
                 }
-                let baked = baked(draw, &*reflections.of(draw)?, still, &mut meshes)?;
-                Ok((digest((still.ids[0], baked.state_digest(), merge::kind(&baked))), baked))
+                let baked = baked(draw, &*reader.reflections.of(draw)?, still, &mut meshes)?;
+                Ok((digest((still.group, baked.state_digest(), merge::kind(&baked))), baked))
             };
             let keys = draws.iter().map(|draw| outcome.unless_left(prepare(draw))).collect();
-            for same in gather(std::mem::take(draws), keys) {
+            for same in gather(take(draws), keys) {
                 // Draws that have one matrix already are for `merge` to join.
                 let gains = same.iter().any(|(draw, _)| draw.state_digest() != same[0].0.state_digest());
                 let mut joined = Vec::new();

@@ -21,6 +21,7 @@ pub struct Moving {
 }
 
 /// A draw. All of one search have the same matrices, the one of the position first.
+#[derive(Clone)]
 pub struct Sighting {
     pub mesh: u64,
     pub pose: Vec<Moving>,
@@ -36,6 +37,8 @@ pub struct Place {
 
 #[derive(Default)]
 pub struct World {
+    /// Within which a sighting is in a place.
+    tolerance: f64,
     pub places: Vec<Place>,
     /// Each mesh's places, by where they put one corner.
     index: FxHashMap<u64, BTreeSet<(i64, usize)>>,
@@ -57,7 +60,7 @@ impl Camera {
         matrices.iter().all(|matrix| matrix.inverse().is_finite()).then_some(Camera(matrices, inverse))
     }
 
-    fn explains(&self, sighting: &Sighting, world: &[DMat4]) -> bool {
+    fn explains(&self, sighting: &Sighting, world: &[DMat4], tolerance: f64) -> bool {
         sighting.pose.iter().zip(&self.0).zip(world).all(|((moving, camera), world)| {
             let [low, high] = moving.corners;
             let error = *camera * *world - moving.matrix;
@@ -65,28 +68,31 @@ impl Camera {
                 moving.corners.iter().map(|corner| (moving.matrix * *corner).truncate().length()).fold(0.0, f64::max);
             // A box's other corners follow from these.
             let corners = [low, high, low.with_x(high.x), low.with_y(high.y), low.with_z(high.z)];
-            corners.iter().all(|corner| (error * *corner).length() <= TOLERANCE * reach)
+            corners.iter().all(|corner| (error * *corner).length() <= tolerance * reach)
         })
     }
 
     /// A number that is nearly the same whenever a mesh is in the same place, and by how much it may differ.
-    fn landmark(&self, sighting: &Sighting) -> (i64, i64) {
+    fn landmark(&self, sighting: &Sighting, tolerance: f64) -> (i64, i64) {
         const STEPS: f64 = 1e9;
         let corner = self.1 * (sighting.pose[0].matrix * sighting.pose[0].corners[1]);
         let slack = 4.0
-            * TOLERANCE
+            * tolerance
             * (corner - self.1.w_axis).truncate().length().min(1e4 * (1.0 + corner.truncate().length()));
         ((corner.dot(DVec4::new(0.72, 0.53, 0.44, 0.0)) * STEPS) as i64, (slack * STEPS) as i64)
     }
 }
 
 impl World {
-    fn find(&self, camera: &Camera, sighting: &Sighting) -> Option<usize> {
+    fn find(&self, camera: &Camera, sighting: &Sighting, tolerance: f64) -> Option<usize> {
         const NEAREST: usize = 4;
-        let (places, (mark, slack)) = (self.index.get(&sighting.mesh)?, camera.landmark(sighting));
+        let (places, (mark, slack)) = (self.index.get(&sighting.mesh)?, camera.landmark(sighting, tolerance));
         let above = places.range((mark, 0)..=(mark.saturating_add(slack), usize::MAX)).take(NEAREST);
         let below = places.range((mark.saturating_sub(slack), 0)..(mark, 0)).rev().take(NEAREST);
-        above.chain(below).map(|(_, place)| *place).find(|&place| camera.explains(sighting, &self.places[place].world))
+        above
+            .chain(below)
+            .map(|(_, place)| *place)
+            .find(|&place| camera.explains(sighting, &self.places[place].world, tolerance))
     }
 
     /// Supposes that a sighting is one of the same mesh's in the last frame, at about the same place in the order.
@@ -118,7 +124,8 @@ impl World {
                 .map(|(moving, world)| moving.matrix * world.inverse());
             let Some(camera) = Camera::new(matrices.collect()) else { continue };
             // Places that have held before count more, so that the camera stays with one group of objects.
-            let found = Vec::from_iter(some(SAMPLE).filter_map(|(sighting, _)| self.find(&camera, sighting)));
+            let found =
+                Vec::from_iter(some(SAMPLE).filter_map(|(sighting, _)| self.find(&camera, sighting, TOLERANCE)));
             let score = found.iter().map(|&place| self.places[place].frames.min(4)).sum();
             if 2 * found.len() > some(SAMPLE).count() {
                 return Some(camera);
@@ -130,7 +137,7 @@ impl World {
 
     fn settle(&mut self, camera: &Camera, sighting: &Sighting) -> Option<usize> {
         let frame = self.frames.len();
-        if let Some(found) = self.find(camera, sighting) {
+        if let Some(found) = self.find(camera, sighting, self.tolerance) {
             let place = &mut self.places[found];
             place.frames += usize::from(std::mem::replace(&mut place.last_frame, frame) != frame);
             return Some(found);
@@ -138,15 +145,24 @@ impl World {
         let world = Vec::from_iter(
             sighting.pose.iter().zip(&camera.0).map(|(moving, camera)| affine(camera.inverse() * moving.matrix)),
         );
-        camera.explains(sighting, &world).then_some(())?;
-        self.index.entry(sighting.mesh).or_default().insert((camera.landmark(sighting).0, self.places.len()));
+        camera.explains(sighting, &world, self.tolerance).then_some(())?;
+        self.index
+            .entry(sighting.mesh)
+            .or_default()
+            .insert((camera.landmark(sighting, self.tolerance).0, self.places.len()));
         self.places.push(Place { world, frames: 1, last_frame: frame });
         Some(self.places.len() - 1)
     }
 
     /// Keeps the places of only the sightings that stand still.
     pub fn of(frames: &[Vec<Sighting>]) -> World {
-        let mut world = World::default();
+        World::within(frames, TOLERANCE)
+    }
+
+    /// The same for another tolerance. The camera is still the one that fits most closely, so that it is not taken
+    /// from an object that moves slowly.
+    pub fn within(frames: &[Vec<Sighting>], tolerance: f64) -> World {
+        let mut world = World { tolerance, ..World::default() };
         for (index, sightings) in frames.iter().enumerate() {
             // The world's own axes are those of some object when it is first seen.
             let any = || {

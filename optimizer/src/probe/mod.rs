@@ -1,22 +1,24 @@
 //! Replays a range draw by draw, and tries things out on each draw before making it.
 
+mod keys;
 mod placement;
+pub(crate) mod premises;
+pub mod scan;
 mod store;
 
 pub use store::Facts;
 
-use crate::glsl::{Input, Place};
 use crate::ir::digest::digest;
 use crate::ir::facts::{DrawFacts, UNPROBED};
 use crate::ir::footprint::Footprint;
 use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Run, Span, Step};
 use crate::ir::mesh::{list_mode, primitive_size};
+use crate::ir::track::Track;
 use crate::ir::wants::Wants;
 use crate::lift::range::Lifting;
 use crate::lower::Lowering;
 use anyhow::Result;
 use glam::Vec4;
-use glapi::state::Key;
 use glapi::{Effect, Slot, f, gl};
 use glstate::live::{Driver, Matrices, Trial};
 use reel::{Calls, FrameRange, Reel};
@@ -33,18 +35,6 @@ struct Probe<'a> {
     wants: Wants,
     lowering: Lowering,
     facts: Facts,
-}
-
-/// What decides a draw's alpha, apart from its geometry and its uniforms.
-fn material(draw: &Draw) -> u64 {
-    let counts = |key: Key| {
-        key.family == f::glBindTexture
-            || key.family == f::glEnable && (key.unit.is_some() || key.which[0] == gl::ALPHA_TEST)
-    };
-    let diffuse = Place::Material(Key::new(f::glMaterialf, gl::FRONT, gl::DIFFUSE), [""; 3]);
-    let alpha =
-        |place| Input { name: String::new(), columns: 1, rows: 4, place }.read(draw).map(|color| color[3].to_bits());
-    digest((draw.state.selectors.program, draw.state.settings.digest(counts), [Place::Color, diffuse].map(alpha)))
 }
 
 /// The mode of the points, lines or triangles that a draw comes to.
@@ -124,15 +114,15 @@ impl Probe<'_> {
         self.driver.capture(&calls, mode)
     }
 
-    /// Makes the draw. Returns its facts so far, and the counts to come: what ties and what passes.
-    fn examine(&mut self, frame: &Frame, run: &Run, draw: &Draw) -> Result<(DrawFacts, [Option<usize>; 2])> {
+    /// The facts that the driver can simply be asked for.
+    fn describe(&mut self, frame: &Frame, run: &Run, draw: &Draw) -> Result<DrawFacts> {
         self.stage(frame, run, draw)?;
         let (setup, fixed) = (self.driver.setup()?, self.driver.fixed_vertex()?);
         if let Some(program) = draw.program.as_ref().filter(|program| !self.facts.interfaces.contains_key(&program.id))
         {
             self.facts.interfaces.insert(program.id, Rc::new(self.driver.interface()?));
         }
-        let mut facts = DrawFacts {
+        Ok(DrawFacts {
             context: run.context,
             setup,
             matrices: self.driver.matrices()?.map(Rc::new),
@@ -146,24 +136,39 @@ impl Probe<'_> {
             is_multipass: false,
             ties_with_itself: false,
             is_solid: false,
-            material: material(draw),
-        };
+            is_ever_translucent: false,
+            material: keys::material(draw),
+            object: None,
+            track: Track::default(),
+        })
+    }
+
+    /// Adds where it lands.
+    fn locate(&mut self, frame: &Frame, run: &Run, draw: &Draw, facts: &mut DrawFacts) -> Result<()> {
         let wants = self.wants;
         if let Some(mode) = primitives(draw).filter(|_| wants.has(Wants::PLACE))
-            && let Some(corners) = self.corners(frame, run, draw, &facts, mode)?
+            && let Some(corners) = self.corners(frame, run, draw, facts, mode)?
         {
-            facts.footprint = Footprint::of(&corners, primitive_size(mode).unwrap_or(1), &setup);
+            facts.footprint = Footprint::of(&corners, primitive_size(mode).unwrap_or(1), &facts.setup);
             if let (Ok((_, [mesh])), true) = (draw.meshes(), wants.has(Wants::PLACEMENT) && facts.fixed.is_none()) {
                 facts.placement = placement::placement(mesh, &corners);
             }
         }
+        Ok(())
+    }
+
+    /// Makes the draw. Returns its facts so far, and the counts to come: what ties and what passes.
+    fn examine(&mut self, frame: &Frame, run: &Run, draw: &Draw) -> Result<(DrawFacts, [Option<usize>; 2])> {
+        let mut facts = self.describe(frame, run, draw)?;
+        self.locate(frame, run, draw, &mut facts)?;
+        let (wants, setup) = (self.wants, facts.setup);
         let (is_in_view, rectangle) = (!facts.footprint.is_empty(), facts.footprint.rectangle(setup.viewport));
         let may_be_solid = setup.blend.is_some_and(|blend| blend.does_nothing(true))
-            && self.facts.solid.get(&facts.material) != Some(&false);
+            && self.facts.solid.get(&facts.material.id) != Some(&false);
         if wants.has(Wants::ALPHA) && is_in_view && may_be_solid {
             let calls = self.stage(frame, run, draw)?;
             let is_solid = setup.has_plain_target && !self.driver.is_translucent(&calls, rectangle)?;
-            self.facts.solid.insert(facts.material, is_solid);
+            self.facts.solid.insert(facts.material.id, is_solid);
         }
         if let Ok((_, [mesh])) = draw.meshes()
             && wants.has(Wants::OWN_TIES)
@@ -228,13 +233,16 @@ impl Probe<'_> {
             self.lowering.emitter.spans(&run.barrier);
         }
         mark_multipass(&mut found);
+        keys::number_objects(&mut found);
         self.facts.push(found)
     }
 }
 
 /// `driver` stands before the range's first frame, and is left after its last.
 pub fn run(reel: &Reel, range: FrameRange, wants: Wants, driver: &mut dyn Driver) -> Result<Facts> {
-    let (mut lifting, lowering) = (Lifting::new(reel, range, wants), Lowering::new(reel, range));
+    // A material is told by the textures that its draws read.
+    let lifted = if wants.has(Wants::ALPHA) { wants.and(Wants::GRAPH) } else { wants };
+    let (mut lifting, lowering) = (Lifting::new(reel, range, lifted), Lowering::new(reel, range));
     let mut probe = Probe { driver, wants, lowering, facts: Facts::starting_at(range.first)? };
     while let Some((_, frame)) = lifting.next().transpose()? {
         probe.lowering.pools.plan(std::slice::from_ref(&frame));

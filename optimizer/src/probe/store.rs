@@ -1,5 +1,6 @@
 //! The facts of a range. What is true of single draws goes to a temporary file, and what draws share stays in memory.
 
+use super::premises::Premises;
 use crate::ir::digest::digest;
 use crate::ir::facts::DrawFacts;
 use crate::ir::frame::{Draw, DrawId, Frame};
@@ -10,6 +11,7 @@ use glapi::Slot;
 use glstate::live::{FixedVertex, Interface, Matrices};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -32,12 +34,18 @@ pub struct Facts {
     /// For each material that gave fragments, whether all had an alpha of 1.
     pub(super) solid: FxHashMap<u64, bool>,
     pub(super) self_tying_meshes: FxHashSet<u64>,
+    premises: RefCell<Rc<Premises>>,
 }
 
 impl Facts {
     /// Ready for the frames from `first` on.
     pub(super) fn starting_at(first: u64) -> Result<Facts> {
         Ok(Facts { frames: Some((first..first, SpillFile::new()?)), ..Facts::default() })
+    }
+
+    /// Adds what is known of the rest of the play. Until then, the passes go by the range alone.
+    pub fn assume(&self, premises: Rc<Premises>) {
+        self.premises.replace(premises);
     }
 
     /// Adds the next frame.
@@ -63,6 +71,7 @@ impl Facts {
         };
         let mut draws: FxHashMap<DrawId, StoredFacts> =
             postcard::from_bytes(&spill.get((frame.number - frames.start) as usize)?)?;
+        let premises = self.premises.borrow();
         for draw in frame.draws_mut() {
             if let Some(StoredFacts { facts, matrices, fixed, interface, placement }) = draws.remove(&draw.id()) {
                 let meshes = draw.meshes().map_or(&[][..], |(_, meshes)| meshes);
@@ -71,7 +80,9 @@ impl Facts {
                     fixed: fixed.map(|id| self.fixed[&id].clone()),
                     interface: interface.map(|id| self.interfaces[&id].clone()),
                     placement: placement.and_then(|(slot, matrix)| Some((Slot::each(slot).next()?, matrix))),
-                    is_solid: self.solid.get(&facts.material) == Some(&true),
+                    is_solid: self.solid.get(&facts.material.id) == Some(&true),
+                    is_ever_translucent: premises.is_translucent(facts.material),
+                    track: facts.object.map(|object| premises.track(object)).unwrap_or_default(),
                     ties_with_itself: meshes.iter().any(|mesh| self.self_tying_meshes.contains(&mesh.digest)),
                     ..facts
                 });

@@ -48,7 +48,10 @@ fn facts(words: &str, has_program: bool) -> DrawFacts {
         is_multipass: false,
         ties_with_itself: false,
         is_solid: false,
-        material: 0,
+        is_ever_translucent: false,
+        material: Default::default(),
+        object: None,
+        track: Default::default(),
     };
     let (mut interface, mut across, mut depth, mut moved) = (Interface::default(), [-1.0, -0.1], 0.0, 0.0);
     for word in words.split_whitespace() {
