@@ -22,7 +22,7 @@ mod timeline;
 mod transforms;
 pub mod twins;
 
-pub use facts::{FactsCache, has_premise, premises, premises_seconds};
+pub use facts::FactsCache;
 pub use gate::Gate;
 pub use in_recording::{Replayed, in_recording};
 pub use likeness::in_rgb;

@@ -133,7 +133,8 @@ pub fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget, options: 
     }
 
     let cpu_mode = cpu_mode(reel, &mut stretches, &devices, &mut advice);
-    let (mut trials, mut search) = (Trials::new(stretches, cpu_mode, budget)?, Search::default());
+    let recording = options.player(reel, plan.parts[0].range, &devices.main);
+    let (mut trials, mut search) = (Trials::new(stretches, recording, cpu_mode, budget)?, Search::default());
     let [promising, open] = search.screen(&mut trials)?;
     let [winner, together] = search.combine(&mut trials, &promising)?;
     let mut finalists =

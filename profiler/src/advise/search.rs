@@ -2,7 +2,6 @@
 
 use super::candidates::{CANDIDATES, Candidate};
 use super::trials::{BASELINE, Question, Trial, Trials, list};
-use crate::transforms::Transforms;
 use analyzer::advice::NoHelp;
 use analyzer::results::Mode;
 use analyzer::sequential::Answer;
@@ -16,9 +15,6 @@ use transform::Section;
 const PLAYS_EACH: usize = 8;
 const PLAYS_BESIDES: usize = 40;
 const SCREENING_ROUNDS: std::ops::RangeInclusive<u32> = 2..=10;
-/// About what the probe takes.
-const PROBE_PLAYS: f64 = 6.0;
-const PROBE_SECONDS_A_DRAW: f64 = 2e-4;
 const MOST_COMBINATIONS: usize = 7;
 /// What each further transform has to add to a combination.
 const PRICE: f64 = 1.006;
@@ -61,14 +57,6 @@ impl Search {
         Some(format!("it did nothing: {}", reasons.collect::<Option<Vec<_>>>()?.first()?))
     }
 
-    /// Whether the time left is enough to prove a list, with the probe that it may need first.
-    fn can_afford(trials: &Trials, transforms: &Transforms, later_plays: usize) -> bool {
-        let lacks_probe = trials.stretches[0].benchmark.baseline.facts.would_probe(transforms);
-        let draws = trials.stretches.iter().flat_map(|stretch| &stretch.benchmark.trace.variants[BASELINE].draws);
-        let probe = PROBE_SECONDS_A_DRAW * f64::from(draws.sum::<u32>()) / trials.play + PROBE_PLAYS;
-        trials.can_afford(later_plays + if lacks_probe { probe as usize } else { 0 })
-    }
-
     /// Proves a candidate if `later_plays` fit in the budget besides, and keeps it if it changes anything.
     pub fn enter(&mut self, trials: &mut Trials, candidate: &'static Candidate, later_plays: usize) -> Result<()> {
         let is_dedup = candidate.name == DEDUP.name;
@@ -76,7 +64,7 @@ impl Search {
         let needed = || candidate.needs.iter().filter_map(applied);
         let names = BTreeSet::from_iter(needed().map(|trial| trial.candidate.name).chain([candidate.name]));
         let transforms = list(&names)?;
-        if !Search::can_afford(trials, &transforms, later_plays) {
+        if !trials.can_afford(later_plays + (trials.preparation(&transforms) / trials.play) as usize) {
             self.skip(candidate, "for lack of time; give it a larger --budget");
             return Ok(());
         }

@@ -4,6 +4,7 @@
 use super::budget::{Budget, Prices};
 use super::candidates::Candidate;
 use crate::benchmark::Benchmark;
+use crate::facts::{has_premise, premises, premises_seconds};
 use crate::likeness::in_rgb;
 use crate::rounds::Rounds;
 use crate::transforms::Transforms;
@@ -14,12 +15,15 @@ use analyzer::sequential::{Answer, Stakes};
 use analyzer::stats::{self, Interval};
 use anyhow::{Error, Result};
 use optimizer::Outcome;
-use replayer::{PreparedFrames, Watch, watchdog};
+use replayer::{Player, PreparedFrames, Watch, watchdog};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::time::Instant;
 
 pub const BASELINE: usize = 0;
+/// About what the probe takes.
+const PROBE_PLAYS: f64 = 6.0;
+const PROBE_SECONDS_A_DRAW: f64 = 2e-4;
 
 /// A candidate whose frames are ready.
 pub struct Trial {
@@ -95,6 +99,9 @@ impl<'a> Stretch<'a> {
 
 pub struct Trials<'a> {
     pub stretches: Vec<Stretch<'a>>,
+    /// Of the whole recording, until that has been scanned for what moves or fades; and why that failed, if it did.
+    unscanned: Option<Player<'a>>,
+    scan_failure: Option<String>,
     pub budget: &'a Budget,
     /// How the CPU side is timed. With `--gpu`, the whole frame is nothing else.
     pub cpu_mode: Mode,
@@ -110,13 +117,27 @@ pub fn list(names: &BTreeSet<&str>) -> Result<Transforms> {
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(stretches: Vec<Stretch<'a>>, cpu_mode: Mode, budget: &'a Budget) -> Result<Trials<'a>> {
+    pub fn new(
+        stretches: Vec<Stretch<'a>>,
+        recording: Player<'a>,
+        cpu_mode: Mode,
+        budget: &'a Budget,
+    ) -> Result<Trials<'a>> {
         let rewrite = |stretch: &Stretch| {
             let player = &stretch.benchmark.player;
             player.range.iter().map(|frame| Prices(&player.reel.index).rewrite(frame)).sum::<f64>()
         };
         let rewrite: f64 = stretches.iter().map(rewrite).sum();
-        let mut trials = Trials { stretches, budget, cpu_mode, beside_baseline: None, play: 0.0, entry: 0.0 };
+        let mut trials = Trials {
+            stretches,
+            unscanned: Some(recording),
+            scan_failure: None,
+            budget,
+            cpu_mode,
+            beside_baseline: None,
+            play: 0.0,
+            entry: 0.0,
+        };
         for _ in 0..PreparedFrames::CHECKED_RUNS {
             let start = Instant::now();
             trials.each(|benchmark| benchmark.play(BASELINE, Mode::Whole).map(drop))?;
@@ -135,6 +156,32 @@ impl<'a> Trials<'a> {
         self.budget.left() > self.entry + plays as f64 * self.play
     }
 
+    /// About how many seconds of probing and scanning have to come before a list can be entered.
+    pub fn preparation(&self, list: &Transforms) -> f64 {
+        let draws = self.stretches.iter().flat_map(|stretch| &stretch.benchmark.trace.variants[BASELINE].draws);
+        let probe = PROBE_SECONDS_A_DRAW * f64::from(draws.sum::<u32>()) + PROBE_PLAYS * self.play;
+        let scan = self
+            .unscanned
+            .as_ref()
+            .filter(|_| has_premise(list))
+            .map_or(0.0, |player| premises_seconds(&player.reel.index));
+        scan + if self.stretches[0].benchmark.baseline.facts.would_probe(list) { probe } else { 0.0 }
+    }
+
+    /// An excerpt does not show what moves or fades in the rest of the play.
+    fn scan(&mut self) -> Result<()> {
+        if let Some(mut recording) = self.unscanned.take() {
+            watchdog::count_frames_from(0);
+            match premises(&mut recording) {
+                Ok(found) => {
+                    self.stretches.iter_mut().for_each(|stretch| stretch.benchmark.baseline.facts.assume(found.clone()))
+                }
+                Err(cause) => self.scan_failure = Some(format!("{cause:#}")),
+            }
+        }
+        self.scan_failure.clone().map_or(Ok(()), |cause| Err(Error::msg(cause)))
+    }
+
     /// The variant's number. A list is proven only once.
     pub fn enter(&mut self, list: Transforms) -> Result<usize> {
         let variants = &self.stretches[0].benchmark.trace.variants;
@@ -143,9 +190,15 @@ impl<'a> Trials<'a> {
         if let Some(known) = known {
             return Ok(known);
         }
+        if has_premise(&list) {
+            self.scan()?;
+        }
+        let probes = self.preparation(&list) > 0.0;
         let (case, start) = (list.into(), Instant::now());
         let entered = self.each(|benchmark| benchmark.enter(&case).map(drop));
-        self.entry = self.entry.midpoint(start.elapsed().as_secs_f64());
+        if !probes {
+            self.entry = self.entry.midpoint(start.elapsed().as_secs_f64());
+        }
         let does_something = |stretch: &Stretch| stretch.benchmark.trace.variants[number].did_nothing.is_none();
         let is_timed = entered.is_ok() && self.stretches.iter().any(does_something);
         for Stretch { benchmark: Benchmark { entries, trace, .. }, .. } in &mut self.stretches {
