@@ -1,6 +1,6 @@
 //! Entry points, and calls through them with arguments as words.
 
-use glapi::Func;
+use glapi::{Effect, Func};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Calls the function at an address. The words must be its arguments, and valid for it.
@@ -16,12 +16,22 @@ pub fn thunk(func: Func) -> Thunk {
 pub struct Gl {
     addresses: [AtomicUsize; Func::COUNT],
     look_up: fn(Func) -> usize,
+    around_queries: Option<Wrapper>,
 }
+
+/// Makes a call, and does something besides.
+type Wrapper = fn(&mut dyn FnMut() -> u64) -> u64;
 
 impl Gl {
     /// `look_up` gives 0 for a function that the driver lacks.
     pub const fn new(look_up: fn(Func) -> usize) -> Gl {
-        Gl { addresses: [const { AtomicUsize::new(0) }; Func::COUNT], look_up }
+        Gl { addresses: [const { AtomicUsize::new(0) }; Func::COUNT], look_up, around_queries: None }
+    }
+
+    /// Has `wrapper` make each call that only asks the driver something.
+    pub const fn around_queries(mut self, wrapper: Wrapper) -> Gl {
+        self.around_queries = Some(wrapper);
+        self
     }
 
     #[inline]
@@ -45,10 +55,14 @@ impl Gl {
     #[inline]
     pub unsafe fn call(&self, func: Func, words: &[u64]) -> u64 {
         debug_assert!(words.len() >= func.params().len(), "too few arguments for {func:?}");
-        let raw = match self.address(func) {
+        let mut call = || match self.address(func) {
             0 => 0,
             // SAFETY: the thunk is this function's, and the caller vouches for the words.
             address => unsafe { thunk(func)(address, words.as_ptr()) },
+        };
+        let raw = match self.around_queries {
+            Some(wrapper) if func.effect == Effect::Query => wrapper(&mut call),
+            _ => call(),
         };
         func.result().map_or(0, |result| result.ty.word(raw))
     }

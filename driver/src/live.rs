@@ -102,6 +102,10 @@ impl Live {
         unsafe { text(gl!(self, glGetString(name))) }
     }
 
+    pub fn rasterizes_on_cpu(&self) -> bool {
+        ["llvmpipe", "softpipe"].iter().any(|name| self.string(gl::RENDERER).starts_with(name))
+    }
+
     /// The buffer bound to a target; 0 for none.
     pub fn bound(&self, target: Target) -> u32 {
         let exists = self.targets >> target as u8 & 1 == 1;

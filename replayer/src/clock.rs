@@ -1,4 +1,4 @@
-//! The clocks that `std` does not give: one that all processes share, and time on the CPU.
+//! The clocks and counters that `std` does not give.
 
 fn nanoseconds(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
@@ -7,6 +7,7 @@ fn nanoseconds(clock: libc::clockid_t) -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
+/// All processes share it.
 pub fn monotonic() -> u64 {
     nanoseconds(libc::CLOCK_MONOTONIC)
 }
@@ -19,6 +20,16 @@ pub fn cpu_ms() -> f64 {
 /// Of the calling thread alone.
 pub fn thread_cpu_ms() -> f64 {
     nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID) as f64 / 1e6
+}
+
+/// Of all threads, so far.
+pub fn page_faults() -> u64 {
+    // SAFETY: zeros are a valid `rusage`, and there is room for the answer.
+    unsafe {
+        let mut usage = std::mem::zeroed::<libc::rusage>();
+        libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
+        usage.ru_minflt as u64
+    }
 }
 
 pub fn ms(duration: std::time::Duration) -> f64 {

@@ -168,8 +168,8 @@ pub struct Frame {
     pub shows_front: bool,
     /// The hash of the picture that the program showed.
     pub checksum: Option<u64>,
-    /// Whether the program had many page faults in it.
-    pub has_page_faults: bool,
+    /// The program's page faults in it, if they were many.
+    pub page_faults: u64,
     pub calls: u32,
     pub draws: u32,
     pub parts: Vec<Marked>,

@@ -63,7 +63,7 @@ impl Session {
             surface: 0,
             shows_front: false,
             checksum: None,
-            has_page_faults: false,
+            page_faults: 0,
             calls: 0,
             draws: 0,
             parts: Vec::new(),
@@ -195,7 +195,7 @@ impl Compiler<'_> {
                 frame.parts.push(Marked { mark, texture, ops: self.commands.ops.len()..0 });
             }
             f::reelChecksum => frame.checksum = Some(call.words[2]),
-            f::reelPageFaults => frame.has_page_faults = true,
+            f::reelPageFaults => frame.page_faults = call.words[0].min(u32::MAX.into()),
             f::reelClientMemory => {
                 let (address, data) = (call.words[0], call.data(1).context("it has no data")?);
                 if !self.commands.mirrored.holds(address, data) {

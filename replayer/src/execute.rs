@@ -6,7 +6,7 @@ use crate::commands::{CommandBuffer, Event, Frame, Op};
 use crate::contexts::Contexts;
 use crate::cursor::Cursor;
 use crate::flight::{Ending, Flight, Landing};
-use crate::heap::ProgramHeap;
+use crate::heap::Heap;
 use crate::links::{self, RefusedProgram};
 use crate::mirror::Mirror;
 use crate::names::{NameSlot, Names};
@@ -40,6 +40,7 @@ pub struct Session {
     submitted: VecDeque<(PlayedFrame, Ending)>,
     landed: VecDeque<PlayedFrame>,
     flight: Flight,
+    heap: Heap,
     /// Whether each frame is finished before the next starts.
     pub is_serial: bool,
     /// Whether each conditional rendering drew, by its frame and its place among the frame's.
@@ -141,6 +142,7 @@ impl Session {
             submitted: VecDeque::new(),
             landed: VecDeque::new(),
             flight: Flight::default(),
+            heap: Heap::default(),
             is_serial: false,
             conditions: FxHashMap::default(),
             names: Names::default(),
@@ -179,9 +181,9 @@ impl Session {
         if let Some(first) = commands.frames.first() {
             self.contexts.resume(first.binding)?;
         }
-        let faulting = commands.frames.iter().filter(|frame| frame.has_page_faults).count();
-        let is_timed = !(commands.is_partial || watch.pictures || watch.later_frames);
-        let _heap = is_timed.then(|| ProgramHeap::new(2 * faulting > commands.frames.len()));
+        let faulting = commands.frames.iter().filter(|frame| frame.page_faults > 0).count();
+        let are_frames = !commands.is_partial && commands.frames.iter().any(|frame| frame.surface != 0);
+        self.heap.prepare(are_frames.then_some(2 * faulting > commands.frames.len()));
         for (place, frame) in commands.frames.iter().enumerate() {
             // The GPU would draw for free during whatever is not timed, so the frames land before that.
             let ending = if self.is_serial || commands.is_partial || self.contexts.swap_waits(frame.surface) {
@@ -194,9 +196,14 @@ impl Session {
             let request = FrameRequest { commands, frame, checked, watch, ending };
             let played =
                 Track::busy(|| executor.submit(self, request)).with_context(|| format!("frame {}", frame.number))?;
+            // Pictures take memory of their own.
+            self.heap.observe(if watch.pictures || watch.later_frames { 0 } else { frame.page_faults });
             self.submitted.push_back((played, ending));
             self.collect(executor, false, &mut each)?;
             self.contexts.platform.poll()?;
+        }
+        if !commands.is_partial {
+            self.heap.rest(&mut self.contexts);
         }
         Ok(())
     }

@@ -2,64 +2,110 @@
 //!
 //! glibc hands the top of its heap back to the kernel once enough is free there, and a driver that frees a frame's
 //! memory then pays a page fault for each page of the next frame. Whether that happens depends on all that a process
-//! has allocated before, so it is not left to chance: it happens if the recording shows it, and otherwise never.
+//! has allocated before, so it is not left to chance. It happens if the recording shows it, and otherwise never.
+//!
+//! One block that stays in use keeps all below it in the heap, and a driver with threads keeps some from frame to frame.
+//! So its large blocks get mappings of their own, which always go back, at about a quarter more than the cost of trimming.
 
+use crate::clock::page_faults;
+use crate::contexts::Contexts;
+use crate::gpu_timer;
 use std::ffi::c_void;
 use std::sync::LazyLock;
 
-/// What glibc starts with for both of its thresholds, and the most that it takes for the one of `mmap`.
-const FIRST_THRESHOLD: i32 = 128 << 10;
+/// From this size on, a block or a hole is large. It is just under that of llvmpipe's blocks.
+const LARGE_BYTES: usize = 60 << 10;
+/// Half of the least that a recording tells of.
+const TRIM_BYTES: i32 = 512 << 10;
+/// The most that glibc takes for its `mmap` threshold.
 const LARGEST_THRESHOLD: i32 = 32 << 20;
-/// Smaller holes in the heap are left, since a program has those too.
-const PLUG_BYTES: usize = 32 << 10;
+/// After so many frames in a row with over twice the program's page faults, those were not the driver's.
+const MOST_EXCESSES: u32 = 4;
 
-/// While it lives, the heap is that of the program.
-pub struct ProgramHeap {
-    /// They fill the holes that the replay's own work has left, so that the driver's memory comes from the top.
+/// A session's. The driver keeps blocks from one frame to the next, so frames that are not timed are treated alike.
+#[derive(Default)]
+pub struct Heap {
+    is_trimmed: bool,
+    /// They fill the holes that the replay's own work has left, which `malloc` would use first.
     plugs: Vec<*mut c_void>,
+    faults: u64,
+    excesses: u32,
 }
 
-fn set_thresholds(trim: i32) {
+/// Whether the user steers `malloc`, as to see what that would gain.
+static IS_STEERED: LazyLock<bool> = LazyLock::new(|| {
+    std::env::var_os("MALLOC_TRIM_THRESHOLD_").is_some()
+        || std::env::var("GLIBC_TUNABLES").is_ok_and(|tunables| tunables.contains("malloc.trim_threshold"))
+});
+
+/// Whether llvmpipe draws on the calling thread, so that it can be made to free all of its blocks.
+static IS_SEQUENTIAL: LazyLock<bool> =
+    LazyLock::new(|| std::env::var("LP_NUM_THREADS").is_ok_and(|count| count == "0"));
+
+fn set_thresholds(is_trimmed: bool, maps_large_blocks: bool) {
     // SAFETY: no pointers.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_THRESHOLD);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, trim);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, if maps_large_blocks { LARGE_BYTES as i32 } else { LARGEST_THRESHOLD });
+        libc::mallopt(libc::M_TRIM_THRESHOLD, if is_trimmed { TRIM_BYTES } else { i32::MAX });
     }
 }
 
-impl ProgramHeap {
-    /// `None` if the user steers `malloc`, as to see what that would gain.
-    pub fn new(is_trimmed: bool) -> Option<ProgramHeap> {
-        static IS_STEERED: LazyLock<bool> = LazyLock::new(|| {
-            std::env::var_os("MALLOC_TRIM_THRESHOLD_").is_some()
-                || std::env::var("GLIBC_TUNABLES").is_ok_and(|tunables| tunables.contains("malloc.trim_threshold"))
-        });
-        if *IS_STEERED {
-            return None;
+impl Heap {
+    /// Before some frames are played. `was_trimmed` is `None` for calls that are no whole frames.
+    pub fn prepare(&mut self, was_trimmed: Option<bool>) {
+        if !*IS_STEERED {
+            self.is_trimmed = was_trimmed.unwrap_or(self.is_trimmed) && self.excesses < MOST_EXCESSES;
+            if self.is_trimmed && was_trimmed.is_some() {
+                self.plug_holes();
+            }
+            set_thresholds(self.is_trimmed, self.is_trimmed && !*IS_SEQUENTIAL);
         }
-        let mut plugs = Vec::new();
-        set_thresholds(if is_trimmed { FIRST_THRESHOLD } else { i32::MAX });
-        if is_trimmed {
-            // SAFETY: `sbrk(0)` only asks, and the blocks are never used.
-            unsafe {
-                // Room for the list is made first, or its own growth would leave holes.
-                plugs.reserve(libc::mallinfo2().fordblks / PLUG_BYTES + 2);
-                let top = libc::sbrk(0).wrapping_byte_sub(libc::mallinfo2().keepcost);
-                while plugs.len() < plugs.capacity() && plugs.last().is_none_or(|&plug| plug < top) {
-                    plugs.push(libc::malloc(PLUG_BYTES));
+    }
+
+    /// After them, once they have been drawn. The replay's own large blocks then stay out of the driver's way.
+    pub fn rest(&self, contexts: &mut Contexts) {
+        if self.is_trimmed && *IS_SEQUENTIAL {
+            // llvmpipe frees one batch's blocks when it starts the next.
+            contexts.live().into_iter().for_each(|live| gpu_timer::submit_empty_batch(live));
+            set_thresholds(true, true);
+        }
+    }
+
+    fn plug_holes(&mut self) {
+        set_thresholds(true, false);
+        // SAFETY: `sbrk(0)` only asks, and the blocks are never used.
+        unsafe {
+            // Unused plugs then take no memory.
+            libc::malloc_trim(0);
+            self.plugs.reserve(libc::mallinfo2().fordblks / LARGE_BYTES + 1);
+            let top = libc::sbrk(0).wrapping_byte_sub(libc::mallinfo2().keepcost);
+            while self.plugs.len() < self.plugs.capacity() {
+                match libc::malloc(LARGE_BYTES) {
+                    plug if plug < top && !plug.is_null() => self.plugs.push(plug),
+                    on_top => {
+                        libc::free(on_top);
+                        break;
+                    }
                 }
-                libc::free(plugs.pop().unwrap_or_default());
             }
         }
-        Some(ProgramHeap { plugs })
+        self.faults = page_faults();
+    }
+
+    /// After a frame, with the page faults that the program had in it; 0 if they cannot be compared.
+    pub fn observe(&mut self, recorded: u64) {
+        if self.is_trimmed {
+            let before = std::mem::replace(&mut self.faults, page_faults());
+            if recorded > 0 {
+                self.excesses = if self.faults - before > 2 * recorded { self.excesses + 1 } else { 0 };
+            }
+            self.prepare(None);
+        }
     }
 }
 
-impl Drop for ProgramHeap {
+impl Drop for Heap {
     fn drop(&mut self) {
-        if self.plugs.capacity() > 0 {
-            set_thresholds(i32::MAX);
-        }
         // SAFETY: each came from `malloc`.
         self.plugs.drain(..).for_each(|plug| unsafe { libc::free(plug) });
     }

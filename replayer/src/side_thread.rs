@@ -3,8 +3,11 @@
 
 use crate::platform::Loan;
 use anyhow::{Context, Result, ensure};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, RecvError, Sender, channel};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+const SPIN: Duration = Duration::from_micros(100);
 
 /// Work that borrows from a thread which waits for it.
 struct Errand(*mut dyn FnMut());
@@ -18,13 +21,25 @@ pub struct SideThread {
     thread: Option<JoinHandle<()>>,
 }
 
+/// Turns are often short and close together, and a thread that has slept runs slowly at first.
+fn receive<T>(inbox: &Receiver<T>) -> Result<T, RecvError> {
+    let start = Instant::now();
+    while start.elapsed() < SPIN {
+        if let Ok(message) = inbox.try_recv() {
+            return Ok(message);
+        }
+        std::hint::spin_loop();
+    }
+    inbox.recv()
+}
+
 impl SideThread {
     /// The context must not be current anywhere.
     pub fn start(context: Loan) -> Result<SideThread> {
         let ((errands, inbox), (outbox, done)) = (channel::<Errand>(), channel());
         let thread = std::thread::Builder::new().spawn(move || {
             _ = outbox.send(context.make_current());
-            for errand in inbox {
+            while let Ok(errand) = receive(&inbox) {
                 // SAFETY: see `Errand`.
                 unsafe { (*errand.0)() };
                 _ = outbox.send(true);
@@ -43,7 +58,7 @@ impl SideThread {
         // SAFETY: only the lifetime changes, and this waits until the other thread is done with it or gone.
         let errand = Errand(unsafe { std::mem::transmute::<&mut dyn FnMut(), *mut dyn FnMut()>(errand) });
         if self.errands.as_ref().is_some_and(|errands| errands.send(errand).is_ok()) {
-            _ = self.done.recv();
+            _ = receive(&self.done);
         }
         result.context("a thread of the replay has ended")
     }

@@ -38,9 +38,7 @@ impl Platform {
             let asks_nvidia = std::env::var("__GL_THREADED_OPTIMIZATIONS").is_ok_and(|value| value == "1");
             live.map_or(Traits::default(), |live| Traits {
                 draws: draws(live),
-                rasterizes_on_cpu: ["llvmpipe", "softpipe"]
-                    .iter()
-                    .any(|name| live.string(gl::RENDERER).starts_with(name)),
+                rasterizes_on_cpu: live.rasterizes_on_cpu(),
                 queues_calls: gl_threads() > threads || asks_nvidia && is_nvidias(live),
             })
         })

@@ -139,6 +139,11 @@ pub fn in_driver<T>(work: impl FnOnce() -> T) -> T {
     THREAD.with(|thread| thread.stopwatch.in_driver(work))
 }
 
+/// For a query that the recorder adds.
+pub fn own_query(query: &mut dyn FnMut() -> u64) -> u64 {
+    THREAD.with(|thread| thread.stopwatch.own_query(query))
+}
+
 /// Runs `work` shielded, with the current context if there is one. `None` inside another call.
 #[inline]
 pub fn outermost<T>(work: impl FnOnce(Option<&mut Current>) -> T) -> Option<T> {

@@ -140,7 +140,8 @@ impl Current {
         // After a swap the buffer is undefined, so a frame that draws nothing has no picture to hold a replay to.
         let wants_thumbnail = self.frame.drew && !self.frame.resized && thumbnails::is_due(number);
         // The first frame loads, so waiting for it is not noticed, and it may be the only one.
-        let waits = stream::wants_checksums() || number == 0 || !thumbnails::can_transfer(&self.live);
+        let waits =
+            stream::wants_checksums() || number == 0 || wants_thumbnail && !thumbnails::can_transfer(&self.live);
         if stream::wants_checksums() && !self.in_primitive {
             // Reading the picture would wait for this, and the wait belongs to the frame.
             // SAFETY: it has no arguments.

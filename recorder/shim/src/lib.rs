@@ -6,6 +6,7 @@
 
 #![cfg_attr(not(preload), allow(dead_code))]
 
+mod allocator;
 mod arguments;
 mod callers;
 mod capture;

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 /// What the program's calls go to: whatever it would have called without us, an overlay included.
 pub static PROGRAM: Gl = Gl::new(|func| by_name(func, next).unwrap_or_else(|| DRIVER.address(func)));
 /// What our own queries go to, and calls made from inside another call.
-pub static DRIVER: Gl = Gl::new(|func| by_name(func, in_driver).unwrap_or(0));
+pub static DRIVER: Gl = Gl::new(|func| by_name(func, in_driver).unwrap_or(0)).around_queries(crate::context::own_query);
 
 const LIBRARIES: [&CStr; 6] =
     [c"libGL.so.1", c"libGLX.so.0", c"libEGL.so.1", c"libOpenGL.so.0", c"libGLESv2.so.2", c"libGLESv1_CM.so.1"];

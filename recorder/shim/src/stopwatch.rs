@@ -7,6 +7,7 @@ use std::time::Instant;
 /// timed.
 const EVERY: u32 = 5;
 const TICKS_A_CALL: u64 = 150;
+const TICKS_OF_A_SLOW_QUERY: u64 = 1000;
 
 /// The nanoseconds of a frame.
 pub struct Times {
@@ -75,13 +76,21 @@ impl Stopwatch {
     /// Counts `work` as the driver's.
     #[inline]
     pub fn in_driver<T>(&self, work: impl FnOnce() -> T) -> T {
-        let start = self.is_running().then(ticks);
+        let start = self.is_running().then(|| (ticks(), self.in_driver.get()));
         let result = work();
-        if let Some(start) = start {
-            self.in_driver.set(self.in_driver.get() + ticks().saturating_sub(start));
+        if let Some((start, before)) = start {
+            self.in_driver.set(before + ticks().saturating_sub(start));
             self.calls.set(self.calls.get() + 1);
         }
         result
+    }
+
+    /// A threaded driver answers a query only after the program's calls that it has queued, so a slow one counts as theirs.
+    pub fn own_query(&self, query: &mut dyn FnMut() -> u64) -> u64 {
+        let (start, answer) = (self.is_running().then(ticks), query());
+        let taken = start.map(|start| ticks().saturating_sub(start)).filter(|&taken| taken > TICKS_OF_A_SLOW_QUERY);
+        self.in_driver.set(self.in_driver.get() + taken.unwrap_or(0));
+        answer
     }
 
     /// Called from inside GL. Returns the frame's times, if it was timed. `is_disturbed` if the recorder has waited for

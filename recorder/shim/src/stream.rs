@@ -1,7 +1,7 @@
 //! This process's one stream of records. Threads take turns, which gives their calls an order.
 
 use crate::ring::{Control, Head, Ring, VARIABLE};
-use crate::{context, sys};
+use crate::{allocator, context, sys};
 use glapi::{Func, MAX_SLOTS, f};
 use std::borrow::Cow;
 use std::cell::UnsafeCell;
@@ -93,6 +93,7 @@ extern "C" fn forked() {
     TRIED.store(false, Ordering::Relaxed);
     // SAFETY: a forked child has one thread, and the shim never forks.
     unsafe {
+        allocator::forget_free_blocks();
         STREAM.reset(None);
         context::forget_all();
     }

@@ -46,8 +46,11 @@ pub fn send(frame: u64, size: [u32; 2], rgba: &[u8]) {
     stream::message(Head::THUMBNAIL, &Vec::from_iter(frame.to_le_bytes().into_iter().chain(sides).chain(rgb)));
 }
 
+/// A software rasteriser waits for the frame either way. Its pixel buffer would come from `malloc`, and freeing a block of
+/// that size changes when glibc trims the program's heap.
 pub fn can_transfer(live: &Live) -> bool {
-    live.version.at_least(32, 30) || live.version.at_least(30, 0) && live.has("GL_ARB_sync")
+    (live.version.at_least(32, 30) || live.version.at_least(30, 0) && live.has("GL_ARB_sync"))
+        && !live.rasterizes_on_cpu()
 }
 
 impl Transfer {
