@@ -38,7 +38,7 @@ fn a_crash_or_a_hang_is_reported_with_its_frame_and_call() {
     with_fault(&sandbox, "crash glDrawArrays 803", &[], "replay t.reel").fails(1, &["crashed", &place, "SIGSEGV"]);
     with_fault(&sandbox, "hang glDrawArrays 803", &[("GLREEL_PATIENCE", "3")], "bench t.reel --frames 5-6 -o r.json")
         .fails(1, &["hung for 3 s", &place]);
-    with_fault(&sandbox, "crash glClear 3", &[("FAULT_IN_WORKER", "1")], "replay t.reel -t sort-first:threads=2")
+    with_fault(&sandbox, "crash glClear 5", &[("FAULT_IN_WORKER", "1")], "replay t.reel -t sort-first:threads=2")
         .fails(1, &["worker 2 died in frame", "(glClear)"]);
 }
 

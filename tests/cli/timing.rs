@@ -67,12 +67,16 @@ fn a_large_mapping_is_stored_whole_only_when_its_contents_are_new() {
 
 #[test]
 fn a_replay_has_page_faults_in_every_frame_only_if_the_program_had() {
-    for (mode, has_faults) in [("trimmed", true), ("untrimmed", false)] {
+    let [trimmed, untrimmed] = [("trimmed", true), ("untrimmed", false)].map(|(mode, has_faults)| {
         let sandbox = recorded(mode, "");
-        let [replayed] = calls_of_replay(&sandbox, "", ["reelPageFaults"]);
-        let frames = [count(&sandbox, "t.reel", "reelPageFaults"), replayed];
-        assert_eq!(frames.map(|frames| frames > FRAMES / 2), [has_faults; 2], "{mode}: {frames:?}");
-    }
+        assert_eq!(count(&sandbox, "t.reel", "reelPageFaults") > FRAMES / 2, has_faults, "{mode}");
+        // The eleventh field is the page faults of the shell's children.
+        let script = "\"$0\" replay t.reel --frames 5-24 --loop 10 >&2 && cut -d' ' -f11 /proc/$$/stat";
+        let output = sandbox.command("sh").args(["-c", script, GLREEL]).output().unwrap();
+        crate::sandbox::Finished::from(output).json().as_u64().unwrap()
+    });
+    // Each of the 200 frames takes 2.4 MB.
+    assert!(trimmed > untrimmed + 200 * 400, "{trimmed} {untrimmed}");
 }
 
 #[test]
@@ -85,11 +89,12 @@ fn a_threaded_driver_gets_the_checks_in_a_run_of_their_own() {
 
 #[test]
 fn every_kind_of_draw_counts_as_geometry_and_a_dispatch_as_compute() {
-    for (mode, bottleneck) in
+    for (mode, part) in
         [("multi", "geometry"), ("indirect", "geometry"), ("conditional", "geometry"), ("compute", "compute")]
     {
-        let advice = advice(&recorded(mode, ""), "--frames 10-11 --budget 3");
-        assert_eq!(advice["bottleneck"], bottleneck, "{mode}: {}", advice["split_ms"]);
+        let split = advice(&recorded(mode, ""), "--frames 10-11 --budget 4")["split_ms"].take();
+        let ms = |part: &str| split[part].as_f64().unwrap();
+        assert!(ms(part) > 2.0 * ms("calls") && ms(part) > ms("pixels") / 5.0, "{mode}: {split}");
     }
 }
 

@@ -10,7 +10,8 @@ static const char *mode;
 #define IS(name) !strcmp(mode, name)
 
 static const char *VERTEX = "#version 330\nlayout(location = 0) in vec2 corner; uniform float x;\n"
-                            "void main() { gl_Position = vec4(corner + vec2(x, 0), 0, 1); }";
+                            "void main() { float z = corner.y; for (int step = 0; step < 40; step++) z = sin(z + x);\n"
+                            "gl_Position = vec4(corner + vec2(x, 0), z, 1); }";
 static const char *PLAIN = "#version 330\nout vec4 color; void main() { color = vec4(1, 0.5, 0, 1); }";
 /* The lowest bit of each pixel is one of a timestamp's. */
 static const char *NOISY = "#version 330\nuniform Clock { uint now; }; out vec4 color;\n"

@@ -45,8 +45,6 @@ fn announce(plan: &Plan, budget: &Budget, options: &ReplayOptions) {
              trying every change needs about --budget {all:.0}"
         ));
     }
-    let frames = Vec::from_iter(plan.parts.iter().map(|part| part.range.to_string())).join(", ");
-    (options.console.say)(&format!("measuring frames {frames}, for about {:.0} s", budget.seconds().max(least)));
 }
 
 /// Cuts a part's frames out into one of `cuts`. Frames that cannot be looped are slow to measure, and their times include
@@ -112,6 +110,8 @@ pub fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget, options: 
     let cuts = Vec::from_iter(plan.parts.iter().map(|_| [const { OnceCell::new() }; CHOICES]));
     let cut = |(place, cuts)| stretch((reel, &mut plan, place), cuts, &devices, budget, options);
     let (mut stretches, cuts): (Vec<_>, Vec<_>) = cuts.iter().enumerate().map(cut).collect::<Result<_>>()?;
+    let frames = Vec::from_iter(plan.parts.iter().map(|part| part.range.to_string())).join(", ");
+    (options.console.say)(&format!("measuring frames {frames}, for about {:.0} s more", budget.left()));
     let mut advice = Advice {
         format: FORMAT,
         file: analyzer::names::file(&reel.path),
