@@ -14,8 +14,11 @@ use reel::{FrameRange, Reel};
 use replayer::watchdog::trying;
 use replayer::{PlayedFrame, Player, PreparedFrames, Watch};
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 use transform::PictureClass;
 
+/// In a play this short, the caches that the variant before it has left cold would count. So it follows an untimed one.
+const QUICK: Duration = Duration::from_millis(15);
 const NOISE: &str =
     "the program's own pictures differ by up to 2/255 from run to run, so that much counts as the same picture";
 
@@ -25,6 +28,8 @@ pub struct Entry {
     pub proof: Option<Proof>,
     /// For the rounds that are being timed.
     meter: Meter,
+    /// Whether its last play took less than [`QUICK`].
+    is_quick: bool,
     /// Its list as it was asked for; empty if nothing can be measured without it.
     task: String,
 }
@@ -132,7 +137,7 @@ impl<'a> Benchmark<'a> {
 
     /// Returns the variant's number.
     pub fn add(&mut self, prepared: PreparedFrames, proof: Option<Proof>, variant: Variant) -> usize {
-        self.entries.push(Entry { prepared, proof, meter: Meter::default(), task: String::new() });
+        self.entries.push(Entry { prepared, proof, meter: Meter::default(), is_quick: false, task: String::new() });
         self.trace.variants.push(variant);
         self.entries.len() - 1
     }
@@ -207,13 +212,14 @@ impl<'a> Benchmark<'a> {
 
     /// Plays a variant once, and keeps nothing of it but its counts.
     pub fn play(&mut self, number: usize, mode: Mode) -> Result<Vec<PlayedFrame>> {
-        let mut frames = Vec::new();
+        let (mut frames, start) = (Vec::new(), Instant::now());
         self.with_frames(number, Some(mode), |player, prepared| {
             player.play(prepared, Watch::default(), |played| {
                 frames.push(played);
                 Ok(())
             })
         })?;
+        self.entries[number].is_quick = start.elapsed() < QUICK;
         let variant = &mut self.trace.variants[number];
         (variant.calls, variant.draws) = frames.iter().map(|played| (played.calls, played.draws)).collect();
         Ok(frames)
@@ -228,6 +234,9 @@ impl<'a> Benchmark<'a> {
     /// Plays a variant once, and adds its times as a round. One that did nothing is not timed.
     pub fn time_once(&mut self, number: usize, mode: Mode) -> Result<()> {
         if !self.is_idle(number) {
+            if self.entries[number].is_quick {
+                self.play(number, mode)?;
+            }
             let (frames, meter) = (self.play(number, mode)?, &mut self.entries[number].meter);
             frames.iter().for_each(|played| meter.add(played));
             let timing = self.trace.variants[number].timing_mut(mode).get_or_insert_default();

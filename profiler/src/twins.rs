@@ -17,9 +17,11 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use traces::Scene;
 
 const UPLOADS: &str = "async-upload";
-/// The first frames load the scene and fill the driver's queue. Evenness takes more frames than speed does.
-const FOR_SPEED: FrameRange = FrameRange { first: 2, last: 7 };
-const FOR_EVENNESS: FrameRange = FrameRange { first: 9, last: 48 };
+/// The frames that count. Evenness takes more than speed does, and so do a GPU's quick frames.
+const FEW: FrameRange = FrameRange { first: 4, last: 9 };
+const MANY: FrameRange = FrameRange { first: 9, last: 48 };
+/// The frames before them that are replayed too. As in a program that is running, they fill the driver's queue.
+const LEAD: u64 = 2;
 
 /// Records so many frames of a scene into a file, on the EGL device of an index.
 pub type Record = fn(&Scene, usize, u64, &Path) -> Result<()>;
@@ -67,18 +69,20 @@ impl Drop for Running {
 }
 
 pub fn compare(scene: &Scene, record: Record, count: u32, options: &ReplayOptions) -> Result<Compared> {
-    let (measure, range) =
-        if scene.twins == [UPLOADS] { (Measure::Evenness, FOR_EVENNESS) } else { (Measure::Speed, FOR_SPEED) };
+    let measure = if scene.twins == [UPLOADS] { Measure::Evenness } else { Measure::Speed };
     // With frames in flight, a stall is spread over its neighbours.
     let options = &ReplayOptions { is_serial: options.is_serial || measure == Measure::Evenness, ..options.clone() };
-    let (folder, device) = (tempfile::tempdir()?, devices::choose(options.device.as_deref(), &[])?.device.index);
+    let (folder, chosen) = (tempfile::tempdir()?, devices::choose(options.device.as_deref(), &[])?.device);
+    let (device, is_slow) = (chosen.index, chosen.is_software && !options.times_on_stub);
+    let range = if measure == Measure::Speed && is_slow { FEW } else { MANY };
+    let replayed = FrameRange { first: range.first - LEAD, ..range };
     record(scene, device, range.last + 1, &folder.path().join(scene.name))?;
     let (reel, _) = options.open(&folder.path().join(scene.name), Some(Selection::Frames(range)))?;
     let devices = options.devices(&reel)?;
     let renderer = devices.results(&reel, options)?.driver.renderer;
     let timed_device = devices.stub.as_ref().filter(|_| options.times_on_stub).map_or(device, |(_, index)| *index);
 
-    let mut benchmark = Benchmark::new(options.player(&reel, range, &devices.main), "")?.with_stub(&devices);
+    let mut benchmark = Benchmark::new(options.player(&reel, replayed, &devices.main), "")?.with_stub(&devices);
     let lists = scene.twins.iter().map(|twin| twin.parse().map_err(Error::msg)).collect::<Result<Vec<Transforms>>>()?;
     lists.iter().for_each(|list| benchmark.baseline.facts.foresee(list));
     lists.into_iter().try_for_each(|list| benchmark.enter(&list.into()).map(drop))?;
@@ -91,7 +95,9 @@ pub fn compare(scene: &Scene, record: Record, count: u32, options: &ReplayOption
     let mut rounds = Rounds::new("timing".to_owned(), variants, benchmark.player.progress.clone());
     let mut play = |(number, runs): (usize, bool)| match runs {
         true => programs[number].lap(range),
-        false => Ok(benchmark.play(number, Mode::Whole)?.iter().map(|played| played.ms as f32).collect()),
+        false => {
+            Ok(benchmark.play(number, Mode::Whole)?.iter().skip(LEAD as usize).map(|played| played.ms as f32).collect())
+        }
     };
     rounds.warm_up(|variant| play(variant).map(drop))?;
     let mut times = vec![[const { Vec::new() }; 2]; 1 + scene.twins.len()];

@@ -190,7 +190,7 @@ fn a_stub_gives_times_and_shader_statistics_and_another_device_the_pictures() {
         on_stub["renderer"].as_str().unwrap().contains("vangogh") && on_stub["split_ms"]["pixels"] == 0.0,
         "{on_stub}"
     );
-    if !std::path::Path::new("/dev/dri").exists() {
+    if !std::path::Path::new("/dev/dri").exists() && std::env::var("GALLIUM_DRIVER").as_deref() == Ok("llvmpipe") {
         let beside = advice(&sandbox, "--frames 5-7 --budget 3");
         assert!(
             beside["cpu_renderer"].as_str().unwrap().contains("vangogh") && beside["device_draws"] == true,

@@ -30,6 +30,8 @@ const RADEONS: [&str; 15] = [
     "bonaire",
     "pitcairn",
 ];
+/// They would give the stub device another driver too.
+const OVERRIDES: [&str; 3] = ["LIBGL_ALWAYS_SOFTWARE", "GALLIUM_DRIVER", "MESA_LOADER_DRIVER_OVERRIDE"];
 const FOLDERS: [&str; 4] = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib"];
 
 /// The value of `--gpu`.
@@ -91,16 +93,19 @@ impl Gpu {
         let mut arguments = env::args_os();
         let mut command = Command::new(env::current_exe()?);
         command.arg0(arguments.next().unwrap_or_default()).args(arguments);
+        OVERRIDES.iter().for_each(|name| _ = command.env_remove(name));
         let cause = command.env("LD_PRELOAD", preload).env(variable, value).env(LOADED, value).exec();
         bail!("cannot start again with the stub device: {cause}")
     }
 
-    /// The stub that stands in for a GPU on a machine which has none, if it is installed.
+    /// The stub that stands in for a GPU on a machine which has only llvmpipe, if it is installed.
     pub fn stand_in() -> Option<Gpu> {
         let nodes = std::fs::read_dir("/dev/dri").into_iter().flatten().flatten();
         let mut nodes = nodes.filter(|node| node.file_name().to_string_lossy().starts_with("renderD"));
         let has_gpu = nodes.next().is_some() || Path::new("/dev/nvidiactl").exists();
-        Some(Gpu::Radeon(USUAL)).filter(|gpu| !has_gpu && !is_preloaded() && gpu.library().is_ok())
+        let is_llvmpipe =
+            OVERRIDES[1..].iter().all(|name| env::var(name).ok().is_none_or(|driver| driver == "llvmpipe"));
+        Some(Gpu::Radeon(USUAL)).filter(|gpu| !has_gpu && is_llvmpipe && !is_preloaded() && gpu.library().is_ok())
     }
 }
 
