@@ -10,6 +10,7 @@ use driver::{Live, gl};
 use glapi::gl;
 use reel::event::{ContextSpec, SurfaceSpec};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 const MAX_LIVE: usize = 1024;
@@ -126,10 +127,10 @@ impl Contexts {
         let Some((context, Some(_))) = self.contexts.get(&id).filter(|_| id != self.binding.context) else {
             return Ok(None);
         };
-        if !self.side_threads.contains_key(&id) {
-            self.side_threads.insert(id, SideThread::start(context.lend())?.into());
-        }
-        Ok(self.side_threads.get(&id).cloned())
+        Ok(Some(match self.side_threads.entry(id) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(SideThread::start(context.lend())?.into()).clone(),
+        }))
     }
 
     /// Says which context the calls now go to, on a side thread or back from one.

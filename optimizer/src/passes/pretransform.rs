@@ -32,9 +32,9 @@ pub const ENTRY: Entry = Entry {
         order: 90,
         needs: &["opaque"],
         section: Section::Keeps,
-        findings: Findings::Materials("draws are of objects that kept their places among each other"),
+        findings: Findings::Materials("draws are of objects that keep their places among each other"),
         title: "Bake still objects together",
-        remedy: "If they always do, transform them into one space while loading, and draw those of one material at once.",
+        remedy: "Transform them into one space while loading, and draw those of one material at once.",
         also_costs: None,
     }],
 };

@@ -111,7 +111,7 @@ pub fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget, options: 
     let cut = |(place, cuts)| stretch((reel, &mut plan, place), cuts, &devices, budget, options);
     let (mut stretches, cuts): (Vec<_>, Vec<_>) = cuts.iter().enumerate().map(cut).collect::<Result<_>>()?;
     let frames = Vec::from_iter(plan.parts.iter().map(|part| part.range.to_string())).join(", ");
-    (options.console.say)(&format!("measuring frames {frames}, for about {:.0} s more", budget.left()));
+    (options.console.say)(&format!("measuring frames {frames}"));
     let mut advice = Advice {
         format: FORMAT,
         file: analyzer::names::file(&reel.path),

@@ -121,7 +121,7 @@ pub fn complete(
     let advice::Stretch { first_frame, last_frame, picture, .. } = &advice.stretches[main];
     (advice.frames, advice.before) = (format!("{first_frame}-{last_frame}"), picture.clone());
     let pictures = pictures(&mut trials.stretches[main], &finalists, timed)?;
-    let has_findings = timed.len() > 1;
+    let has_findings = timed.len() > 1 || trials.can_afford(0);
     let surveys = trials.stretches.iter_mut().filter(|_| has_findings).map(survey_of).collect::<Result<Vec<_>>>()?;
 
     let play = trials.play / trials.stretches.len() as f64;
