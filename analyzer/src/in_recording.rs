@@ -9,6 +9,8 @@ const TOLERANCE: f64 = 0.2;
 const SLACK_MS: f64 = 0.2;
 /// The most that the recorder's work slows the driver, as a share of that work's time.
 const DISTURBANCE: f64 = 0.05;
+/// About what X takes for a software rasteriser's picture.
+const MS_A_COPIED_PIXEL: f64 = 3e-6;
 
 /// Milliseconds a frame, of the same frames on both sides.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +36,8 @@ pub struct Circumstances<'a> {
     /// Whether the recorder finished each frame, for its checksum; and whether the replay did.
     pub had_checksums: bool,
     pub is_serial: bool,
+    /// The pixels of the window, if a software rasteriser copied them to the display in each swap.
+    pub copied_pixels: u64,
     /// The recorder's own time. `None` for a trace in which it is part of the GL time.
     pub recorder_ms: Option<f64>,
     /// The CPU time of submitting, in the replay.
@@ -70,7 +74,8 @@ impl InRecording {
     }
 
     pub fn new(replay_ms: f64, gl_ms: f64, own_ms: f64, circumstances: Circumstances) -> InRecording {
-        let Circumstances { other_device, was_capped, had_checksums, is_serial, recorder_ms, cpu_ms } = circumstances;
+        let Circumstances { other_device, was_capped, had_checksums, is_serial, copied_pixels, recorder_ms, cpu_ms } =
+            circumstances;
         let agrees = agree(replay_ms, gl_ms);
         let explanation = match other_device {
             Some(device) => Some(format!("it was recorded on {device}")),
@@ -78,6 +83,12 @@ impl InRecording {
             None if replay_ms < gl_ms && was_capped => Some("the game's swaps waited for the display".to_owned()),
             None if replay_ms < gl_ms && gl_ms - replay_ms < DISTURBANCE * recorder_ms.unwrap_or(0.0) => {
                 Some("the recorder's own copying kept the processor's caches cold".to_owned())
+            }
+            None if replay_ms < gl_ms
+                && is_at_most(gl_ms, replay_ms + MS_A_COPIED_PIXEL * copied_pixels as f64)
+                && copied_pixels > 0 =>
+            {
+                Some("the game's swaps also copied the picture to its window".to_owned())
             }
             None if replay_ms < gl_ms => (had_checksums && !is_serial && is_at_most(gl_ms, replay_ms + cpu_ms))
                 .then(|| "for its checksum, each frame was finished before the next began".to_owned()),
@@ -122,6 +133,11 @@ mod tests {
         assert_eq!(verdict(0.9, 10.0, 0.0, plain), (false, false));
         assert_eq!(verdict(0.9, 10.0, 0.0, Circumstances { was_capped: true, ..plain }), (true, true));
         assert_eq!(verdict(0.9, 10.0, 0.0, Circumstances { other_device: Some("a GPU"), ..plain }), (true, true));
+        let windowed = Circumstances { copied_pixels: 800 * 600, ..plain };
+        assert_eq!(
+            [verdict(1.0, 2.5, 0.0, windowed), verdict(0.9, 10.0, 0.0, windowed)],
+            [(true, true), (false, false)]
+        );
         // A GPU that draws for 10 ms while the game works for 7.
         assert_eq!(verdict(10.0, 2.0, 7.0, plain), (true, true));
         assert_eq!(verdict(20.0, 2.0, 7.0, plain), (false, false));

@@ -57,6 +57,7 @@ pub fn in_recording(reel: &Reel, replayed: Replayed) -> Option<InRecording> {
     let driver = |frame: u64| Some(*index.driver_nanoseconds.get(&frame)? as f64 / 1e6);
     let inside = |frame: u64| Some(index.recorded_ms(frame) - own(frame)?);
     let around = range.first.saturating_sub(NEIGHBOURS)..index.frames().min(range.last + NEIGHBOURS);
+    let window = index.surfaces.iter().rfind(|surface| surface.window && renderer.contains("llvmpipe"));
     let circumstances = Circumstances {
         other_device: index
             .drivers
@@ -66,6 +67,7 @@ pub fn in_recording(reel: &Reel, replayed: Replayed) -> Option<InRecording> {
         was_capped: locked_rate(&Vec::from_iter(around.map(|frame| index.recorded_ms(frame)))).is_some(),
         had_checksums: reel.header.checksums,
         is_serial,
+        copied_pixels: window.map_or(0, |window| u64::from(window.width) * u64::from(window.height)),
         recorder_ms: over(&recorded, &|frame| Some((inside(frame)? - driver(frame)?).max(0.0))),
         cpu_ms,
     };
