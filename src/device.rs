@@ -41,6 +41,11 @@ pub struct TimingArgs {
 }
 
 impl TimingArgs {
+    /// A stub renumbers the devices, so none is added unasked beside `--device`.
+    pub fn gpu_or_stand_in(&self) -> Option<Gpu> {
+        self.gpu.clone().or_else(|| Gpu::stand_in().filter(|_| self.device.device.is_none()))
+    }
+
     pub fn options(&self) -> ReplayOptions {
         ReplayOptions { times_on_stub: self.gpu.is_some(), is_serial: self.serial, ..self.device.options() }
     }

@@ -76,7 +76,7 @@ impl Command {
     /// The stub device that has to be loaded before anything else.
     fn stub(&self) -> Option<Gpu> {
         match self {
-            Command::Advise(args) => args.device.gpu.clone().or_else(Gpu::stand_in),
+            Command::Advise(args) => args.device.gpu_or_stand_in(),
             Command::Demo(_) => Gpu::stand_in(),
             Command::Bench(args) => args.device.gpu.clone(),
             Command::Replay(args) => args.device.gpu.clone(),

@@ -7,13 +7,17 @@ use crate::played::Watch;
 use crate::player::Progress;
 use anyhow::Result;
 use driver::gl;
-use glapi::{f, gl};
+use glapi::{Class, f, gl};
 use reel::event::ContextSpec;
-use reel::{Calls, FrameRange, Reel};
+use reel::{Call, Calls, FrameRange, Reel};
 use std::collections::BTreeSet;
 use std::ffi::{CStr, c_char, c_void};
 use std::rc::Rc;
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+/// For one program to be compiled.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// They may come from a thread of the driver's.
 static MESSAGES: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -58,8 +62,32 @@ fn parse(program: u32, message: &str) -> Option<Compiled> {
     Some(Compiled { program, stage, figures })
 }
 
-/// Plays some calls, and returns what the compiler said meanwhile.
-fn messages_of(session: &mut Session, calls: &Calls) -> Result<Vec<String>> {
+/// The driver compiles a program on other threads after its link. Messages would otherwise count for a later program.
+fn await_compiler(session: &mut Session, program: u32) -> Result<()> {
+    let (program, start) = (session.live_name(Class::Program, program), Instant::now());
+    let live = session.contexts.live()?;
+    while live.has("GL_KHR_parallel_shader_compile") && start.elapsed() < PATIENCE {
+        let mut is_complete = 1u32;
+        // SAFETY: there is room for the answer.
+        unsafe { gl!(live, glGetProgramiv(program, gl::COMPLETION_STATUS_KHR, &raw mut is_complete)) };
+        if is_complete != 0 {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(())
+}
+
+/// Whether the program's call would take the messages away from us.
+fn redirects_messages(call: &Call) -> bool {
+    match call.func.canonical {
+        f::glEnable | f::glDisable => matches!(call.u32(0), gl::DEBUG_OUTPUT | gl::DEBUG_OUTPUT_SYNCHRONOUS),
+        func => matches!(func, f::glDebugMessageCallback | f::glDebugMessageControl),
+    }
+}
+
+/// Plays some calls, of which the last may have `linked` a program. Returns what the compiler said meanwhile.
+fn messages_of(session: &mut Session, calls: &Calls, linked: Option<u32>) -> Result<Vec<String>> {
     if let Some(live) = session.contexts.live().ok().filter(|live| live.offers(43, 32, "GL_KHR_debug")) {
         // SAFETY: the callback has the signature that GL calls, and the list of messages is empty.
         unsafe {
@@ -73,6 +101,7 @@ fn messages_of(session: &mut Session, calls: &Calls) -> Result<Vec<String>> {
     let mut commands = CommandBuffer::partial();
     session.compile(&mut commands, calls)?;
     session.run(&commands, true, Watch::default(), &mut Plain, |_| Ok(()))?;
+    linked.into_iter().try_for_each(|program| await_compiler(session, program))?;
     Ok(MESSAGES.lock().map(|mut messages| std::mem::take(&mut *messages)).unwrap_or_default())
 }
 
@@ -88,10 +117,10 @@ pub fn shader_statistics(
     let (mut in_use, mut used, mut piece) = (0, BTreeSet::new(), Calls::default());
     for (number, frame) in (0..=range.last).zip(reel.frames_from(0)) {
         progress("compiling the shaders", number, range.last + 1);
-        for call in frame?.iter().filter(|call| call.func != f::reelLoading) {
+        for call in frame?.iter().filter(|call| call.func != f::reelLoading && !redirects_messages(call)) {
             let func = call.func.canonical;
             if func == f::reelContext {
-                // In a debug context, the driver waits for its compiler.
+                // Only a debug context has to send messages.
                 let mut words = call.words.to_vec();
                 words[6] = words[6] & !u64::from(ContextSpec::NO_ERROR) | u64::from(ContextSpec::DEBUG);
                 piece.push_words(func, &words);
@@ -108,7 +137,8 @@ pub fn shader_statistics(
                 }
             };
             session.cursor.frame = number;
-            let messages = messages_of(&mut session, &std::mem::take(&mut piece))?;
+            let linked = matches!(func, f::glLinkProgram | f::glCreateShaderProgramv).then_some(owner);
+            let messages = messages_of(&mut session, &std::mem::take(&mut piece), linked)?;
             all.extend(messages.iter().filter_map(|message| parse(owner, message)));
             if func == f::glUseProgram {
                 in_use = call.u32(0);

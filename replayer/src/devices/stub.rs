@@ -105,7 +105,9 @@ impl Gpu {
         let has_gpu = nodes.next().is_some() || Path::new("/dev/nvidiactl").exists();
         let is_llvmpipe =
             OVERRIDES[1..].iter().all(|name| env::var(name).ok().is_none_or(|driver| driver == "llvmpipe"));
-        Some(Gpu::Radeon(USUAL)).filter(|gpu| !has_gpu && is_llvmpipe && !is_preloaded() && gpu.library().is_ok())
+        Some(Gpu::Radeon(USUAL)).filter(|gpu| {
+            !has_gpu && is_llvmpipe && env::var_os("GALLIUM_NOOP").is_none() && !is_preloaded() && gpu.library().is_ok()
+        })
     }
 }
 
