@@ -4,6 +4,7 @@ use crate::commands::{Check, CheckKind, CommandBuffer, Event, Frame, Marked, Op}
 use crate::contexts::Binding;
 use crate::cursor::Cursor;
 use crate::execute::Session;
+use crate::flight::FENCE_NANOSECONDS;
 use crate::front::selects_side;
 use crate::names::{NameSlot, Space};
 use crate::platform::GL;
@@ -16,9 +17,6 @@ use glstate::{ContextId, Contexts};
 use reel::event::{ContextSpec, FRONT_BUFFER_FRAME, SurfaceSpec};
 use reel::marks::Mark;
 use reel::{Call, Calls};
-
-/// How long a replay waits for a fence that the program saw pass.
-const FENCE_NANOSECONDS: u64 = 10_000_000_000;
 
 /// Reading the clock around a smaller one would cost too much.
 const LARGE_UPLOAD_BYTES: usize = 16 << 10;

@@ -11,7 +11,8 @@ use std::time::Instant;
 
 /// How many frames may be queued while the next is submitted.
 const QUEUED: usize = 1;
-const FENCE_NANOSECONDS: u64 = 10_000_000_000;
+/// How long a replay waits for any fence.
+pub const FENCE_NANOSECONDS: u64 = 10_000_000_000;
 
 /// How a frame's time ends.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

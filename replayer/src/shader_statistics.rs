@@ -1,9 +1,7 @@
 //! What a driver's compiler reports of each shader. Mesa's hardware drivers send it as debug messages.
 
-use crate::commands::CommandBuffer;
-use crate::execute::{Plain, Session};
+use crate::execute::Session;
 use crate::platform::Platform;
-use crate::played::Watch;
 use crate::player::Progress;
 use anyhow::Result;
 use driver::gl;
@@ -98,9 +96,7 @@ fn messages_of(session: &mut Session, calls: &Calls, linked: Option<u32>) -> Res
             gl!(live, glDisable(gl::DEBUG_OUTPUT_SYNCHRONOUS));
         }
     }
-    let mut commands = CommandBuffer::partial();
-    session.compile(&mut commands, calls)?;
-    session.run(&commands, true, Watch::default(), &mut Plain, |_| Ok(()))?;
+    session.play_part(calls)?;
     linked.into_iter().try_for_each(|program| await_compiler(session, program))?;
     Ok(MESSAGES.lock().map(|mut messages| std::mem::take(&mut *messages)).unwrap_or_default())
 }

@@ -67,7 +67,7 @@ fn stretch<'a>(
             benchmark.trace.compared = whole;
         }
         tries += 1;
-        let looks_on = !benchmark.player.loops_in_place() && !plan.is_fixed && tries < CHOICES && budget.is_young();
+        let looks_on = !benchmark.player.loops_in_place() && tries < CHOICES && budget.is_young();
         if !(looks_on && plan.move_on(place)) {
             return Ok((
                 Stretch {

@@ -40,7 +40,6 @@ pub struct Plan<'a> {
     pub reason: String,
     /// Stutters, and frames that could not be looped.
     avoided: BTreeSet<u64>,
-    pub is_fixed: bool,
 }
 
 pub struct Cut {
@@ -88,7 +87,7 @@ impl<'a> Plan<'a> {
         };
         if let Some(range) = given.filter(fits) {
             let (parts, reason) = (vec![Part { frames: play, range, weight: 1.0 }], "as --frames asked".to_owned());
-            return Ok(Plan { reel, parts, reason, avoided: BTreeSet::new(), is_fixed: true });
+            return Ok(Plan { reel, parts, reason, avoided: BTreeSet::new() });
         }
         let avoided = BTreeSet::from_iter(index.stutters(&play).into_iter().map(|(frame, _)| frame));
         let all = index.parts(&play, FEWEST_FRAMES as usize);
@@ -107,7 +106,7 @@ impl<'a> Plan<'a> {
             "in work and in time, each stretch is typical of its part of the {} {subject}",
             plural(play.len() as u64, "frame")
         );
-        Ok(Plan { reel, parts, reason, avoided, is_fixed: false })
+        Ok(Plan { reel, parts, reason, avoided })
     }
 
     /// About how many seconds it takes to time the baseline alone, and to try every change too.
@@ -124,7 +123,7 @@ impl<'a> Plan<'a> {
         [seconds(FEWEST_PLAYS, 3.0), seconds(PLAYS_FOR_ALL, REWRITES_FOR_ALL)]
     }
 
-    /// Chooses other frames of a part. `false` if it has none to spare.
+    /// Chooses other frames of a part. `false` if it has none to spare, as when all of them were given.
     pub fn move_on(&mut self, place: usize) -> bool {
         let part = &mut self.parts[place];
         self.avoided.extend(part.range.iter());

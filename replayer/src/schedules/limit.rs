@@ -3,7 +3,7 @@
 
 use crate::clock::{cpu_ms, ms};
 use crate::execute::{Executor, FrameRequest, Session};
-use crate::flight::Ending;
+use crate::flight::{Ending, FENCE_NANOSECONDS};
 use crate::played::PlayedFrame;
 use crate::schedule::{Family, Play, Schedule};
 use crate::watchdog::Track;
@@ -58,7 +58,6 @@ const SPIN: Duration = Duration::from_micros(250);
 const NAP: Duration = Duration::from_millis(2);
 /// The next frame's work is taken to be the most that one of so many had, and a tenth more.
 const REMEMBERED_FRAMES: usize = 8;
-const FENCE_NANOSECONDS: u64 = 10_000_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Timer {

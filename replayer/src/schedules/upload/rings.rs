@@ -3,7 +3,7 @@
 use super::background::{Background, Buffer, TextureUpdate};
 use super::{Lateness, Mode, Settings};
 use crate::execute::{Executor, FrameClock, FrameRequest, Session};
-use crate::flight::Ending;
+use crate::flight::{Ending, FENCE_NANOSECONDS};
 use crate::names::NameSlot;
 use crate::platform::Context;
 use crate::played::{PlayedFrame, Upload};
@@ -17,7 +17,6 @@ use std::ops::Range;
 use std::time::Instant;
 
 const TIMEOUT_IGNORED: u64 = u64::MAX;
-const FENCE_NANOSECONDS: u64 = 10_000_000_000;
 
 #[derive(Clone, Copy, Default)]
 struct Member {
