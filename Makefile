@@ -18,7 +18,7 @@ test: ## run the tests, on llvmpipe and Xvfb
 
 # The modules of tests/cli whose results depend most on the driver.
 DRIVER_TESTS = contexts:: drivers:: loops:: replay:: surfaces:: trim:: files::the_sample recorded::a_baseline recorded::on_another recorded::taking \
-	worlds::worlds_with_a_uniform_block lens::parallax timing::cpu_and_gpu timing::a_stub
+	worlds::worlds_with_a_uniform_block lens::parallax parallel::threads_keep timing::cpu_and_gpu timing::a_stub
 
 test-drivers: ## run the replay and picture tests on a second Mesa, as llvmpipe and as zink
 	@scripts/packages.sh test
