@@ -23,6 +23,7 @@ pub struct Args {
 }
 
 pub fn run(Args { name, frames, twin, device, time, serial }: Args) -> Result<()> {
+    replayer::keep_heap_whole();
     let run = traces::Run {
         name: &name,
         twin: &twin,

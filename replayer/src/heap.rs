@@ -50,6 +50,13 @@ fn set_thresholds(is_trimmed: bool, maps_large_blocks: bool) {
     }
 }
 
+/// For a program whose times are not to depend on whether its heap happens to be trimmed.
+pub fn keep_heap_whole() {
+    if !*IS_STEERED {
+        set_thresholds(false, false);
+    }
+}
+
 impl Heap {
     /// Before some frames are played. `was_trimmed` is `None` for calls that are no whole frames.
     pub fn prepare(&mut self, was_trimmed: Option<bool>) {

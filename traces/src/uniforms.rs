@@ -50,8 +50,21 @@ struct Block {
     sent: Vec<f32>,
 }
 
-/// A program's loose uniforms: which they are, where, and what was last sent.
-pub struct Locations(Vec<(usize, glow::UniformLocation, Vec<f32>)>);
+/// A uniform outside any block, in one program.
+struct Loose {
+    location: glow::UniformLocation,
+    is_matrix: bool,
+    rate: Rate,
+    floats: Range<usize>,
+    sent: Vec<f32>,
+}
+
+/// A program's loose uniforms, those of the object first.
+pub struct Locations {
+    loose: Vec<Loose>,
+    /// Whether the program has been used in this frame, so that only those can have changed.
+    is_current: bool,
+}
 
 /// Borrows the pbuffer, so its context is current in every method.
 pub struct Uniforms<'gl> {
@@ -141,12 +154,12 @@ impl<'gl> Uniforms<'gl> {
                     gl.uniform_block_binding(program, index, binding);
                 }
             }
-            let loose = self.uniforms.iter().enumerate().filter(|_| self.blocks.is_empty());
-            Locations(
-                loose
-                    .filter_map(|(no, uniform)| Some((no, gl.get_uniform_location(program, uniform.name)?, Vec::new())))
-                    .collect(),
-            )
+            let find = |Uniform { name, is_matrix, rate, floats }: &Uniform| {
+                let location = gl.get_uniform_location(program, name)?;
+                Some(Loose { location, is_matrix: *is_matrix, rate: *rate, floats: floats.clone(), sent: Vec::new() })
+            };
+            let loose = self.uniforms.iter().filter(|_| self.blocks.is_empty()).filter_map(find).collect();
+            Locations { loose, is_current: false }
         }
     }
 
@@ -160,8 +173,10 @@ impl<'gl> Uniforms<'gl> {
         self.bound = None;
         let changing = self.blocks.iter_mut().filter(|block| block.floats.start < first + values.len());
         changing.for_each(|block| block.sent.clear());
-        let loose = programs.flat_map(|locations| &mut locations.0);
-        loose.filter(|(no, ..)| self.uniforms[*no].rate != Rate::Never).for_each(|(.., sent)| sent.clear());
+        for locations in programs {
+            locations.is_current = false;
+            locations.loose.iter_mut().filter(|loose| loose.rate != Rate::Never).for_each(|loose| loose.sent.clear());
+        }
     }
 
     pub fn object_floats(&self) -> usize {
@@ -192,14 +207,15 @@ impl<'gl> Uniforms<'gl> {
                 }
             }
         }
-        for (no, location, sent) in &mut locations.0 {
-            let uniform = &self.uniforms[*no];
-            if changed(sent, &self.values[uniform.floats.clone()]) {
+        let is_current = std::mem::replace(&mut locations.is_current, true);
+        for loose in locations.loose.iter_mut().take_while(|loose| loose.rate == Rate::Object || !is_current) {
+            let values = &self.values[loose.floats.clone()];
+            if changed(&mut loose.sent, values) {
                 // SAFETY: the context is current, and the count is the slice's.
                 unsafe {
-                    match uniform.is_matrix {
-                        true => gl.uniform_matrix_4_f32_slice(Some(location), false, sent),
-                        false => gl.uniform_4_f32_slice(Some(location), sent),
+                    match loose.is_matrix {
+                        true => gl.uniform_matrix_4_f32_slice(Some(&loose.location), false, values),
+                        false => gl.uniform_4_f32_slice(Some(&loose.location), values),
                     }
                 }
             }
@@ -209,7 +225,9 @@ impl<'gl> Uniforms<'gl> {
 
 /// Brings `sent` up to date, and says whether it was not.
 fn changed(sent: &mut Vec<f32>, values: &[f32]) -> bool {
-    let differs = sent != values;
-    values.clone_into(sent);
+    let differs = cast_slice::<f32, u8>(sent) != cast_slice::<f32, u8>(values);
+    if differs {
+        values.clone_into(sent);
+    }
     differs
 }
