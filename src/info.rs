@@ -61,6 +61,8 @@ fn as_json(reel: &Reel) -> serde_json::Value {
         "settings": header.settings,
         "marks": index.marks,
         "unrecorded": index.unrecorded,
+        "first_frame": header.first_frame,
+        "inexact": index.inexact,
         "suggested_frames": index.play().map(|range| range.to_string()),
         "functions": index.gl_functions().map(|(func, count)| (func.name.to_owned(), count.into())).collect::<serde_json::Map<_, _>>(),
         "per_frame": { "calls": index.calls, "draws": index.draws, "data_bytes": index.data_bytes, "ms": recorded_ms(index) },
@@ -79,6 +81,8 @@ fn facts(reel: &Reel) -> Vec<(&'static str, String)> {
     if header.is_imported() {
         facts.push(("imported", "from apitrace; the calls and times are its replayer's, not the game's".to_owned()));
     }
+    facts
+        .extend((header.first_frame > 0).then(|| ("starts at", format!("the program's frame {}", header.first_frame))));
     facts.extend(index.ending.clone().map(|ending| ("ended by", ending)));
     facts.extend(header.history.iter().map(|step| ("since", step.clone())));
     facts.extend(index.drivers.iter().map(|driver| ("driver", format!("{}, {}", driver.renderer, driver.version))));
@@ -98,6 +102,7 @@ fn facts(reel: &Reel) -> Vec<(&'static str, String)> {
     facts.push(("thumbnails", plural(index.thumbnails.len() as u64, "frame")));
     facts.extend(index.marks.iter().map(|frame| ("mark", format!("frame {frame}"))));
     facts.extend(index.unrecorded.iter().map(|name| ("unrecorded", name.clone())));
+    facts.extend(index.inexact.iter().map(|reason| ("inexact", reason.clone())));
     facts.extend(index.play().map(|range| ("play", format!("--frames {range} (the busiest steady stretch)"))));
     facts
 }

@@ -57,5 +57,5 @@ fuzz_target!(|bytes: &[u8]| {
     let (pipeline, (facts, spared, suspects)) = ("coalesce,merge".parse().unwrap(), Default::default());
     Optimizer::new(&reel, range, &pipeline, facts, spared, suspects).into_iter().flatten().for_each(drop);
     let end = reel::FrameRange { first: range.middle(), ..range };
-    _ = (optimizer::trim::setup(&reel, end, &Default::default(), drop), optimizer::trim::rewind(&reel, end, drop));
+    _ = (trim::setup(&reel, end, &Default::default(), drop), trim::rewind(&reel, end, drop));
 });

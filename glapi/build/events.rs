@@ -18,6 +18,7 @@ const EVENTS: &[(&str, &str)] = &[
     ("reelDestroySurface", "GLuint surface"),
     ("reelDriver", "const GLchar *vendor, const GLchar *renderer, const GLchar *version, const GLchar *extensions"),
     ("reelDriverTime", "GLuint64 nanoseconds"),
+    ("reelInexact", "const GLchar *reason"),
     ("reelLoadBinary", "GLuint program, GLuint binary"),
     ("reelLoading", "GLboolean starts"),
     ("reelMakeCurrent", "GLuint context, GLuint draw, GLuint read, GLuint thread"),

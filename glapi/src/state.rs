@@ -1,6 +1,6 @@
 //! Which pieces of state a setter overwrites.
 
-use crate::{Effect, Func, f, gl};
+use crate::{Effect, Func, Slot, f, gl};
 use std::ops::Range;
 
 /// A piece of state that setters overwrite as a whole.
@@ -22,6 +22,22 @@ impl Key {
         Key { family, unit: Some(unit), which: [target, 0] }
     }
 }
+
+/// The keys of state that has no family of setters.
+pub fn slot_key(family: Func, slot: Slot) -> Key {
+    Key::new(family, slot.index() as u32, 0)
+}
+
+pub const CURRENT_VALUE: Func = f::glVertexAttrib4f;
+pub const ARRAY_POINTER: Func = f::glVertexAttribPointer;
+pub const ARRAY_SWITCH: Func = f::glEnableVertexAttribArray;
+pub const ARRAY_DIVISOR: Func = f::glVertexAttribDivisor;
+pub const ARRAY_FORMAT: Func = f::glVertexAttribFormat;
+pub const ARRAY_BINDING: Func = f::glVertexAttribBinding;
+/// These two are by binding point.
+pub const VERTEX_BUFFER: Func = f::glBindVertexBuffer;
+pub const BINDING_DIVISOR: Func = f::glVertexBindingDivisor;
+pub const INDEX_BUFFER: Key = Key::new(f::glBindBuffer, gl::ELEMENT_ARRAY_BUFFER, 0);
 
 fn is_per_unit(family: Func, first: u32) -> bool {
     match family {

@@ -52,6 +52,11 @@ impl<Own: Default, Shared: Default> Contexts<Own, Shared> {
         if id == self.id { Some(self.group) } else { self.others.get(&id).map(|(group, _)| *group) }
     }
 
+    /// Whether a context of the group exists.
+    pub fn has_group(&self, group: GroupId) -> bool {
+        self.group == group || self.others.values().any(|(other, _)| *other == group)
+    }
+
     pub fn get_mut(&mut self, id: ContextId) -> Option<&mut Own> {
         if id == self.id { Some(&mut self.current) } else { self.others.get_mut(&id).map(|(_, own)| own) }
     }

@@ -11,6 +11,7 @@
 mod attachments;
 mod bindings;
 mod contexts;
+pub mod digest;
 mod lists;
 pub mod live;
 mod model;
@@ -22,5 +23,5 @@ pub use bindings::Bindings;
 pub use contexts::{ContextChange, ContextId, Contexts, GroupId};
 pub use model::{Model, units};
 pub use object::{Attachment, Object, ObjectId, Position, Version, Write};
-pub use operands::{Image, Target};
+pub use operands::{Image, Target, buffers};
 pub use programs::Programs;

@@ -82,7 +82,7 @@ impl Model {
         names.get(&(class, name))
     }
 
-    pub(crate) fn surface(&self, id: u32) -> Option<&Rc<Object>> {
+    pub fn surface(&self, id: u32) -> Option<&Rc<Object>> {
         self.surfaces.get(&id)
     }
 
@@ -109,21 +109,29 @@ impl Model {
 
     /// Takes the trace's next call, with all that it does, and runs the display lists that it calls.
     pub fn follow(&mut self, call: Call) {
+        self.follow_with(call, &mut |model, call| {
+            model.bind(call);
+            call.func.work.writes.iter().for_each(|&operand| model.write(call, operand));
+        });
+    }
+
+    /// Hands `each` the calls that run now: this one unless a list only stores it, and those of the lists that it calls.
+    /// `each` has to [`Model::bind`] them.
+    pub fn follow_with(&mut self, call: Call, each: &mut impl FnMut(&mut Model, Call)) {
         let Contexts { current, shared, .. } = &mut self.contexts;
         if current.lists.compile(call, &mut shared.lists) {
-            self.run(call, 0, &mut { MOST_LIST_CALLS });
+            self.run(call, 0, &mut { MOST_LIST_CALLS }, each);
         }
     }
 
-    fn run(&mut self, call: Call, depth: usize, budget: &mut usize) {
-        self.bind(call);
-        call.func.work.writes.iter().for_each(|&operand| self.write(call, operand));
+    fn run(&mut self, call: Call, depth: usize, budget: &mut usize, each: &mut impl FnMut(&mut Model, Call)) {
+        each(self, call);
         let Contexts { current, shared, .. } = &mut self.contexts;
         for list in current.lists.called(call, &shared.lists).into_iter().filter(|_| depth < LIST_DEPTH) {
             for call in list.iter() {
                 let Some(left) = budget.checked_sub(1) else { return };
                 *budget = left;
-                self.run(call, depth + 1, budget);
+                self.run(call, depth + 1, budget, each);
             }
         }
     }

@@ -91,7 +91,7 @@ impl Object {
     }
 
     /// The object that holds its contents: itself, unless it is a view.
-    pub(crate) fn holder(self: &Rc<Object>) -> Rc<Object> {
+    pub fn holder(self: &Rc<Object>) -> Rc<Object> {
         self.storage.borrow().clone().unwrap_or_else(|| self.clone())
     }
 

@@ -62,7 +62,7 @@ impl Target {
 }
 
 /// Which of a framebuffer's buffers the call reads or writes, as bits for `glClear`.
-fn buffers(call: Call, writes: bool) -> u32 {
+pub fn buffers(call: Call, writes: bool) -> u32 {
     let [colour, depth, stencil] = [gl::COLOR_BUFFER_BIT, gl::DEPTH_BUFFER_BIT, gl::STENCIL_BUFFER_BIT];
     if call.func.work.draws.is_some() && writes || call.func.effect == Effect::Invalidate {
         return colour | depth | stencil;
@@ -124,7 +124,8 @@ impl Model {
         }
     }
 
-    fn contents(&self, call: Call, operand: Operand, writes: bool, mut each: impl FnMut(&Rc<Object>)) {
+    /// Hands `each` the objects that an operand among the call's reads, or among its `writes`, stands for.
+    pub fn contents(&self, call: Call, operand: Operand, writes: bool, mut each: impl FnMut(&Rc<Object>)) {
         let bindings = self.bindings();
         match operand {
             Operand::ShaderResources if writes => self.writable(each),

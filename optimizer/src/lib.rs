@@ -24,7 +24,6 @@ mod stream;
 pub mod survey;
 #[cfg(test)]
 mod tests;
-pub mod trim;
 mod uploads;
 
 #[cfg(fuzzing)]

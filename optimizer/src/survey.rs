@@ -1,6 +1,5 @@
 //! One frame's draws in a programmer's terms: what each draws, with what, where on screen, and from where in the source.
 
-use crate::ir::digest::digest;
 use crate::ir::footprint::GRID;
 use crate::ir::frame::{Draw, DrawId, Frame, Geometry, Span, Step};
 use crate::ir::mesh::list_mode;
@@ -9,6 +8,7 @@ use crate::lift::range::Lifting;
 use crate::probe::Facts;
 use anyhow::{Context, Result};
 use glapi::{f, gl};
+use glstate::digest::digest;
 use reel::{Call, Calls, FrameRange, Reel};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};

@@ -55,6 +55,7 @@ fn write(
     let (reel, range) = (whole.reel, whole.range);
     let mut header = reel.header.clone();
     header.history.push(format!("trim --frames {range}"));
+    header.first_frame = header.first_frame.saturating_add(range.first);
     let mut writer = Writer::new(file, &header)?;
     let start = range.first.checked_sub(1).map_or(0, |before| reel.index.nanoseconds[before as usize]);
     let frames =
@@ -155,7 +156,7 @@ pub fn cut(
             draft.fill(|file| write(file, whole, filter, everything_before(reel, range)))?;
         } else {
             let progress = |done| (whole.progress)("finding what the frames use", done, range.last + 1);
-            let setup = optimizer::trim::setup(reel, range, &drawn, progress)?;
+            let setup = trim::setup(reel, range, &drawn, progress)?;
             draft.fill(|file| write(file, whole, filter, [Ok(setup.calls)].into_iter()))?;
             sources = setup.sources;
         }

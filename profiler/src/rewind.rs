@@ -24,7 +24,7 @@ fn calls(reel: &Reel, range: FrameRange, lead_in: u64, progress: impl Fn(u64)) -
             drawing.extend(frame.iter().filter(|call| !matches!(call.func, f::reelSwap | f::reelReadBack)));
         }
     }
-    let mut calls = optimizer::trim::rewind(reel, FrameRange { first, ..range }, progress)?;
+    let mut calls = trim::rewind(reel, FrameRange { first, ..range }, progress)?;
     calls.extend(drawing.iter());
     Ok(Some(calls))
 }

@@ -52,6 +52,12 @@ impl Calls {
         self.heads.is_empty()
     }
 
+    pub fn clear(&mut self) {
+        self.heads.clear();
+        self.words.clear();
+        self.blobs.clear();
+    }
+
     #[inline]
     pub fn get(&self, index: usize) -> Call<'_> {
         let Head { func, first_word, data, addresses } = self.heads[index];

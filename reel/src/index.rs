@@ -27,6 +27,8 @@ pub struct Header {
     pub checksums: bool,
     /// Whether a `reelSync` marks each place where another thread may have waited for a context outside GL.
     pub has_syncs: bool,
+    /// How many frames the program had drawn before the first one of the trace.
+    pub first_frame: u64,
     /// The variables in the program's environment that change what its driver offers.
     pub settings: BTreeMap<String, String>,
 }
@@ -102,6 +104,8 @@ pub struct Index {
     pub marks: Vec<u64>,
     /// Functions that the program called and that are not in the trace.
     pub unrecorded: BTreeSet<String>,
+    /// What the frames use from before the trace's start, and the trace lacks.
+    pub inexact: BTreeSet<String>,
     /// How the program ended, if that is known.
     pub ending: Option<String>,
 }
@@ -208,6 +212,7 @@ impl Tally {
             f::reelDriverTime => _ = index.driver_nanoseconds.insert(index.frames(), words[0]),
             f::reelMark => index.marks.push(index.frames()),
             f::reelUnrecorded => _ = index.unrecorded.insert(text(0)),
+            f::reelInexact => _ = index.inexact.insert(text(0)),
             _ if matches!(
                 func.effect,
                 Effect::Upload | Effect::Copy | Effect::Attach | Effect::Create | Effect::Configure

@@ -186,6 +186,8 @@ impl<'a> Comparison<'a> {
         if !index.unrecorded.is_empty() {
             let names = Vec::from_iter(index.unrecorded.iter().map(String::as_str));
             format!("the trace lacks the program's calls of {}", names.join(", "))
+        } else if let Some(reason) = index.inexact.first() {
+            reason.clone()
         } else if !overruled.is_empty() {
             format!("the program ran with {}, and this replay does not", overruled.join(" "))
         } else if let Some(surface) = index.surfaces.iter().find(inexact) {

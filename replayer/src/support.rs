@@ -165,5 +165,6 @@ fn require_of_driver(platform: &Rc<Platform>, index: &Index) -> Result<(DriverIn
         let names: Vec<_> = index.unrecorded.iter().map(String::as_str).collect();
         warnings.push(format!("the trace lacks the program's calls of {}, so pictures may differ", names.join(", ")));
     }
+    warnings.extend(index.inexact.iter().map(|reason| format!("pictures may differ from the program's: {reason}")));
     Ok((driver, warnings))
 }

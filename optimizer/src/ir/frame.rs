@@ -1,7 +1,6 @@
 //! A frame is runs of draws, each ended by a barrier.
 
 use super::access::{Access, Operation};
-use super::digest::digest;
 use super::facts::DrawFacts;
 use super::mesh::Mesh;
 use super::program::Program;
@@ -10,6 +9,7 @@ use super::state::{Block, Owner, Setting, State};
 use glapi::state::Key;
 use glapi::{Version, f, gl};
 use glstate::ContextId;
+use glstate::digest::digest;
 use reel::{Bytes, Call, Calls};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;

@@ -3,8 +3,8 @@
 //! Drivers round differently, and pick how to invert a matrix by how it was built. Making the same calls
 //! again is the only way to get the same bits on every driver.
 
-use super::digest::digest;
 use glapi::{f, gl};
+use glstate::digest::digest;
 use reel::{Call, Calls};
 use std::rc::Rc;
 

@@ -1,8 +1,8 @@
 //! Geometry by content, the same whether it came from `glBegin`, client arrays, buffers or a display list.
 
-use super::digest::digest;
 use glam::Vec4;
 use glapi::{Scalar, Slot, gl, vertex_bytes};
+use glstate::digest::digest;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::rc::Rc;

@@ -1,7 +1,6 @@
 //! What passes work on. This is the bottom of the optimizer: it imports nothing from the rest.
 
 pub mod access;
-pub mod digest;
 pub mod facts;
 pub mod footprint;
 pub mod frame;

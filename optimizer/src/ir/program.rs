@@ -1,8 +1,8 @@
 //! A linked program: all that it takes to link a copy, changed or not.
 
-use super::digest::digest;
 use super::reason::Reason;
 use glapi::{Class, Func, f, gl};
+use glstate::digest::digest;
 use reel::{Call, Calls, Value};
 use std::rc::Rc;
 

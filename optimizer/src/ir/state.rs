@@ -3,10 +3,14 @@
 //! A piece of state is represented by the call that set it, so the model needs to know only which calls
 //! overwrite each other. A piece that is absent is unknown: lowering leaves it as it is.
 
-use super::digest::digest;
 use super::matrix::{Matrices, Stack};
 use glapi::state::Key;
-use glapi::{Conversion, Effect, Func, Slot, f, gl};
+pub use glapi::state::{
+    ARRAY_BINDING, ARRAY_DIVISOR, ARRAY_FORMAT, ARRAY_POINTER, ARRAY_SWITCH, BINDING_DIVISOR, CURRENT_VALUE,
+    INDEX_BUFFER, VERTEX_BUFFER, slot_key,
+};
+use glapi::{Conversion, Effect, Func, f, gl};
+use glstate::digest::digest;
 use reel::{Call, Calls, Value};
 use rustc_hash::FxHasher;
 use std::hash::{Hash, Hasher};
@@ -145,22 +149,6 @@ impl PartialEq for Block {
             || self.entries.len() == other.entries.len() && self.missing_from(other).next().is_none()
     }
 }
-
-/// The keys of state that `glapi` has no setter family for.
-pub fn slot_key(family: Func, slot: Slot) -> Key {
-    Key::new(family, slot.index() as u32, 0)
-}
-
-pub const CURRENT_VALUE: Func = f::glVertexAttrib4f;
-pub const ARRAY_POINTER: Func = f::glVertexAttribPointer;
-pub const ARRAY_SWITCH: Func = f::glEnableVertexAttribArray;
-pub const ARRAY_DIVISOR: Func = f::glVertexAttribDivisor;
-pub const ARRAY_FORMAT: Func = f::glVertexAttribFormat;
-pub const ARRAY_BINDING: Func = f::glVertexAttribBinding;
-/// These two are by binding point.
-pub const VERTEX_BUFFER: Func = f::glBindVertexBuffer;
-pub const BINDING_DIVISOR: Func = f::glVertexBindingDivisor;
-pub const INDEX_BUFFER: Key = Key::new(f::glBindBuffer, gl::ELEMENT_ARRAY_BUFFER, 0);
 
 pub const UNIFORM_BUFFER: Key = Key::new(f::glBindBuffer, gl::UNIFORM_BUFFER, 0);
 

@@ -10,8 +10,8 @@
 //! What such a program shows depends on its exact calls, from the draw before to the draw after.
 
 use super::immediate::slot_of;
-use crate::ir::digest::digest;
 use glapi::{Drawn, Effect, Slot, f, gl};
+use glstate::digest::digest;
 use glstate::{ContextChange, Contexts};
 use reel::event::list_offsets;
 use reel::{Call, Calls};

@@ -3,11 +3,11 @@
 use super::group::{Group, ProgramObject, names};
 use crate::glsl::Dialect;
 use crate::glsl::usage::{self, Shader};
-use crate::ir::digest::digest;
 use crate::ir::program::Stage;
 use crate::ir::state::Block;
 use glapi::{Class, f};
 use glstate::GroupId;
+use glstate::digest::digest;
 use reel::{Call, event};
 use std::rc::Rc;
 

@@ -1,13 +1,13 @@
 //! Joins neighbouring draws that share all state. Never reorders, so blending is safe.
 
 use super::pass::{Pass, PassContext};
-use crate::ir::digest::digest;
 use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Source, Span, Step};
 use crate::ir::mesh::{Mesh, list_mode, primitive_size};
 use crate::ir::reason::Reason;
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use glapi::{f, type_bytes};
+use glstate::digest::digest;
 use reel::{Calls, Value};
 use std::rc::Rc;
 use transform::{Advice, Entry, Findings, PictureClass, Section};

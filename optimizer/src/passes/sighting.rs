@@ -2,13 +2,13 @@
 
 use super::rigid::{Moving, Sighting};
 use crate::glsl::{Input, Motion, Pose, Reflection, Reflections};
-use crate::ir::digest::digest;
 use crate::ir::frame::Draw;
 use crate::ir::mesh::Mesh;
 use crate::ir::reason::Reason;
 use crate::ir::state::{CURRENT_VALUE, floats, slot_key};
 use glam::{DVec4, Mat3, Mat4, Vec4};
 use glapi::Slot;
+use glstate::digest::digest;
 use rustc_hash::FxHashMap;
 
 /// The matrices that are searched. Those of normals follow from the modelview.

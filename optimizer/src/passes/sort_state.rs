@@ -2,11 +2,11 @@
 
 use super::order::{arrange, class, permuted};
 use super::pass::{Pass, PassContext};
-use crate::ir::digest::digest;
 use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Source};
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use glapi::f;
+use glstate::digest::digest;
 use transform::{Advice, Entry, Findings, PictureClass, Section};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE, run: sort_state };

@@ -4,7 +4,6 @@
 use super::pass::{Pass, PassContext};
 use crate::glsl::grouping::{Member, members, pack_loose, split_block};
 use crate::glsl::{Input, Place, Reflection, Reflections};
-use crate::ir::digest::digest;
 use crate::ir::frame::{Draw, Frame, Group, Traffic};
 use crate::ir::program::Program;
 use crate::ir::reason::Reason;
@@ -14,6 +13,7 @@ use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use glapi::state::Key;
 use glapi::{f, gl};
+use glstate::digest::digest;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use transform::{Advice, Entry, Findings, PictureClass, Section};

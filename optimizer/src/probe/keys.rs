@@ -2,13 +2,13 @@
 //! excerpt may lack the rest.
 
 use crate::glsl::{Input, Place};
-use crate::ir::digest::digest;
 use crate::ir::facts::{DrawFacts, Material};
 use crate::ir::frame::Draw;
 use crate::ir::track::ObjectKey;
 use glapi::state::Key;
 use glapi::{Class, f, gl};
 use glstate::Version;
+use glstate::digest::digest;
 use rustc_hash::FxHashMap;
 
 /// Those that it samples, if the graph is wanted.

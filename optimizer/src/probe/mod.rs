@@ -8,7 +8,6 @@ mod store;
 
 pub use store::Facts;
 
-use crate::ir::digest::digest;
 use crate::ir::facts::{DrawFacts, UNPROBED};
 use crate::ir::footprint::Footprint;
 use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Run, Span, Step};
@@ -20,6 +19,7 @@ use crate::lower::Lowering;
 use anyhow::Result;
 use glam::Vec4;
 use glapi::{Effect, Slot, f, gl};
+use glstate::digest::digest;
 use glstate::live::{Driver, Matrices, Trial};
 use reel::{Calls, FrameRange, Reel};
 use rustc_hash::FxHashSet;

@@ -1,13 +1,13 @@
 //! The facts of a range. What is true of single draws goes to a temporary file, and what draws share stays in memory.
 
 use super::premises::Premises;
-use crate::ir::digest::digest;
 use crate::ir::facts::DrawFacts;
 use crate::ir::frame::{Draw, DrawId, Frame};
 use crate::spill::SpillFile;
 use anyhow::Result;
 use glam::Mat4;
 use glapi::Slot;
+use glstate::digest::digest;
 use glstate::live::{FixedVertex, Interface, Matrices};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};

@@ -1,12 +1,12 @@
 //! Tells workers where a draw lands and what it is made of.
 
 use super::plan::weight;
-use crate::ir::digest::digest;
 use crate::ir::facts::DrawFacts;
 use crate::ir::frame::{Draw, Geometry};
 use crate::ir::mesh::Mesh;
 use glam::{Mat4, Vec3};
 use glapi::{Slot, f, gl};
+use glstate::digest::digest;
 use reel::marks::{Piece, Triangles};
 use reel::{Bytes, Calls, Rectangle};
 use rustc_hash::FxHashMap;

@@ -2,12 +2,12 @@
 
 use super::calls::{enable, on_names, point_at};
 use super::pool::{LASTING, PER_FRAME, Pool};
-use crate::ir::digest::digest;
 use crate::ir::frame::{Frame, Geometry, Instances};
 use crate::ir::mesh::{Layout, Mesh};
 use crate::lower::emit::Emitter;
 use glapi::{f, gl};
 use glstate::ContextId;
+use glstate::digest::digest;
 use reel::Bytes;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;

@@ -1,11 +1,11 @@
 //! Finds the materials that are translucent in some witness. A trial is slow, so it makes as few as it can.
 
-use crate::ir::digest::digest;
 use crate::ir::facts::{DrawFacts, Material};
 use crate::ir::frame::Draw;
 use crate::ir::state::Block;
 use crate::probe::keys::textures;
 use glapi::{Class, Effect};
+use glstate::digest::digest;
 use glstate::{ObjectId, Version};
 use reel::Rectangle;
 use rustc_hash::{FxHashMap, FxHashSet};

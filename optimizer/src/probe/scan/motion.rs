@@ -4,7 +4,6 @@
 //! object. If the number varies, as it does under culling, its copies share one track, which is lost once one of them is
 //! seen to move.
 
-use crate::ir::digest::digest;
 use crate::ir::facts::DrawFacts;
 use crate::ir::footprint::Footprint;
 use crate::ir::frame::Draw;
@@ -13,6 +12,7 @@ use crate::passes::rigid::{Sighting, World};
 use crate::passes::sighting::Sightings;
 use crate::probe::premises::MeshTracks;
 use glam::Vec2;
+use glstate::digest::digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::rc::Rc;

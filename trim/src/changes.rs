@@ -3,7 +3,7 @@
 use super::follow::Tracker;
 use super::graph::{Node, Object, Place};
 use super::subject::{Subject, at_target, binding, binds, copies_by_name, framebuffer, place, selector};
-use crate::ir::state::{ARRAY_POINTER, ARRAY_SWITCH, CURRENT_VALUE, INDEX_BUFFER, slot_key};
+use glapi::state::{ARRAY_POINTER, ARRAY_SWITCH, CURRENT_VALUE, INDEX_BUFFER, slot_key};
 use glapi::state::{Key, TEXTURE_TARGETS, captures_modelview, keys};
 use glapi::{Access, Class, Effect, Operand, Slot, Target, f, gl};
 use reel::Call;

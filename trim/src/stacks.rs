@@ -22,7 +22,7 @@ fn restores(push: Call, place: Place) -> bool {
         (f::glPushClientAttrib, _) => gl::CLIENT_PIXEL_STORE_BIT * u32::from(is_client_state(key)),
         (_, f::glActiveTexture) => gl::TEXTURE_BIT,
         (_, f::glMatrixMode) => gl::TRANSFORM_BIT,
-        (_, crate::ir::state::CURRENT_VALUE) => gl::CURRENT_BIT,
+        (_, glapi::state::CURRENT_VALUE) => gl::CURRENT_BIT,
         _ => attrib_bits(key),
     };
     push.u32(0) & bits != 0

@@ -5,6 +5,8 @@
 //! depends on, in the recorded order. Drawing is dropped, except in frames that the caller asks for: only
 //! a replay can tell whether the range shows what was drawn before it.
 
+#![forbid(unsafe_code)]
+
 mod changes;
 mod follow;
 mod graph;

@@ -222,7 +222,7 @@ impl Tracker {
             _ => match subject(call, self.texture_unit()) {
                 Subject::Action => self.action(call),
                 _ if matches!(call.func.effect, Effect::Set { family, .. } if family != f::glTexParameterf) => {
-                    let is_array = keys(call.func, call.words, 0)[0] == crate::ir::state::INDEX_BUFFER;
+                    let is_array = keys(call.func, call.words, 0)[0] == glapi::state::INDEX_BUFFER;
                     self.change(call, if is_array { &VERTEX_ARRAY } else { &Subject::Context });
                 }
                 _ if call.func.effect == Effect::Select || call.func == f::glListBase => {
@@ -246,7 +246,7 @@ impl Tracker {
             }
             f::reelDestroyContext if self.binding[0] == call.u32(0) => self.binding = Binding::default(),
             f::reelContext | f::reelDestroyContext => {}
-            f::reelSurface | f::reelDestroySurface | f::reelDriver | f::reelUnrecorded => {}
+            f::reelSurface | f::reelDestroySurface | f::reelDriver | f::reelUnrecorded | f::reelInexact => {}
             f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark => return true,
             f::reelLoading | f::reelOnce | f::reelCaller | f::reelSync => return true,
             f::reelOwnTime | f::reelDriverTime | f::reelPageFaults => return true,

@@ -1,9 +1,9 @@
 //! What a call that is not a plain setter acts on, worked out from its parameters.
 
 use super::graph::Place;
-use crate::ir::digest::digest;
 use glapi::state::Key;
 use glapi::{Area, Class, Effect, Func, Operand, Scalar, buffer_binding, f, gl};
+use glstate::digest::digest;
 use reel::Call;
 
 pub const fn selector(func: Func) -> Place {
