@@ -15,6 +15,8 @@ mod fetch;
 mod live;
 mod readback;
 mod settings;
+mod snapshot;
+mod texels;
 mod thumbnail;
 
 pub use contents::{BufferRead, reads_texture};
@@ -23,4 +25,5 @@ pub use fetch::ClientRead;
 pub use glapi;
 pub use live::Live;
 pub use settings::is_driver_setting;
+pub use snapshot::{Image, Source};
 pub use thumbnail::thumbnail;

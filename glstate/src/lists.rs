@@ -1,4 +1,4 @@
-//! Display lists, as far as they bind, draw or write anything.
+//! Display lists, as far as they bind, draw or write anything, or limit what is written.
 
 use glapi::{Effect, f, gl};
 use reel::event::list_offsets;
@@ -19,7 +19,13 @@ pub struct ListState {
 
 fn matters(call: Call) -> bool {
     match call.func.effect {
-        Effect::Set { family, .. } => matches!(family, f::glBindTexture | f::glBindSampler),
+        Effect::Set { family: f::glEnable, .. } => {
+            matches!(call.u32(0), gl::SCISSOR_TEST | gl::DEPTH_TEST | gl::STENCIL_TEST)
+        }
+        Effect::Set { family, .. } => matches!(
+            family,
+            f::glBindTexture | f::glBindSampler | f::glScissor | f::glColorMask | f::glDepthMask | f::glStencilMask
+        ),
         Effect::Attribute { .. } | Effect::Matrix(_) | Effect::Uniform | Effect::SetIndexed { .. } => false,
         _ => !matches!(call.func.canonical, f::glEnd | f::glArrayElement),
     }

@@ -15,7 +15,7 @@ pub struct Output {
 
 /// Contents that have no name yet, so nothing is left behind however the command ends.
 pub struct Draft {
-    file: File,
+    pub(crate) file: File,
     /// What errors call it.
     name: String,
 }
@@ -25,6 +25,11 @@ impl Draft {
     pub fn temporary() -> Result<Draft> {
         let name = format!("a temporary file in {}", std::env::temp_dir().display());
         Ok(Draft { file: tempfile::tempfile().with_context(|| format!("cannot write {name}"))?, name })
+    }
+
+    /// One on the target's file system.
+    pub(crate) fn beside(target: &Target) -> Result<Draft> {
+        Ok(Draft { file: target.unnamed()?, name: target.to_string() })
     }
 
     /// Where this process can open what has been written so far.
@@ -63,7 +68,7 @@ impl Output {
     }
 
     pub fn draft(&self) -> Result<Draft> {
-        Ok(Draft { file: self.target.unnamed()?, name: self.target.to_string() })
+        Draft::beside(&self.target)
     }
 
     /// Gives a draft the output's name.

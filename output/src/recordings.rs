@@ -5,7 +5,7 @@
 //! end, and only then is an earlier recording replaced.
 
 use crate::target::Target;
-use crate::{Folder, Kind, Outputs};
+use crate::{Draft, Folder, Kind, Outputs};
 use anyhow::{Context, Result};
 use rustix::fs::{FlockOperation, flock};
 use std::collections::BTreeMap;
@@ -22,6 +22,8 @@ pub struct Recordings {
     /// The file that had the wanted name at the start, unless another recording was still writing it.
     earlier: Option<Version>,
     locks: BTreeMap<PathBuf, File>,
+    /// The first of the files that were added whole.
+    first_added: Option<PathBuf>,
 }
 
 /// Tells a file from one that takes its name later, and perhaps its inode too.
@@ -88,7 +90,7 @@ impl Recordings {
         target.unnamed()?;
         let wanted = if target.given.is_symlink() { target.real.clone() } else { target.given.clone() };
         let earlier = wanted.metadata().ok().filter(|_| !target.is_being_recorded()).map(version);
-        let recordings = Recordings { wanted, target, outputs, earlier, locks: BTreeMap::new() };
+        let recordings = Recordings { wanted, target, outputs, earlier, locks: BTreeMap::new(), first_added: None };
         recordings.siblings(&recordings.wanted)?;
         Ok(recordings)
     }
@@ -109,6 +111,29 @@ impl Recordings {
         self.target.pass_on_mode(&file);
         self.locks.insert(path.clone(), file.try_clone()?);
         Ok((path, file))
+    }
+
+    pub fn draft(&self) -> Result<Draft> {
+        Draft::beside(&self.target)
+    }
+
+    /// Gives a finished trace its final name at once: the wanted one to the first, and a number to each after it. A
+    /// recording uses either this, or `create` and `settle`.
+    pub fn add(&mut self, draft: Draft) -> Result<PathBuf> {
+        let main = self.first_added.as_ref().unwrap_or(&self.wanted);
+        let names = self.first_added.is_none().then(|| main.clone()).into_iter().chain(numbered(main, '.'));
+        let (mut path, _lock) = create_first(names)?.expect("the names never end");
+        let placed = Target::of(&path).and_then(|target| target.replace_with(&draft.file));
+        placed.inspect_err(|_| _ = fs::remove_file(&path))?;
+        self.target.pass_on_mode(&draft.file);
+        match &self.first_added {
+            Some(main) => self.siblings(main)?.adopt(&file_name(&path))?,
+            None => {
+                self.settle(&mut path, true, &mut [])?;
+                self.first_added = Some(path.clone());
+            }
+        }
+        Ok(path)
     }
 
     /// Whether the file that `create` made still has its name.

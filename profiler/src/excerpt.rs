@@ -4,6 +4,7 @@ use crate::baseline::{self, Baseline};
 use anyhow::{Result, ensure};
 use glapi::f;
 use output::Draft;
+use reel::event::is_about_its_frame;
 use reel::{Calls, FrameRange, Reel, Thumbnail, Writer};
 use replayer::{FrameHashes, Player, Watch};
 use std::collections::BTreeSet;
@@ -78,26 +79,13 @@ fn write(
 
 /// The frames before the range as one stretch of loading, with nothing left out but their ends.
 fn everything_before(reel: &Reel, range: FrameRange) -> impl Iterator<Item = Result<Calls>> {
-    let is_left_out = |call: &reel::Call| {
-        matches!(
-            call.func,
-            f::reelSwap
-                | f::reelChecksum
-                | f::reelReadBack
-                | f::reelMark
-                | f::reelOwnTime
-                | f::reelDriverTime
-                | f::reelPageFaults
-                | f::reelLoading
-        )
-    };
     let loading = |starts: bool| {
         let mut calls = Calls::default();
         calls.push_words(f::reelLoading, &[starts]);
         [Ok(calls)]
     };
     let frames = reel.frames_from(0).take(range.first as usize);
-    let frames = frames.map(move |calls| Ok(calls?.iter().filter(|call| !is_left_out(call)).collect()));
+    let frames = frames.map(move |calls| Ok(calls?.iter().filter(|call| !is_about_its_frame(call.func)).collect()));
     loading(true).into_iter().chain(frames).chain(loading(false))
 }
 

@@ -1,5 +1,6 @@
 //! Calls in memory: one vector of words, and the data that some of them stand for.
 
+use crate::encoding::INLINE_BYTES;
 use bytes::Bytes;
 use glapi::{Func, MAX_SLOTS, f};
 use std::ops::Range;
@@ -115,6 +116,18 @@ impl Calls {
         self.start(func);
         values.into_iter().for_each(|value| self.add(value));
         assert_eq!(self.words.len() - before, func.slots.len(), "the values of {func:?}");
+    }
+
+    /// Appends a call that is to outlive its neighbours. A reader's small data would keep their whole chunk in memory.
+    pub fn push_apart(&mut self, call: Call) {
+        self.heads.reserve_exact(1);
+        self.words.reserve_exact(call.words.len());
+        self.blobs.reserve_exact(call.data.count_ones() as usize);
+        let apart = |value| match value {
+            Value::Data(data) if Bytes::len(&data) <= INLINE_BYTES => Value::Data(Bytes::copy_from_slice(&data)),
+            value => value,
+        };
+        self.push(call.func, call.values().map(apart));
     }
 
     pub fn push_words<Word: Copy + Into<u64>>(&mut self, func: Func, words: &[Word]) {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use glapi::{Func, Param, Scalar};
 
 /// Data up to this size stands among the calls: a reference would be as long.
-const INLINE_BYTES: usize = 64;
+pub const INLINE_BYTES: usize = 64;
 
 /// How a pointer is stored.
 const WORD: u8 = 0;

@@ -1,7 +1,7 @@
 //! Typed views of the events, and of the arguments whose data has a structure.
 
 use crate::Call;
-use glapi::{Scalar, gl, type_bytes};
+use glapi::{Func, Scalar, f, gl, type_bytes};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
@@ -95,6 +95,21 @@ impl std::fmt::Display for SurfaceSpec {
 
 /// In the surface of a `reelSwap`: the frame ends with a flush and no swap, and shows the front buffer.
 pub const FRONT_BUFFER_FRAME: u32 = 1 << 31;
+
+/// Whether it is an event that ends a frame or says something of it, and so has no place in calls that stand for loading.
+pub fn is_about_its_frame(func: Func) -> bool {
+    matches!(
+        func,
+        f::reelSwap
+            | f::reelChecksum
+            | f::reelReadBack
+            | f::reelMark
+            | f::reelOwnTime
+            | f::reelDriverTime
+            | f::reelPageFaults
+            | f::reelLoading
+    )
+}
 
 /// The hash in a `reelChecksum`, of RGBA pixels. Alpha counts as 0, since a window does not show it.
 pub fn picture_hash(rgba: &[u8]) -> u64 {

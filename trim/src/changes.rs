@@ -2,10 +2,12 @@
 
 use super::follow::Tracker;
 use super::graph::{Node, Object, Place};
+use super::running::Upload;
 use super::subject::{Subject, at_target, binding, binds, copies_by_name, framebuffer, place, selector};
 use glapi::state::{ARRAY_POINTER, ARRAY_SWITCH, CURRENT_VALUE, INDEX_BUFFER, slot_key};
 use glapi::state::{Key, TEXTURE_TARGETS, captures_modelview, keys};
 use glapi::{Access, Class, Effect, Operand, Slot, Target, f, gl};
+use glstate::digest::digest;
 use reel::Call;
 use std::rc::Rc;
 
@@ -34,7 +36,7 @@ impl Tracker {
     /// Whatever a call reads besides its arguments and its subject, as it is now.
     pub fn inputs(&mut self, call: Call) -> Vec<Rc<Node>> {
         let mut needs = Vec::new();
-        let mut sources = Vec::new();
+        let (mut sources, mut bytes) = (Vec::new(), 0..u64::MAX);
         if call
             .func
             .slots
@@ -51,16 +53,24 @@ impl Tracker {
                     .map(|(_, node)| node.clone()),
             );
             sources.push(Subject::Bound(Class::Buffer, binding(f::glBindBuffer, gl::PIXEL_UNPACK_BUFFER)));
+            if self.is_running && self.model.bound(Class::Buffer, gl::PIXEL_UNPACK_BUFFER).is_some() {
+                bytes = self.unpacked_bytes(call);
+            }
         }
         match call.func.canonical {
             f::glCopyBufferSubData => sources.extend(at_target(call, 0, 0)),
             _ if copies_by_name(call) => sources.push(Subject::Named(0)),
             _ if copies_from_framebuffer(call) => sources.push(framebuffer(gl::READ_FRAMEBUFFER)),
-            _ if call.func.effect == (Effect::RasterPos { is_transformed: true }) => needs.extend(self.matrices(false)),
+            // It goes through the pipeline as a vertex does.
+            _ if matches!(call.func.effect, Effect::RasterPos { .. }) => {
+                let others = self.contexts.current.cells.iter().filter(|(other, _)| **other != place(call));
+                needs.extend(others.map(|(_, node)| node.clone()).chain(self.matrices(false)));
+            }
+            f::reelLoadBinary => needs.extend(self.binaries.get(&call.u32(1)).into_iter().flatten().cloned()),
             _ => {}
         }
         for (object, bindings) in sources.iter().filter_map(|source| self.resolve(call, source)) {
-            needs.extend(bindings.into_iter().chain(object.contents()));
+            needs.extend(bindings.into_iter().chain(object.contents_within(bytes.clone())));
         }
         needs
     }
@@ -100,7 +110,14 @@ impl Tracker {
 
     /// A call that writes state of the context or of an object.
     pub fn change(&mut self, call: Call, subject: &Subject) {
+        let is_copy = call.func.effect == Effect::Copy && !makes_mipmaps(call);
+        if self.is_running && (is_copy || call.func.effect == Effect::Clear) {
+            return;
+        }
         let places = self.places(call);
+        if call.func == f::glColorMaterial {
+            self.note_tracked_material(None);
+        }
         let (object, mut needs) = self.resolve(call, subject).unzip();
         let needs = needs.get_or_insert_default();
         let mut refers = self.all_named(call);
@@ -135,9 +152,36 @@ impl Tracker {
                 if self.keeps_drawing && self.contexts.current.in_primitive {
                     self.kept.keep(&node);
                 }
+                if call.func == f::glDisable && call.u32(0) == gl::COLOR_MATERIAL {
+                    self.note_tracked_material(Some(&node));
+                }
                 self.contexts.current.cells.extend(places.into_iter().map(|place| (place, node.clone())));
             }
         }
+    }
+
+    /// Before a material stops following the current colour, which it then keeps.
+    pub fn note_tracked_material(&mut self, disabling: Option<&Rc<Node>>) {
+        let cell = |key: Key| self.contexts.current.cells.get(&Place::State(key)).cloned();
+        let switch = cell(Key::new(f::glEnable, gl::COLOR_MATERIAL, 0));
+        let Some(enabling) = switch.filter(|switch| switch.call().func == f::glEnable) else { return };
+        let (mode, color) = (cell(Key::new(f::glColorMaterial, 0, 0)), cell(slot_key(CURRENT_VALUE, Slot::COLOR)));
+        let place = Place::Same(digest((f::glColorMaterial, mode.as_ref().map(|mode| mode.call().words))));
+        if let Some(disabling) = disabling {
+            self.kept.pair(&enabling, disabling);
+        }
+        let needs = [Some(enabling.clone()), mode, color].into_iter().flatten().collect();
+        self.contexts.current.cells.insert(place, Rc::new(Node::stand_in(&enabling, needs)));
+    }
+
+    /// A binding for transform feedback is the bound object's as well as the context's.
+    pub fn bind_for_feedback(&mut self, call: Call) {
+        let feedback = Subject::Bound(Class::TransformFeedback, selector(f::glBindTransformFeedback));
+        self.change(call, &feedback);
+        let Some((object, _)) = self.resolve(call, &feedback) else { return };
+        let general = binding(f::glBindBuffer, gl::TRANSFORM_FEEDBACK_BUFFER);
+        let node = object.cells.borrow_mut().remove(&general);
+        self.contexts.current.cells.extend(node.map(|node| (general, node)));
     }
 
     /// The first binding of a name makes its object.
@@ -164,14 +208,20 @@ impl Tracker {
         refers: Vec<Rc<Object>>,
     ) {
         needs.extend(object.origin.borrow().iter().cloned());
+        let replaces_storage = call.func.effect == Effect::Upload
+            && call.func.work.writes_to(Class::Buffer)
+            && call.func.position("offset").is_none();
+        if replaces_storage {
+            object.buffer_bytes.set(call.words[1]);
+            drop((object.cells.take(), object.updates.take(), object.mapping.take()));
+        }
         needs.extend(object.mapping.borrow().iter().filter(|_| !unmaps(call)).cloned());
         let earlier = |wanted: &dyn Fn(Call) -> bool| -> Vec<_> {
             object.cells.borrow().values().filter(|node| wanted(node.call())).cloned().collect()
         };
         match call.func.canonical {
-            f::glBufferData | f::glNamedBufferData => object.cells.borrow_mut().clear(),
             f::glLinkProgram => {
-                let linked = earlier(&|call| call.func.effect != Effect::Uniform);
+                let linked = earlier(&|call| call.func.effect != Effect::Uniform && call.func != f::reelSaveBinary);
                 needs.extend(
                     linked
                         .iter()
@@ -181,7 +231,10 @@ impl Tracker {
                 );
             }
             f::glCompileShader => needs.extend(earlier(&|call| call.func.canonical == f::glShaderSource)),
-            _ if makes_mipmaps(call) => needs.extend(earlier(&|call| !makes_mipmaps(call))),
+            _ if makes_mipmaps(call) => {
+                needs.extend(earlier(&|call| !makes_mipmaps(call)));
+                needs.extend(object.updates.borrow().nodes().cloned());
+            }
             _ if maps(call) => {
                 needs.extend(earlier(&|call| call.func.position("usage").or(call.func.position("flags")).is_some()))
             }
@@ -197,7 +250,26 @@ impl Tracker {
         match call.func.canonical {
             _ if maps(call) || call.func == f::reelMapped => object.mapping.borrow_mut().push(node),
             _ if unmaps(call) => object.mapping.take().first().into_iter().for_each(|map| self.kept.pair(map, &node)),
-            _ => object.cells.borrow_mut().extend(places.into_iter().map(|place| (place, node.clone()))),
+            f::reelSaveBinary => _ = self.binaries.insert(call.u32(1), [object.contents(), vec![node]].concat()),
+            f::glFlushMappedBufferRange | f::glFlushMappedNamedBufferRange if self.is_running => {
+                // The offset counts from the mapping's start.
+                let mapping = object.mapping.borrow();
+                let Some(mapped) = mapping.last().filter(|last| last.call().func == f::reelMapped) else { return };
+                let start = mapped.call().words[1].saturating_add(call.words[1]);
+                for write in
+                    object.updates.borrow().flushed_by(start..start.saturating_add(call.words[2]), mapped.order)
+                {
+                    self.kept.pair(write, &node);
+                }
+            }
+            _ => match self.is_running.then(|| self.upload(call, object)).flatten() {
+                Some(Upload::Part(region)) => object.updates.borrow_mut().add(region, node),
+                Some(Upload::Image(place, region)) => {
+                    object.updates.borrow_mut().forget_within(&region);
+                    object.cells.borrow_mut().insert(place, node);
+                }
+                None => object.cells.borrow_mut().extend(places.into_iter().map(|place| (place, node.clone()))),
+            },
         }
     }
 }

@@ -41,6 +41,14 @@ pub struct Tracker {
     pub keeps_drawing: bool,
     /// The calls of the lists that are being followed.
     pub within: Vec<Rc<Node>>,
+    /// Whether the calls come from a program that is running, and not from a file.
+    pub is_running: bool,
+    /// The deleted objects of such a program, and what those hold that have been added since the last search.
+    pub deleted: Vec<Rc<Object>>,
+    pub deleted_bytes: u64,
+    deletions: u64,
+    /// By the number of a program binary, the calls that made and saved it.
+    pub binaries: FxHashMap<u32, Vec<Rc<Node>>>,
     /// Where the range starts: in the order of nodes, and in which context.
     range: Option<(u64, Binding)>,
 }
@@ -89,7 +97,8 @@ impl Tracker {
         self.order += 1;
         needs.extend(refers.iter().flat_map(|object| object.origin.borrow().clone()));
         let mut node = Node::default();
-        (node.order, node.binding, node.calls) = (self.order, self.binding, [call].into_iter().collect());
+        (node.order, node.binding) = (self.order, self.binding);
+        node.calls.push_apart(call);
         (node.needs, node.refers, node.within) = (needs, refers, self.within.last().cloned());
         Rc::new(node)
     }
@@ -120,7 +129,7 @@ impl Tracker {
         ObjectId { class, owner: group.map_or(context, |group| group.0), name }
     }
 
-    fn id(&self, class: Class, name: u32) -> ObjectId {
+    pub fn id(&self, class: Class, name: u32) -> ObjectId {
         self.id_in(self.binding[0], class, name)
     }
 
@@ -172,6 +181,14 @@ impl Tracker {
                 } else {
                     (self.contexts.current.cells.get(&place).cloned(), Vec::new())
                 };
+                // Without a program in use, `glUniform` sets the active one of the pipeline.
+                let programs = &self.model.bindings().programs;
+                if class == Class::Program && programs.current == 0 && programs.pipeline != 0 {
+                    let (name, pipeline) = (programs.for_uniforms(), programs.pipeline);
+                    needs.extend(self.contexts.current.cells.get(&selector(f::glBindProgramPipeline)).cloned());
+                    needs.extend(self.object(Class::Pipeline, pipeline).contents().into_iter().chain(bind));
+                    return Some((self.object(class, name), needs));
+                }
                 let object = match self.bound_name(class, place) {
                     Some(name) => self.object(class, name),
                     None => bind
@@ -219,6 +236,9 @@ impl Tracker {
             (_, f::glNewList | f::glEndList) => {}
             (_, f::reelClientMemory) => self.action(call),
             (Effect::Create, _) => self.create(call),
+            (Effect::Set { family: f::glBindBufferBase, .. }, _) if call.u32(0) == gl::TRANSFORM_FEEDBACK_BUFFER => {
+                self.bind_for_feedback(call)
+            }
             _ => match subject(call, self.texture_unit()) {
                 Subject::Action => self.action(call),
                 _ if matches!(call.func.effect, Effect::Set { family, .. } if family != f::glTexParameterf) => {
@@ -256,7 +276,10 @@ impl Tracker {
         self.binding = if call.func == f::reelDriver { binding } else { [0; 4] };
         let node = self.node(call, Vec::new(), Vec::new());
         self.binding = binding;
-        self.kept.keep(&node);
+        self.keep_event(&node);
+        if self.is_running && call.func == f::reelDestroyContext {
+            self.forget_orphans();
+        }
         true
     }
 
@@ -264,7 +287,7 @@ impl Tracker {
         let is_vertex = self.contexts.current.in_primitive || call.func == f::reelClientMemory;
         self.contexts.current.in_primitive =
             call.func == f::glBegin || self.contexts.current.in_primitive && call.func != f::glEnd;
-        if call.func.effect == Effect::Query || is_vertex && !self.keeps_drawing {
+        if call.func.effect == Effect::Query || is_vertex && !self.keeps_drawing || self.is_running {
             return;
         }
         if self.keeps_drawing {
@@ -294,16 +317,27 @@ impl Tracker {
         for id in self.named(call, last).into_iter().filter(|id| id.class != Class::List) {
             let object = Object::default();
             object.origin.replace(vec![node.clone()]);
-            self.objects.insert(id, Rc::new(object));
+            if let Some(replaced) = self.objects.insert(id, Rc::new(object)) {
+                self.note_deleted(replaced);
+            }
         }
     }
 
     fn delete(&mut self, call: Call) {
-        let node = self.node(call, Vec::new(), Vec::new());
+        // It detaches the object from the containers that are bound, and from no others.
+        let containers = match call.func.canonical {
+            f::glDeleteBuffers => vec![selector(f::glBindVertexArray)],
+            f::glDeleteTextures | f::glDeleteRenderbuffers => {
+                [gl::DRAW_FRAMEBUFFER, gl::READ_FRAMEBUFFER].map(|target| binding(f::glBindFramebuffer, target)).into()
+            }
+            _ => Vec::new(),
+        };
+        let needs = containers.iter().filter_map(|place| self.contexts.current.cells.get(place)).cloned().collect();
+        let mut node = self.node(call, needs, Vec::new());
+        self.deletions += 1;
+        Rc::get_mut(&mut node).expect("it is new").deletion = self.deletions;
         if call.func == f::glDeleteLists {
-            let lists = self.objects.iter().filter(|(id, _)| **id == self.id(Class::List, id.name));
-            let deleted = lists.filter(|(id, _)| id.name.wrapping_sub(call.u32(0)) < call.u32(1));
-            return deleted.for_each(|(_, list)| list.deleted.set(node.order));
+            return self.delete_lists(call.u32(0), (call.words[1] as i32).max(0) as u32, node.order);
         }
         for id in (0..call.words.len()).flat_map(|slot| self.named(call, slot)).collect::<Vec<_>>() {
             let Some(object) = self.objects.get(&id).cloned() else { continue };
@@ -329,6 +363,7 @@ impl Tracker {
                     *bind = Rc::new(unbinding);
                 }
             }
+            self.note_deleted(object);
         }
     }
 }

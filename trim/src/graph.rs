@@ -1,11 +1,13 @@
 //! Calls that depend on calls, and objects that consist of calls. What nothing refers to any more is freed.
 
+use super::updates::{NODE_BYTES, Updates};
 use glapi::Class;
 use glapi::state::Key;
 use reel::{Call, Calls};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::rc::{Rc, Weak};
 
 /// The arguments of a `reelMakeCurrent`.
@@ -25,12 +27,28 @@ pub struct Node {
     pub within: Option<Rc<Node>>,
     /// The object that it changes.
     pub subject: OnceCell<Weak<Object>>,
+    /// For a call that deletes, its number among those, from 1.
+    pub deletion: u64,
+    /// For a stand-in after a pop: the calls of which the driver takes one, each with the masks of the pops since.
+    pub candidates: Vec<(u32, Rc<Node>)>,
     pub kept: Cell<bool>,
 }
 
 impl Node {
     pub fn call(&self) -> Call<'_> {
         self.calls.get(0)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        NODE_BYTES + self.calls.bytes() as u64
+    }
+
+    /// A node that makes no call itself. It stands for `shown` in a cell, and keeps all that it `needs`.
+    pub fn stand_in(shown: &Rc<Node>, needs: Vec<Rc<Node>>) -> Node {
+        let mut node = Node::default();
+        (node.calls, node.refers) = (shown.calls.clone(), shown.refers.clone());
+        (node.needs, node.within) = (needs, Some(shown.clone()));
+        node
     }
 }
 
@@ -68,6 +86,10 @@ pub struct Object {
     /// The calls that make it exist: the one that gives its name, and its first binding.
     pub origin: RefCell<Vec<Rc<Node>>>,
     pub cells: RefCell<Cells>,
+    /// Only for a running program. In a file, they are among the cells.
+    pub updates: RefCell<Updates>,
+    /// The size of a buffer.
+    pub buffer_bytes: Cell<u64>,
     /// The last frame that drew into it.
     pub drawn_in: Cell<Option<u64>>,
     /// While it is mapped, the calls that mapped it.
@@ -82,13 +104,24 @@ pub struct Object {
 impl Object {
     /// The calls that make it what it is now.
     pub fn contents(&self) -> Vec<Rc<Node>> {
+        self.contents_within(0..u64::MAX)
+    }
+
+    /// The same for some bytes of a buffer.
+    pub fn contents_within(&self, bytes: Range<u64>) -> Vec<Rc<Node>> {
         self.origin
             .borrow()
             .iter()
             .chain(self.cells.borrow().values())
+            .chain(self.updates.borrow().within(bytes))
             .chain(&*self.mapping.borrow())
             .cloned()
             .collect()
+    }
+
+    /// Lets go of all its calls.
+    pub fn empty(&self) {
+        drop((self.origin.take(), self.cells.take(), self.updates.take(), self.mapping.take(), self.effects.take()));
     }
 }
 
@@ -123,6 +156,21 @@ impl Kept {
                 nodes.extend(object.contents());
             }
         }
+    }
+
+    /// The calls that would be kept with these nodes and objects, in their order.
+    pub fn without_keeping(&mut self, nodes: Vec<Rc<Node>>, objects: Vec<Rc<Object>>) -> Vec<Rc<Node>> {
+        let before = self.nodes.clone();
+        self.keep_in_use(nodes, objects);
+        let added = self.nodes[before.len()..].to_vec();
+        let all = self.in_order(u64::MAX);
+        added.iter().for_each(|node| node.kept.set(false));
+        self.nodes = before;
+        all
+    }
+
+    pub fn has_just_visited(&self, object: &Object) -> bool {
+        object.visit.get() == self.visits
     }
 
     /// The calls up to `last` in the order of nodes, without those that a kept call of a list makes anyway.

@@ -12,9 +12,13 @@ mod follow;
 mod graph;
 mod lists;
 mod rewind;
+mod running;
 mod stacks;
 mod subject;
 mod undo;
+mod updates;
+
+pub use running::Running;
 
 use anyhow::Result;
 use follow::Tracker;

@@ -3,6 +3,7 @@
 use super::follow::Tracker;
 use super::graph::Place;
 use super::subject::VERTEX_ARRAY;
+use super::updates::NODE_BYTES;
 use glapi::{Class, Effect, Slot, f, gl};
 use reel::{Call, Calls};
 use std::rc::Rc;
@@ -16,6 +17,9 @@ impl Tracker {
         if call.func == f::glNewList && self.contexts.current.compiling.is_none() {
             let list = self.object(Class::List, call.u32(0));
             list.cells.borrow_mut().clear();
+            if self.is_running {
+                list.deleted.set(0);
+            }
             let mut runs_as = Calls::default();
             if call.u32(1) == gl::COMPILE_AND_EXECUTE {
                 runs_as.push_words(f::glCallList, &call.words[..1]);
@@ -51,6 +55,13 @@ impl Tracker {
             call.func.effect,
             Effect::Set { .. } | Effect::SetIndexed { .. } | Effect::Select | Effect::Matrix(_) | Effect::Uniform
         ) || matches!(
+            call.func.effect,
+            Effect::Configure
+                | Effect::BindUnits
+                | Effect::AssemblyParameter { .. }
+                | Effect::Clobbers(_)
+                | Effect::Upload
+        ) || matches!(
             call.func,
             f::glCallList | f::glCallLists | f::glPushAttrib | f::glPopAttrib | f::glListBase
         ) || matches!(call.func.effect, Effect::Attribute { input, .. } if !input.slot(call.words[0], 0).is_none_or(Slot::is_position));
@@ -62,6 +73,22 @@ impl Tracker {
             runs_as.iter().for_each(|call| self.call_lists(call));
         }
         true
+    }
+
+    pub fn delete_lists(&mut self, first: u32, count: u32, order: u64) {
+        // The range may be all the names there are.
+        let names = match count as usize <= self.objects.len() {
+            true => Vec::from_iter((first..=u32::MAX).take(count as usize)),
+            false => self.objects.keys().map(|id| id.name).filter(|name| name.wrapping_sub(first) < count).collect(),
+        };
+        for name in names {
+            let Some(list) = self.objects.get(&self.id(Class::List, name)) else { continue };
+            list.deleted.set(order);
+            if self.is_running {
+                list.empty();
+                self.deleted_bytes += NODE_BYTES;
+            }
+        }
     }
 
     pub fn call_lists(&mut self, call: Call) {

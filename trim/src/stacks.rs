@@ -28,6 +28,25 @@ fn restores(push: Call, place: Place) -> bool {
     push.u32(0) & bits != 0
 }
 
+/// Stands for a place that a pop with this mask may or may not have restored. With both calls and the pop kept, the driver
+/// decides. It decides alike for equal masks, so of the calls behind one mask only the last can matter.
+fn undecided(then: Option<&Rc<Node>>, now: &Rc<Node>, mask: u32) -> Rc<Node> {
+    let candidates =
+        |node: &Rc<Node>| if node.candidates.is_empty() { vec![(0, node.clone())] } else { node.candidates.clone() };
+    let mut all = then.map(candidates).unwrap_or_default();
+    let mut inner = candidates(now);
+    inner.retain(|(_, node)| !all.iter().any(|(_, outer)| Rc::ptr_eq(node, outer)));
+    for (masks, node) in inner {
+        all.retain(|(other, _)| *other != masks | mask);
+        all.push((masks | mask, node));
+    }
+    let (_, last) = all.last().expect("a node is its own candidate, or has some");
+    let mut node = Node::stand_in(last, all.iter().map(|(_, node)| node.clone()).collect());
+    node.refers = all.iter().rev().flat_map(|(_, node)| node.refers.iter().cloned()).collect();
+    node.candidates = all;
+    Rc::new(node)
+}
+
 impl Tracker {
     /// The calls that the modelview's top, or every stack's, depends on.
     pub fn matrices(&self, only_modelview: bool) -> Vec<Rc<Node>> {
@@ -73,6 +92,9 @@ impl Tracker {
     }
 
     pub fn pop_attributes(&mut self, call: Call) {
+        if call.func == f::glPopAttrib {
+            self.note_tracked_material(None);
+        }
         let Some(Pushed { push, cells: saved, arrays }) =
             self.contexts.current.pushed[usize::from(call.func == f::glPopClientAttrib)].pop()
         else {
@@ -87,13 +109,7 @@ impl Tracker {
             let value = match saved.get(&place) {
                 Some(then) if Rc::ptr_eq(then, &now) => Some(now),
                 then if restores(push.call(), place) => then.cloned(),
-                // With both calls and the pop kept, the driver decides.
-                then => {
-                    let mut both = Node::default();
-                    (both.calls, both.refers) = (now.calls.clone(), now.refers.clone());
-                    (both.needs, both.within) = (then.cloned().into_iter().chain([now.clone()]).collect(), Some(now));
-                    Some(Rc::new(both))
-                }
+                then => Some(undecided(then, &now, push.call().u32(0))),
             };
             self.contexts.current.cells.extend(value.map(|node| (place, node)));
         }

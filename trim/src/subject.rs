@@ -2,7 +2,7 @@
 
 use super::graph::Place;
 use glapi::state::Key;
-use glapi::{Area, Class, Effect, Func, Operand, Scalar, buffer_binding, f, gl};
+use glapi::{Area, Class, Effect, Func, Operand, Param, Scalar, buffer_binding, f, gl};
 use glstate::digest::digest;
 use reel::Call;
 
@@ -57,7 +57,7 @@ pub fn at_target(call: Call, slot: usize, texture_unit: u32) -> Option<Subject> 
     let texture = |target: u32| Place::State(Key { unit: Some(texture_unit), ..Key::new(f::glBindTexture, target, 0) });
     let mut operands = call.func.work.writes.iter().chain(&call.func.work.configures);
     Some(match target {
-        _ if !param.name.to_lowercase().ends_with("target") => return None,
+        _ if !param.name.ends_with("arget") => return None,
         gl::TEXTURE_CUBE_MAP_POSITIVE_X..=gl::TEXTURE_CUBE_MAP_NEGATIVE_Z => {
             Subject::Bound(Class::Texture, texture(gl::TEXTURE_CUBE_MAP))
         }
@@ -115,13 +115,62 @@ pub fn subject(call: Call, texture_unit: u32) -> Subject {
     }
 }
 
+/// The parameters that say which of its subject's values such a call sets. The others are the value.
+const WHICH: [&str; 19] = [
+    "target",
+    "pname",
+    "cap",
+    "index",
+    "first",
+    "count",
+    "buf",
+    "unit",
+    "texunit",
+    "coord",
+    "attribindex",
+    "bindingindex",
+    "uniformBlockIndex",
+    "storageBlockIndex",
+    "stages",
+    "face",
+    "shadertype",
+    "location",
+    "identifier",
+];
+
+/// Whether a later call of the same function overwrites it if their parameters in [`WHICH`] are equal.
+fn sets_one_value(call: Call) -> bool {
+    let func = call.func.canonical;
+    matches!(func.effect, Effect::SetIndexed { .. } | Effect::ArrayFormat | Effect::Clobbers(Area::Textures))
+        || func.effect == Effect::Upload && func.work.writes_to(Class::Renderbuffer)
+        || func.slots.first().is_some_and(|param| param.class == Some(Class::Sampler))
+        || matches!(
+            func,
+            f::glBindImageTexture
+                | f::glBindImageTextureEXT
+                | f::glUniformBlockBinding
+                | f::glShaderStorageBlockBinding
+                | f::glUseProgramStages
+                | f::glActiveShaderProgram
+                | f::glVertexAttribDivisor
+                | f::glTexBuffer
+                | f::glTexBufferRange
+                | f::glTextureBuffer
+                | f::glTextureBufferRange
+                | f::glTransformFeedbackBufferBase
+                | f::glTransformFeedbackBufferRange
+                | f::glTexImage2DMultisample
+                | f::glTexImage3DMultisample
+        )
+}
+
 /// What a call overwrites in its subject, where `glapi` does not say.
 pub fn place(call: Call) -> Place {
     let func = call.func.canonical;
     let arg = |name: &str| call.func.position(name).map(|slot| call.words[slot]);
     match func {
         f::glBindProgramARB => binding(func, call.u32(0)),
-        f::glBindProgramPipeline | f::glListBase => selector(func),
+        f::glBindProgramPipeline | f::glBindTransformFeedback | f::glListBase => selector(func),
         _ if call.func.effect == Effect::Select => selector(func),
         _ if call.func.effect == Effect::Uniform => {
             Place::Same(digest((f::glUniform1f, arg("location"), arg("count").unwrap_or(1))))
@@ -130,6 +179,11 @@ pub fn place(call: Call) -> Place {
         _ if arg("attachment").is_some() => Place::Same(digest((f::glFramebufferTexture, arg("attachment")))),
         _ if matches!(func.effect, Effect::AssemblyParameter { .. }) => {
             Place::Same(digest((func, arg("target"), arg("index"), arg("count"))))
+        }
+        _ if sets_one_value(call) => {
+            let is_which = |(param, _): &(&Param, &u64)| WHICH.contains(&param.name);
+            let which = call.func.slots.iter().zip(call.words).filter(is_which).map(|(_, word)| word);
+            Place::Same(digest((func, Vec::from_iter(which))))
         }
         // Data that says what is meant counts; data that is the value does not.
         _ => {
