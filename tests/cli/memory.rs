@@ -18,6 +18,31 @@ cases! { "mappings":
     a_counter_reset_after_a_fence_is_not_lost
     direct_state_access_needs_no_binding
     indirect_and_query_pointers_are_offsets_into_a_bound_buffer
+    scattered_writes_to_a_large_mapping_are_all_seen
+    writes_are_seen_without_the_kernels_help
+    the_pointer_that_gl_reports_can_be_written_to
+    a_deleted_buffer_keeps_its_last_writes_for_its_vertex_array
+    a_mapping_keeps_what_other_calls_wrote_beside_it
+    an_es_mapping_keeps_what_other_calls_wrote_beside_it
+    a_mapping_keeps_what_a_shader_wrote_beside_it
+}
+
+#[test]
+fn a_program_can_write_to_its_mappings_after_the_recording_has_ended() {
+    let sandbox = Sandbox::with_program("mappings");
+    for case in ["scattered_writes_to_a_large_mapping_are_all_seen", "a_mapping_keeps_what_other_calls_wrote_beside_it"]
+    {
+        sandbox.glreel(&format!("record --checksums --frames 2 -o t.reel -- ./mappings {case}")).ok();
+        assert_eq!(sandbox.checked_frames("t.reel"), 2);
+    }
+}
+
+#[test]
+fn the_drivers_mapping_is_not_read() {
+    let sandbox = Sandbox::with_program("mappings");
+    sandbox.records_whole("./mappings old_contents_under_an_invalidated_range");
+    let frames = Vec::from_iter(Reel::open(&sandbox.path("t.reel")).unwrap().frames_from(0).map(Result::unwrap));
+    assert_eq!(leaks(&frames), ["glClearBufferData"]);
 }
 
 cases! { "arrays":

@@ -58,11 +58,13 @@ fn a_loading_threads_turn_finishes_a_context_only_where_the_program_could_have_w
 }
 
 #[test]
-fn a_large_mapping_is_stored_whole_only_when_its_contents_are_new() {
+fn of_a_large_mapping_only_what_was_written_is_stored() {
     let sandbox = recorded("mapped", "--checksums");
     assert_eq!(sandbox.glreel("replay t.reel --check --json").json()["check"]["pictures"], FRAMES);
     let bytes = reel::Reel::open(&sandbox.path("t.reel")).unwrap().index.data_bytes;
-    assert_eq!(Vec::from_iter((0..bytes.len()).filter(|&frame| bytes[frame] > 1000)), [0, 9, 19, 29]);
+    // A whole page while the shadow is new, which it is twice, and after each orphaning. Otherwise what changed in it.
+    assert_eq!(Vec::from_iter((0..bytes.len()).filter(|&frame| bytes[frame] > 1000)), [0, 1, 9, 19, 29]);
+    assert!(bytes[1..].iter().all(|&stored| stored < 5000), "{bytes:?}");
 }
 
 #[test]

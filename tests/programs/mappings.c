@@ -1,7 +1,13 @@
 /* Vertex colours that reach a buffer through each kind of mapping. */
 #include "cases.h"
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #define BYTES 16384
+#define LARGE (1 << 20)
 #define PERSISTENT (GL_MAP_WRITE_BIT | GL_MAP_PERSISTENT_BIT)
 #define COHERENT (PERSISTENT | GL_MAP_COHERENT_BIT)
 
@@ -180,7 +186,8 @@ CASE(a_counter_reset_after_a_fence_is_not_lost) {
     for (int frame = 0; frame < 4; frame++) {
         *counter = 0;
         draw_from(64);
-        glClientWaitSync(glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0), GL_SYNC_FLUSH_COMMANDS_BIT, ~0ull);
+        if (frame < 3) glClientWaitSync(glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0), GL_SYNC_FLUSH_COMMANDS_BIT, ~0ull);
+        else eglClientWaitSync(display, eglCreateSync(display, EGL_SYNC_FENCE, NULL), EGL_SYNC_FLUSH_COMMANDS_BIT, EGL_FOREVER);
         REQUIRE(*counter == SIDE * SIDE);
         SHOWS(0xffffffff);
     }
@@ -234,4 +241,143 @@ CASE(indirect_and_query_pointers_are_offsets_into_a_bound_buffer) {
     glGetQueryObjectuiv(query, GL_QUERY_RESULT, &samples);
     REQUIRE(samples == SIDE * SIDE);
     SHOWS(0xff000000 | samples);
+}
+
+/* Writes all over a large mapping, more of them in a frame than stay unprotected, and some that change nothing. */
+CASE(scattered_writes_to_a_large_mapping_are_all_seen) {
+    start();
+    glBufferStorage(GL_ARRAY_BUFFER, LARGE, NULL, COHERENT);
+    Color *mapped = glMapBufferRange(GL_ARRAY_BUFFER, 0, LARGE, COHERENT), colors[40];
+    for (int frame = 0; frame < 12; frame++) {
+        int count = frame % 3 ? 2 : COUNT(colors), step = 5003 - frame / 6;
+        for (int place = 0; place < count; place++) colors[place] = paint(mapped + place * step);
+        fill(mapped, 3, colors[0]);
+        for (int place = count; place--;) {
+            draw_from(4 * place * step);
+            REQUIRE(pixel(1, 1) == colors[place]);
+        }
+        SHOWS(colors[0]);
+    }
+}
+
+/* As on a kernel before 6.7, or in a sandbox. */
+CASE(writes_are_seen_without_the_kernels_help) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_userfaultfd, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    REQUIRE(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    REQUIRE(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(rules), rules}));
+    scattered_writes_to_a_large_mapping_are_all_seen();
+}
+
+CASE(the_pointer_that_gl_reports_can_be_written_to) {
+    start();
+    void *mapped = map_for_good(COHERENT), *reported;
+    glGetBufferPointerv(GL_ARRAY_BUFFER, GL_BUFFER_MAP_POINTER, &reported);
+    REQUIRE(reported == mapped && (uintptr_t)mapped % 64 == 0);
+    Color color = paint(reported);
+    draw_from(0);
+    SHOWS(color);
+}
+
+CASE(a_deleted_buffer_keeps_its_last_writes_for_its_vertex_array) {
+    GLuint array;
+    open_gl();
+    glGenVertexArrays(1, &array);
+    glBindVertexArray(array);
+    new_buffer(GL_ARRAY_BUFFER, sizeof COVER, COVER);
+    glVertexPointer(2, GL_FLOAT, 0, NULL);
+    GLuint buffer = new_buffer(GL_ARRAY_BUFFER, 0, NULL);
+    Color *mapped = map_for_good(COHERENT);
+    glColorPointer(4, GL_UNSIGNED_BYTE, 0, NULL);
+    glEnableClientState(GL_VERTEX_ARRAY);
+    glEnableClientState(GL_COLOR_ARRAY);
+    glBindVertexArray(0);
+    Color color = paint(mapped);
+    glDeleteBuffers(1, &buffer);
+    glBindVertexArray(array);
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+    SHOWS(color);
+}
+
+/* Gives the first three colours of the bound buffer a new value in each way that is not a mapping, then maps it to
+   write beside them. `read` gets the colours at an offset. */
+static void write_beside_other_writes(Color (*read)(int offset)) {
+    GLuint buffer = 0;
+    glGetIntegerv(GL_ARRAY_BUFFER_BINDING, (GLint *)&buffer);
+    for (int round = 0; round < 12; round++) {
+        int bytes = round < 6 ? 100 : LARGE, way = round % 6 / 2;
+        Color colors[3], kept = paint(colors);
+        if (round % 6 == 0) glBufferData(GL_ARRAY_BUFFER, bytes, NULL, GL_DYNAMIC_DRAW);
+        if (way == 0) glBufferSubData(GL_ARRAY_BUFFER, 0, 12, colors);
+        if (way == 1) {
+            new_buffer(GL_COPY_READ_BUFFER, 12, colors);
+            glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_ARRAY_BUFFER, 0, 0, 12);
+        }
+        if (way == 2) {
+            clear_to(kept);
+            glBindBuffer(GL_PIXEL_PACK_BUFFER, buffer);
+            glReadPixels(0, 0, 3, 1, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+            glBindBuffer(GL_PIXEL_PACK_BUFFER, 0);
+        }
+        Color written = paint((Color *)glMapBufferRange(GL_ARRAY_BUFFER, 0, bytes, GL_MAP_WRITE_BIT) + 3);
+        glUnmapBuffer(GL_ARRAY_BUFFER);
+        REQUIRE(read(0) == kept && read(12) == written);
+        SHOWS(clear_to(written));
+    }
+}
+
+static Color drawn_from(int offset) {
+    draw_from(offset);
+    return pixel(1, 1);
+}
+
+CASE(a_mapping_keeps_what_other_calls_wrote_beside_it) {
+    start();
+    write_beside_other_writes(drawn_from);
+}
+
+static Color mapped_at(int offset) {
+    Color color = *(Color *)glMapBufferRange(GL_ARRAY_BUFFER, offset, 4, GL_MAP_READ_BIT);
+    glUnmapBuffer(GL_ARRAY_BUFFER);
+    return color;
+}
+
+CASE(an_es_mapping_keeps_what_other_calls_wrote_beside_it) {
+    open_es(3);
+    new_buffer(GL_ARRAY_BUFFER, 0, NULL);
+    write_beside_other_writes(mapped_at);
+}
+
+CASE(a_mapping_keeps_what_a_shader_wrote_beside_it) {
+    GLuint buffer = start();
+    GLuint program = link_program(attach_shaders(
+        "#version 430 compatibility\nvoid main() { gl_Position = gl_Vertex; }",
+        "#version 430\nlayout(binding = 0) buffer B { uint colors[3]; }; layout(location = 0) uniform uint color;"
+        "void main() { colors = uint[](color, color, color); }"));
+    glBufferData(GL_ARRAY_BUFFER, BYTES, NULL, GL_DYNAMIC_DRAW);
+    glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffer);
+    for (int frame = 0; frame < 4; frame++) {
+        Color kept = new_color();
+        glUseProgram(program);
+        glUniform1ui(0, kept);
+        draw_from(64);
+        glUseProgram(0);
+        glMemoryBarrier(GL_ALL_BARRIER_BITS);
+        Color written = paint((Color *)glMapBuffer(GL_ARRAY_BUFFER, GL_WRITE_ONLY) + 3);
+        glUnmapBuffer(GL_ARRAY_BUFFER);
+        REQUIRE(drawn_from(0) == kept && drawn_from(12) == written);
+        SHOWS(written);
+    }
+}
+
+/* What the driver's mapping holds here is undefined, and on llvmpipe it is the buffer's old contents. */
+CASE(old_contents_under_an_invalidated_range) {
+    start();
+    glBufferData(GL_ARRAY_BUFFER, BYTES, NULL, GL_DYNAMIC_DRAW);
+    glClearBufferData(GL_ARRAY_BUFFER, GL_RGBA8, GL_RGBA, GL_UNSIGNED_BYTE, "hush");
+    Color color = paint(glMapBufferRange(GL_ARRAY_BUFFER, 0, 100, GL_MAP_WRITE_BIT | GL_MAP_INVALIDATE_RANGE_BIT));
+    glUnmapBuffer(GL_ARRAY_BUFFER);
+    draw_from(0);
+    SHOWS(color);
 }

@@ -7,10 +7,11 @@ use crate::arguments::values;
 use crate::context::{self, Current};
 use crate::frames::is_front;
 use crate::loader::{DRIVER, PROGRAM};
+use crate::mappings::{self, Role};
 use crate::stream::{self, Value};
 use crate::sys::program_bytes;
 use driver::{BufferRead, Live};
-use glapi::{Access, Effect, Func, Param, Scalar, Target, f, gl};
+use glapi::{Access, Effect, Func, Param, Scalar, f, gl};
 use std::sync::LazyLock;
 
 /// What a function needs, worked out once.
@@ -19,7 +20,9 @@ struct Plan {
     has_pointers: bool,
     has_results: bool,
     changes_arrays: bool,
-    reads_buffers: bool,
+    role: Option<Role>,
+    needs_writes: bool,
+    may_wait: bool,
     draws: bool,
     /// Has a case in [`before`] or [`after`].
     special: bool,
@@ -37,22 +40,12 @@ impl Plan {
             has_pointers: pointers().next().is_some(),
             has_results: func.returns || pointers().any(|pointer| pointer.access == Access::Create),
             changes_arrays: Live::watches(func),
-            reads_buffers: draws
-                || starts(&[
-                    "Copy",
-                    "NamedCopy",
-                    "Fence",
-                    "Finish",
-                    "MemoryBarrier",
-                    "GetBufferSub",
-                    "GetNamedBufferSub",
-                ])
-                || func == f::glFlush
-                || pointers().any(|pointer| pointer.buffer == Some(Target::PixelUnpack)),
+            role: Role::of(func),
+            needs_writes: mappings::needs_writes(func),
+            may_wait: mappings::may_wait(func),
             draws,
             special: !func.recordable
-                || starts(&["Unmap", "FlushMapped", "Link", "BindBuffer", "DrawBuffer", "NamedFramebufferDrawBuffer"])
-                || starts(&["InvalidateBuffer"])
+                || starts(&["Link", "BindBuffer", "DrawBuffer", "NamedFramebufferDrawBuffer"])
                 || matches!(func.canonical, f::glEnd | f::glArrayElement | f::glViewport | f::glUseProgram),
         }
     }
@@ -74,6 +67,7 @@ pub unsafe fn enter(func: Func, words: &mut [u64]) -> u64 {
                     context::in_driver(|| PROGRAM.call(func, words))
                 }
                 Some(current) if stream::is_recording() => capture(current, func, plan, words),
+                Some(current) if current.mappings.has_shadows() => keep_shadows(current, func, plan, words),
                 current => forward(current.as_deref(), func, words),
             }
         }
@@ -110,11 +104,54 @@ unsafe fn forward(current: Option<&Current>, func: Func, words: &[u64]) -> u64 {
     })
 }
 
+/// Makes a call after the recording has ended, while the program may still be writing to shadows.
+///
+/// # Safety
+/// As for [`enter`].
+unsafe fn keep_shadows(current: &Current, func: Func, plan: Plan, words: &mut [u64]) -> u64 {
+    // SAFETY: the caller's.
+    unsafe {
+        prepare_buffers(current, func, plan, words);
+        make(current, func, plan, words).0
+    }
+}
+
+/// # Safety
+/// As for [`enter`].
+unsafe fn prepare_buffers(current: &Current, func: Func, plan: Plan, words: &[u64]) {
+    if plan.needs_writes {
+        current.pass_on_persistent_writes();
+    }
+    if let Some(role) = plan.role {
+        // SAFETY: the caller's.
+        unsafe { current.before_buffer_call(role, func, words) };
+    }
+}
+
+/// Makes the call. Returns the result for the program, which `words` then has too, and the arguments of any `reelMapped`.
+///
+/// # Safety
+/// As for [`enter`].
+unsafe fn make(current: &Current, func: Func, plan: Plan, words: &mut [u64]) -> (u64, Option<[u64; 3]>) {
+    // SAFETY: the caller's.
+    let result = unsafe { forward(Some(current), func, words) };
+    if func.returns {
+        words[words.len() - 1] = result;
+    }
+    // SAFETY: the caller's.
+    let mapped = plan.role.and_then(|role| unsafe { current.after_buffer_call(role, func, words) });
+    if plan.may_wait {
+        current.refresh_persistent_mappings();
+    }
+    (if func.returns { words[words.len() - 1] } else { result }, mapped)
+}
+
 /// # Safety
 /// As for [`enter`].
 unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u64]) -> u64 {
     // SAFETY: the caller's.
     unsafe {
+        prepare_buffers(current, func, plan, words);
         if !func.recordable {
             stream::unrecorded(func.name);
             return PROGRAM.call(func, words);
@@ -125,9 +162,6 @@ unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u6
         if func.canonical == f::glProgramBinary {
             current.load_binary(func, words);
             return 0;
-        }
-        if plan.reads_buffers {
-            current.record_persistent_writes();
         }
         current.frame.drew |= plan.draws;
         if plan.draws
@@ -148,15 +182,13 @@ unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u6
         if matches!(func.canonical, f::glFlush | f::glFinish) {
             current.before_flush_of_front();
         }
-        let result = forward(Some(current), func, words);
-        if func.returns {
-            words[words.len() - 1] = result;
-        }
+        let (result, mapped) = make(current, func, plan, words);
         if func.canonical == f::glLinkProgram {
             current.record_attributes(words[0] as u32);
         }
         let read_back = contents.map(|bytes| (f::reelReadBack, vec![Value::Data(bytes.into())]));
-        if let Some((event, details)) = read_back.or_else(|| sequel(current, func, words)) {
+        let mapped = mapped.map(|mapped| (f::reelMapped, mapped.map(Value::Word).into()));
+        if let Some((event, details)) = read_back.or(mapped).or_else(|| pixels_read(current, func, words)) {
             stream::together(current.binding, &[(func, &values(&current.live, func, words)), (event, &details)]);
         } else if late {
             record(current, func, plan, words);
@@ -209,24 +241,10 @@ unsafe fn before(current: &mut Current, func: Func, words: &[u64]) {
         }
         f::glEnd => current.in_primitive = false,
         f::glViewport => current.before_viewport([words[2] as u32, words[3] as u32]),
-        f::glUnmapBuffer | f::glUnmapNamedBuffer => current.before_flush(func, words, None),
-        f::glFlushMappedBufferRange | f::glFlushMappedNamedBufferRange => {
-            current.before_flush(func, words, Some(words[1] as usize..words[1].saturating_add(words[2]) as usize));
-        }
         f::glDeleteBuffers => {
             // SAFETY: the caller's.
             let names = unsafe { program_bytes(words[1], 4 * (words[0] as i64).max(0) as u64) };
             Scalar::U32.elements(names.unwrap_or_default()).for_each(|name| current.free_buffer_name(name as u32));
-            current.before_deleting_buffers(names.unwrap_or_default());
-        }
-        f::glBufferData
-        | f::glNamedBufferData
-        | f::glNamedBufferDataEXT
-        | f::glBufferStorage
-        | f::glNamedBufferStorage
-        | f::glInvalidateBufferData
-        | f::glInvalidateBufferSubData => {
-            current.before_discarding_contents(func, words);
         }
         f::glBindBuffer => current.free_buffer_name(words[1] as u32),
         f::glBindBufferBase | f::glBindBufferRange => current.free_buffer_name(words[2] as u32),
@@ -253,26 +271,15 @@ fn contents_read(current: &Current, func: Func, words: &[u64]) -> Option<Vec<u8>
     }
 }
 
-/// The event that says more about a call which has just run, and which is recorded late for it.
-fn sequel(current: &Current, func: Func, words: &[u64]) -> Option<(Func, Vec<Value<'static>>)> {
-    match func.canonical {
-        f::glMapBuffer | f::glMapBufferRange | f::glMapNamedBuffer | f::glMapNamedBufferRange => {
-            Some((f::reelMapped, current.mapped(func, words)?.map(Value::Word).into()))
-        }
-        f::glReadPixels | f::glReadnPixels if !current.in_primitive => {
-            Some((f::reelReadBack, vec![Value::Data(current.live.read_again(func, words)?.into())]))
-        }
-        _ => None,
-    }
+/// The event with the pixels that a call has just read, and which is recorded late for it.
+fn pixels_read(current: &Current, func: Func, words: &[u64]) -> Option<(Func, Vec<Value<'static>>)> {
+    let reads = matches!(func.canonical, f::glReadPixels | f::glReadnPixels) && !current.in_primitive;
+    Some((f::reelReadBack, vec![Value::Data(reads.then(|| current.live.read_again(func, words))??.into())]))
 }
 
 /// # Safety
 /// As for [`enter`].
 unsafe fn after(current: &mut Current, func: Func, words: &[u64]) {
-    // What the GPU has written into a mapping must be seen now, or the program's undoing it would look like no change.
-    if matches!(func.canonical, f::glFinish | f::glClientWaitSync | f::glGetSynciv) {
-        current.record_persistent_writes();
-    }
     match func.canonical {
         f::glUseProgram => current.record_program_in_use(func, words[0] as u32),
         f::glLinkProgram => current.record_uniforms(words[0] as u32),

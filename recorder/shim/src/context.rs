@@ -139,6 +139,10 @@ pub fn in_driver<T>(work: impl FnOnce() -> T) -> T {
     THREAD.with(|thread| thread.stopwatch.in_driver(work))
 }
 
+pub fn excuse(ticks: u64) {
+    THREAD.with(|thread| thread.stopwatch.excuse(ticks));
+}
+
 /// For a query that the recorder adds.
 pub fn own_query(query: &mut dyn FnMut() -> u64) -> u64 {
     THREAD.with(|thread| thread.stopwatch.own_query(query))

@@ -54,3 +54,10 @@ pub fn make_current(call: &Hooked) -> u64 {
     let [display, draw, read, handle, ..] = call.args;
     context::make_current(handle, display, [draw, read], &EGL, || call.forward())
 }
+
+/// After it, the program may read what GL has written to its mappings.
+pub fn wait_for_sync(call: &Hooked) -> u64 {
+    let result = call.forward();
+    context::with_current(|current| current.refresh_persistent_mappings());
+    result
+}

@@ -84,6 +84,7 @@ pub fn swap(handle: u64, forward: impl FnOnce() -> u64) -> u64 {
             current.viewports.clear();
         }
         current.collect_thumbnails();
+        current.refresh_persistent_mappings();
     });
     result
 }

@@ -132,6 +132,8 @@ hooks! {
     glXWaitGL eglWaitGL eglWaitClient => |call| frames::wait(|| call.forward()),
     eglCreateSync eglCreateSyncKHR eglCreateSync64KHR eglCreateFenceSyncNV
         => |call| { context::note_sync(); call.forward() },
+    eglClientWaitSync eglClientWaitSyncKHR eglClientWaitSyncNV eglGetSyncAttrib eglGetSyncAttribKHR eglGetSyncAttribNV
+        => egl::wait_for_sync,
     glXCreateWindow eglCreateWindowSurface eglCreatePlatformWindowSurface eglCreatePlatformWindowSurfaceEXT
         => |call| { frames::note_window(); call.forward() },
     glXCreatePbuffer glXCreateGLXPbufferSGIX glXCreatePixmap glXCreateGLXPixmap eglCreatePbufferSurface

@@ -2,15 +2,21 @@
 //! frames, which can cost a driver most of its time, and which a replay then has to do too.
 
 use crate::stream;
-use crate::sys::{PAGE, minor_faults};
+use crate::sys::{PAGE, page_faults};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 static MARK: AtomicU64 = AtomicU64::new(0);
+static EXCUSED: AtomicU64 = AtomicU64::new(0);
 
-/// Without those of the ring's first lap.
+/// For faults that the recorder has caused.
+pub fn excuse(faults: u64) {
+    EXCUSED.fetch_add(faults, Relaxed);
+}
+
+/// Without those, and without those of the ring's first lap.
 fn of_program() -> u64 {
-    minor_faults().saturating_sub(stream::touched_bytes() / PAGE)
+    page_faults().saturating_sub(stream::touched_bytes() / PAGE + EXCUSED.load(Relaxed))
 }
 
 pub fn mark() {

@@ -28,7 +28,7 @@ pub struct Stopwatch {
 }
 
 #[inline]
-fn ticks() -> u64 {
+pub fn ticks() -> u64 {
     // SAFETY: every x86-64 processor has the counter.
     unsafe { std::arch::x86_64::_rdtsc() }
 }
@@ -71,6 +71,11 @@ impl Stopwatch {
             self.left.set(ticks());
         }
         result
+    }
+
+    /// Takes ticks that the recorder has cost the program off its own time.
+    pub fn excuse(&self, ticks: u64) {
+        self.outside.set(self.outside.get().saturating_sub(ticks));
     }
 
     /// Counts `work` as the driver's.

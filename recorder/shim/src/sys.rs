@@ -68,11 +68,11 @@ unsafe extern "C" {
 }
 
 /// Of all threads, so far.
-pub fn minor_faults() -> u64 {
+pub fn page_faults() -> u64 {
     let mut usage = [0; 18];
-    // SAFETY: a `struct rusage` is eighteen words, of which `ru_minflt` is the ninth.
+    // SAFETY: a `struct rusage` is eighteen words, of which `ru_minflt` and `ru_majflt` are the ninth and tenth.
     unsafe { getrusage(0, &raw mut usage) };
-    usage[8]
+    usage[8] + usage[9]
 }
 
 /// How many of `length` bytes at `address` can be read. The kernel tries a byte of each page for us, since a
