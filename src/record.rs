@@ -4,7 +4,7 @@ use crate::terminal::{say, size, warn};
 use analyzer::text::plural;
 use anyhow::Result;
 use recorder::{Options, Recorded};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Once;
@@ -74,16 +74,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
         is_whole &= recorded.result.is_ok();
         summarise(recorded);
     })?;
-    if let Some(reason) = outcome.nothing {
+    if let Some(reason) = &outcome.nothing {
         start_line();
         say(format!("glreel: nothing was recorded from {}: {reason}", program.display()));
     }
     for path in &outcome.strangers {
         warn(format!("{} is not part of this recording, and was left as it is", path.display()));
     }
-    if outcome.missed_processes {
-        warn("too many processes used OpenGL at one time, and some were not recorded");
+    if !outcome.granted.is_empty() {
+        say(format!("glreel: the sandbox was given {}", outcome.granted.join(OsStr::new(" ")).display()));
     }
+    outcome.warnings.iter().for_each(warn);
     let has_failed = outcome.nothing.is_some() || !is_whole;
     Ok(if outcome.exit_code == 0 && has_failed { ExitCode::FAILURE } else { outcome.exit_code.into() })
 }

@@ -1,10 +1,12 @@
-//! The programs that an import runs. None outlives us, even if we are killed.
+//! The programs that we run beside the recorded one. They end when we do, even if we are killed.
 
-use crate::shared::{memory_file, path};
+use crate::shared::memory_file;
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, PipeWriter, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 /// Has the kernel send the program `signal` when the calling thread ends.
@@ -16,6 +18,18 @@ pub(crate) fn end_with_us(command: &mut Command, signal: i32) -> &mut Command {
     };
     // SAFETY: one system call, which takes no lock and does not allocate.
     unsafe { command.pre_exec(ask) }
+}
+
+/// Has a shell run `script`, with `argument` as `$0`, once the pipe is closed or we have died.
+pub(crate) fn after_us(script: &str, argument: &Path) -> io::Result<PipeWriter> {
+    // The shell must not become our child: the launcher takes those for the program's.
+    rustix::process::set_child_subreaper(None)?;
+    let (reader, writer) = io::pipe()?;
+    let mut shell = Command::new("/bin/sh");
+    shell.arg("-c").arg(format!("exec 3<&0; (read -r line <&3; {script}) &")).arg(argument);
+    shell.env_remove("LD_PRELOAD").current_dir("/").process_group(0);
+    shell.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).status()?;
+    Ok(writer)
 }
 
 /// Runs a program to its end, and returns its standard output.
@@ -38,9 +52,14 @@ fn write_cookie(mut file: &File) -> Result<()> {
     Ok(file.write_all(&[&b"\xff\xff\0\0\0\0\0\x12MIT-MAGIC-COOKIE-1\0\x10"[..], &cookie].concat())?)
 }
 
+/// Through our own process, so that the path outlives scripts that close descriptors.
+fn path(file: &File) -> String {
+    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
+}
+
 impl Xvfb {
     pub fn start() -> Result<Xvfb> {
-        let authority = memory_file(c"glreel-xauthority")?;
+        let authority = memory_file("glreel-xauthority")?;
         write_cookie(&authority)?;
         let mut command = Command::new("Xvfb");
         command.args(["-displayfd", "1", "-screen", "0", "4096x4096x24", "-nolisten", "tcp", "-noreset", "-auth"]);

@@ -1,19 +1,23 @@
 //! Starts the program and follows it, and whatever it starts, to the end.
 
 use crate::children::end_with_us;
-use crate::diagnosis::why_nothing;
+use crate::diagnosis::Evidence;
+use crate::folder::Folder;
+use crate::listener::Listener;
 use crate::outputs::{Outputs, Recorded};
+use crate::process::{self, Process, shares_terminal, signal};
 use crate::recording::Recording;
-use crate::shared::Shared;
-use anyhow::{Context, Result, anyhow};
-use shim::ring::RINGS;
+use crate::{preload, shared};
+use anyhow::{Result, anyhow};
+use shim::link::Notice;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGXFSZ};
 use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{ExitStatus, Stdio};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -44,9 +48,11 @@ pub struct Outcome {
     /// The program's exit code, or 128 and its signal.
     pub exit_code: u8,
     /// Why there is no file, if there is none.
-    pub nothing: Option<&'static str>,
-    /// More processes drew at one time than can be recorded.
-    pub missed_processes: bool,
+    pub nothing: Option<String>,
+    /// The options that a sandbox was given, to let the shim in.
+    pub granted: Vec<OsString>,
+    /// What else the recording may lack.
+    pub warnings: BTreeSet<String>,
     /// Files that are numbered like those of further processes, and that are not from this recording.
     pub strangers: Vec<PathBuf>,
     /// The signal that was meant to end us.
@@ -55,27 +61,18 @@ pub struct Outcome {
 
 struct Launcher<'a> {
     options: &'a Options,
-    shared: Shared,
+    listener: Listener,
     outputs: Outputs,
-    lanes: Vec<Option<Recording>>,
+    drawing: Vec<(Process, Recording)>,
     finished: Vec<Recorded>,
+    /// No further process gets a ring.
+    is_closed: bool,
     had_context: bool,
+    evidence: Evidence,
+    warnings: BTreeSet<String>,
     strangers: Vec<PathBuf>,
     /// How our own children, and the orphans that we adopt, have ended.
     statuses: HashMap<u32, ExitStatus>,
-}
-
-fn signal(pid: u32, signal: i32) -> bool {
-    // SAFETY: no pointers.
-    unsafe { libc::kill(pid as i32, signal) == 0 }
-}
-
-/// A process that has ended and that nobody has waited for has no executable any more.
-fn is_running(pid: u32) -> bool {
-    let tasks = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    tasks
-        .map(|task| task.path().join("exe").read_link())
-        .any(|exe| !exe.is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound))
 }
 
 impl Launcher<'_> {
@@ -92,69 +89,75 @@ impl Launcher<'_> {
         }
     }
 
-    fn recordings(&mut self) -> impl Iterator<Item = &mut Recording> {
-        self.lanes.iter_mut().flatten()
+    fn pids(&self) -> Vec<u32> {
+        self.drawing.iter().filter_map(|(process, _)| process.pid).collect()
     }
 
-    fn pids(&mut self) -> Vec<u32> {
-        self.recordings().map(|recording| recording.ring.lane.pid.load(Ordering::Relaxed)).collect()
+    fn admit(&mut self, connection: UnixStream) -> std::io::Result<()> {
+        let (ring, memory) = shared::new_ring()?;
+        ring.lane.checksums.store(self.options.checksums, Ordering::Relaxed);
+        ring.lane.backtraces.store(self.options.backtraces, Ordering::Relaxed);
+        self.drawing.push((Process::give_ring(connection, &memory)?, Recording::new(ring, self.options)));
+        Ok(())
+    }
+
+    fn listen(&mut self) {
+        while let Some((notice, text, connection)) = self.listener.next() {
+            match notice {
+                Notice::Loaded => self.evidence.note_load(&text),
+                Notice::ContextRefused => self.evidence.context_refused = true,
+                _ if self.is_closed => {}
+                Notice::WantsRing => {
+                    let failure = self.admit(connection).err();
+                    self.warnings.extend(failure.map(|error| format!("a process was not recorded: {error}")));
+                }
+                Notice::Warning => _ = self.warnings.insert(text),
+            }
+        }
     }
 
     /// Says whether there was anything to do.
-    fn drain(&mut self) -> Result<bool> {
+    fn drain(&mut self) -> bool {
+        self.listen();
         let mut busy = false;
-        for (index, lane) in self.shared.control.lanes.iter().enumerate() {
-            if self.lanes[index].is_none()
-                && lane.pid.load(Ordering::Acquire) != 0
-                && !lane.closed.load(Ordering::Relaxed)
-            {
-                self.lanes[index] = Some(Recording::new(self.shared.ring(index)?, self.options));
-            }
-            if let Some(recording) = &mut self.lanes[index] {
-                busy |= recording.drain(&self.outputs);
-                if recording.has_failed() {
-                    self.close(index, None);
-                }
-            }
+        for (_, recording) in &mut self.drawing {
+            busy |= recording.drain(&self.outputs);
         }
-        Ok(busy)
+        while let Some(at) = self.drawing.iter().position(|(_, recording)| recording.has_failed()) {
+            self.close(at, None);
+        }
+        busy
     }
 
-    fn close(&mut self, index: usize, status: Option<ExitStatus>) {
-        self.shared.control.lanes[index].closed.store(true, Ordering::Relaxed);
+    fn close(&mut self, at: usize, status: Option<ExitStatus>) {
+        let (_, recording) = self.drawing.remove(at);
+        recording.ring.lane.closed.store(true, Ordering::Relaxed);
         let crashed = status
             .and_then(|status| status.signal())
             .is_some_and(|signal| ![SIGINT, SIGTERM, SIGHUP].contains(&signal));
-        let recorded = self.lanes[index]
-            .take()
-            .and_then(|recording| recording.finish(status.map(|status| status.to_string()), crashed));
+        let recorded = recording.finish(status.map(|status| status.to_string()), crashed);
         self.had_context |= recorded.is_some();
         self.finished.extend(recorded.and_then(|recorded| self.outputs.keep(recorded)));
     }
 
-    /// Finishes the files of processes that have ended, and frees their lanes.
+    /// Finishes the files of processes that have ended.
     fn retire(&mut self) {
-        for (index, lane) in self.shared.control.lanes.iter().enumerate() {
-            let pid = lane.pid.load(Ordering::Relaxed);
-            let Some(recording) = self.lanes[index].as_mut().filter(|_| !is_running(pid)) else { continue };
+        while let Some(at) = self.drawing.iter().position(|(process, _)| process.has_ended()) {
+            self.reap();
+            let (process, recording) = &mut self.drawing[at];
             while !recording.has_failed() && recording.drain(&self.outputs) {}
-            // A process loses its executable a moment before it can be waited for.
-            let mut status = 0;
-            // SAFETY: `status` is ours.
-            if unsafe { libc::waitpid(pid as i32, &mut status, 0) } > 0 {
-                self.statuses.insert(pid, ExitStatus::from_raw(status));
-            }
-            self.close(index, self.statuses.get(&pid).copied());
-            [&lane.written, &lane.read].iter().for_each(|position| position.0.store(0, Ordering::Relaxed));
-            lane.closed.store(false, Ordering::Relaxed);
-            lane.pid.store(0, Ordering::Release);
+            let status = process.pid.and_then(|pid| self.statuses.get(&pid).copied());
+            self.close(at, status);
         }
     }
 
     /// Stops recording, and gives the files their names.
     fn settle(&mut self) -> Result<Vec<Recorded>> {
-        self.shared.control.closed.store(true, Ordering::Relaxed);
-        (0..RINGS).for_each(|index| self.close(index, None));
+        self.listen();
+        self.is_closed = true;
+        while !self.drawing.is_empty() {
+            self.close(0, None);
+        }
         self.strangers.extend(self.outputs.settle(&mut self.finished)?);
         Ok(std::mem::take(&mut self.finished))
     }
@@ -163,13 +166,12 @@ impl Launcher<'_> {
 /// Records the program. `report` gets each file as soon as it is final, which with a frame limit is while the
 /// program still runs. SIGUSR1 sets a mark, and signals that would end us go to the program instead.
 pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Outcome> {
-    let (program, args) = options.command.split_first().context("no program was given")?;
-    let (outputs, shared) = (Outputs::new(options)?, Shared::new()?);
-    let control = shared.control;
-    control.checksums.store(options.checksums, Ordering::Relaxed);
-    control.backtraces.store(options.backtraces, Ordering::Relaxed);
-    let mut command = Command::new(program);
-    shared.preload_into(command.args(args).envs(options.environment.clone()));
+    let outputs = Outputs::new(options)?;
+    shared::check_size_limit()?;
+    let (folder, socket) = Folder::new()?;
+    let listener = Listener::new(socket)?;
+    let (mut command, granted) = preload::command(options, &folder)?;
+    let program = &options.command[0];
     if options.imported {
         end_with_us(command.stdout(Stdio::null()), SIGKILL);
     }
@@ -183,14 +185,16 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
         _ => anyhow!("cannot run {}: {error}", program.display()),
     })?;
 
-    let lanes = (0..RINGS).map(|_| None).collect();
     let mut launcher = Launcher {
         options,
-        shared,
+        listener,
         outputs,
-        lanes,
+        drawing: Vec::new(),
         finished: Vec::new(),
+        is_closed: false,
         had_context: false,
+        evidence: Evidence::default(),
+        warnings: BTreeSet::new(),
         strangers: Vec::new(),
         statuses: HashMap::new(),
     };
@@ -203,15 +207,18 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
         Ok(())
     };
     let (mut looked, mut child_ended) = (Instant::now(), None);
+    // A signal that only the child has got. A script or a sandbox may die of it, and leave the game running.
+    let mut unpassed = None;
     let status = loop {
-        if !launcher.drain()? {
+        if !launcher.drain() {
             std::thread::sleep(Duration::from_millis(2));
         }
-        if launcher.recordings().any(|recording| recording.reached_limit()) {
+        if launcher.drawing.iter().any(|(_, recording)| recording.reached_limit()) {
             let drawing = launcher.pids();
             publish(&mut launcher)?;
             quit = options.quit;
-            drawing.into_iter().chain([child]).filter(|_| quit).for_each(|pid| _ = signal(pid, SIGTERM));
+            let running = Some(child).filter(|child| !launcher.statuses.contains_key(child));
+            drawing.into_iter().chain(running).filter(|_| quit).for_each(|pid| signal(pid, SIGTERM));
         }
         if looked.elapsed() < Duration::from_millis(10) {
             continue;
@@ -221,8 +228,8 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
             match origin.signal {
                 SIGUSR1 => {
                     // The program may have started to draw since we last looked.
-                    launcher.drain()?;
-                    launcher.lanes.iter_mut().flatten().for_each(|recording| recording.mark(&launcher.outputs));
+                    launcher.drain();
+                    launcher.drawing.iter_mut().for_each(|(_, recording)| recording.mark(&launcher.outputs));
                 }
                 // The write fails too, and is reported.
                 SIGXFSZ => {}
@@ -232,37 +239,50 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
                         signal(child, SIGKILL);
                     }
                 }
-                number => {
+                // What the terminal sends, those in our group have got already.
+                number if origin.process.is_none() => {
                     interrupt = Some(number);
-                    // What the terminal sends, the program has got already.
-                    let targets = if launcher.statuses.contains_key(&child) { launcher.pids() } else { vec![child] };
-                    targets.into_iter().filter(|_| origin.process.is_some()).for_each(|pid| _ = signal(pid, number));
+                    launcher
+                        .pids()
+                        .into_iter()
+                        .filter(|&pid| !shares_terminal(pid))
+                        .for_each(|pid| signal(pid, number));
+                }
+                number => {
+                    (interrupt, unpassed) = (Some(number), Some(number));
+                    if !launcher.statuses.contains_key(&child) {
+                        signal(child, number);
+                    }
                 }
             }
         }
         let has_children = launcher.reap();
-        launcher.drain()?;
+        launcher.drain();
         launcher.retire();
         let Some(&status) = launcher.statuses.get(&child) else { continue };
+        if let Some(number) = unpassed.take() {
+            launcher.pids().into_iter().for_each(|pid| signal(pid, number));
+        }
         let ended = *child_ended.get_or_insert_with(Instant::now);
-        let may_yet_draw = has_children
-            && !options.imported
-            && interrupt.is_none()
-            && !control.closed.load(Ordering::Relaxed)
-            && ended.elapsed() < GRACE;
-        if launcher.recordings().next().is_none() && !(may_yet_draw && launcher.finished.is_empty()) {
+        let may_yet_draw =
+            has_children && !options.imported && interrupt.is_none() && !launcher.is_closed && ended.elapsed() < GRACE;
+        if launcher.drawing.is_empty() && !(may_yet_draw && launcher.finished.is_empty()) {
             break status;
         }
     };
     publish(&mut launcher)?;
 
-    let nothing = if launcher.had_context { "it ended before its first frame" } else { why_nothing(program, control) };
+    let nothing = (files == 0).then(|| match launcher.had_context {
+        true => "it ended before its first frame".to_owned(),
+        false => launcher.evidence.why_nothing(program, folder.parent()),
+    });
     let exit_code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
     Ok(Outcome {
         // A script may pass on the game's end before our signal reaches it too.
-        exit_code: if quit && i32::from(exit_code) == 128 + SIGTERM { 0 } else { exit_code },
-        nothing: (files == 0).then_some(nothing),
-        missed_processes: control.out_of_lanes.load(Ordering::Relaxed),
+        exit_code: if quit && [SIGTERM, SIGKILL].contains(&(i32::from(exit_code) - 128)) { 0 } else { exit_code },
+        nothing,
+        granted,
+        warnings: launcher.warnings,
         strangers: launcher.strangers,
         interrupt,
     })

@@ -2,8 +2,12 @@
 
 mod children;
 mod diagnosis;
+mod folder;
 mod launcher;
+mod listener;
 mod outputs;
+mod preload;
+mod process;
 mod recording;
 mod shared;
 mod symbols;

@@ -15,6 +15,7 @@ mod loading;
 mod loops;
 mod memory;
 mod names;
+mod namespaces;
 mod outputs;
 mod overdraw;
 mod parallel;

@@ -7,11 +7,11 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use std::time::{Duration, Instant};
 
-const RECORD: &str = r#""$GLREEL" record --checksums -o t.reel"#;
+pub const RECORD: &str = r#""$GLREEL" record --checksums -o t.reel"#;
 
 /// The frames of `t.reel`, `t.2.reel` and so on, each of which must replay.
 #[track_caller]
-fn files(sandbox: &Sandbox) -> Vec<u64> {
+pub fn files(sandbox: &Sandbox) -> Vec<u64> {
     let names = std::iter::once("t.reel".to_owned()).chain((2..).map(|number| format!("t.{number}.reel")));
     names.take_while(|name| sandbox.path(name).exists()).map(|name| sandbox.checked_frames(&name)).collect()
 }
@@ -24,17 +24,21 @@ fn record(command: &str, code: i32) -> Vec<u64> {
     files(&sandbox)
 }
 
-/// A recording of `frames on_demand`, in a process group of its own.
-struct Session {
+/// A recording, in a process group of its own.
+pub struct Session {
     launcher: Child,
     orders: ChildStdin,
     answers: BufReader<ChildStdout>,
 }
 
 impl Session {
-    fn start(sandbox: &Sandbox, prelude: &str, options: &str) -> Session {
+    pub fn start(sandbox: &Sandbox, prelude: &str, options: &str) -> Session {
+        Session::of(sandbox, prelude, options, "./frames on_demand")
+    }
+
+    pub fn of(sandbox: &Sandbox, prelude: &str, options: &str, command: &str) -> Session {
         let mut shell = sandbox.command("sh");
-        shell.args(["-c", &format!("{prelude} exec {RECORD} {options} -- ./frames on_demand")]).env("GLREEL", GLREEL);
+        shell.args(["-c", &format!("{prelude} exec {RECORD} {options} -- {command}")]).env("GLREEL", GLREEL);
         shell.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut launcher = shell.spawn().unwrap();
         let (orders, answers) = (launcher.stdin.take().unwrap(), BufReader::new(launcher.stdout.take().unwrap()));
@@ -42,7 +46,7 @@ impl Session {
     }
 
     #[track_caller]
-    fn draw(&mut self, order: &str) {
+    pub fn draw(&mut self, order: &str) {
         let mut answer = String::new();
         writeln!(self.orders, "{order}").unwrap();
         self.answers.read_line(&mut answer).unwrap();
@@ -50,16 +54,16 @@ impl Session {
     }
 
     /// `target` is empty for the launcher, and `-` for its group.
-    fn signal(&self, sandbox: &Sandbox, name: &str, target: &str) {
+    pub fn signal(&self, sandbox: &Sandbox, name: &str, target: &str) {
         sandbox.script(&format!("kill -s {name} -- {target}{}", self.launcher.id())).ok();
     }
 
     /// Waits while the program's input is still open, so that something else has to end it.
-    fn wait(self) -> Finished {
+    pub fn wait(self) -> Finished {
         self.launcher.wait_with_output().unwrap().into()
     }
 
-    fn finish(self) -> Finished {
+    pub fn finish(self) -> Finished {
         drop(self.orders);
         self.launcher.wait_with_output().unwrap().into()
     }
@@ -67,7 +71,7 @@ impl Session {
 
 /// Waits until `info` finds this in the file that is being written.
 #[track_caller]
-fn await_info(sandbox: &Sandbox, key: &str, wanted: serde_json::Value) {
+pub fn await_info(sandbox: &Sandbox, key: &str, wanted: serde_json::Value) {
     let start = Instant::now();
     loop {
         let info = sandbox.glreel("info t.reel --json").out;

@@ -4,6 +4,7 @@ use crate::callers::Callers;
 use crate::client::ClientMemory;
 use crate::extensions::Extensions;
 use crate::frames::{self, Frame};
+use crate::link::{self, Notice};
 use crate::loader::DRIVER;
 use crate::mappings::Mappings;
 use crate::stopwatch::{Stopwatch, Times};
@@ -188,8 +189,8 @@ fn register(handle: u64, share: u64, request: Request) -> Arc<Context> {
 
 /// Takes the result of a call that creates a context, and returns it.
 pub fn created(handle: u64, share: u64, request: impl FnOnce() -> Request) -> u64 {
-    match (handle, stream::launcher()) {
-        (0, Some(launcher)) => launcher.control.context_failed.store(true, Ordering::Relaxed),
+    match handle {
+        0 => link::notify(Notice::ContextRefused, ""),
         _ => _ = register(handle, share, request()),
     }
     handle

@@ -2,7 +2,7 @@
 
 #![allow(non_snake_case)]
 
-use crate::{context, egl, frames, glx, loader, stream, sys, xfont};
+use crate::{context, egl, frames, glx, link, loader, stream, sys, xfont};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -78,7 +78,7 @@ impl Hook {
         let nested = context::is_shielded();
         let target = if linked && !nested { next().or_else(found) } else { found().or_else(next) };
         let hooked = Hooked { name: self.name, args, target: target.unwrap_or(0) };
-        if nested || stream::launcher().is_none() {
+        if nested || !link::had_launcher() {
             call(hooked.target, &args)
         } else {
             context::shielded(|| (self.handle)(&hooked))

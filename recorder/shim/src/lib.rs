@@ -1,8 +1,8 @@
 //! The library that is preloaded into the recorded program. It forwards every call, and copies it into a
 //! shared-memory ring; the launcher does the rest.
 //!
-//! Cargo builds this as an ordinary library, which exports nothing and gives the launcher [`ring`]. The
-//! recorder's build script compiles it again, with `--cfg preload` and `std` alone, as a shared object.
+//! Cargo builds this as an ordinary library, which exports nothing and gives the launcher [`link`] and [`ring`].
+//! The recorder's build script compiles it again, with `--cfg preload` and `std` alone, as a shared object.
 
 #![cfg_attr(not(preload), allow(dead_code))]
 
@@ -18,6 +18,7 @@ mod extensions;
 mod frames;
 mod glx;
 mod hooks;
+pub mod link;
 mod loader;
 mod mappings;
 mod modules;

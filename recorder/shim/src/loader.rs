@@ -40,6 +40,12 @@ fn describe(address: usize) -> (DlInfo, bool) {
     (info, is_variable)
 }
 
+/// The path under which the shim was loaded.
+pub fn own_file() -> &'static CStr {
+    // SAFETY: the loader keeps a module's name for as long as the module.
+    unsafe { sys::c_string(describe(own_file as *const () as usize).0.file as u64) }
+}
+
 pub fn look_in(handle: usize, name: &CStr) -> Option<usize> {
     // SAFETY: this is the type of `dlsym`.
     let address = unsafe {

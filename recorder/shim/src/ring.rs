@@ -1,28 +1,20 @@
-//! The memory that the shim and the launcher share: a control block, then a byte ring for each process.
+//! The memory that a process shares with the launcher: a [`Lane`], then a ring of bytes.
 //!
 //! A record is a [`Head`], a word for each slot of the function, and then each piece of data. The word of a
 //! slot with data is its length. A process is only ever ahead of the launcher by a ring, and whatever it has
 //! written survives its death.
 
-use crate::sys::{mmap, munmap};
+use crate::sys::{madvise, mmap, munmap};
 use std::arch::x86_64::{_MM_HINT_ET0, _mm_prefetch};
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-/// The variable that holds the path of the shared memory.
-pub const VARIABLE: &str = "GLREEL_RING";
-/// How many processes can record at one time.
-pub const RINGS: usize = 64;
 const RING_BYTES: usize = 16 << 20;
-const CONTROL_BYTES: usize = size_of::<Control>().next_multiple_of(4096);
-
-/// The size of the shared memory with this many rings.
-pub const fn total_bytes(rings: usize) -> u64 {
-    (CONTROL_BYTES + rings * RING_BYTES) as u64
-}
+const LANE_BYTES: usize = size_of::<Lane>().next_multiple_of(4096);
+pub const TOTAL_BYTES: usize = LANE_BYTES + RING_BYTES;
 
 /// On a cache line of its own, so that the two sides do not slow each other.
 #[repr(C, align(64))]
@@ -30,25 +22,12 @@ pub struct Position(pub AtomicU64);
 
 #[repr(C)]
 pub struct Lane {
-    /// The process that writes; 0 while the lane is free.
-    pub pid: AtomicU32,
+    pub checksums: AtomicBool,
+    pub backtraces: AtomicBool,
     /// The launcher wants no more.
     pub closed: AtomicBool,
     pub written: Position,
     pub read: Position,
-}
-
-#[repr(C)]
-pub struct Control {
-    pub checksums: AtomicBool,
-    pub backtraces: AtomicBool,
-    /// The launcher wants no further processes.
-    pub closed: AtomicBool,
-    /// These three explain an empty or partial recording.
-    pub shim_loaded: AtomicBool,
-    pub context_failed: AtomicBool,
-    pub out_of_lanes: AtomicBool,
-    pub lanes: [Lane; RINGS],
 }
 
 #[derive(Clone, Copy)]
@@ -88,14 +67,7 @@ fn map(file: &File, at: *mut u8, length: usize, offset: usize) -> io::Result<*mu
     if address as isize == -1 { Err(io::Error::last_os_error()) } else { Ok(address.cast()) }
 }
 
-impl Control {
-    pub fn map(file: &File) -> io::Result<&'static Control> {
-        // SAFETY: the mapping is never removed, and any bytes that either side writes are valid atomics.
-        map(file, null_mut(), CONTROL_BYTES, 0).map(|address| unsafe { &*address.cast() })
-    }
-}
-
-/// One end of a lane's ring.
+/// One end of a ring.
 pub struct Ring {
     pub lane: &'static Lane,
     /// Mapped twice in a row, so that no copy has to wrap.
@@ -109,11 +81,12 @@ pub struct Ring {
 unsafe impl Send for Ring {}
 
 impl Ring {
-    pub fn map(file: &File, control: &'static Control, index: usize) -> io::Result<Ring> {
-        let offset = CONTROL_BYTES + index * RING_BYTES;
-        let bytes = map(file, null_mut(), 2 * RING_BYTES, offset)?;
-        let ring = Ring { lane: &control.lanes[index], bytes, position: 0, limit: 0 };
-        map(file, bytes.wrapping_add(RING_BYTES), RING_BYTES, offset)?;
+    pub fn map(file: &File) -> io::Result<Ring> {
+        // SAFETY: the mapping is never removed, and any bytes that either side writes are valid atomics.
+        let lane = unsafe { &*map(file, null_mut(), LANE_BYTES, 0)?.cast() };
+        let bytes = map(file, null_mut(), 2 * RING_BYTES, LANE_BYTES)?;
+        let ring = Ring { lane, bytes, position: 0, limit: 0 };
+        map(file, bytes.wrapping_add(RING_BYTES), RING_BYTES, LANE_BYTES)?;
         Ok(ring)
     }
 
@@ -163,7 +136,11 @@ impl Ring {
 
 impl Drop for Ring {
     fn drop(&mut self) {
-        // SAFETY: nothing else refers to the mapping.
-        unsafe { munmap(self.bytes.cast(), 2 * RING_BYTES) };
+        const REMOVE: i32 = 9;
+        // SAFETY: nothing else refers to the mapping. The lane's keeps the file, so its pages are freed by hand.
+        unsafe {
+            madvise(self.bytes.cast(), RING_BYTES, REMOVE);
+            munmap(self.bytes.cast(), 2 * RING_BYTES);
+        }
     }
 }

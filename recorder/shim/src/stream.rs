@@ -1,15 +1,13 @@
 //! This process's one stream of records. Threads take turns, which gives their calls an order.
 
-use crate::ring::{Control, Head, Ring, VARIABLE};
+use crate::link::{self, Notice};
+use crate::ring::{Head, Lane, Ring};
 use crate::{allocator, context, sys};
 use glapi::{Func, MAX_SLOTS, f};
 use std::borrow::Cow;
 use std::cell::UnsafeCell;
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::time::{Duration, Instant};
 
 pub enum Value<'a> {
@@ -63,11 +61,6 @@ impl<T> SpinLock<T> {
     }
 }
 
-pub struct Launcher {
-    pub control: &'static Control,
-    path: PathBuf,
-}
-
 struct Stream {
     ring: Ring,
     start: Instant,
@@ -78,12 +71,12 @@ struct Stream {
 static STREAM: SpinLock<Option<Stream>> = SpinLock::new(None);
 static TRIED: AtomicBool = AtomicBool::new(false);
 static RECORDING: AtomicBool = AtomicBool::new(false);
+static LANE: AtomicPtr<Lane> = AtomicPtr::new(std::ptr::null_mut());
 
-/// Runs when the shim is loaded, before the program can change its environment.
 #[cfg_attr(preload, used, unsafe(link_section = ".init_array"))]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
-        launcher();
+        sys::pthread_atfork(0, 0, forked);
     }
     on_load
 };
@@ -99,18 +92,6 @@ extern "C" fn forked() {
     }
 }
 
-pub fn launcher() -> Option<&'static Launcher> {
-    static LAUNCHER: OnceLock<Option<Launcher>> = OnceLock::new();
-    let find = || {
-        let path = PathBuf::from(std::env::var_os(VARIABLE)?);
-        let control = Control::map(&File::options().read(true).write(true).open(&path).ok()?).ok()?;
-        control.shim_loaded.store(true, Ordering::Relaxed);
-        sys::pthread_atfork(0, 0, forked);
-        Some(Launcher { control, path })
-    };
-    LAUNCHER.get_or_init(find).as_ref()
-}
-
 /// As they are when the first context is made, since a program may set them itself.
 fn driver_settings() -> String {
     let line = |(name, value): (OsString, OsString)| {
@@ -120,21 +101,22 @@ fn driver_settings() -> String {
     std::env::vars_os().filter_map(line).collect()
 }
 
+/// A sandbox may lack `/proc`, and `std` has no arguments while other libraries' constructors run.
+fn command_line() -> Vec<u8> {
+    let of_std = |_| std::env::args_os().flat_map(|word| word.into_encoded_bytes().into_iter().chain([0])).collect();
+    std::fs::read("/proc/self/cmdline").unwrap_or_else(of_std)
+}
+
 fn open() -> Option<Stream> {
-    let Launcher { control, path } = launcher().filter(|launcher| !launcher.control.closed.load(Ordering::Relaxed))?;
-    let file = File::options().read(true).write(true).open(path).ok()?;
-    let claim = |lane: &crate::ring::Lane| {
-        lane.pid.compare_exchange(0, std::process::id(), Ordering::AcqRel, Ordering::Relaxed).is_ok()
+    let warn = |error: &std::io::Error| {
+        link::notify(Notice::Warning, &format!("a process was not recorded, since it cannot map its ring: {error}"));
     };
-    let Some(index) = control.lanes.iter().position(claim) else {
-        control.out_of_lanes.store(true, Ordering::Relaxed);
-        return None;
-    };
-    let ring = Ring::map(&file, control, index).ok()?;
+    let ring = Ring::map(&link::ask_for_ring()?).inspect_err(warn).ok()?;
+    LANE.store(std::ptr::from_ref(ring.lane).cast_mut(), Ordering::Release);
     let mut stream = Stream { ring, start: Instant::now(), binding: [0; 4], frames: 0 };
     RECORDING.store(true, Ordering::Relaxed);
     stream.record(Head::SETTINGS, &[Value::of(&driver_settings())]);
-    stream.record(Head::HELLO, &[Value::of(&fs::read("/proc/self/cmdline").unwrap_or_default())]);
+    stream.record(Head::HELLO, &[Value::of(&command_line())]);
     Some(stream)
 }
 
@@ -152,12 +134,19 @@ pub fn is_recording() -> bool {
     RECORDING.load(Ordering::Relaxed)
 }
 
+/// `None` unless this process is being recorded.
+#[inline]
+fn lane() -> Option<&'static Lane> {
+    // SAFETY: a lane is never unmapped.
+    unsafe { LANE.load(Ordering::Acquire).as_ref() }.filter(|_| is_recording())
+}
+
 pub fn wants_checksums() -> bool {
-    is_recording() && launcher().is_some_and(|launcher| launcher.control.checksums.load(Ordering::Relaxed))
+    lane().is_some_and(|lane| lane.checksums.load(Ordering::Relaxed))
 }
 
 pub fn wants_backtraces() -> bool {
-    launcher().is_some_and(|launcher| launcher.control.backtraces.load(Ordering::Relaxed))
+    lane().is_some_and(|lane| lane.backtraces.load(Ordering::Relaxed))
 }
 
 impl Stream {
@@ -172,15 +161,17 @@ impl Stream {
     /// The ring is full. If the launcher has gone, the program runs on unrecorded.
     #[cold]
     fn put_waiting(&mut self, mut bytes: &[u8]) {
+        const PATIENCE: Duration = Duration::from_millis(100);
+        let mut heard = Instant::now();
         while !bytes.is_empty() && is_recording() {
             self.ring.publish();
             std::thread::sleep(Duration::from_micros(200));
-            if self.ring.lane.closed.load(Ordering::Relaxed)
-                || !launcher().is_some_and(|launcher| launcher.path.exists())
-            {
+            let (written, is_overdue) = (self.ring.write(bytes), heard.elapsed() > PATIENCE);
+            bytes = &bytes[written..];
+            if self.ring.lane.closed.load(Ordering::Relaxed) || is_overdue && !link::has_launcher() {
                 RECORDING.store(false, Ordering::Relaxed);
-            } else {
-                bytes = &bytes[self.ring.write(bytes)..];
+            } else if written > 0 || is_overdue {
+                heard = Instant::now();
             }
         }
     }

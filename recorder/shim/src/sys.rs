@@ -54,6 +54,9 @@ unsafe extern "C" {
         offset: i64,
     ) -> *mut c_void;
     pub fn munmap(address: *mut c_void, length: usize) -> c_int;
+    pub fn madvise(address: *mut c_void, length: usize, advice: c_int) -> c_int;
+    pub fn send(socket: c_int, bytes: *const u8, length: usize, flags: c_int) -> isize;
+    pub fn recvmsg(socket: c_int, message: &mut [usize; 7], flags: c_int) -> isize;
     pub safe fn pthread_atfork(prepare: usize, parent: usize, child: extern "C" fn()) -> c_int;
     pub safe fn gettid() -> c_int;
     fn getrusage(who: c_int, usage: *mut [u64; 18]) -> c_int;
