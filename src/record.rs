@@ -84,6 +84,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !outcome.granted.is_empty() {
         say(format!("glreel: the sandbox was given {}", outcome.granted.join(OsStr::new(" ")).display()));
     }
+    if !outcome.hidden.is_empty() {
+        say(format!("glreel: hid extensions that the program looked for: {}", outcome.hidden.join(", ")));
+    }
     outcome.warnings.iter().for_each(warn);
     let has_failed = outcome.nothing.is_some() || !is_whole;
     Ok(if outcome.exit_code == 0 && has_failed { ExitCode::FAILURE } else { outcome.exit_code.into() })

@@ -3,6 +3,7 @@
 use crate::children::end_with_us;
 use crate::diagnosis::Evidence;
 use crate::folder::Folder;
+use crate::hidden::Hidden;
 use crate::listener::Listener;
 use crate::outputs::{Outputs, Recorded};
 use crate::process::{self, Process, shares_terminal, signal};
@@ -51,6 +52,8 @@ pub struct Outcome {
     pub nothing: Option<String>,
     /// The options that a sandbox was given, to let the shim in.
     pub granted: Vec<OsString>,
+    /// The extensions that the program looked for, that the driver has, and that were hidden.
+    pub hidden: Vec<String>,
     /// What else the recording may lack.
     pub warnings: BTreeSet<String>,
     /// Files that are numbered like those of further processes, and that are not from this recording.
@@ -69,6 +72,7 @@ struct Launcher<'a> {
     is_closed: bool,
     had_context: bool,
     evidence: Evidence,
+    hidden: Hidden,
     warnings: BTreeSet<String>,
     strangers: Vec<PathBuf>,
     /// How our own children, and the orphans that we adopt, have ended.
@@ -97,6 +101,7 @@ impl Launcher<'_> {
         let (ring, memory) = shared::new_ring()?;
         ring.lane.checksums.store(self.options.checksums, Ordering::Relaxed);
         ring.lane.backtraces.store(self.options.backtraces, Ordering::Relaxed);
+        process::peer(&connection).into_iter().for_each(|pid| self.hidden.note_files_of(pid));
         self.drawing.push((Process::give_ring(connection, &memory)?, Recording::new(ring, self.options)));
         Ok(())
     }
@@ -111,6 +116,8 @@ impl Launcher<'_> {
                     let failure = self.admit(connection).err();
                     self.warnings.extend(failure.map(|error| format!("a process was not recorded: {error}")));
                 }
+                Notice::Hidden => self.hidden.extensions.extend(text.split_whitespace().map(str::to_owned)),
+                Notice::LookedUp => _ = self.hidden.looked_up.insert(text),
                 Notice::Warning => _ = self.warnings.insert(text),
             }
         }
@@ -194,6 +201,7 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
         is_closed: false,
         had_context: false,
         evidence: Evidence::default(),
+        hidden: Hidden::default(),
         warnings: BTreeSet::new(),
         strangers: Vec::new(),
         statuses: HashMap::new(),
@@ -282,6 +290,7 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
         exit_code: if quit && [SIGTERM, SIGKILL].contains(&(i32::from(exit_code) - 128)) { 0 } else { exit_code },
         nothing,
         granted,
+        hidden: launcher.hidden.wanted(),
         warnings: launcher.warnings,
         strangers: launcher.strangers,
         interrupt,

@@ -3,6 +3,7 @@
 mod children;
 mod diagnosis;
 mod folder;
+mod hidden;
 mod launcher;
 mod listener;
 mod outputs;

@@ -1,7 +1,10 @@
 //! Hides the extensions that cannot be recorded, so that the program does without them.
 
+use crate::link::{self, Notice};
+use crate::stream::SpinLock;
 use driver::Live;
 use glapi::{Func, Scalar, extension_is_recordable, f, gl};
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
 
 pub struct Extensions {
@@ -14,9 +17,24 @@ fn lasting(text: &str) -> &'static CStr {
     Box::leak(CString::new(text).unwrap_or_default().into_boxed_c_str())
 }
 
+/// Tells the launcher, if only hidden extensions have this function.
+pub fn note_look_up(func: Func) {
+    static TOLD: SpinLock<BTreeSet<&str>> = SpinLock::new(BTreeSet::new());
+    if [func.since_gl, func.since_es] != [0, 0] || func.extensions.iter().any(|name| extension_is_recordable(name)) {
+        return;
+    }
+    for name in func.extensions {
+        if TOLD.with(|told| told.insert(name)) {
+            link::notify(Notice::LookedUp, name);
+        }
+    }
+}
+
 impl Extensions {
     pub fn of(live: &Live) -> Extensions {
-        let shown: Vec<_> = live.extensions.iter().filter(|name| extension_is_recordable(name)).collect();
+        let (shown, hidden): (Vec<&str>, Vec<&str>) =
+            live.extensions.iter().map(String::as_str).partition(|name| extension_is_recordable(name));
+        link::notify(Notice::Hidden, &hidden.join(" "));
         // Drivers order the string by age, for old games that copy only its start. Core contexts have none.
         let string = if live.fixed_function || live.version.es {
             live.string(gl::EXTENSIONS)

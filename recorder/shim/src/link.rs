@@ -26,6 +26,10 @@ pub enum Notice {
     ContextRefused,
     /// The answer is a byte, and the descriptor of the ring's memory.
     WantsRing,
+    /// The driver's extensions that are hidden, with spaces between them.
+    Hidden,
+    /// An extension of which the program has looked up a function.
+    LookedUp,
     /// A sentence for the user.
     Warning,
 }
@@ -33,7 +37,7 @@ pub enum Notice {
 impl Notice {
     pub fn of(number: u8) -> Option<Notice> {
         use Notice::*;
-        [Loaded, ContextRefused, WantsRing, Warning].into_iter().find(|&kind| kind as u8 == number)
+        [Loaded, ContextRefused, WantsRing, Hidden, LookedUp, Warning].into_iter().find(|&kind| kind as u8 == number)
     }
 }
 

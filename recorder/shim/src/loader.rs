@@ -5,7 +5,7 @@
 mod variables;
 
 use crate::sys::{self, DlInfo, RTLD_DEFAULT, RTLD_LAZY, RTLD_NEXT, RTLD_NOLOAD, STT_OBJECT};
-use crate::{context, exports, hooks, unknown};
+use crate::{context, exports, extensions, hooks, unknown};
 use driver::Gl;
 use glapi::Func;
 use std::ffi::{CStr, CString, c_char};
@@ -110,7 +110,10 @@ pub fn substitute(name: &CStr, real: usize) -> usize {
     variables::restore();
     match gl_function(name) {
         _ if real == 0 => 0,
-        Some(func) => exports::entry(func),
+        Some(func) => {
+            extensions::note_look_up(func);
+            exports::entry(func)
+        }
         None if is_named_like_gl(name) => unknown::watch(name, real),
         None => hooks::hand_out(name, None).unwrap_or(real),
     }
@@ -134,6 +137,7 @@ fn answer(handle: usize, name: &CStr) -> Option<usize> {
         let real = is_named_like_gl(name).then(|| in_libraries(name))??;
         return (look_in(handle, name) == Some(real)).then(|| unknown::watch(name, real));
     }
+    func.into_iter().for_each(extensions::note_look_up);
     let address = look_in(handle, name)?;
     if describe(address).0.base == describe(real_dlsym as *const () as usize).0.base {
         // The search found us. It must fail where it would without us, and set `dlerror` as it would.
