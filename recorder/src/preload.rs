@@ -36,5 +36,7 @@ pub fn command(options: &Options, folder: &Folder) -> Result<(Command, Vec<OsStr
     prepend(&mut command, "LD_PRELOAD", folder.shim());
     // Steam's container shares a preloaded file by itself, but not the socket beside it.
     prepend(&mut command, "PRESSURE_VESSEL_FILESYSTEMS_RO", folder.path());
+    // The shim's own default for this is overruled by a program that has defaults too.
+    prepend(&mut command, "ASAN_OPTIONS", "verify_asan_link_order=0");
     Ok((command, added))
 }

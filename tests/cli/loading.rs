@@ -139,7 +139,7 @@ fn an_opened_librarys_variable_may_be_named_like_a_gl_function() {
 
 fn works_with_an_overlay(record: &str) {
     let sandbox = Sandbox::with_program("frames");
-    for flags in ["", "-DBY_HANDLE"] {
+    for flags in ["", "-DBY_HANDLE", "-DBY_HANDLE -DPAST_DLSYM"] {
         sandbox.compile("overlay", &format!("-shared -fPIC -lEGL -lGL -ldl {flags}"));
         assert_eq!(sandbox.script(record).ok().out, "overlay saw a clear\n".repeat(3), "{flags}");
         assert_eq!(sandbox.checked_frames("t.reel"), 3, "{flags}");

@@ -4,6 +4,7 @@ mod advise;
 mod bench;
 mod cases;
 mod contexts;
+mod detours;
 mod drivers;
 mod faults;
 mod files;

@@ -5,6 +5,16 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#ifdef PAST_DLSYM
+/* As an overlay does that hooks `dlsym` itself. */
+#define dlsym ((void *(*)(void *, const char *))dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"))
+
+EGLBoolean eglMakeCurrent(EGLDisplay display, EGLSurface draw, EGLSurface read, EGLContext context) {
+    __typeof__(&eglGetProcAddress) get = dlsym(dlopen("libEGL.so.1", RTLD_LAZY), "eglGetProcAddress");
+    return ((__typeof__(&eglMakeCurrent))get("eglMakeCurrent"))(display, draw, read, context);
+}
+#endif
+
 static int clears;
 
 void glClear(GLbitfield mask) {

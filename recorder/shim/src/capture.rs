@@ -68,7 +68,11 @@ pub unsafe fn enter(func: Func, words: &mut [u64]) -> u64 {
                 }
                 Some(current) if stream::is_recording() => capture(current, func, plan, words),
                 Some(current) if current.mappings.has_shadows() => keep_shadows(current, func, plan, words),
-                current => forward(current.as_deref(), func, words),
+                Some(current) => forward(Some(current), func, words),
+                None => {
+                    crate::unseen::check_for_context(func);
+                    forward(None, func, words)
+                }
             }
         }
     });

@@ -81,7 +81,10 @@ impl Hook {
         if nested || !link::had_launcher() {
             call(hooked.target, &args)
         } else {
-            context::shielded(|| (self.handle)(&hooked))
+            context::shielded(|| {
+                loader::catch_up();
+                (self.handle)(&hooked)
+            })
         }
     }
 }

@@ -2,14 +2,19 @@
 //!
 //! `dlopen` is left alone: a wrapper would become the caller, and break the program's `RUNPATH`.
 
+mod elf;
+mod redirect;
 mod variables;
 
-use crate::sys::{self, DlInfo, RTLD_DEFAULT, RTLD_LAZY, RTLD_NEXT, RTLD_NOLOAD, STT_OBJECT};
+pub use redirect::catch_up;
+
+use crate::sys::{self, DlInfo, LinkMap, RTLD_DEFAULT, RTLD_LAZY, RTLD_NEXT, RTLD_NOLOAD, STT_OBJECT};
 use crate::{context, exports, extensions, hooks, unknown};
 use driver::Gl;
 use glapi::Func;
 use std::ffi::{CStr, CString, c_char};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// What the program's calls go to: whatever it would have called without us, an overlay included.
 pub static PROGRAM: Gl = Gl::new(|func| by_name(func, next).unwrap_or_else(|| DRIVER.address(func)));
@@ -46,7 +51,7 @@ pub fn own_file() -> &'static CStr {
     unsafe { sys::c_string(describe(own_file as *const () as usize).0.file as u64) }
 }
 
-pub fn look_in(handle: usize, name: &CStr) -> Option<usize> {
+fn search(handle: usize, name: &CStr) -> Option<usize> {
     // SAFETY: this is the type of `dlsym`.
     let address = unsafe {
         std::mem::transmute::<usize, unsafe extern "C" fn(usize, *const c_char) -> usize>(real_dlsym())(
@@ -57,6 +62,23 @@ pub fn look_in(handle: usize, name: &CStr) -> Option<usize> {
     // A miss of ours must not show in the program's next `dlerror`.
     sys::dlerror();
     (address != 0).then_some(address)
+}
+
+/// What `dlsym` finds, as if the driver's symbols were not redirected.
+pub fn look_in(handle: usize, name: &CStr) -> Option<usize> {
+    let found = search(handle, name)?;
+    // SAFETY: any other handle that `dlsym` has accepted is the loader's entry for a module.
+    let start = (![RTLD_DEFAULT, RTLD_NEXT].contains(&handle)).then(|| unsafe { &*(handle as *const LinkMap) });
+    // SAFETY: the name is a C string. The program's is empty, and a search from there comes to us before the driver.
+    let is_global =
+        handle == RTLD_DEFAULT || start.is_some_and(|start| unsafe { sys::c_string(start.name) }.is_empty());
+    let original = || redirect::original(found, start.map(|start| start.bias as u64));
+    Some(if is_global { found } else { original().unwrap_or(found) })
+}
+
+/// Returns once any `dlopen` on another thread has finished.
+fn wait_for_other_threads() {
+    search(RTLD_NEXT, c"dlopen");
 }
 
 /// The address, if it is a function. Its library then stays loaded, since we keep the address and programs
@@ -105,9 +127,25 @@ fn is_named_like_gl(name: &CStr) -> bool {
     matches!(name.to_bytes(), [b'g', b'l', b'A'..=b'W' | b'Y' | b'Z', ..])
 }
 
+fn repair_new_modules() {
+    catch_up();
+    variables::restore();
+}
+
+static HAS_STARTED: AtomicBool = AtomicBool::new(false);
+
+#[cfg_attr(preload, used, unsafe(link_section = ".init_array"))]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn on_load() {
+        repair_new_modules();
+        HAS_STARTED.store(true, Ordering::Relaxed);
+    }
+    on_load
+};
+
 /// What the program gets in place of `real`, the driver's answer to a `GetProcAddress`.
 pub fn substitute(name: &CStr, real: usize) -> usize {
-    variables::restore();
+    repair_new_modules();
     match gl_function(name) {
         _ if real == 0 => 0,
         Some(func) => {
@@ -128,14 +166,14 @@ struct Lookup {
 
 fn answer(handle: usize, name: &CStr) -> Option<usize> {
     let func = gl_function(name);
-    if handle == RTLD_NEXT || context::is_shielded() {
-        return None;
+    let is_ours = func.is_some() || hooks::is_hooked(name);
+    if context::is_shielded() {
+        // A driver that is built on another gets that one's functions.
+        return (is_ours && handle != RTLD_DEFAULT).then(|| look_in(handle, name))?;
     }
-    variables::restore();
-    if func.is_none() && !hooks::is_hooked(name) {
-        // The driver's libraries export functions that are newer than the table.
-        let real = is_named_like_gl(name).then(|| in_libraries(name))??;
-        return (look_in(handle, name) == Some(real)).then(|| unknown::watch(name, real));
+    repair_new_modules();
+    if !is_ours {
+        return None;
     }
     func.into_iter().for_each(extensions::note_look_up);
     let address = look_in(handle, name)?;
@@ -156,9 +194,15 @@ fn answer(handle: usize, name: &CStr) -> Option<usize> {
     }
 }
 
+/// A sanitizer looks up the C library's functions before any constructor runs, and until it has them all, even `strlen`
+/// or a thread-local variable would crash. So that far, this uses neither.
 unsafe extern "C" fn intercept(handle: usize, name: u64) -> Lookup {
-    // SAFETY: `dlsym` takes a C string.
-    match answer(handle, unsafe { sys::c_string(name) }) {
+    // SAFETY: `dlsym` takes a C string, and no byte is read after its last.
+    let byte = |at: u64| unsafe { *((name + at) as *const u8) };
+    let has_gl_at = |at: u64| byte(at) == b'g' && byte(at + 1) == b'l' && byte(at + 2).is_ascii_uppercase();
+    let is_safe = HAS_STARTED.load(Ordering::Relaxed) || has_gl_at(u64::from(byte(0) == b'e'));
+    // SAFETY: as above.
+    match (is_safe && handle != RTLD_NEXT).then(|| answer(handle, unsafe { sys::c_string(name) })).flatten() {
         Some(answer) => Lookup { answer, jump: 0 },
         None => Lookup { answer: 0, jump: real_dlsym() },
     }

@@ -39,6 +39,10 @@ impl Module {
             .iter()
             .map(|segment| (segment, self.base + segment.address..self.base + segment.address + segment.bytes))
     }
+
+    pub fn holds(&self, address: usize) -> bool {
+        self.segments().any(|(_, addresses)| addresses.contains(&(address as u64)))
+    }
 }
 
 /// Stops once `each` returns `true`. The loader holds a lock here that `dlsym` and `dlopen` must not be called under.

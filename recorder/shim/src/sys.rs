@@ -10,6 +10,7 @@ pub const RTLD_NOLOAD: c_int = 4;
 pub const RTLD_DL_SYMENT: c_int = 1;
 pub const RTLD_DL_LINKMAP: c_int = 2;
 pub const STT_OBJECT: u8 = 1;
+pub const STT_FUNC: u8 = 2;
 const EFAULT: i32 = 14;
 
 #[repr(C)]
