@@ -138,7 +138,8 @@ unsafe fn prepare_buffers(current: &Current, func: Func, plan: Plan, words: &[u6
 /// As for [`enter`].
 unsafe fn make(current: &Current, func: Func, plan: Plan, words: &mut [u64]) -> (u64, Option<[u64; 3]>) {
     // SAFETY: the caller's.
-    let result = unsafe { forward(Some(current), func, words) };
+    let call = || unsafe { forward(Some(current), func, words) };
+    let result = if plan.draws { current.draw_faults.around(call) } else { call() };
     if func.returns {
         words[words.len() - 1] = result;
     }

@@ -6,7 +6,7 @@ use crate::extensions::Extensions;
 use crate::frames::{self, Frame};
 use crate::link::{self, Notice};
 use crate::loader::DRIVER;
-use crate::mappings::Mappings;
+use crate::mappings::{DrawFaults, Mappings};
 use crate::stopwatch::{Stopwatch, Times};
 use crate::stream::{self, Binding, SpinLock, Value};
 use crate::surface::{Surface, WindowSystem, pixel_format};
@@ -41,6 +41,7 @@ pub struct Current {
     pub live: Live,
     pub binding: Binding,
     pub mappings: Arc<Mappings>,
+    pub draw_faults: DrawFaults,
     pub client: ClientMemory,
     pub extensions: Extensions,
     pub callers: Callers,
@@ -291,6 +292,7 @@ pub fn make_current(
             live,
             binding: [0; 4],
             mappings: context.mappings.clone(),
+            draw_faults: DrawFaults::default(),
             client: ClientMemory::default(),
             callers: Callers::default(),
             in_primitive: false,

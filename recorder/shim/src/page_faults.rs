@@ -2,7 +2,7 @@
 //! frames, which can cost a driver most of its time, and which a replay then has to do too.
 
 use crate::stream;
-use crate::sys::{PAGE, page_faults};
+use crate::sys::{PAGE, Usage, page_faults};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,7 +16,7 @@ pub fn excuse(faults: u64) {
 
 /// Without those, and without those of the ring's first lap.
 fn of_program() -> u64 {
-    page_faults().saturating_sub(stream::touched_bytes() / PAGE + EXCUSED.load(Relaxed))
+    page_faults(Usage::Process).saturating_sub(stream::touched_bytes() / PAGE + EXCUSED.load(Relaxed))
 }
 
 pub fn mark() {

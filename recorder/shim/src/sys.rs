@@ -71,11 +71,16 @@ unsafe extern "C" {
     ) -> isize;
 }
 
-/// Of all threads, so far.
-pub fn page_faults() -> u64 {
+/// `RUSAGE_SELF` and `RUSAGE_THREAD`.
+pub enum Usage {
+    Process = 0,
+    Thread = 1,
+}
+
+pub fn page_faults(of: Usage) -> u64 {
     let mut usage = [0; 18];
     // SAFETY: a `struct rusage` is eighteen words, of which `ru_minflt` and `ru_majflt` are the ninth and tenth.
-    unsafe { getrusage(0, &raw mut usage) };
+    unsafe { getrusage(of as i32, &raw mut usage) };
     usage[8] + usage[9]
 }
 

@@ -8,12 +8,14 @@
 //! A shadow has to hold the buffer's contents, since bytes beside the written ones are copied too. It follows uploads,
 //! and is read back from GL only when it is new or GL has written to the buffer.
 
+mod faults;
 mod pages;
 mod ranges;
 mod read_back;
 mod role;
 mod shadow;
 
+pub use faults::DrawFaults;
 pub use role::{Role, may_wait, needs_writes};
 
 use crate::context::Current;
@@ -23,6 +25,7 @@ use driver::gl;
 use glapi::{Func, Operand, Scalar, Target, buffer_binding, f, gl};
 use pages::WriteWatch;
 use shadow::{Mapping, Shadow};
+use std::cell::LazyCell;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -210,7 +213,7 @@ impl Current {
             Role::Unmap if self.mappings.has_shadows() => state.with(|buffers| {
                 let Some(buffer) = buffer() else { return };
                 if let Some(shadow) = buffers.shadows.get_mut(&buffer).filter(|shadow| shadow.mapping.is_some()) {
-                    shadow.pass_on_writes(self);
+                    shadow.pass_on_writes(self, || self.fault_stamp());
                     buffers.close(buffer);
                 }
             }),
@@ -219,7 +222,7 @@ impl Current {
                 state.with(|Buffers { shadows, kept, persistent, shader_written, of_textures, .. }| {
                     // A vertex array that is not bound keeps the buffer, and may still draw from it.
                     let unmapped = shadows.remove(&buffer).filter(|_| persistent.contains(&buffer));
-                    unmapped.into_iter().for_each(|mut shadow| shadow.pass_on_writes(self));
+                    unmapped.into_iter().for_each(|mut shadow| shadow.pass_on_writes(self, || self.fault_stamp()));
                     [kept, persistent, shader_written, of_textures].into_iter().for_each(|set| _ = set.remove(&buffer));
                 })
             }),
@@ -362,11 +365,12 @@ impl Current {
 
     /// Before a call that [`needs_writes`].
     pub fn pass_on_persistent_writes(&self) {
+        let stamp = LazyCell::new(|| self.fault_stamp());
         self.for_persistent(|shadow, is_shared| {
             if is_shared {
                 shadow.share(self);
             }
-            shadow.pass_on_writes(self);
+            shadow.pass_on_writes(self, || *stamp);
         });
     }
 

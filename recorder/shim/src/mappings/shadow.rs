@@ -1,10 +1,11 @@
 //! Our copy of one buffer, which the program writes to in place of the driver's mapping.
 
+use super::faults::Stamp;
 use super::pages::{PAGE, Pages, WriteWatch};
 use super::ranges::Ranges;
 use crate::context::{self, Current};
+use crate::page_faults;
 use crate::stream::Value;
-use crate::{page_faults, sys};
 use glapi::{f, gl};
 use std::ops::Range;
 
@@ -14,6 +15,8 @@ const BLOCK: usize = 64;
 const LARGE: usize = 64 << 10;
 /// A draw compares up to so many bytes that were written earlier, since protecting them would cost their next write a fault.
 const MOST_UNPROTECTED: usize = 16 * PAGE;
+/// Comparing so many bytes takes about as long as protecting them and a fault. Once that was in vain, they are protected.
+const MOST_IN_VAIN: usize = 64 * PAGE;
 
 pub struct Mapping {
     /// The driver's. It is only ever written to.
@@ -51,9 +54,11 @@ pub struct Shadow {
     /// Whether GL may have written into the persistent mapping since that was last refreshed.
     pub is_shared: bool,
     watch: Option<WriteWatch>,
-    /// What the last scan left unprotected, and the process's page faults before that scan.
+    /// What the last scan left unprotected, and the stamp from before that scan.
     unprotected: Vec<Range<usize>>,
-    faults: u64,
+    scanned: Option<Stamp>,
+    /// The bytes of unchanged pages that were compared since pages were last protected.
+    in_vain: usize,
 }
 
 /// Where two ranges of bytes differ. With `is_exact` no equal byte is included, and otherwise whole blocks are.
@@ -89,7 +94,8 @@ impl Shadow {
             is_shared: false,
             watch: None,
             unprotected: Vec::new(),
-            faults: 0,
+            scanned: None,
+            in_vain: 0,
         })
     }
 
@@ -127,7 +133,7 @@ impl Shadow {
         if mapping.is_searched() {
             self.watch = self.watch.or_else(|| watch().inspect(|watch| watch.follow(&self.memory)));
             // So far only we have written.
-            (self.faults, self.unprotected) = (0, Vec::new());
+            (self.scanned, self.unprotected) = (None, Vec::new());
             self.watch = self.watch.filter(|watch| watch.written(&self.memory, mapping.range.clone(), true).is_some());
         }
         (self.mapping, self.is_shared) = (Some(mapping), false);
@@ -153,40 +159,50 @@ impl Shadow {
     }
 
     /// The parts of `range` that the program may have written to since it was last asked.
-    fn written(&mut self, range: Range<usize>) -> Vec<Range<usize>> {
+    fn written(&mut self, current: &Current, range: Range<usize>, stamp: impl FnOnce() -> Stamp) -> Vec<Range<usize>> {
         let Some(watch) = self.watch else { return vec![range] };
         // With no new fault, no further page was written, and a scan takes time for each page that is mapped.
-        let faults = sys::page_faults();
-        if std::mem::replace(&mut self.faults, faults) == faults {
+        let (now, is_wasteful) = (stamp(), self.in_vain > MOST_IN_VAIN);
+        if self.scanned.replace(now) == Some(now) && !is_wasteful {
             return self.unprotected.clone();
         }
         let known = total(&std::mem::take(&mut self.unprotected));
-        let scan = |protects: bool| watch.written(&self.memory, range.clone(), protects);
-        let Some(written) = scan(false).and_then(|written| match total(&written) > MOST_UNPROTECTED {
-            true => scan(true),
-            false => Some(written).inspect(|written| self.unprotected.clone_from(written)),
-        }) else {
+        let mut written = watch.written(&self.memory, range.clone(), is_wasteful);
+        match &written {
+            _ if is_wasteful => self.in_vain = 0,
+            Some(few) if total(few) <= MOST_UNPROTECTED => self.unprotected.clone_from(few),
+            _ => (written, self.in_vain) = (watch.written(&self.memory, range.clone(), true), 0),
+        }
+        let Some(written) = written else {
             self.watch = None;
             return vec![range];
         };
         let pages = total(&written).saturating_sub(known).div_ceil(PAGE) as u64;
+        if pages == 0 && !is_wasteful && self.mapping.as_ref().is_some_and(Mapping::is_persistent) {
+            current.draw_faults.suspect_draws();
+        }
         page_faults::excuse(pages);
         context::excuse(pages * watch.ticks_a_fault);
         written
     }
 
     /// Passes on what the program has written without saying so.
-    pub fn pass_on_writes(&mut self, current: &Current) {
+    pub fn pass_on_writes(&mut self, current: &Current, stamp: impl FnOnce() -> Stamp) {
         let Some(mapping) = self.mapping.as_ref().filter(|mapping| !mapping.is_explicit()) else { return };
         if !mapping.is_searched() {
             return self.pass_on(current, mapping.range.clone());
         }
-        for written in self.written(mapping.range.clone()) {
+        for written in self.written(current, mapping.range.clone(), stamp) {
             for (piece, is_passed) in self.is_passed.divide(written) {
                 let [new, old] = [&self.memory, &self.passed].map(|pages| &pages.bytes()[piece.clone()]);
                 if is_passed {
-                    let changes = differences(new, old, self.is_shared).into_iter();
-                    changes.for_each(|run| self.pass_on(current, piece.start + run.start..piece.start + run.end));
+                    let changes = differences(new, old, self.is_shared);
+                    if !self.unprotected.is_empty() {
+                        self.in_vain += piece.len().saturating_sub(changes.len() * PAGE);
+                    }
+                    changes
+                        .into_iter()
+                        .for_each(|run| self.pass_on(current, piece.start + run.start..piece.start + run.end));
                 } else {
                     self.pass_on(current, piece);
                 }
