@@ -6,6 +6,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use zstd::bulk::Compressor;
+use zstd::zstd_safe::CParameter;
 
 pub const FORMAT_VERSION: u32 = 2;
 pub const SIGNATURE: &[u8; 8] = b"\x89glreel\n";
@@ -45,14 +47,26 @@ fn checksum(fields: &[u8], stored: &[u8]) -> [u8; 8] {
     xxh3_64_with_seed(stored, xxh3_64(fields)).to_le_bytes()
 }
 
-/// Writes one chunk, and returns its size in the file.
-pub fn write(out: &mut impl Write, zstd: &mut zstd::bulk::Compressor, kind: Kind, raw: &[u8]) -> io::Result<u64> {
-    let stored = zstd.compress(raw)?;
-    let tag = TAGS[kind as usize].1;
-    let fields = [*tag, (raw.len() as u32).to_le_bytes(), (stored.len() as u32).to_le_bytes()].concat();
-    out.write_all(&[&fields[..], &checksum(&fields, &stored)].concat())?;
-    out.write_all(&stored)?;
-    Ok(HEAD_BYTES + stored.len() as u64)
+pub struct Packer(Compressor<'static>);
+
+impl Packer {
+    /// Compressing is most of what the launcher takes from a game's cores. The quickest strategy with a large table takes
+    /// half the time of zstd's default, for files that are 4% larger.
+    pub fn new() -> io::Result<Packer> {
+        let mut zstd = Compressor::new(1)?;
+        [CParameter::HashLog(16), CParameter::MinMatch(5)].into_iter().try_for_each(|each| zstd.set_parameter(each))?;
+        Ok(Packer(zstd))
+    }
+
+    /// Writes one chunk, and returns its size in the file.
+    pub fn write(&mut self, out: &mut impl Write, kind: Kind, raw: &[u8]) -> io::Result<u64> {
+        let stored = self.0.compress(raw)?;
+        let tag = TAGS[kind as usize].1;
+        let fields = [*tag, (raw.len() as u32).to_le_bytes(), (stored.len() as u32).to_le_bytes()].concat();
+        out.write_all(&[&fields[..], &checksum(&fields, &stored)].concat())?;
+        out.write_all(&stored)?;
+        Ok(HEAD_BYTES + stored.len() as u64)
+    }
 }
 
 /// Reads and verifies the chunk at `offset`. `None` if the file ends first.

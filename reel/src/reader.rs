@@ -253,7 +253,7 @@ mod tests {
         encoder.call(f::reelSwap, &[Value::Word(0); 2], |_| unreachable!())?;
         Writer::new(&mut file, &Header::default())?.finish(None)?;
         let mut reel = Reel::open(file.path())?;
-        chunk::write(&mut file, &mut zstd::bulk::Compressor::new(1)?, Kind::Calls, &encoder.bytes)?;
+        chunk::Packer::new()?.write(&mut file, Kind::Calls, &encoder.bytes)?;
         reel.index =
             Index { calls: vec![20], data_bytes: vec![20 << 30], call_chunks: vec![(reel.bytes, 0)], ..reel.index };
         reel.select(None)

@@ -2,7 +2,7 @@
 
 use crate::blobs::{BlobPlace, Stored};
 use crate::calls::{Arg, Calls};
-use crate::chunk::{self, END_MARK, FORMAT_VERSION, Kind, SIGNATURE, START};
+use crate::chunk::{END_MARK, FORMAT_VERSION, Kind, Packer, SIGNATURE, START};
 use crate::encoding::Encoder;
 use crate::index::{Header, Index, Tally};
 use crate::limits::MAX_BLOB_BYTES;
@@ -19,7 +19,7 @@ const CHUNK_FRAMES: u64 = 256;
 struct Output<W> {
     out: W,
     offset: u64,
-    zstd: zstd::bulk::Compressor<'static>,
+    packer: Packer,
     blobs: Vec<u8>,
     blob_chunks: Vec<u64>,
 }
@@ -28,15 +28,18 @@ impl<W: Write> Output<W> {
     /// Returns the chunk's offset.
     fn chunk(&mut self, kind: Kind, raw: &[u8]) -> Result<u64> {
         let start = self.offset;
-        self.offset += chunk::write(&mut self.out, &mut self.zstd, kind, raw)?;
+        self.offset += self.packer.write(&mut self.out, kind, raw)?;
         Ok(start)
     }
 
     fn flush_blobs(&mut self) -> Result<()> {
         if !self.blobs.is_empty() {
-            let blobs = std::mem::replace(&mut self.blobs, Vec::with_capacity(BLOB_CHUNK_BYTES));
+            let mut blobs = std::mem::take(&mut self.blobs);
             let offset = self.chunk(Kind::Blobs, &blobs)?;
             self.blob_chunks.push(offset);
+            blobs.clear();
+            blobs.shrink_to(BLOB_CHUNK_BYTES);
+            self.blobs = blobs;
         }
         Ok(())
     }
@@ -64,8 +67,8 @@ pub struct Writer<W> {
 impl<W: Write> Writer<W> {
     pub fn new(mut out: W, header: &Header) -> Result<Writer<W>> {
         out.write_all(&[&SIGNATURE[..], &FORMAT_VERSION.to_le_bytes()].concat())?;
-        let zstd = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
-        let mut output = Output { out, offset: START, zstd, blobs: Vec::new(), blob_chunks: Vec::new() };
+        let mut output =
+            Output { out, offset: START, packer: Packer::new()?, blobs: Vec::new(), blob_chunks: Vec::new() };
         let header = Header { glreel: env!("CARGO_PKG_VERSION").to_owned(), ..header.clone() };
         output.chunk(Kind::Header, &serde_json::to_vec(&header)?)?;
         let stored = Stored::default();
