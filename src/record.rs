@@ -3,7 +3,7 @@
 use crate::terminal::{say, size, warn};
 use analyzer::text::plural;
 use anyhow::Result;
-use recorder::{Options, Recorded};
+use recorder::{Key, Options, Recorded, Start};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -12,11 +12,20 @@ use std::sync::Once;
 /// Run a program and record its OpenGL calls
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  glreel record --checksums -o gears.reel -- glxgears\n\n\
-    To mark a moment of interest, which `info` then lists: pkill -USR1 -x glreel")]
+    To set a mark, press F12 in the program's window, or run: pkill -USR1 -x glreel")]
 pub struct Args {
     /// The trace to write [default: PROGRAM.reel]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Start the trace at this frame of the program, counted from 0, or at the first mark
+    #[arg(long, value_name = "FRAME|mark")]
+    from: Option<Start>,
+    /// Keep only the last N frames before each mark, or else before the exit or crash
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    last: Option<u64>,
+    /// The key that sets a mark, or `none` [default: F12]
+    #[arg(long)]
+    key: Option<Key>,
     /// Stop recording after this many frames; the program runs on
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     frames: Option<u64>,
@@ -37,7 +46,7 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-pub fn summarise(Recorded { path, program, result }: Recorded) {
+pub fn summarise(Recorded { path, program, first_frame, result, .. }: Recorded) {
     let name = path.display();
     let index = match result {
         Ok(index) => index,
@@ -53,18 +62,19 @@ pub fn summarise(Recorded { path, program, result }: Recorded) {
     let bytes = size(path.metadata().map_or(0, |metadata| metadata.len()));
     let holes = Vec::from_iter(index.unrecorded.iter().map(String::as_str)).join(", ");
     let holes = if holes.is_empty() { holes } else { format!("; could not record {holes}") };
-    say(format!(
-        "glreel: recorded {} and {calls} of {program} in {name} ({bytes}){holes}",
-        plural(index.frames(), "frame")
-    ));
+    let start = if first_frame > 0 { format!(", from its frame {first_frame},") } else { String::new() };
+    let frames = plural(index.frames(), "frame");
+    say(format!("glreel: recorded {frames} and {calls} of {program}{start} in {name} ({bytes}){holes}"));
+    index.inexact.iter().for_each(|reason| warn(format!("{name} may not replay exactly: {reason}")));
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Args { output, frames, quit, checksums, backtraces, arguments, command } = args;
+    let Args { output, from, last, key, frames, quit, checksums, backtraces, arguments, command } = args;
     let program = Path::new(&command[0]).to_owned();
     let output =
         output.unwrap_or_else(|| format!("{}.reel", program.file_name().unwrap_or("trace".as_ref()).display()).into());
     let options = Options { command, output, arguments, checksums, backtraces, frames, quit, ..Options::default() };
+    let options = Options { from, last, key, tell: Some(|text| say(format!("glreel: {text}"))), ..options };
     // The program shares our standard error, and may have left a line of it unfinished.
     let line_break = Once::new();
     let start_line = || line_break.call_once(|| say(""));

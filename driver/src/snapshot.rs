@@ -277,6 +277,7 @@ impl Live {
             let mut pixels = room(size, format, ty)?;
             // SAFETY: with the pack state at its defaults, the driver writes exactly `pixels`.
             unsafe { gl!(self, glGetTexImage(target, level, format, ty, pixels.as_mut_ptr())) };
+            components.guard_against_truncation(&mut pixels);
             pixels
         };
         each(Image { format, ty, ..image }, &pixels);
@@ -440,6 +441,7 @@ impl Live {
             let values = pixels.chunks(4 * read).flat_map(|pixel| pixel.chunks(read).take(channels));
             pixels = values.flat_map(|value| &value[..kept]).copied().collect();
         }
+        components.guard_against_truncation(&mut pixels);
         (self.take_error() == 0).then_some(pixels)
     }
 }

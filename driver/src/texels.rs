@@ -32,6 +32,16 @@ impl Components {
         Components { color: self.color.map(|bits| bits.max(1)), is_luminance: false, ..self }
     }
 
+    /// Makes pixels that were read with [`Components::transfer`] ready for their upload. A depth of 24 bits travels in 32,
+    /// and drivers round or truncate on its way back, so it is moved a quarter of a step up.
+    pub fn guard_against_truncation(self, pixels: &mut [u8]) {
+        if (self.depth, self.stencil) == (24, 0) && self.kind != gl::FLOAT {
+            for [lowest, _, _, highest] in pixels.as_chunks_mut().0 {
+                *lowest = highest.saturating_add(64);
+            }
+        }
+    }
+
     /// `None` for components that no format has.
     pub fn transfer(self, is_es: bool) -> Option<Transfer> {
         let (internal, format, ty) = match (self.depth, self.stencil, self.kind) {

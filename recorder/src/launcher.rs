@@ -8,7 +8,7 @@ use crate::listener::Listener;
 use crate::outputs::{Outputs, Recorded};
 use crate::process::{self, Process, shares_terminal, signal};
 use crate::recording::Recording;
-use crate::{preload, shared};
+use crate::{Key, Start, preload, shared};
 use anyhow::{Result, anyhow};
 use shim::link::Notice;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGXFSZ};
@@ -37,6 +37,14 @@ pub struct Options {
     pub checksums: bool,
     /// Name the functions that make each draw.
     pub backtraces: bool,
+    /// Keep no frame before this.
+    pub from: Option<Start>,
+    /// Keep only so many frames before each mark, or before the end.
+    pub last: Option<u64>,
+    /// The key that sets a mark, if it is not the usual one.
+    pub key: Option<Key>,
+    /// Gets what the user should know while the program runs.
+    pub tell: Option<fn(String)>,
     /// Stop recording after this many frames.
     pub frames: Option<u64>,
     /// And then end the program.
@@ -68,9 +76,13 @@ struct Launcher<'a> {
     outputs: Outputs,
     drawing: Vec<(Process, Recording)>,
     finished: Vec<Recorded>,
+    /// Those that have their final names and are yet to be reported, and how many have been.
+    named: Vec<Recorded>,
+    reported: usize,
     /// No further process gets a ring.
     is_closed: bool,
-    had_context: bool,
+    /// Why a process that made a context may have no file.
+    no_frames: Option<String>,
     evidence: Evidence,
     hidden: Hidden,
     warnings: BTreeSet<String>,
@@ -102,7 +114,8 @@ impl Launcher<'_> {
         ring.lane.checksums.store(self.options.checksums, Ordering::Relaxed);
         ring.lane.backtraces.store(self.options.backtraces, Ordering::Relaxed);
         process::peer(&connection).into_iter().for_each(|pid| self.hidden.note_files_of(pid));
-        self.drawing.push((Process::give_ring(connection, &memory)?, Recording::new(ring, self.options)));
+        let recording = Recording::new(ring, self.options);
+        self.drawing.push((Process::give_ring(connection, &memory)?, recording));
         Ok(())
     }
 
@@ -129,6 +142,7 @@ impl Launcher<'_> {
         let mut busy = false;
         for (_, recording) in &mut self.drawing {
             busy |= recording.drain(&self.outputs);
+            self.named.extend(recording.marked(false, &self.outputs));
         }
         while let Some(at) = self.drawing.iter().position(|(_, recording)| recording.has_failed()) {
             self.close(at, None);
@@ -137,13 +151,11 @@ impl Launcher<'_> {
     }
 
     fn close(&mut self, at: usize, status: Option<ExitStatus>) {
-        let (_, recording) = self.drawing.remove(at);
+        let (_, mut recording) = self.drawing.remove(at);
         recording.ring.lane.closed.store(true, Ordering::Relaxed);
-        let crashed = status
-            .and_then(|status| status.signal())
-            .is_some_and(|signal| ![SIGINT, SIGTERM, SIGHUP].contains(&signal));
-        let recorded = recording.finish(status.map(|status| status.to_string()), crashed);
-        self.had_context |= recorded.is_some();
+        self.named.extend(std::iter::from_fn(|| recording.marked(true, &self.outputs)));
+        self.no_frames = recording.why_no_frames(self.no_frames.take());
+        let recorded = recording.finish(status, &self.outputs);
         self.finished.extend(recorded.and_then(|recorded| self.outputs.keep(recorded)));
     }
 
@@ -159,14 +171,20 @@ impl Launcher<'_> {
     }
 
     /// Stops recording, and gives the files their names.
-    fn settle(&mut self) -> Result<Vec<Recorded>> {
+    fn settle(&mut self) -> Result<()> {
         self.listen();
         self.is_closed = true;
         while !self.drawing.is_empty() {
             self.close(0, None);
         }
         self.strangers.extend(self.outputs.settle(&mut self.finished)?);
-        Ok(std::mem::take(&mut self.finished))
+        self.named.append(&mut self.finished);
+        Ok(())
+    }
+
+    fn publish(&mut self, report: impl FnMut(Recorded)) {
+        self.reported += self.named.len();
+        self.named.drain(..).for_each(report);
     }
 }
 
@@ -198,22 +216,17 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
         outputs,
         drawing: Vec::new(),
         finished: Vec::new(),
+        named: Vec::new(),
+        reported: 0,
         is_closed: false,
-        had_context: false,
+        no_frames: None,
         evidence: Evidence::default(),
         hidden: Hidden::default(),
         warnings: BTreeSet::new(),
         strangers: Vec::new(),
         statuses: HashMap::new(),
     };
-    let (mut files, mut quit, mut interrupt) = (0, false, None);
-    let mut publish = |launcher: &mut Launcher| -> Result<()> {
-        for recorded in launcher.settle()? {
-            files += 1;
-            report(recorded);
-        }
-        Ok(())
-    };
+    let (mut quit, mut interrupt) = (false, None);
     let (mut looked, mut child_ended) = (Instant::now(), None);
     // A signal that only the child has got. A script or a sandbox may die of it, and leave the game running.
     let mut unpassed = None;
@@ -223,11 +236,12 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
         }
         if launcher.drawing.iter().any(|(_, recording)| recording.reached_limit()) {
             let drawing = launcher.pids();
-            publish(&mut launcher)?;
+            launcher.settle()?;
             quit = options.quit;
             let running = Some(child).filter(|child| !launcher.statuses.contains_key(child));
             drawing.into_iter().chain(running).filter(|_| quit).for_each(|pid| signal(pid, SIGTERM));
         }
+        launcher.publish(&mut report);
         if looked.elapsed() < Duration::from_millis(10) {
             continue;
         }
@@ -274,16 +288,16 @@ pub fn record(options: &Options, mut report: impl FnMut(Recorded)) -> Result<Out
         let ended = *child_ended.get_or_insert_with(Instant::now);
         let may_yet_draw =
             has_children && !options.imported && interrupt.is_none() && !launcher.is_closed && ended.elapsed() < GRACE;
-        if launcher.drawing.is_empty() && !(may_yet_draw && launcher.finished.is_empty()) {
+        let has_files = launcher.finished.len() + launcher.named.len() + launcher.reported > 0;
+        if launcher.drawing.is_empty() && (has_files || !may_yet_draw) {
             break status;
         }
     };
-    publish(&mut launcher)?;
+    launcher.settle()?;
+    launcher.publish(report);
 
-    let nothing = (files == 0).then(|| match launcher.had_context {
-        true => "it ended before its first frame".to_owned(),
-        false => launcher.evidence.why_nothing(program, folder.parent()),
-    });
+    let nothing = (launcher.reported == 0)
+        .then(|| launcher.no_frames.unwrap_or_else(|| launcher.evidence.why_nothing(program, folder.parent())));
     let exit_code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
     Ok(Outcome {
         // A script may pass on the game's end before our signal reaches it too.

@@ -3,7 +3,7 @@
 use crate::Options;
 use anyhow::{Result, anyhow};
 use glapi::{Effect, Func, f};
-use output::Recordings;
+use output::{Draft, Recordings};
 use reel::Index;
 use std::cell::RefCell;
 use std::fs::File;
@@ -12,14 +12,19 @@ use std::path::PathBuf;
 pub struct Recorded {
     pub path: PathBuf,
     pub program: String,
+    /// How many frames the program had drawn before the file's first.
+    pub first_frame: u64,
     /// The index of the finished file, or why writing stopped and how many frames are in the file.
     pub result: Result<Index, (anyhow::Error, u64)>,
+    /// A file that was written in one go, until it gets its name.
+    pub(crate) draft: Option<Draft>,
 }
 
 impl Recorded {
     fn rank(&self) -> (u64, u64) {
         match &self.result {
-            Ok(index) => (index.frames(), index.calls.iter().map(|&calls| u64::from(calls)).sum()),
+            Ok(index) if index.frames() == 0 => (0, 0),
+            Ok(index) => (self.first_frame + index.frames(), index.calls.iter().map(|&calls| u64::from(calls)).sum()),
             Err((_, frames)) => (*frames, 0),
         }
     }
@@ -33,7 +38,7 @@ impl Recorded {
         };
         self.result.as_ref().is_ok_and(|index| match index.frames() {
             0 => true,
-            1 => index.gl_functions().all(|(func, _)| makes_nothing(func)),
+            1 if self.first_frame == 0 => index.gl_functions().all(|(func, _)| makes_nothing(func)),
             _ => false,
         })
     }
@@ -71,9 +76,29 @@ impl Outputs {
         }
     }
 
+    /// A file without a name, beside those that get one.
+    pub fn draft(&self) -> Result<Draft> {
+        match self {
+            Outputs::Draft(..) => Draft::temporary(),
+            Outputs::Named(recordings) => recordings.borrow().draft(),
+        }
+    }
+
+    /// Gives a file that was written in one go its final name.
+    pub fn name(&self, recorded: &mut Recorded) {
+        let Outputs::Named(recordings) = self else { return };
+        let mut recordings = recordings.borrow_mut();
+        recorded.path = recordings.wanted().to_owned();
+        match recorded.draft.take().map(|draft| recordings.add(draft)) {
+            Some(Ok(path)) => recorded.path = path,
+            Some(Err(cause)) => recorded.result = Err((cause, 0)),
+            None => {}
+        }
+    }
+
     /// Removes a file that has no frames. Returns the recording unless there is nothing to say about it.
     pub fn keep(&self, mut recorded: Recorded) -> Option<Recorded> {
-        if let Outputs::Named(recordings) = self {
+        if let (Outputs::Named(recordings), None) = (self, &recorded.draft) {
             let mut recordings = recordings.borrow_mut();
             if recorded.rank().0 > 0 && !recorded.is_empty() && !recordings.is_in_place(&recorded.path) {
                 recorded.result = Err((anyhow!("it was removed or renamed while it was being recorded"), 0));
@@ -90,6 +115,10 @@ impl Outputs {
     /// one first. Returns the files beside it that are numbered like the others, and are not from this run.
     pub fn settle(&self, all: &mut [Recorded]) -> Result<Vec<PathBuf>> {
         all.sort_by_key(|recorded| std::cmp::Reverse(recorded.rank()));
+        if all.iter().any(|recorded| recorded.draft.is_some()) {
+            all.iter_mut().for_each(|recorded| self.name(recorded));
+            return Ok(Vec::new());
+        }
         let mut with_frames = all.iter_mut().filter(|recorded| recorded.rank().0 > 0);
         let (Outputs::Named(recordings), Some(longest)) = (self, with_frames.next()) else { return Ok(Vec::new()) };
         let mut others = Vec::from_iter(with_frames.map(|recorded| &mut recorded.path));

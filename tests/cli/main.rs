@@ -15,6 +15,7 @@ mod lens;
 mod loading;
 mod loops;
 mod memory;
+mod midway;
 mod names;
 mod namespaces;
 mod outputs;

@@ -44,12 +44,13 @@ impl Tracker {
             .any(|param| param.pointer.is_some_and(|pointer| pointer.buffer == Some(Target::PixelUnpack)))
         {
             let is_transfer = |place: &Place| matches!(place, Place::State(key) if matches!(key.family, f::glPixelStorei | f::glPixelTransferf));
+            let is_map = |call: Call| matches!(call.func, f::glPixelMapfv | f::glPixelMapuiv | f::glPixelMapusv);
             needs.extend(
                 self.contexts
                     .current
                     .cells
                     .iter()
-                    .filter(|(place, _)| is_transfer(place))
+                    .filter(|(place, node)| is_transfer(place) || is_map(node.call()))
                     .map(|(_, node)| node.clone()),
             );
             sources.push(Subject::Bound(Class::Buffer, binding(f::glBindBuffer, gl::PIXEL_UNPACK_BUFFER)));

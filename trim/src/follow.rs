@@ -348,6 +348,10 @@ impl Tracker {
                 if let Some(origin) = object.origin.borrow().last() {
                     self.kept.pair(origin, &node);
                 }
+                // A call that made several objects is paired with only one deletion.
+                if self.is_running {
+                    object.cells.borrow_mut().insert(Place::Same(node.order), node.clone());
+                }
                 self.objects.remove(&id);
                 // Deleting unbinds, so it takes the place of the binding.
                 let unbound = self

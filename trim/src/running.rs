@@ -81,7 +81,10 @@ impl Running {
     /// that nothing refers to: each is a cycle with the calls that bound it.
     fn in_use(&mut self) -> Vec<Rc<Node>> {
         let tracker = &mut self.tracker;
-        let state = tracker.contexts().flat_map(|(_, context)| Tracker::context_state(context)).collect();
+        // A binary can be loaded long after its program was deleted.
+        let binaries = tracker.binaries.values().flatten().cloned();
+        let state =
+            tracker.contexts().flat_map(|(_, context)| Tracker::context_state(context)).chain(binaries).collect();
         let objects = tracker.objects.values().filter(|object| object.deleted.get() == 0).cloned().collect();
         let nodes = tracker.kept.without_keeping(state, objects);
         let is_in_use = |object: &Rc<Object>| tracker.kept.has_just_visited(object);

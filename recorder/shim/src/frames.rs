@@ -3,7 +3,7 @@
 use crate::context::{self, Current};
 use crate::surface::Surface;
 use crate::thumbnails::{self, Transfer};
-use crate::{capture, page_faults, stream, unknown};
+use crate::{capture, page_faults, snapshots, stream, unknown};
 use driver::gl;
 use glapi::{f, gl};
 use std::sync::atomic::Ordering::Relaxed;
@@ -68,7 +68,14 @@ pub fn swap(handle: u64, forward: impl FnOnce() -> u64) -> u64 {
     };
     let is_current = context::with_current(|current| current.binding[1] == surface.id) == Some(true);
     if !is_current {
+        let number = stream::frames();
+        surface.note_shown();
         stream::end_frame(None, surface.id, None);
+        context::with_current(|current| {
+            if snapshots::claim(number) {
+                current.take_snapshot(false);
+            }
+        });
         return forward();
     }
     context::with_current(|current| {
@@ -106,20 +113,25 @@ impl Current {
     ///
     /// Some surfaces cannot be read, such as a multisampled pbuffer of Mesa 25's. `read` then has to return `None` on seeing
     /// the error, which the program must not get.
-    fn read_shown<T>(&self, shows_front: bool, read: impl FnOnce([u32; 2]) -> Option<T>) -> Option<T> {
+    pub fn read_shown<T>(&self, shows_front: bool, read: impl FnOnce([u32; 2]) -> Option<T>) -> Option<T> {
         let (live, surface) = (&self.live, self.surface.as_ref()?);
-        if self.in_primitive
-            || surface.measure() != surface.size()
-            || live.version.es && surface.is_float()
-            || live.fixed_function && !live.version.es && live.integer(gl::LIST_INDEX) != 0
-        {
+        if surface.measure() != surface.size() || live.version.es && surface.is_float() || !self.hold_error() {
             return None;
+        }
+        self.reading_draw_surface(|| live.with_shown_buffer(shows_front, || read(surface.size())))
+    }
+
+    /// Before calls of our own, takes the error that GL has waiting for the program. Says whether GL would run them.
+    pub fn hold_error(&self) -> bool {
+        let live = &self.live;
+        if self.in_primitive || live.fixed_function && !live.version.es && live.integer(gl::LIST_INDEX) != 0 {
+            return false;
         }
         let waiting = live.take_error();
         if self.held_error.get() == 0 {
             self.held_error.set(waiting);
         }
-        self.reading_draw_surface(|| live.with_shown_buffer(shows_front, || read(surface.size())))
+        true
     }
 
     fn picture(&self, shows_front: bool) -> Option<([u32; 2], Vec<u8>)> {
@@ -137,9 +149,13 @@ impl Current {
         if !stream::is_recording() {
             return;
         }
+        self.surface.iter().for_each(|surface| surface.note_shown());
         let number = stream::frames();
+        let (kept_before, takes_snapshot) = (snapshots::kept_before(number), snapshots::claim(number));
         // After a swap the buffer is undefined, so a frame that draws nothing has no picture to hold a replay to.
-        let wants_thumbnail = self.frame.drew && !self.frame.resized && thumbnails::is_due(number);
+        let wants_thumbnail = self.frame.drew
+            && !self.frame.resized
+            && kept_before.is_some_and(|kept| thumbnails::is_due(kept, takes_snapshot));
         // The first frame loads, so waiting for it is not noticed, and it may be the only one.
         let waits =
             stream::wants_checksums() || number == 0 || wants_thumbnail && !thumbnails::can_transfer(&self.live);
@@ -164,12 +180,15 @@ impl Current {
         }
         unknown::report();
         self.callers.end_frame();
-        if let Some(times) = context::frame_times(wants_thumbnail && !stream::wants_checksums()) {
+        if let Some(times) = context::frame_times(takes_snapshot || wants_thumbnail && !stream::wants_checksums()) {
             self.plain(f::reelOwnTime, &[times.own]);
             self.plain(f::reelDriverTime, &[times.driver]);
         }
         let surface = self.binding[1] | if shows_front { FRONT_BUFFER_FRAME } else { 0 };
         stream::end_frame(Some(self.binding), surface, picture.filter(|_| stream::wants_checksums()));
+        if takes_snapshot {
+            self.take_snapshot(shows_front);
+        }
         self.client.forget_pages();
         page_faults::mark();
         (self.frame.drew, self.frame.resized) = (false, false);

@@ -2,7 +2,7 @@
 
 #![allow(non_snake_case)]
 
-use crate::{context, egl, frames, glx, link, loader, stream, sys, xfont};
+use crate::{context, egl, frames, glx, link, loader, stream, surface, sys, xfont};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -137,8 +137,9 @@ hooks! {
         => |call| { context::note_sync(); call.forward() },
     eglClientWaitSync eglClientWaitSyncKHR eglClientWaitSyncNV eglGetSyncAttrib eglGetSyncAttribKHR eglGetSyncAttribNV
         => egl::wait_for_sync,
-    glXCreateWindow eglCreateWindowSurface eglCreatePlatformWindowSurface eglCreatePlatformWindowSurfaceEXT
-        => |call| { frames::note_window(); call.forward() },
+    glXCreateWindow eglCreateWindowSurface => |call| surface::made_for(call.forward(), || call.args[2]),
+    eglCreatePlatformWindowSurface eglCreatePlatformWindowSurfaceEXT
+        => |call| surface::made_for_pointer(call.forward(), call.args[2]),
     glXCreatePbuffer glXCreateGLXPbufferSGIX glXCreatePixmap glXCreateGLXPixmap eglCreatePbufferSurface
         eglCreatePixmapSurface eglCreatePlatformPixmapSurface eglCreatePlatformPixmapSurfaceEXT
         => |call| context::created_off_screen(call.forward()),

@@ -26,6 +26,7 @@ mod page_faults;
 mod programs;
 pub mod ring;
 mod sanitizers;
+pub mod snapshots;
 mod stopwatch;
 mod stream;
 mod surface;

@@ -4,6 +4,7 @@
 //! slot with data is its length. A process is only ever ahead of the launcher by a ring, and whatever it has
 //! written survives its death.
 
+use crate::snapshots::Exchange;
 use crate::sys::{madvise, mmap, munmap};
 use std::arch::x86_64::{_MM_HINT_ET0, _mm_prefetch};
 use std::fs::File;
@@ -28,6 +29,7 @@ pub struct Lane {
     pub closed: AtomicBool,
     pub written: Position,
     pub read: Position,
+    pub snapshots: Exchange,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +48,10 @@ impl Head {
     pub const HELLO: u16 = u16::MAX;
     /// A small picture of some earlier frame, as the file stores it.
     pub const THUMBNAIL: u16 = u16::MAX - 1;
+    /// A [`crate::snapshots::Message`].
+    pub const SNAPSHOT: u16 = u16::MAX - 3;
+    /// A surface shows its first frame: the X window or 0 in four bytes, and the process's `DISPLAY`.
+    pub const WINDOW: u16 = u16::MAX - 4;
 
     #[inline]
     pub fn word(self) -> u64 {

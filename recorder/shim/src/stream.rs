@@ -136,17 +136,35 @@ pub fn is_recording() -> bool {
 
 /// `None` unless this process is being recorded.
 #[inline]
-fn lane() -> Option<&'static Lane> {
+pub fn lane() -> Option<&'static Lane> {
     // SAFETY: a lane is never unmapped.
     unsafe { LANE.load(Ordering::Acquire).as_ref() }.filter(|_| is_recording())
 }
 
 pub fn wants_checksums() -> bool {
-    lane().is_some_and(|lane| lane.checksums.load(Ordering::Relaxed))
+    lane().is_some_and(|lane| lane.checksums.load(Ordering::Relaxed) && lane.snapshots.may_keep_frames())
 }
 
 pub fn wants_backtraces() -> bool {
     lane().is_some_and(|lane| lane.backtraces.load(Ordering::Relaxed))
+}
+
+/// Waits for the launcher to do something, and says whether it did. If it has gone, the program runs on unrecorded.
+pub fn wait_until(mut is_done: impl FnMut() -> bool) -> bool {
+    const PATIENCE: Duration = Duration::from_millis(100);
+    let mut heard = Instant::now();
+    while let Some(lane) = lane() {
+        std::thread::sleep(Duration::from_micros(200));
+        let is_overdue = heard.elapsed() > PATIENCE;
+        if lane.closed.load(Ordering::Relaxed) || is_overdue && !link::has_launcher() {
+            RECORDING.store(false, Ordering::Relaxed);
+        } else if is_done() {
+            return true;
+        } else if is_overdue {
+            heard = Instant::now();
+        }
+    }
+    false
 }
 
 impl Stream {
@@ -158,21 +176,12 @@ impl Stream {
         }
     }
 
-    /// The ring is full. If the launcher has gone, the program runs on unrecorded.
+    /// The ring is full.
     #[cold]
     fn put_waiting(&mut self, mut bytes: &[u8]) {
-        const PATIENCE: Duration = Duration::from_millis(100);
-        let mut heard = Instant::now();
         while !bytes.is_empty() && is_recording() {
             self.ring.publish();
-            std::thread::sleep(Duration::from_micros(200));
-            let (written, is_overdue) = (self.ring.write(bytes), heard.elapsed() > PATIENCE);
-            bytes = &bytes[written..];
-            if self.ring.lane.closed.load(Ordering::Relaxed) || is_overdue && !link::has_launcher() {
-                RECORDING.store(false, Ordering::Relaxed);
-            } else if written > 0 || is_overdue {
-                heard = Instant::now();
-            }
+            wait_until(|| bytes.split_off(..self.ring.write(bytes)).is_some_and(|written| !written.is_empty()));
         }
     }
 
@@ -241,8 +250,8 @@ pub fn together(binding: Binding, records: &[(Func, &[Value])]) {
 }
 
 /// Sends the launcher something that is not a call.
-pub fn message(kind: u16, data: &[u8]) {
-    with_stream(None, |stream| stream.record(kind, &[Value::of(data)]));
+pub fn message(binding: Option<Binding>, kind: u16, data: &[u8]) {
+    with_stream(binding, |stream| stream.record(kind, &[Value::of(data)]));
 }
 
 /// How many frames have ended.

@@ -1,9 +1,10 @@
 //! A window or off-screen surface: its real size and pixel format.
 
+use crate::ring::Head;
 use crate::stream::{self, SpinLock};
 use driver::{Live, gl};
 use glapi::{f, gl};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 /// What we ask of GLX or EGL.
 pub struct WindowSystem {
@@ -18,12 +19,35 @@ pub type PixelFormat = [u32; 10];
 const RED: usize = 0;
 const DOUBLE: usize = 8;
 
+/// The latest surfaces that were made for a native window, each with that window.
+static NATIVE_WINDOWS: SpinLock<Vec<(u64, u64)>> = SpinLock::new(Vec::new());
+
+/// Takes the result of a call that makes a surface, and returns it. `window` is asked only if the call succeeded.
+pub fn made_for(handle: u64, window: impl FnOnce() -> u64) -> u64 {
+    crate::frames::note_window();
+    if handle != 0 {
+        let window = window();
+        NATIVE_WINDOWS.with(|windows| {
+            windows.truncate(15);
+            windows.insert(0, (handle, window));
+        });
+    }
+    handle
+}
+
+/// The same where the window is behind a pointer. Wayland's starts with a small version number, which is no X window.
+pub fn made_for_pointer(handle: u64, window: u64) -> u64 {
+    // SAFETY: the driver has just read the native window, and none is shorter than an X window's number.
+    made_for(handle, || if window == 0 { 0 } else { unsafe { (window as *const u32).read_unaligned() }.into() })
+}
+
 pub struct Surface {
     pub id: u32,
     pub display: AtomicU64,
     pub is_window: bool,
     format: PixelFormat,
     handle: u64,
+    has_shown: AtomicBool,
     system: &'static WindowSystem,
     /// As the trace has it; `None` until it is in the trace.
     size: SpinLock<Option<[u32; 2]>>,
@@ -38,7 +62,22 @@ impl Drop for Surface {
 
 impl Surface {
     pub fn new(id: u32, is_window: bool, format: PixelFormat, handle: u64, system: &'static WindowSystem) -> Surface {
-        Surface { id, display: AtomicU64::new(0), is_window, format, handle, system, size: SpinLock::new(None) }
+        let (display, has_shown) = Default::default();
+        Surface { id, display, is_window, format, handle, has_shown, system, size: SpinLock::new(None) }
+    }
+
+    /// The first time, tells the launcher where the key that sets a mark will be pressed.
+    pub fn note_shown(&self) {
+        /// The numbers that a server gives to its clients' windows.
+        const X_WINDOWS: std::ops::Range<u64> = 1 << 16..1 << 29;
+        if !self.has_shown.swap(true, Ordering::Relaxed) {
+            let native = NATIVE_WINDOWS.with(|all| all.iter().find(|(handle, _)| *handle == self.handle).copied());
+            // GLX also takes an X window in place of a surface.
+            let window = native.map_or(self.handle, |(_, window)| window);
+            let window = if self.is_window && X_WINDOWS.contains(&window) { window as u32 } else { 0 };
+            let display = std::env::var_os("DISPLAY").unwrap_or_default();
+            stream::message(None, Head::WINDOW, &[&window.to_le_bytes(), display.as_encoded_bytes()].concat());
+        }
     }
 
     pub fn size(&self) -> [u32; 2] {

@@ -24,15 +24,16 @@ pub struct Transfer {
     fence: u64,
 }
 
-/// Frames 0, 1, 2, 4, 8... also get one, for programs that run for less than a second.
-pub fn is_due(frame: u64) -> bool {
+/// Frames 0, 1, 2, 4, 8... also get one, for programs that run for less than a second. So do those at snapshots, so
+/// that a short file of the last frames has one. `frame` counts from the first that may be kept.
+pub fn is_due(frame: u64, has_snapshot: bool) -> bool {
     // That driver of Mesa's draws nothing, so a read gives stale memory, which no replay would match.
     static DRAWS_NOTHING: LazyLock<bool> = LazyLock::new(|| std::env::var_os("GALLIUM_NOOP").is_some());
     if *DRAWS_NOTHING {
         return false;
     }
     LAST.with(|last| {
-        let is_due = frame.count_ones() <= 1 || last.is_none_or(|last| last.elapsed() >= EVERY);
+        let is_due = has_snapshot || frame.count_ones() <= 1 || last.is_none_or(|last| last.elapsed() >= EVERY);
         if is_due {
             *last = Some(Instant::now());
         }
@@ -43,7 +44,7 @@ pub fn is_due(frame: u64) -> bool {
 pub fn send(frame: u64, size: [u32; 2], rgba: &[u8]) {
     let (small, rgb) = driver::thumbnail(rgba, size);
     let sides = [size, small].concat().into_iter().flat_map(u32::to_le_bytes);
-    stream::message(Head::THUMBNAIL, &Vec::from_iter(frame.to_le_bytes().into_iter().chain(sides).chain(rgb)));
+    stream::message(None, Head::THUMBNAIL, &Vec::from_iter(frame.to_le_bytes().into_iter().chain(sides).chain(rgb)));
 }
 
 /// A software rasteriser waits for the frame either way. Its pixel buffer would come from `malloc`, and freeing a block of
