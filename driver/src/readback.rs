@@ -1,7 +1,7 @@
 //! Reading pixels back without disturbing the program's state.
 
 use crate::Live;
-use glapi::{Func, Target, gl};
+use glapi::{Func, Target, f, gl};
 
 /// The pixel-transfer parameters that act on colours, with their neutral values.
 const TRANSFER: [(u32, f32); 9] = [
@@ -81,6 +81,18 @@ impl Live {
         pixels
     }
 
+    /// Keeps the pixels that `work` reads out of the program's histogram and minmax, which may also swallow them.
+    fn uncounted(&self, work: impl FnOnce()) {
+        let has_imaging = self.fixed_function && self.has("GL_ARB_imaging");
+        let enabled =
+            Vec::from_iter([gl::HISTOGRAM, gl::MINMAX].into_iter().filter(|&cap| has_imaging && self.is_enabled(cap)));
+        // SAFETY: no pointers.
+        let switch = |func: Func| enabled.iter().for_each(|&cap| _ = unsafe { self.gl.call(func, &[cap.into()]) });
+        switch(f::glDisable);
+        work();
+        switch(f::glEnable);
+    }
+
     /// Runs `work` with no pack buffer, no pixel transfer, and rows packed tightly.
     pub fn with_plain_packing(&self, work: impl FnOnce()) {
         let mut names = self.store_names(true).to_vec();
@@ -113,7 +125,7 @@ impl Live {
                 }
             };
             apply(false);
-            work();
+            self.uncounted(work);
             apply(true);
         }
     }
@@ -138,7 +150,12 @@ impl Live {
             if pack_buffer != 0 {
                 gl!(self, glBindBuffer(gl::PIXEL_PACK_BUFFER, 0));
             }
-            gl!(self, glReadPixels(words[0], words[1], words[2], words[3], words[4], words[5], pixels.as_mut_ptr()));
+            self.uncounted(|| {
+                gl!(
+                    self,
+                    glReadPixels(words[0], words[1], words[2], words[3], words[4], words[5], pixels.as_mut_ptr())
+                );
+            });
             if pack_buffer != 0 {
                 gl!(self, glBindBuffer(gl::PIXEL_PACK_BUFFER, pack_buffer));
             }

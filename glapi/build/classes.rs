@@ -1,4 +1,4 @@
-//! Which integers name objects. This edition of the registry does not say, so the rules go by name.
+//! Which integers name objects. The registry marks only some, so the rules go by name.
 
 use crate::pattern::is;
 use crate::registry::{Command, Param};
@@ -8,7 +8,7 @@ const CLASSES: &[(&str, &str)] = &[
     (r"gl(Bind|Gen|Delete|Is)Programs?(ARB|NV):\w* | gl(Get)?NamedProgram\w*:program", "AssemblyProgram"),
     (r"gl\w*FragmentShaders?ATI:(id|gl\w*)", "AssemblyProgram"),
     (r"gl(CallList|NewList|DeleteLists|IsList):list | glGenLists:glGenLists", "List"),
-    (r"\w*:(textures?|origtexture)", "Texture"),
+    (r"\w*:(textures?|origtexture) | gl(TexEstimateMotion|ExtrapolateTex)\w*:\w*", "Texture"),
     (r"\w*:(buffers?|readBuffer|writeBuffer)", "Buffer"),
     (r"\w*:renderbuffers?", "Renderbuffer"),
     (r"\w*:(framebuffers?|readFramebuffer|drawFramebuffer)", "Framebuffer"),
@@ -17,7 +17,8 @@ const CLASSES: &[(&str, &str)] = &[
     (r"\w*:vaobj | gl\w*VertexArrays?\w*:arrays?", "VertexArray"),
     (r"\w*:(program|shaders?) | glCreate(Program|Shader)\w*:gl\w*", "Program"),
     (r"\w*:xfb | gl\w*TransformFeedback\w*:ids?", "TransformFeedback"),
-    (r"gl(Begin|Gen|Create|Delete|Is|Get)?(Query|Queries|ConditionalRender)\w*:ids?", "Query"),
+    (r"gl(Begin|Gen|Create|Delete|Is|Get)?(Occlusion)?(Query|Queries|ConditionalRender)\w*:ids?", "Query"),
+    (r"gl\w*Fence(s|iv)?NV:fences?", "Fence"),
     (r"\w*:uniformBlockIndex", "UniformBlock"),
     (r"\w*:storageBlockIndex", "StorageBlock"),
 ];

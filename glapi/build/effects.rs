@@ -57,7 +57,8 @@ const INDEXED_SETTERS: &[(&str, &str)] = &[
 
 const EFFECTS: &[(&str, &str)] = &[
     (
-        r"Get(Query|Sync|(Named)?BufferSubData|Compressed|Tex(ture)?(Sub)?Image|MultiTexImage|n\w*Image)\w* | Readn?Pixels",
+        r"Get(Query|Sync|(Named)?BufferSubData|Compressed|Tex(ture)?(Sub)?Image|MultiTexImage|n\w*Image)\w* | Readn?Pixels
+        |Get(OcclusionQuery|Fence)\w* | Getn?(ColorTable|(Convolution|Separable)Filter|Histogram|Minmax)(ARB|EXT|SGI)?",
         "ReadBack",
     ),
     (r"(Get|Is|Are)[A-Zn]\w* | Check\w*FramebufferStatus\w*", "Query"),
@@ -84,7 +85,10 @@ const EFFECTS: &[(&str, &str)] = &[
     (r"InterleavedArrays | (Enable|Disable)?VertexArray\w* | (Enable|Disable)ClientState\w*", "Clobbers(Area::Arrays)"),
     (r"Bind(Textures|TextureUnit|Samplers|Buffers(Base|Range))", "BindUnits"),
     (r"(Viewport|Scissor|DepthRange)\w* | BindTransformFeedback | MultiTex(Env|Gen)\w*", "Clobbers(Area::Settings)"),
-    (r"Rect\w* | Eval(Mesh|Coord|Point|Maps)\w* | Bitmap | (Draw|Copy)Pixels | DrawTex\w*", "Rasterize"),
+    (
+        r"Rect\w* | Eval(Mesh|Coord|Point|Maps)\w* | Bitmap | (Draw|Copy)Pixels | DrawTex\w* | \w*DrawMeshTasks\w*",
+        "Rasterize",
+    ),
     (r"Dispatch\w*", "Dispatch"),
     (r"Clear((Buffer|Named|Tex)\w*)?", "Clear"),
     (r"(Invalidate|Discard)\w*", "Invalidate"),
@@ -97,12 +101,13 @@ const EFFECTS: &[(&str, &str)] = &[
     (r"(Map|Unmap|FlushMapped)(Named)?Buffer\w*", "Map"),
     (r"(Gen|Create)\w* | FenceSync", "Create"),
     (r"Flush\w* | Finish | (Client)?WaitSync | (Memory|Texture|Blend|FramebufferFetch)Barrier\w*", "Sync"),
+    (r"(Set|Test|Finish)FenceNV", "Sync"),
     (
-        r"(Named)?Framebuffer(Texture|Renderbuffer)\w* | ((Named)?Framebuffer)?(Draw|Read)Buffers?(EXT)?
+        r"(Named)?Framebuffer(Texture|Renderbuffer|ShadingRate)\w* | ((Named)?Framebuffer)?(Draw|Read)Buffers?(EXT)?
         |(Tex|Texture|MultiTex)(Buffer|View)\w*",
         "Attach",
     ),
-    (r"(Begin|End|Pause|Resume)(Query|ConditionalRender|TransformFeedback)\w* | QueryCounter", "Scope"),
+    (r"(Begin|End|Pause|Resume)((Occlusion)?Query|ConditionalRender|TransformFeedback)\w* | QueryCounter", "Scope"),
     (r"\w*(Debug|Label|Marker)\w*", "Annotate"),
     (r"RasterPos\w*", "RasterPos { is_transformed: true }"),
     (r"WindowPos\w*", "RasterPos { is_transformed: false }"),
@@ -189,7 +194,7 @@ pub fn effect(command: &Command) -> String {
 /// Whether `glNewList` stores the command. The rest run at once (GL 4.6 compatibility, section 21.4.1).
 pub fn is_listed(command: &Command) -> bool {
     let immediate = r"(Get|Is|Are|Check|Gen|Create|Delete|Map(Named)?Buffer|Unmap|Buffer|Named(Copy)?Buffer|Flush)\w*
-        |Finish | Readn?Pixels | \w*Pointer\w* | (Enable|Disable)(ClientState|VertexAttribArray|VertexArray)\w*
+        |Finish | TestFenceNV | Readn?Pixels | \w*Pointer\w* | (Enable|Disable)(ClientState|VertexAttribArray|VertexArray)\w*
         |(Push|Pop)ClientAttrib\w* | ClientA\w* | InterleavedArrays | PixelStore\w* | (New|End)List | RenderMode
         |(Select|Feedback)Buffer | Bind(Buffer|VertexArray|VertexBuffer|Framebuffer|Renderbuffer|Attrib|FragData)\w*
         |(Attach|Detach|Compile|Specialize)Shader | Shader(Source|Binary) | (Link|Validate)Program | ProgramBinary

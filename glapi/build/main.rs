@@ -17,7 +17,7 @@ use std::{env, fs, path::Path};
 /// Extensions whose data never passes through a GL call: memory and images of other APIs, GPU addresses.
 const UNRECORDABLE: &str = r"GL_\w*(EGL_image|memory_object|semaphore|keyed_mutex|external_buffer|bindless|vdpau
     |shader_buffer_(load|store)|unified_memory|command_list|pinned_memory|cl_event|x11_sync|vulkan|map_texture
-    |client_storage|video_capture|present_video|ATI_(vertex_array_object|map_object_buffer|element_array))\w*
+    |client_storage|client_pointer|progress_fence|gpu_multicast2|video_capture|present_video|ATI_(vertex_array_object|map_object_buffer|element_array))\w*
     |GL_APPLE_(vertex_array_object|element_array|flush_buffer_range)|GL_EXT_vertex_shader|GL_NV_vertex_program";
 
 fn scalar(base: &str) -> Option<&'static str> {
@@ -133,6 +133,8 @@ fn enums(registry: &Registry) -> String {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut registry = registry::read();
+    // It has far more than `MAX_SLOTS` arguments. Its extension is hidden, and the shim names a call of it all the same.
+    registry.commands.remove("glAsyncCopyImageSubDataNVX");
     registry.commands.extend(events::events().map(|event| (event.name.clone(), event)));
     let groups = registry.groups.keys().enumerate().map(|(index, name)| (&**name, index)).collect();
 

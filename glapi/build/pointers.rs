@@ -9,9 +9,8 @@ const LENGTHS: &[(&str, &str)] = &[
     (r"gl(ViewportArray|ScissorArray)\w*:v", "count*4"),
     (r"glDepthRangeArray\w*:v", "count*2"),
     (r"glDrawTex\w*:coords", "5"),
-    (r"glInvalidateNamed\w*:attachments", "numAttachments"),
-    (r"glNamedFramebufferDrawBuffers:bufs", "n"),
-    (r"glVertexArrayVertexBuffers:\w*", "count"),
+    (r"gl(Named)?FramebufferSampleLocations\w*:v", "count*2"),
+    (r"glWindowRectanglesEXT:box", "count*4"),
     (r"glSpecializeShader\w*:pConstant\w*", "numSpecializationConstants"),
     (r"glGetUniformIndices:uniformIndices", "uniformCount"),
     (r"glGetActiveUniformsiv:params", "uniformCount"),
@@ -28,6 +27,10 @@ const LENGTHS: &[(&str, &str)] = &[
 const BUFFERS: &[(&str, &str)] = &[
     (r"glPixelMap\w*:values", "PixelUnpack"),
     (r"glGetn?(PixelMap|PolygonStipple|(Compressed)?(Tex|Texture|MultiTex)(Sub)?Image)\w*:\w*", "PixelPack"),
+    (
+        r"glGetn?(ColorTable|(Convolution|Separable)Filter|Histogram|Minmax)\w*:(table|data|image|row|column|values)",
+        "PixelPack",
+    ),
     (r"glGetQueryObject\w*:params", "Query"),
 ];
 
@@ -122,8 +125,8 @@ fn extent(command: &Command, param: &Param) -> Option<(String, Option<&'static s
     {
         return plain(format!("Extent::Parameter({pname})"));
     }
-    if is(r"glSeparableFilter2D\w*:(row|column)", &site) {
-        let length = option(arg(if param.name == "row" { "width" } else { "height" }));
+    if let Some(found) = groups(r"gl(?:SeparableFilter2D|ColorSubTable)\w*:(row|column|data)", &site) {
+        let length = option(command.find(if found[0] == "column" { &["height"] } else { &["width", "count"] }));
         let (format, ty) = (arg("format")?, arg("type")?);
         return Some((format!("Extent::Image {{ format: {format}, ty: {ty}, size: [{length}, None, None] }}"), pixels));
     }
@@ -149,7 +152,8 @@ pub fn pointer(command: &Command, param: &Param, is_array: bool, creates: bool) 
         (if creates { "Create" } else { "Write" }, extent(command, param)?)
     };
     let last = command.params.last().is_some_and(|last| last.name == param.name);
-    let buffer = buffer.or_else(|| BUFFERS.iter().find(|(pattern, _)| last && is(pattern, &site)).map(|rule| rule.1));
+    let rule = BUFFERS.iter().find(|(pattern, _)| (last || param.base == "void") && is(pattern, &site));
+    let buffer = buffer.or(rule.map(|rule| rule.1));
     let optional = is(OPTIONAL, &site) || param.base == "void" && !is(r"indices|indirect|lists|string", &param.name);
     let buffer = buffer.map_or("None".to_owned(), |target| format!("Some(Target::{target})"));
     Some(format!("Pointer {{ access: Access::{access}, extent: {extent}, buffer: {buffer}, optional: {optional} }}"))

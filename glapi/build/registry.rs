@@ -1,5 +1,7 @@
 //! Reads the Khronos `gl.xml`.
 
+use crate::pattern::is;
+use gloam::provenance::load::SourceStore;
 use roxmltree::{Document, Node};
 use std::collections::BTreeMap;
 
@@ -39,7 +41,7 @@ impl Command {
 
 pub struct Registry {
     pub commands: BTreeMap<String, Command>,
-    /// Core enums first, so that the first name of a value is its best one.
+    /// Core enums first and single vendors' last, so that the first name of a value is its best one.
     pub enums: Vec<(String, u32)>,
     pub groups: BTreeMap<String, Vec<String>>,
     pub extensions: Vec<String>,
@@ -76,7 +78,8 @@ fn param(node: Node) -> Param {
 }
 
 pub fn read() -> Registry {
-    let xml = std::str::from_utf8(khronos_api::GL_XML).expect("gl.xml is UTF-8");
+    let files = SourceStore::bundled().resolve(&["gl.xml"]).expect("gloam has gl.xml");
+    let xml = std::str::from_utf8(&files["gl.xml"].content).expect("gl.xml is UTF-8");
     let document = Document::parse(xml).expect("gl.xml is XML");
     let root = document.root_element();
 
@@ -110,21 +113,21 @@ pub fn read() -> Registry {
     extensions.sort();
     add_missing_aliases(&mut commands);
 
-    let mut values = BTreeMap::new();
+    let (mut values, mut groups) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
     for node in children(root, "enums").flat_map(|list| children(list, "enum")) {
         let text = attribute(node, "value");
         let value = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u32::from_str_radix(hex, 16));
         if let Ok(value) = value {
             values.entry(attribute(node, "name")).or_insert(value);
         }
+        for group in attribute(node, "group").split_terminator(',') {
+            groups.entry(group.to_owned()).or_default().push(attribute(node, "name"));
+        }
     }
     let mut enums: Vec<_> = core_enums.iter().filter_map(|name| values.remove_entry(name)).collect();
-    enums.extend(values);
-
-    let groups = children(root, "groups")
-        .flat_map(|list| children(list, "group"))
-        .map(|group| (attribute(group, "name"), children(group, "enum").map(|item| attribute(item, "name")).collect()))
-        .collect();
+    let (common, of_vendors): (Vec<_>, Vec<_>) =
+        values.into_iter().partition(|(name, _)| is(r"\w*_(ARB|EXT|KHR|OES)", name));
+    enums.extend(common.into_iter().chain(of_vendors));
     Registry { commands, enums, groups, extensions }
 }
 

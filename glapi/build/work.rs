@@ -48,10 +48,12 @@ fn contents(command: &Command, stem: &str, effect: &str) -> [Vec<String>; 2] {
     let indirect = |target: &str| is(r"\w*Indirect\w*", stem).then(|| buffer_at(target));
     let has_pixels = command.find(&["pixels", "data", "bits", "bitmap"]).is_some() && !is(r"\w*Buffer\w*", stem);
     let unpacked = Vec::from_iter(has_pixels.then(|| buffer_at("PIXEL_UNPACK")));
+    let counted = is(r"\w*IndirectCount\w*", stem).then(|| buffer_at("PARAMETER"));
     match effect {
-        _ if stem == "Begin" => [vec![shaders()], vec![drawn, shaders()]],
+        _ if stem == "Begin" || is(r"\w*DrawMeshTasks\w*", stem) => {
+            [[shaders()].into_iter().chain(indirect("DRAW_INDIRECT")).chain(counted).collect(), vec![drawn, shaders()]]
+        }
         "Draw" => {
-            let counted = is(r"\w*IndirectCount\w*", stem).then(|| buffer_at("PARAMETER"));
             let inputs = [shaders(), "VertexArrays".to_owned()].into_iter().chain(indirect("DRAW_INDIRECT"));
             [inputs.chain(counted).collect(), vec![drawn, shaders()]]
         }
@@ -67,7 +69,10 @@ fn contents(command: &Command, stem: &str, effect: &str) -> [Vec<String>; 2] {
         "ReadBack" if is(r"Readn?Pixels", stem) => [vec![read], vec![buffer_at("PIXEL_PACK")]],
         "ReadBack" if is(r"GetQueryBuffer\w*", stem) => [vec![], object],
         "ReadBack" if is(r"GetQueryObject\w*", stem) => [vec![], vec![buffer_at("QUERY")]],
-        "ReadBack" if is(r"Get(Query|Sync)\w*", stem) => [vec![], vec![]],
+        "ReadBack" if is(r"Get((Occlusion)?Query|Sync|Fence)\w*", stem) => [vec![], vec![]],
+        "ReadBack" if is(r"Getn?(ColorTable|\w*Filter|Histogram|Minmax)\w*", stem) => {
+            [vec![], vec![buffer_at("PIXEL_PACK")]]
+        }
         "ReadBack" if is(r"\w*BufferSubData", stem) => [object, vec![]],
         "ReadBack" => [object, vec![buffer_at("PIXEL_PACK")]],
         "Event" if command.name == "reelBufferWrite" => [vec![], object],
@@ -103,8 +108,8 @@ pub fn work(command: &Command, effect: &str) -> String {
         _ => "None",
     };
     let waits = match effect {
-        "ReadBack" => !is(r"GetSync\w* | GetQuery(Buffer\w*|(Indexed)?iv)", stem),
-        _ => is(r"Finish | ClientWaitSync | Map(Named)?Buffer(Range)?", stem),
+        "ReadBack" => !is(r"Get(Sync|Fence)\w* | GetQuery(Buffer\w*|(Indexed)?iv)", stem),
+        _ => is(r"Finish(FenceNV)? | ClientWaitSync | Map(Named)?Buffer(Range)?", stem),
     };
     let [reads, writes] = contents(command, stem, effect)
         .map(|operands| Vec::from_iter(operands.iter().map(|operand| format!("Operand::{operand}"))).join(", "));

@@ -87,7 +87,7 @@ pub struct Param {
     pub pointer: Option<Pointer>,
     /// What the value, or each element, names.
     pub class: Option<Class>,
-    pub(crate) group: Option<u8>,
+    pub(crate) group: Option<u16>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -162,6 +162,8 @@ pub enum Class {
     Query,
     Pipeline,
     TransformFeedback,
+    /// Of `NV_fence`. Those of core GL are [`Class::Sync`].
+    Fence,
     /// These three are numbered within a program.
     Uniform,
     UniformBlock,
@@ -173,7 +175,8 @@ pub enum Class {
 impl Class {
     /// Whether contexts of one share group see the same objects (GL 4.6, chapter 5).
     pub fn is_shared(self) -> bool {
-        !matches!(self, Self::Framebuffer | Self::VertexArray | Self::Query | Self::Pipeline | Self::TransformFeedback)
+        use Class::*;
+        !matches!(self, Framebuffer | VertexArray | Query | Pipeline | TransformFeedback | Fence)
     }
 
     pub fn resolve(self, words: &[u64]) -> Class {

@@ -25,26 +25,19 @@ pub use work::{Drawn, Operand, Work};
 
 include!(concat!(env!("OUT_DIR"), "/commands.rs"));
 
-/// Extensions newer than our registry that add no commands, so need no rules.
+/// Extensions that the registry lacks and that add no commands, so need no rules.
 const WITHOUT_COMMANDS: &[&str] = &[
     "GL_APPLE_packed_pixels",
     "GL_ATI_blend_equation_separate",
     "GL_ATI_texture_compression_3dc",
-    "GL_EXT_EGL_sync",
     "GL_EXT_compressed_ETC1_RGB8_sub_texture",
     "GL_EXT_demote_to_helper_invocation",
-    "GL_EXT_depth_clamp",
     "GL_EXT_frag_depth",
     "GL_EXT_texture_edge_clamp",
-    "GL_EXT_texture_query_lod",
     "GL_EXT_texture_rectangle",
-    "GL_EXT_texture_shadow_lod",
     "GL_INTEL_shader_atomic_float_minmax",
-    "GL_KHR_shader_subgroup",
-    "GL_MESA_bgra",
     "GL_MESA_texture_signed_rgba",
     "GL_NV_ES1_1_compatibility",
-    "GL_NV_pack_subimage",
     "GL_OES_EGL_sync",
     "GL_OES_depth_texture_cube_map",
     "GL_SUN_multi_draw_arrays",

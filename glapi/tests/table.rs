@@ -31,6 +31,20 @@ fn an_extension_with_an_unrecordable_command_is_hidden() {
 }
 
 #[test]
+fn an_extension_whose_data_passes_through_calls_is_not_hidden() {
+    for name in ["NV_fence", "NV_occlusion_query", "ARB_sample_locations", "ARB_imaging", "EXT_window_rectangles"] {
+        assert!(extension_is_recordable(&format!("GL_{name}")), "{name}");
+    }
+    // The registry has had these since 2022.
+    assert!(extension_is_recordable("GL_EXT_mesh_shader") && extension_is_recordable("GL_EXT_framebuffer_blit_layers"));
+    assert!(!extension_is_recordable("GL_MESA_map_buffer_client_pointer"));
+    assert_eq!(f::glDrawMeshTasksEXT.work.draws, Some(Drawn::Geometry));
+    assert_eq!([f::glFinishFenceNV, f::glGetOcclusionQueryivNV].map(|func| func.work.waits), [true; 2]);
+    // A histogram is reset by reading it, so the call may not be dropped as a query is.
+    assert_eq!([f::glGetHistogram.effect, f::glGetHistogramParameteriv.effect], [Effect::ReadBack, Effect::Query]);
+}
+
+#[test]
 fn pointer_sizes_follow_the_other_arguments() {
     assert_eq!(bytes(f::glUniformMatrix2x3fv, "value", &[0, 5, 0, 0]), Some(5 * 6 * 4));
     assert_eq!(bytes(f::glUniform4fv, "value", &[0, -1i32 as u32, 0]), Some(0));
@@ -65,6 +79,8 @@ fn names_that_look_alike_get_their_own_classes() {
     assert_eq!(class(f::glBindProgramARB, "program"), Some(Class::AssemblyProgram));
     assert_eq!(class(f::glUseProgram, "program"), Some(Class::Program));
     assert_eq!(class(f::glBeginQuery, "id"), Some(Class::Query));
+    assert_eq!(class(f::glBeginOcclusionQueryNV, "id"), Some(Class::Query));
+    assert_eq!(class(f::glTestFenceNV, "fence"), Some(Class::Fence));
     assert_eq!(class(f::glDrawTransformFeedback, "id"), Some(Class::TransformFeedback));
     assert_eq!(
         [class(f::glPushDebugGroup, "id"), class(f::glSelectBuffer, "buffer"), class(f::glClearBufferfv, "buffer")],

@@ -6,6 +6,7 @@ mod cases;
 mod contexts;
 mod detours;
 mod drivers;
+mod extensions;
 mod faults;
 mod files;
 mod gate;

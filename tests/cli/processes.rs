@@ -243,19 +243,6 @@ fn the_summary_does_not_continue_the_programs_last_line() {
     assert!(message.contains("loading...\nglreel: recorded 3 frames"), "{message}");
 }
 
-#[test]
-fn the_summary_names_the_hidden_extensions_that_the_program_looked_for() {
-    let sandbox = Sandbox::with_program("hidden");
-    let hidden = |case: &str| {
-        let message = sandbox.script(&format!("{RECORD} -- ./hidden {case}")).ok().err;
-        message.split_once("looked for: ").map(|(_, names)| names.trim().to_owned())
-    };
-    assert_eq!(hidden("wants_none"), None);
-    assert_eq!(hidden("looks_up").as_deref(), Some("GL_EXT_memory_object"));
-    sandbox.compile("hidden", "-DSEARCHES -lEGL -lGL");
-    assert_eq!(hidden("searches").as_deref(), Some("GL_AMD_pinned_memory"));
-}
-
 #[track_caller]
 fn records_nothing(sandbox: &Sandbox, command: &str, reason: &str) {
     let earlier = include_bytes!("../../traces/samples/format-1.reel");

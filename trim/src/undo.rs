@@ -92,6 +92,7 @@ pub fn object(id: ObjectId, origin: Call, out: &mut Calls) {
         Class::Framebuffer => f::glDeleteFramebuffers,
         Class::VertexArray => f::glDeleteVertexArrays,
         Class::Query => f::glDeleteQueries,
+        Class::Fence => f::glDeleteFencesNV,
         Class::Pipeline => f::glDeleteProgramPipelines,
         Class::TransformFeedback => f::glDeleteTransformFeedbacks,
         Class::Sync => return out.push_words(f::glDeleteSync, &origin.words[origin.words.len() - 1..]),

@@ -281,8 +281,10 @@ impl Lifter {
             f::glBeginTransformFeedback => context.captures_vertices = true,
             f::glEndTransformFeedback => context.captures_vertices = false,
             f::glBeginQuery | f::glEndQuery if call.u32(0) == gl::TIME_ELAPSED => {}
-            f::glBeginQuery | f::glBeginQueryIndexed | f::glBeginConditionalRender => context.open_queries += 1,
-            f::glEndQuery | f::glEndQueryIndexed | f::glEndConditionalRender => {
+            f::glBeginQuery | f::glBeginQueryIndexed | f::glBeginOcclusionQueryNV | f::glBeginConditionalRender => {
+                context.open_queries += 1
+            }
+            f::glEndQuery | f::glEndQueryIndexed | f::glEndOcclusionQueryNV | f::glEndConditionalRender => {
                 context.open_queries = context.open_queries.saturating_sub(1)
             }
             f::glRenderMode => context.captures_vertices = call.u32(0) != gl::RENDER,

@@ -180,7 +180,8 @@ unsafe fn capture(current: &mut Current, func: Func, plan: Plan, words: &mut [u6
         let contents = contents_read(current, func, words);
         let late = plan.has_results
             || contents.is_some()
-            || matches!(func.canonical, f::glLinkProgram | f::glGetSynciv | f::glReadPixels | f::glReadnPixels);
+            || matches!(func.canonical, f::glLinkProgram | f::glReadPixels | f::glReadnPixels)
+            || matches!(func.canonical, f::glGetSynciv | f::glGetFenceivNV);
         if !late {
             record(current, func, plan, words);
         }
@@ -222,6 +223,9 @@ unsafe fn record(current: &mut Current, func: Func, plan: Plan, words: &[u64]) {
             // The replay has to wait where the program saw that a fence had passed.
             _ if func.canonical == f::glGetSynciv && words[1] as u32 == gl::SYNC_STATUS && words[2] as i64 > 0 => {
                 values[4] = program_bytes(words[4], 4).map_or(Value::Address(0), Value::of);
+            }
+            _ if func == f::glGetFenceivNV && words[1] as u32 == gl::FENCE_STATUS_NV => {
+                values[2] = program_bytes(words[2], 4).map_or(Value::Address(0), Value::of);
             }
             _ => {}
         }

@@ -52,7 +52,7 @@ impl Role {
 
 /// Whether what the program has written to persistent mappings has to be in the buffers before this call.
 pub fn needs_writes(func: Func) -> bool {
-    let synchronises = matches!(func.canonical, f::glFlush | f::glFinish | f::glFenceSync)
+    let synchronises = matches!(func.canonical, f::glFlush | f::glFinish | f::glFenceSync | f::glSetFenceNV)
         || matches!(func.canonical, f::glMemoryBarrier | f::glMemoryBarrierByRegion);
     let may_read = func.work.touches_contents() || func.work.draws.is_some() || func.canonical == f::glArrayElement;
     synchronises || may_read || !func.recordable
@@ -60,7 +60,8 @@ pub fn needs_writes(func: Func) -> bool {
 
 /// Whether the program may take it from this call that GL has finished some work.
 pub fn may_wait(func: Func) -> bool {
-    func.work.waits && Role::of(func) != Some(Role::Map) || func.canonical == f::glGetSynciv
+    func.work.waits && Role::of(func) != Some(Role::Map)
+        || matches!(func.canonical, f::glGetSynciv | f::glTestFenceNV | f::glGetFenceivNV)
 }
 
 #[cfg(test)]
