@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use reel::Bytes;
 
 const CHUNK_WORDS: usize = 1 << 17;
+const PAGE: usize = 4096;
 
 #[derive(Default)]
 pub struct Arena {
@@ -13,7 +14,27 @@ pub struct Arena {
     pub bytes: usize,
 }
 
+/// Room for `bytes`, in huge pages where the kernel has them. Filling small ones would take longer than compiling.
+pub fn large_vec<T>(bytes: usize) -> Vec<T> {
+    let mut vec = Vec::<T>::with_capacity(bytes / size_of::<T>());
+    let skipped = vec.as_ptr().cast::<u8>().align_offset(PAGE);
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(vec.as_mut_ptr().wrapping_byte_add(skipped).cast(), bytes - PAGE, libc::MADV_HUGEPAGE) };
+    vec
+}
+
 impl Arena {
+    pub fn with_room(bytes: usize) -> Arena {
+        Arena { chunks: vec![large_vec(bytes)], ..Arena::default() }
+    }
+
+    /// Keeps the room that it started with.
+    pub fn clear(&mut self) {
+        self.chunks.truncate(1);
+        self.chunks.iter_mut().for_each(Vec::clear);
+        (self.shared, self.bytes) = (Vec::new(), 0);
+    }
+
     /// Room for `count` words, all 0.
     pub fn words(&mut self, count: usize) -> &mut [u64] {
         if self.chunks.last().is_none_or(|chunk| chunk.capacity() - chunk.len() < count) {
@@ -51,16 +72,14 @@ pub struct Reserve {
     pub length: usize,
 }
 
-const GUARD: usize = 4096;
-
 impl Reserve {
     pub fn new(length: usize) -> Result<Reserve> {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: a new mapping, and the last page of it.
         unsafe {
             let start =
-                libc::mmap(std::ptr::null_mut(), length + GUARD, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
-            if start == libc::MAP_FAILED || libc::mprotect(start.add(length), GUARD, libc::PROT_NONE) != 0 {
+                libc::mmap(std::ptr::null_mut(), length + PAGE, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
+            if start == libc::MAP_FAILED || libc::mprotect(start.add(length), PAGE, libc::PROT_NONE) != 0 {
                 return Err(std::io::Error::last_os_error()).context("cannot reserve address space");
             }
             Ok(Reserve { start: start.cast(), length })
@@ -71,6 +90,6 @@ impl Reserve {
 impl Drop for Reserve {
     fn drop(&mut self) {
         // SAFETY: the mapping is ours.
-        unsafe { libc::munmap(self.start.cast(), self.length + GUARD) };
+        unsafe { libc::munmap(self.start.cast(), self.length + PAGE) };
     }
 }

@@ -1,6 +1,6 @@
 //! Compiled frames: everything that executing them needs, worked out beforehand.
 
-use crate::arena::Arena;
+use crate::arena::{Arena, large_vec};
 use crate::contexts::Binding;
 use crate::names::NameSlot;
 use driver::Thunk;
@@ -199,6 +199,21 @@ pub struct CommandBuffer {
 impl CommandBuffer {
     pub fn partial() -> CommandBuffer {
         CommandBuffer { is_partial: true, ..CommandBuffer::default() }
+    }
+
+    /// One that need not grow before it has so many bytes.
+    pub fn with_room(bytes: usize) -> CommandBuffer {
+        let (ops, checks, arena) = (large_vec(bytes), large_vec(bytes), Arena::with_room(bytes));
+        CommandBuffer { ops, checks, arena, ..CommandBuffer::default() }
+    }
+
+    /// An empty one in the same memory.
+    pub fn cleared(self) -> CommandBuffer {
+        let CommandBuffer { mut ops, mut checks, mut arena, .. } = self;
+        ops.clear();
+        checks.clear();
+        arena.clear();
+        CommandBuffer { ops, checks, arena, ..CommandBuffer::default() }
     }
 
     pub fn bytes(&self) -> usize {

@@ -326,6 +326,10 @@ impl Compiler<'_> {
     fn exactly(&mut self, call: Call) -> Result<()> {
         let func = call.func;
         let Some(args) = self.arguments(call)? else { return Ok(()) };
+        // Most calls are of these kinds, which none of the rest applies to.
+        if matches!(func.effect, Effect::Matrix(_) | Effect::Attribute { .. } | Effect::Uniform) {
+            return self.invoke(func, args);
+        }
         let current = &mut self.session.cursor.contexts.current;
         let in_primitive = current.in_primitive;
         current.programs.follow(call);

@@ -23,6 +23,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// How much is compiled ahead while streaming.
 const BATCH_BYTES: usize = 32 << 20;
+const BATCH_FRAMES: usize = 64;
 /// The most that frames which are kept in memory may take.
 const PREPARED_BYTES: usize = 4 << 30;
 
@@ -110,12 +111,12 @@ fn stream<Frame: Borrow<Calls>>(
     watch: Watch,
     mut each: impl FnMut(PlayedFrame) -> Result<()>,
 ) -> Result<()> {
-    let mut frames = frames.peekable();
+    let (mut frames, mut commands) = (frames.peekable(), CommandBuffer::with_room(BATCH_BYTES));
     while frames.peek().is_some() {
         // The frames before a faulty one still play.
-        let (mut commands, mut fault) = (CommandBuffer::default(), Ok(()));
+        let mut fault = Ok(());
         while let Some(frame) =
-            frames.next_if(|_| fault.is_ok() && commands.bytes() < BATCH_BYTES && commands.frames.len() < 256)
+            frames.next_if(|_| fault.is_ok() && commands.bytes() < BATCH_BYTES && commands.frames.len() < BATCH_FRAMES)
         {
             fault = frame.and_then(|frame| session.compile(&mut commands, frame.borrow()));
         }
@@ -124,6 +125,7 @@ fn stream<Frame: Borrow<Calls>>(
             session.collect(executor, true, &mut each)?;
         }
         fault?;
+        commands = commands.cleared();
     }
     Ok(())
 }
