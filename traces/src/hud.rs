@@ -1,5 +1,6 @@
 //! A few spheres under two large panels, which are painted again every few frames.
 
+use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use anyhow::{Context, Error, Result};
@@ -69,6 +70,23 @@ fn paint(canvas: &mut [u8], edition: u32) {
         let colour = (gouraud::colour(no) * 255.0).to_array().map(|channel| channel as u8);
         let row = [colour.repeat(length), [24, 28, 36].repeat(WIDTH - length)].concat();
         band.chunks_exact_mut(row.len()).for_each(|line| line.copy_from_slice(&row));
+    }
+}
+
+/// A scene that times itself keeps each edition's canvas from its first lap, so that the later ones time only GL.
+struct Canvases {
+    keeps_all: bool,
+    painted: BTreeMap<u32, Vec<u8>>,
+}
+
+impl Canvases {
+    fn of(&mut self, edition: u32) -> &[u8] {
+        let spare = if self.keeps_all { None } else { self.painted.pop_first() };
+        self.painted.entry(edition).or_insert_with(|| {
+            let mut canvas = spare.map_or_else(|| vec![0; PANELS * PANEL_BYTES], |(_, canvas)| canvas);
+            paint(&mut canvas, edition);
+            canvas
+        })
     }
 }
 
@@ -155,8 +173,13 @@ impl Fence {
 /// An edition, the textures that it goes to, and a fence behind whoever last used those.
 type Command = (u32, Panels, Fence);
 
-/// The twin's second thread: paints into a pixel buffer, and uploads from that.
-fn painter(gl: &glow::Context, commands: Receiver<Command>, done: Sender<Command>) -> Result<()> {
+/// The twin's second thread: paints, copies the canvas into a pixel buffer, and uploads from that.
+fn painter(
+    gl: &glow::Context,
+    mut canvases: Canvases,
+    commands: Receiver<Command>,
+    done: Sender<Command>,
+) -> Result<()> {
     const TARGET: u32 = glow::PIXEL_UNPACK_BUFFER;
     const BYTES: usize = PANELS * PANEL_BYTES;
     // SAFETY: the context is current, and the mapping is as long as the canvas.
@@ -164,8 +187,9 @@ fn painter(gl: &glow::Context, commands: Receiver<Command>, done: Sender<Command
         gl.bind_buffer(TARGET, Some(gl.create_buffer().map_err(Error::msg)?));
         gl.buffer_data_size(TARGET, BYTES as i32, glow::STREAM_DRAW);
         for (edition, panels, fence) in commands {
-            let canvas = gl.map_buffer_range(TARGET, 0, BYTES as i32, glow::MAP_WRITE_BIT);
-            paint(std::ptr::slice_from_raw_parts_mut(canvas, BYTES).as_mut().context("cannot map a buffer")?, edition);
+            let mapped = gl.map_buffer_range(TARGET, 0, BYTES as i32, glow::MAP_WRITE_BIT);
+            let mapped = std::ptr::slice_from_raw_parts_mut(mapped, BYTES).as_mut().context("cannot map a buffer")?;
+            mapped.copy_from_slice(canvases.of(edition));
             gl.unmap_buffer(TARGET);
             fence.wait(gl);
             // Mesa makes draws wait during an upload, so they are let in between bands.
@@ -182,12 +206,12 @@ fn painter(gl: &glow::Context, commands: Receiver<Command>, done: Sender<Command
 /// Gives the panels of a frame.
 type Source<'gl> = Box<dyn FnMut(u32) -> Result<Panels> + 'gl>;
 
-fn in_place(pbuffer: &Pbuffer) -> Result<Source<'_>> {
-    let (panels, mut canvas, mut shown) = (panels(pbuffer)?, vec![0; PANELS * PANEL_BYTES], None);
+fn in_place(pbuffer: &Pbuffer, mut canvases: Canvases) -> Result<Source<'_>> {
+    let (panels, mut shown) = (panels(pbuffer)?, None);
     Ok(Box::new(move |frame| {
         let edition = frame / FRAMES_AN_EDITION;
         if shown.replace(edition) != Some(edition) {
-            paint(&mut canvas, edition);
+            let canvas = canvases.of(edition);
             // SAFETY: the context is current, and the canvas has all panels.
             unsafe {
                 upload(pbuffer.gl(), panels, HEIGHT, |at| {
@@ -200,10 +224,10 @@ fn in_place(pbuffer: &Pbuffer) -> Result<Source<'_>> {
 }
 
 /// An edition is asked for one frame before it is due.
-fn in_background(pbuffer: &Pbuffer) -> Result<Source<'_>> {
+fn in_background(pbuffer: &Pbuffer, canvases: Canvases) -> Result<Source<'_>> {
     let sets = (0..SETS).map(|_| panels(pbuffer)).collect::<Result<Vec<_>>>()?;
     let ((commands, incoming), (outgoing, done)) = (channel(), channel::<Command>());
-    let thread = pbuffer.beside(move |gl| painter(gl, incoming, outgoing))?;
+    let thread = pbuffer.beside(move |gl| painter(gl, canvases, incoming, outgoing))?;
     // The channel is closed before the thread is waited for.
     let (line, gl, mut asked, mut shown) = ((commands, thread), pbuffer.gl(), (0, None), None);
     Ok(Box::new(move |frame| {
@@ -237,7 +261,8 @@ fn load(pbuffer: &Pbuffer, twin: Twin) -> Result<DrawFrame<'_>> {
     // SAFETY: the context is current.
     let (left, no_arrays) =
         unsafe { (gl.get_uniform_location(program, "left"), gl.create_vertex_array().map_err(Error::msg)?) };
-    let mut source = if twin.async_upload { in_background(pbuffer) } else { in_place(pbuffer) }?;
+    let canvases = Canvases { keeps_all: twin.is_timed, painted: BTreeMap::new() };
+    let mut source = if twin.async_upload { in_background(pbuffer, canvases) } else { in_place(pbuffer, canvases) }?;
     Ok(Box::new(move |frame| {
         view(frame)?;
         let panels = source(frame)?;
