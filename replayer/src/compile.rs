@@ -311,6 +311,10 @@ impl Compiler<'_> {
             f::glGetSynciv if call.bytes(4) == gl::SIGNALED.to_le_bytes() => {
                 self.instead(f::glClientWaitSync, &wait(FENCE_NANOSECONDS))
             }
+            f::glTestFenceNV if call.u32(1) != 0 => self.instead(f::glFinishFenceNV, &call.words[..1]),
+            f::glGetFenceivNV if call.bytes(2) == gl::TRUE.to_le_bytes() => {
+                self.instead(f::glFinishFenceNV, &call.words[..1])
+            }
             _ => self.exactly(call),
         }
     }
