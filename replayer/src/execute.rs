@@ -108,6 +108,8 @@ pub struct FrameClock {
     pub uploads: Vec<Upload>,
     read_backs: Vec<ReadBack>,
     loading: Option<Instant>,
+    /// A pass may add loading of its own within a trace's.
+    nested_loading: u32,
 }
 
 impl FrameClock {
@@ -323,6 +325,8 @@ impl Session {
                                 ops = ops.as_slice()[done..].iter();
                             }
                         }
+                        Event::Loading(true) if clock.loading.is_some() => clock.nested_loading += 1,
+                        Event::Loading(false) if clock.nested_loading > 0 => clock.nested_loading -= 1,
                         Event::Loading(true) => clock.loading = Some(Instant::now()),
                         Event::Loading(false) => {
                             clock.aside += clock.loading.take().map_or(Duration::ZERO, |since| since.elapsed())

@@ -70,6 +70,16 @@ fn a_file_that_cannot_be_exact_says_so_wherever_it_is_used() {
 }
 
 #[test]
+fn the_frames_since_the_snapshot_stay_untimed_when_a_pass_adds_loading_among_them() {
+    let sandbox = Sandbox::with_program("midway");
+    sandbox.glreel("record --last 5 -o t.reel -- ./midway one_upload_a_frame").ok();
+    sandbox.glreel("replay t.reel --headless -t coalesce,merge --timeline t.json").ok();
+    let timeline: Value = serde_json::from_slice(&std::fs::read(sandbox.path("t.json")).unwrap()).unwrap();
+    let events = timeline["traceEvents"].as_array().unwrap();
+    assert_eq!(events.iter().filter(|event| event["name"] == "upload").count(), 5);
+}
+
+#[test]
 fn neither_memory_nor_the_file_grows_with_the_frames_before_it() {
     let sandbox = Sandbox::with_program("midway");
     let record = |frames: u64| {

@@ -332,6 +332,12 @@ CASE(streams) {
     }
 }
 
+CASE(one_upload_a_frame) {
+    open_gl();
+    new_texture(GL_TEXTURE_2D), glEnable(GL_TEXTURE_2D);
+    EACH_FRAME paint_texture(new_color()), cover(), cover();
+}
+
 /* Each argument is a number of frames to draw, `mark`, `crash`, or a file to wait for. */
 CASE(script) {
     open_gl();

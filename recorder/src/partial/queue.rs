@@ -152,6 +152,8 @@ impl Excerpt {
                 frame += 1;
                 if frame == first {
                     zero = nanoseconds;
+                    // Or the GPU would draw the frames before in the time of the first.
+                    writer.call(f::glFinish, &[])?;
                     loading(&mut writer, false)?;
                 } else if frame > first {
                     if frame == self.frames && is_marked {
