@@ -15,17 +15,19 @@ disk_kb() {
 # Ten times a second, prints the kB of the recorder's peak memory, of its files, and of the game's peak memory.
 sampled() {
     "$@" >>log 2>&1 &
-    local recorder=$! game
+    local recorder=$! game is_written
     while [ -e /proc/$recorder/exe ]; do
+        [ -s last.reel ] && is_written=1
         game=$(pgrep -nP $recorder) && echo "$(peak_kb $recorder) $(disk_kb $recorder) $(peak_kb "$game")"
+        # Not by --quit: the game shuts GL down in its handler of SIGTERM, which can deadlock in the driver.
+        [ -z "${is_written:-}" ] || kill -KILL "$game" || true
         sleep 0.1
     done 2>/dev/null >last.samples
-    # The game answers --quit with status 1.
     wait $recorder || true
 }
 
 rm -f last.reel
-openarena_match sampled "$glreel" record --checksums --last 300 --frames "$frames" --quit -o last.reel --
+openarena_match sampled "$glreel" record --checksums --last 300 --frames "$frames" -o last.reel --
 "$glreel" info last.reel --json | jq -e ".frames == 300 and .first_frame == $frames - 300 and .inexact == []" >/dev/null
 "$glreel" replay last.reel --headless --check --json | jq -e '.check.pictures == 300' >/dev/null
 awk -v file="$(stat -c %s last.reel)" '

@@ -183,7 +183,8 @@ impl Doubts {
         for Start { lost, reasons, .. } in &mut self.starts {
             let is_read = |lost: &mut Lost| lost.object.as_ptr() == Rc::as_ptr(&holder) && lost.buffers & buffers != 0;
             if lost.extract_if(.., is_read).count() > 0 {
-                reasons.insert(format!("what the GPU wrote to {} before its start could not be read back", holder.id));
+                let what = if is_surface(&holder) { "a window or pbuffer".to_owned() } else { holder.id.to_string() };
+                reasons.insert(format!("what the GPU wrote to {what} before its start could not be read back"));
             }
         }
     }
