@@ -29,11 +29,18 @@ openarena_match() {
 +cmd follownext" "$@"
 }
 
-# The title screen, where the camera flies over a level and then shows replays.
+# The title screen, where the camera flies over a level and then shows replays. With `level` set, the start of that level.
 neverball() {
     mkdir -p "$HOME/.neverball"
     printf '%s\n' "fullscreen 0" "width 800" "height 600" "vsync 0" "player bench" >"$HOME/.neverball/neverballrc"
-    "$@" timeout 8 /usr/games/neverball || true
+    "$@" timeout 8 /usr/games/neverball ${level:+--level "/usr/share/games/neverball/$level"} || true
+}
+
+# The projects beside this file, which print their frame rate.
+love() { "$@" /usr/bin/love "$(dirname "${BASH_SOURCE[0]}")/love"; }
+godot() {
+    cp -rT "$(dirname "${BASH_SOURCE[0]}")/godot" "$HOME/godot"
+    "$@" /usr/bin/godot3-runner --path "$HOME/godot" --audio-driver Dummy --script pillars.gd
 }
 
 supertuxkart() {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs glreel beside apitrace and beside the untraced program, in turns, and prints the medians and their ratios.
-# Usage: xvfb-run run.sh GLREEL FOLDER [recording|calls|sizes|replay|loop|long]...
+# Usage: xvfb-run run.sh GLREEL FOLDER [recording|engines|calls|sizes|replay|loop|long]...
 set -eEuo pipefail
 trap 'echo "run.sh: line $LINENO failed; see $PWD/log" >&2' ERR
 here=$(realpath "$(dirname "$0")") glreel=$(realpath "$1")
@@ -15,6 +15,7 @@ calc() { awk "BEGIN { printf \"%.3g\", $1 }"; }
 median() { sort -g "$1.figures" | awk '{ all[NR] = $1 } END { print (all[int((NR + 1) / 2)] + all[int(NR / 2) + 1]) / 2 }'; }
 # The median of the rounds' ratios, since a machine's speed wanders.
 ratio() { paste "$1.figures" "$2.figures" | awk '{ print $1 / $2 }' >ratio.figures && calc "$(median ratio)"; }
+added() { calc "$(median "$1") - $(median untraced)"; }
 
 # Calls `MEASURE WAY` for each way, in a new order each round, and keeps what it prints as that way's figures.
 in_turns() {
@@ -43,12 +44,26 @@ recording() {
         "$(ratio with_glreel with_apitrace) ($(median with_glreel), $(median with_apitrace) and untraced $(median untraced) fps)"
 }
 
+engine_fps() { "$engine" "$1" 2>>log | sed -n 's/^fps //p'; }
+persistent_ms() { "$1" ./persistent 2>>log; }
+engines() {
+    for engine in love godot; do
+        in_turns engine_fps untraced with_glreel with_apitrace
+        row "$engine while recording, of the untraced rate" \
+            "$(ratio with_glreel untraced) (apitrace $(ratio with_apitrace untraced); untraced $(calc "$(median untraced)") fps)"
+    done
+    cc -O2 -o persistent "$here/persistent.c" -lGL -lX11
+    in_turns persistent_ms untraced with_glreel with_apitrace
+    row "ms added to a frame that writes to a persistent mapping" \
+        "$(added with_glreel) (apitrace $(added with_apitrace); untraced $(calc "$(median untraced)") ms)"
+}
+
 vertices() { GALLIUM_NOOP=1 "$1" ./small_calls 2>>log; }
 calls() {
     cc -O2 -o small_calls "$here/small_calls.c" -lGL -lX11
     in_turns vertices untraced with_glreel with_apitrace
     local ours theirs
-    ours=$(calc "$(median with_glreel) - $(median untraced)") theirs=$(calc "$(median with_apitrace) - $(median untraced)")
+    ours=$(added with_glreel) theirs=$(added with_apitrace)
     row "time added to glVertex3f, of apitrace's" "$(calc "$ours / $theirs") ($ours and $theirs ns)"
 }
 
@@ -70,13 +85,20 @@ sizes() {
 replayed() {
     if [ "$1" = glreel ]; then cost "$glreel" replay t.reel; else cost glretrace -b t.trace; fi | cut -d ' ' -f 1
 }
+replays() {
+    "$glreel" import t.trace -o t.reel >>log 2>&1
+    in_turns replayed glreel glretrace
+    row "whole replay of $1, of glretrace -b's rate" \
+        "$(ratio glretrace glreel) ($(frames t.reel) frames in $(median glreel) and $(median glretrace) s)"
+}
 replay() {
     local -x GALLIUM_NOOP=1
     neverball with_apitrace >>log 2>&1
-    "$glreel" import t.trace -o t.reel >>log 2>&1
-    in_turns replayed glreel glretrace
-    row "whole replay of Neverball, GALLIUM_NOOP=1, of glretrace -b's rate" \
-        "$(ratio glretrace glreel) ($(frames t.reel) frames in $(median glreel) and $(median glretrace) s)"
+    replays "Neverball's title"
+    level=map-easy/easy.sol neverball with_apitrace >>log 2>&1
+    apitrace trim --frames=0-199 -o short.trace t.trace >>log 2>&1
+    mv short.trace t.trace
+    replays "a short trace of it"
 }
 
 frame_ms() {
@@ -116,5 +138,5 @@ long() {
     rm 3750.reel 37500.reel out.reel
 }
 
-[ $# -gt 0 ] || set -- recording calls sizes replay loop long
+[ $# -gt 0 ] || set -- recording engines calls sizes replay loop long
 for part; do "$part"; done

@@ -12,7 +12,7 @@ case ${1:-} in
 demo) packages=("${demo[@]}") ;;
 test) packages=("${test[@]}") ;;
 check) packages=("${test[@]}" shellcheck) ;;
-bench) packages=("${test[@]}" time unzip openarena neverball supertuxkart glmark2-x11 glmark2-es2-x11 mesa-utils-bin) ;;
+bench) packages=("${test[@]}" time unzip openarena neverball supertuxkart glmark2-x11 glmark2-es2-x11 mesa-utils-bin love godot3-runner) ;;
 advice) packages=("${demo[@]}" jq) ;;
 piglit) packages=("${demo[@]}" libglx-mesa0 libgles1 xvfb xauth piglit) ;;
 *) sed -n '2,3s/^# //p' "$0" >&2 && exit 2 ;;
