@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs glreel beside apitrace and beside the untraced program, in turns, and prints the medians and their ratios.
-# Usage: xvfb-run run.sh GLREEL FOLDER [recording|engines|calls|sizes|replay|loop|long]...
+# Usage: xvfb-run run.sh GLREEL FOLDER [recording|engines|calls|sizes|replay|loop|long|last]...
 set -eEuo pipefail
 trap 'echo "run.sh: line $LINENO failed; see $PWD/log" >&2' ERR
 here=$(realpath "$(dirname "$0")") glreel=$(realpath "$1")
@@ -138,5 +138,7 @@ long() {
     rm 3750.reel 37500.reel out.reel
 }
 
-[ $# -gt 0 ] || set -- recording engines calls sizes replay loop long
+last() { "$here/last.sh" "$glreel"; }
+
+[ $# -gt 0 ] || set -- recording engines calls sizes replay loop long last
 for part; do "$part"; done
