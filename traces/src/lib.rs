@@ -2,6 +2,7 @@
 //! only on its number.
 
 mod assets;
+mod context;
 mod engine;
 mod gouraud;
 mod hud;
@@ -74,7 +75,7 @@ impl Run<'_> {
     fn with_scene(&self, is_timed: bool, work: impl FnOnce(&Pbuffer, DrawFrame) -> Result<()>) -> Result<()> {
         let (scene, name) = (find(self.name)?, self.name);
         let (twin, mut opened) = (Twin { is_timed, ..Twin::of(scene, self.twin)? }, None);
-        (self.around_context)(&mut || opened = Some(Pbuffer::open(self.device)));
+        (self.around_context)(&mut || opened = Some(Pbuffer::open(self.device, is_timed)));
         let pbuffer = opened.context("no context was made")??;
         let mut draw = (scene.load)(&pbuffer, twin).with_context(|| format!("cannot load the scene {name}"))?;
         let show = |frame| {
@@ -129,7 +130,7 @@ mod tests {
     /// The last of `frames`, drawn in a fresh context.
     fn pixels(scene: &Scene, twin: &str, frames: &[u32]) -> Result<Vec<u8>> {
         let _alone = DISPLAY.lock();
-        let pbuffer = Pbuffer::open(None)?;
+        let pbuffer = Pbuffer::open(None, false)?;
         let mut draw = (scene.load)(&pbuffer, Twin::of(scene, twin)?)?;
         frames.iter().try_for_each(|&frame| draw(frame))?;
         let mut rgba = vec![0; (WIDTH * HEIGHT * 4) as usize];

@@ -1,21 +1,19 @@
 //! An OpenGL 3.3 core context that needs no display server.
 
 use std::num::NonZeroU32;
-
+use std::ptr::null;
 use std::thread::JoinHandle;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context as _, Result, anyhow};
 use glow::HasContext;
-use glutin::api::egl::context::PossiblyCurrentContext;
 use glutin::api::egl::device::Device;
 use glutin::api::egl::display::Display;
 use glutin::api::egl::surface::Surface;
-use glutin::config::GetGlConfig;
-use glutin::config::{Api, ColorBufferType, ConfigSurfaceTypes, ConfigTemplateBuilder};
-use glutin::context::{ContextApi, ContextAttributesBuilder, GlProfile, Version};
-use glutin::display::GetGlDisplay;
+use glutin::config::{Api, AsRawConfig, ColorBufferType, ConfigSurfaceTypes, ConfigTemplateBuilder, RawConfig};
 use glutin::prelude::*;
-use glutin::surface::{PbufferSurface, SurfaceAttributesBuilder};
+use glutin::surface::{AsRawSurface, PbufferSurface, RawSurface, SurfaceAttributesBuilder};
+
+use crate::context::Context;
 
 pub const WIDTH: u32 = 640;
 pub const HEIGHT: u32 = 480;
@@ -24,7 +22,7 @@ pub const HEIGHT: u32 = 480;
 pub struct Pbuffer {
     gl: glow::Context,
     surface: Surface<PbufferSurface>,
-    context: PossiblyCurrentContext,
+    context: Context,
 }
 
 /// A thread that is waited for when this is dropped.
@@ -36,20 +34,18 @@ impl Drop for Beside {
     }
 }
 
-fn core() -> ContextAttributesBuilder {
-    let version = ContextApi::OpenGl(Some(Version::new(3, 3)));
-    ContextAttributesBuilder::new().with_context_api(version).with_profile(GlProfile::Core)
-}
-
 impl Pbuffer {
     /// Uses the EGL device of this index, or else the first that works: a GPU may be listed and yet be closed to this user.
-    pub fn open(index: Option<usize>) -> Result<Self> {
+    ///
+    /// Mesa presents a pbuffer at each flush, as it does a window at each swap, only if the context has no configuration.
+    /// A replay's has none, so a scene that times itself `presents` too.
+    pub fn open(index: Option<usize>, presents: bool) -> Result<Self> {
         let first_working = || {
             let mut failure = anyhow!("EGL lists no device");
             for (_, device) in
                 Device::query_devices()?.enumerate().filter(|(place, _)| index.is_none_or(|index| index == *place))
             {
-                match Self::on(&device) {
+                match Self::on(&device, presents) {
                     Ok(pbuffer) => return Ok(pbuffer),
                     Err(error) => failure = error,
                 }
@@ -59,7 +55,7 @@ impl Pbuffer {
         first_working().context("cannot start OpenGL 3.3 (on Debian: apt install libegl1 libgl1-mesa-dri)")
     }
 
-    fn on(device: &Device) -> Result<Self> {
+    fn on(device: &Device, presents: bool) -> Result<Self> {
         // SAFETY: no native display is passed, so there is no handle to keep alive.
         let display = unsafe { Display::with_device(device, None) }?;
         let template =
@@ -77,10 +73,9 @@ impl Pbuffer {
         let size = SurfaceAttributesBuilder::<PbufferSurface>::new().build(width, height);
         // SAFETY: the config is this display's, and a pbuffer refers to no native object.
         let surface = unsafe { display.create_pbuffer_surface(&config, &size) }?;
-        // SAFETY: the config is this display's, and the attributes name no native window.
-        let context = unsafe { display.create_context(&config, &core().build(None)) }?.make_current(&surface)?;
-        // SAFETY: the context is current, and the addresses come from its display.
-        let gl = unsafe { glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name)) };
+        let (RawConfig::Egl(config), RawSurface::Egl(handle)) = (config.raw_config(), surface.raw_surface());
+        let context = Context::new(&display, if presents { null() } else { config })?;
+        let gl = context.make_current(handle)?;
         Ok(Self { gl, surface, context })
     }
 
@@ -90,14 +85,9 @@ impl Pbuffer {
 
     /// Runs `work` on another thread, in a context that shares this one's objects.
     pub fn beside(&self, work: impl FnOnce(&glow::Context) -> Result<()> + Send + 'static) -> Result<Beside> {
-        let (display, attributes) = (self.context.display(), core().with_sharing(&self.context).build(None));
-        // SAFETY: the config is this display's, and the attributes name no native window.
-        let context = unsafe { display.create_context(&self.context.config(), &attributes) }?;
+        let context = self.context.sibling()?;
         Ok(Beside(Some(std::thread::spawn(move || {
-            let context = context.make_current_surfaceless()?;
-            // SAFETY: the context is current, and the addresses come from its display.
-            work(&unsafe { glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name)) })?;
-            Ok(context.make_not_current().map(drop)?)
+            work(&context.make_current(null())?).inspect(|()| context.release())
         }))))
     }
 
@@ -121,6 +111,7 @@ impl Pbuffer {
 
     /// Shows nothing, but marks the end of a frame for the recorder.
     pub fn swap(&self) -> Result<()> {
-        Ok(self.surface.swap_buffers(&self.context)?)
+        let RawSurface::Egl(surface) = self.surface.raw_surface();
+        self.context.swap(surface)
     }
 }
