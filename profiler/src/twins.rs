@@ -22,6 +22,8 @@ const FEW: FrameRange = FrameRange { first: 4, last: 9 };
 const MANY: FrameRange = FrameRange { first: 9, last: 48 };
 /// The frames before them that are replayed too. As in a program that is running, they fill the driver's queue.
 const LEAD: u64 = 2;
+/// One process can be twice as fast as the next for all its life, so the programs are started again after so many rounds.
+const ROUNDS_A_PROCESS: u32 = 3;
 
 /// Records so many frames of a scene into a file, on the EGL device of an index.
 pub type Record = fn(&Scene, usize, u64, &Path) -> Result<()>;
@@ -86,24 +88,30 @@ pub fn compare(scene: &Scene, record: Record, count: u32, options: &ReplayOption
     let lists = scene.twins.iter().map(|twin| twin.parse().map_err(Error::msg)).collect::<Result<Vec<Transforms>>>()?;
     lists.iter().for_each(|list| benchmark.baseline.facts.foresee(list));
     lists.into_iter().try_for_each(|list| benchmark.enter(&list.into()).map(drop))?;
-    let programs =
-        [""].iter().chain(scene.twins).map(|twin| Running::start(scene, twin, range, timed_device, options.is_serial));
-    let mut programs = programs.collect::<Result<Vec<_>>>()?;
+    let twins = Vec::from_iter([""].iter().chain(scene.twins));
 
     // Each variant is either replayed or run.
-    let variants = (0..programs.len()).flat_map(|number| [(number, false), (number, true)]);
+    let variants = (0..twins.len()).flat_map(|number| [(number, false), (number, true)]);
     let mut rounds = Rounds::new("timing".to_owned(), variants, benchmark.player.progress.clone());
-    let mut play = |(number, runs): (usize, bool)| match runs {
-        true => programs[number].lap(range),
-        false => {
-            Ok(benchmark.play(number, Mode::Whole)?.iter().skip(LEAD as usize).map(|played| played.ms as f32).collect())
-        }
+    let mut replay = |number: usize| {
+        let frames = benchmark.play(number, Mode::Whole)?;
+        Ok(Vec::from_iter(frames.iter().skip(LEAD as usize).map(|played| played.ms as f32)))
     };
-    rounds.warm_up(|variant| play(variant).map(drop))?;
-    let mut times = vec![[const { Vec::new() }; 2]; 1 + scene.twins.len()];
+    rounds.warm_up(|(number, runs)| if runs { Ok(()) } else { replay(number).map(drop) })?;
+    let (mut programs, mut times) = (Vec::new(), vec![[const { Vec::new() }; 2]; twins.len()]);
     for done in 0..count {
-        rounds
-            .next(done, count, |variant| play(variant).map(|ms| times[variant.0][usize::from(variant.1)].push(ms)))?;
+        if done % ROUNDS_A_PROCESS == 0 {
+            programs.clear();
+            for twin in &twins {
+                let mut program = Running::start(scene, twin, range, timed_device, options.is_serial)?;
+                program.lap(range)?;
+                programs.push(program);
+            }
+        }
+        rounds.next(done, count, |(number, runs)| {
+            let ms = if runs { programs[number].lap(range) } else { replay(number) };
+            ms.map(|ms| times[number][usize::from(runs)].push(ms))
+        })?;
     }
     let pair = |(name, [replayed, run]): (&&str, [Vec<Vec<f32>>; 2])| Pair { name: (*name).to_owned(), replayed, run };
     let pairs = Vec::from_iter([scene.name].iter().chain(scene.twins).zip(times).map(pair));
