@@ -199,7 +199,7 @@ impl Session {
             let played =
                 Track::busy(|| executor.submit(self, request)).with_context(|| format!("frame {}", frame.number))?;
             // Pictures take memory of their own.
-            self.heap.observe(if watch.pictures || watch.later_frames { 0 } else { frame.page_faults });
+            self.heap.observe(if watch.pictures { 0 } else { frame.page_faults });
             self.submitted.push_back((played, ending));
             self.collect(executor, false, &mut each)?;
             self.contexts.platform.poll()?;

@@ -19,8 +19,10 @@ const LARGE_BYTES: usize = 60 << 10;
 const TRIM_BYTES: i32 = 512 << 10;
 /// The most that glibc takes for its `mmap` threshold.
 const LARGEST_THRESHOLD: i32 = 32 << 20;
-/// After so many frames in a row with over twice the program's page faults, those were not the driver's.
-const MOST_EXCESSES: u32 = 4;
+/// Page faults are compared over so many frames, since a driver's threads may have one frame's during the next.
+const FRAMES_COMPARED: u32 = 4;
+/// After so many comparisons in a row with over twice the program's page faults, those were not the driver's.
+const MOST_EXCESSES: u32 = 2;
 
 /// A session's. The driver keeps blocks from one frame to the next, so frames that are not timed are treated alike.
 #[derive(Default)]
@@ -29,7 +31,26 @@ pub struct Heap {
     /// They fill the holes that the replay's own work has left, which `malloc` would use first.
     plugs: Vec<*mut c_void>,
     faults: u64,
-    excesses: u32,
+    excesses: Excesses,
+}
+
+#[derive(Default)]
+struct Excesses {
+    frames: u32,
+    replayed: u64,
+    recorded: u64,
+    in_a_row: u32,
+}
+
+impl Excesses {
+    fn add_frame(&mut self, replayed: u64, recorded: u64) {
+        (self.frames, self.replayed, self.recorded) =
+            (self.frames + 1, self.replayed + replayed, self.recorded + recorded);
+        if self.frames == FRAMES_COMPARED {
+            let in_a_row = if self.replayed > 2 * self.recorded { self.in_a_row + 1 } else { 0 };
+            *self = Excesses { in_a_row, ..Excesses::default() };
+        }
+    }
 }
 
 /// Whether the user steers `malloc`, as to see what that would gain.
@@ -61,7 +82,7 @@ impl Heap {
     /// Before some frames are played. `was_trimmed` is `None` for calls that are no whole frames.
     pub fn prepare(&mut self, was_trimmed: Option<bool>) {
         if !*IS_STEERED {
-            self.is_trimmed = was_trimmed.unwrap_or(self.is_trimmed) && self.excesses < MOST_EXCESSES;
+            self.is_trimmed = was_trimmed.unwrap_or(self.is_trimmed) && self.excesses.in_a_row < MOST_EXCESSES;
             if self.is_trimmed && was_trimmed.is_some() {
                 self.plug_holes();
             }
@@ -104,7 +125,7 @@ impl Heap {
         if self.is_trimmed {
             let before = std::mem::replace(&mut self.faults, page_faults());
             if recorded > 0 {
-                self.excesses = if self.faults - before > 2 * recorded { self.excesses + 1 } else { 0 };
+                self.excesses.add_frame(self.faults - before, recorded);
             }
             self.prepare(None);
         }
@@ -115,5 +136,23 @@ impl Drop for Heap {
     fn drop(&mut self) {
         // SAFETY: each came from `malloc`.
         self.plugs.drain(..).for_each(|plug| unsafe { libc::free(plug) });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_given_up(replayed: [u64; 8]) -> bool {
+        let mut excesses = Excesses::default();
+        replayed.into_iter().for_each(|faults| excesses.add_frame(faults, 1000));
+        excesses.in_a_row >= MOST_EXCESSES
+    }
+
+    #[test]
+    fn faults_that_come_in_every_other_frame_count_for_both() {
+        assert!(is_given_up([0, 5000, 0, 5000, 0, 5000, 0, 5000]));
+        assert!(!is_given_up([0, 2500, 0, 2500, 0, 2500, 0, 2500]));
+        assert!(!is_given_up([90_000, 1000, 1000, 1000, 1000, 1000, 1000, 1000]));
     }
 }
