@@ -98,9 +98,7 @@ impl Command {
 fn run(command: Command) -> Result<ExitCode> {
     use Command::{Advise, Bench, Demo, Doctor, Dump, Optimize, Replay, Trim};
     command.stub().iter().try_for_each(Gpu::load)?;
-    if !matches!(&command, Command::Record(args) if !args.checksums) {
-        replayer::make_zink_repeatable();
-    }
+    replayer::make_zink_repeatable();
     if matches!(command, Advise(_) | Bench(_) | Demo(_) | Doctor | Dump(_) | Optimize(_) | Replay(_) | Trim(_))
         && let Some(code) = replayer::watchdog::supervise(terminal::warn)?
     {

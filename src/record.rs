@@ -34,7 +34,7 @@ pub struct Args {
     quit: bool,
     /// Store a hash of every frame, for `replay --check`; this slows the program
     #[arg(long)]
-    pub checksums: bool,
+    checksums: bool,
     /// Store the functions, files and lines that make each draw, for `advise`; this slows the program
     #[arg(long)]
     backtraces: bool,

@@ -86,12 +86,6 @@ fn difference(recorded: &Thumbnail, picture: &Picture, allowed: u32) -> Option<S
     })
 }
 
-/// For the driver that recorded the trace. zink over lavapipe rounds as a replay has it do only in a recording with checksums.
-fn steps_on(renderer: &str, has_checksums: bool) -> u32 {
-    let is_repeatable = has_checksums || !(renderer.starts_with("zink") && renderer.contains("llvmpipe"));
-    if is_repeatable { SAME_DRIVER_STEPS } else { OTHER_DRIVER_STEPS }
-}
-
 impl<'a> Comparison<'a> {
     /// Hashes count on the driver that recorded the trace. On another, only thumbnails do. `applied` is the weakest promise
     /// of the passes that have rewritten the trace.
@@ -99,7 +93,7 @@ impl<'a> Comparison<'a> {
         let driver = support::describe_any(platform)?;
         let is_same_driver = reel.index.drivers.iter().any(|recorded| support::is_same_driver(recorded, &driver));
         let (is_exact, steps) = match applied {
-            PictureClass::Exact if is_same_driver => (true, Some(steps_on(&driver.renderer, reel.header.checksums))),
+            PictureClass::Exact if is_same_driver => (true, Some(SAME_DRIVER_STEPS)),
             PictureClass::Exact | PictureClass::Near => (false, Some(OTHER_DRIVER_STEPS)),
             PictureClass::Lossy => (false, None),
         };
@@ -233,16 +227,6 @@ impl<'a> Comparison<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_lavapipe_under_zink_may_round_otherwise_than_it_did() {
-        let lavapipe = "zink Vulkan 1.4(llvmpipe (LLVM 15.0.6, 256 bits) (MESA_LLVMPIPE))";
-        assert_eq!([false, true].map(|checksums| steps_on(lavapipe, checksums)), [10, 2]);
-        assert_eq!(
-            ["llvmpipe (LLVM 15.0.6)", "zink Vulkan 1.3(AMD RADV VANGOGH)"].map(|it| steps_on(it, false)),
-            [2, 2]
-        );
-    }
 
     /// A grey frame, with a rectangle of `shade` from `left` on.
     fn frame(left: usize, [width, height]: [usize; 2], shade: u8) -> Picture {
