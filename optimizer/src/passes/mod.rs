@@ -2,6 +2,7 @@
 
 mod coalesce;
 mod cull;
+mod dead_work;
 mod dedup;
 mod instance;
 mod lod;
@@ -9,13 +10,18 @@ mod merge;
 mod opaque;
 pub(crate) mod order;
 pub(crate) mod pass;
+mod prepass;
 mod pretransform;
 mod repeats;
+mod reuse;
 pub(crate) mod rigid;
 pub(crate) mod sighting;
 mod sort_depth;
 mod sort_state;
+mod specialize;
 mod split_uniforms;
+mod tighten;
+mod unstall;
 mod vertex_cache;
 
 pub use coalesce::ENTRY as COALESCE;
@@ -26,9 +32,13 @@ pub(crate) use vertex_cache::FEWEST_TO_REORDER;
 
 pub const PASSES: &[Pass] = &[
     dedup::PASS,
+    unstall::PASS,
+    dead_work::PASS,
+    reuse::PASS,
     opaque::PASS,
     cull::PASS,
     lod::PASS,
+    tighten::PASS,
     vertex_cache::PASS,
     coalesce::PASS,
     sort_depth::PASS,
@@ -36,5 +46,7 @@ pub const PASSES: &[Pass] = &[
     sort_state::PASS,
     merge::PASS,
     instance::PASS,
+    prepass::PASS,
+    specialize::PASS,
     split_uniforms::PASS,
 ];
