@@ -1,7 +1,7 @@
 //! The passes of a list, and the marks that a schedule wants in the frames after them.
 
 use crate::ir::wants::Wants;
-use crate::passes::{COALESCE, DEDUP, PASSES, Pass};
+use crate::passes::{ATLAS, COALESCE, DEDUP, MERGE, PASSES, Pass};
 use crate::split;
 use reel::marks::Marking;
 use std::collections::BTreeSet;
@@ -30,7 +30,8 @@ impl Pipeline {
             Some(Marking::Lens(lens)) => lens.reuse.is_some(),
             Some(Marking::Uploads(_)) | None => false,
         };
-        let implied = [(lifts, DEDUP), (repeats_draws, COALESCE)];
+        let batches = list.iter().any(|chosen| chosen.is(&ATLAS));
+        let implied = [(lifts, DEDUP), (repeats_draws || batches, COALESCE), (batches, MERGE)];
         let implied = |pass: &Pass| {
             implied.iter().any(|(applies, entry)| *applies && entry.name == pass.entry.name).then(|| pass.entry.into())
         };

@@ -32,6 +32,7 @@ mod sandbox;
 mod scenes;
 mod smooth;
 mod surfaces;
+mod textures;
 mod timing;
 mod trim;
 mod twins;

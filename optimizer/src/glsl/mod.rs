@@ -8,6 +8,7 @@ mod inputs;
 pub mod instancing;
 pub mod lens;
 mod limits;
+mod lookups;
 mod parse;
 mod pose;
 mod reflection;

@@ -1,6 +1,7 @@
 //! Preprocesses and parses a shader as its driver would, to find what it declares and what `main` comes to use.
 
 use super::limits::{can_parse, can_preprocess};
+use super::lookups::Flow;
 use super::source::Source;
 use glsl_lang::ast::{
     self, DeclarationData, ExprData, ExternalDeclarationData, LayoutQualifierSpecData, StorageQualifierData,
@@ -40,6 +41,7 @@ pub struct Parsed {
     pub has_sampler_in_structure: bool,
     /// `None` if the shader could not be parsed.
     pub uniforms: Option<Vec<Uniform>>,
+    pub flow: Option<Flow>,
 }
 
 /// The code that is left after the preprocessor. `None` if that finds an error, or would take too long.
@@ -93,7 +95,7 @@ fn identifiers(node: &impl Host) -> Vec<String> {
 }
 
 /// Without its array size.
-fn spell(ty: &ast::TypeSpecifier) -> String {
+pub fn spell(ty: &ast::TypeSpecifier) -> String {
     let mut text = String::new();
     _ = show_type_specifier_non_array(&mut text, &ty.ty, &mut FormattingState::default());
     text
@@ -111,7 +113,7 @@ impl Visitor for Structures {
     }
 }
 
-fn has(qualifier: &ast::TypeQualifier, wanted: StorageQualifierData) -> bool {
+pub fn has(qualifier: &ast::TypeQualifier, wanted: StorageQualifierData) -> bool {
     qualifier
         .qualifiers
         .iter()
@@ -189,6 +191,7 @@ fn of_tree(tree: &ast::TranslationUnit, has_subroutines: bool) -> Parsed {
         has_writable_storage,
         has_sampler_in_structure: structures.have_sampler,
         uniforms: Some(all_uniforms),
+        flow: (!has_subroutines).then(|| Flow::of(tree)),
     }
 }
 
@@ -214,6 +217,7 @@ pub fn parse(text: &str, dialect: &Dialect) -> Parsed {
             has_writable_storage: source.declares_storage(),
             has_sampler_in_structure: false,
             uniforms: None,
+            flow: None,
         },
     }
 }

@@ -3,6 +3,7 @@
 //! Engines' shaders are mostly `#ifdef` and macros, so a word in the text proves nothing. But parsing is slow, and a
 //! word that is not in the text is not used. So a shader is parsed only once a draw uses it and its text leaves a doubt.
 
+use super::lookups::coordinates;
 use super::parse::{Dialect, Parsed, parse};
 use super::source::Source;
 use crate::ir::program::{Code, Program, Sampler, Stage, Usage};
@@ -99,6 +100,8 @@ impl Shader {
 struct Linked {
     shaders: Vec<Rc<Shader>>,
     samplers: OnceCell<Option<Vec<Sampler>>>,
+    /// Each sampler that has such an attribute, with that.
+    coordinates: OnceCell<Vec<(String, String)>>,
 }
 
 impl Code for Linked {
@@ -110,13 +113,24 @@ impl Code for Linked {
         let find = || Some(self.shaders.iter().map(|shader| shader.samplers()).collect::<Option<Vec<_>>>()?.concat());
         self.samplers.get_or_init(find).as_deref()
     }
+
+    fn coordinates(&self, sampler: &str) -> Option<&str> {
+        let flow = |kind| self.shaders.iter().find(|shader| shader.stage.kind == kind)?.parsed().flow.as_ref();
+        let find = |Sampler { name, .. }: &Sampler| {
+            let attribute = coordinates(flow(gl::VERTEX_SHADER)?, flow(gl::FRAGMENT_SHADER)?, name)?;
+            (self.shaders.len() == 2).then(|| (name.clone(), attribute.to_owned()))
+        };
+        let all = self.coordinates.get_or_init(|| self.samplers().into_iter().flatten().filter_map(find).collect());
+        all.iter().find(|(name, _)| name == sampler).map(|(_, attribute)| &**attribute)
+    }
 }
 
 /// The program that these shaders link to. `identity` tells it from others with the same sources.
 pub fn link(identity: u64, shaders: Vec<Rc<Shader>>, before_link: Calls) -> Program {
     let is_es = shaders.iter().any(|shader| shader.dialect.is_es);
     let stages = shaders.iter().map(|shader| shader.stage.clone()).collect();
-    Program::new(identity, is_es, stages, before_link, Rc::new(Linked { shaders, samplers: OnceCell::new() }))
+    let code = Linked { shaders, samplers: OnceCell::new(), coordinates: OnceCell::new() };
+    Program::new(identity, is_es, stages, before_link, Rc::new(code))
 }
 
 #[cfg(test)]

@@ -2,10 +2,12 @@
 
 use super::access::{Access, Operation};
 use super::facts::DrawFacts;
+use super::load::Load;
 use super::mesh::Mesh;
 use super::program::Program;
 use super::reason::Reason;
 use super::state::{Block, Owner, Setting, State};
+use super::texture::Sampled;
 use glapi::state::Key;
 use glapi::{Version, f, gl};
 use glstate::ContextId;
@@ -81,6 +83,7 @@ pub struct Run {
     pub end: State,
     /// The same two, for each object whose state changes.
     pub objects: Vec<(Owner, Block, Block)>,
+    pub loads: Vec<Rc<Load>>,
     pub steps: Vec<Step>,
     /// Calls that need all state to be as it was recorded, and the place of the first in its frame.
     pub barrier: Vec<Span>,
@@ -100,7 +103,7 @@ pub enum Step {
     },
 }
 
-/// `glBufferData` or `glBufferSubData`, on a buffer that holds nothing but geometry.
+/// To a buffer that holds nothing but geometry.
 pub struct Upload {
     pub origin: usize,
     pub span: Span,
@@ -109,8 +112,17 @@ pub struct Upload {
     pub access: Option<Access>,
     /// For the index target: the vertex array object that it goes through, and that object's state.
     pub through: Option<(u32, Block)>,
-    /// `None` replaces the whole buffer.
-    pub bytes: Option<Range<u64>>,
+    pub change: Change,
+}
+
+#[derive(Clone)]
+pub enum Change {
+    Whole,
+    Part(Range<u64>),
+    /// Bytes that are written through a mapping, which needs no binding.
+    Mapped(Range<u64>),
+    /// Hands the driver earlier writes to a mapping.
+    Flush,
 }
 
 #[derive(Clone)]
@@ -130,6 +142,8 @@ pub struct Draw {
     pub access: Option<Rc<Access>>,
     /// Its GLSL program, if it has one whose source is known.
     pub program: Option<Rc<Program>>,
+    /// As they were recorded, if they are wanted. A pass that binds one of its own has to amend them.
+    pub textures: Result<Vec<Sampled>, Reason>,
     /// An error for a draw that is not probed, and so keeps its place and its calls.
     pub facts: Result<DrawFacts, Reason>,
     pub instances: Option<Instances>,

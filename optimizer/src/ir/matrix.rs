@@ -31,6 +31,10 @@ impl Matrix {
         (length < LONGEST_CHAIN).then(make).map(Rc::new)
     }
 
+    pub fn is_identity(&self) -> bool {
+        self.call.get(0).func == f::glLoadIdentity
+    }
+
     /// The calls that lead here from `start`, or from nothing. `None` if this does not derive from `start`.
     fn calls_from(&self, start: Option<&Matrix>) -> Option<Vec<Call<'_>>> {
         let chain = std::iter::successors(Some(self), |matrix| matrix.parent.as_deref());

@@ -1,7 +1,7 @@
 //! A linked program: all that it takes to link a copy, changed or not.
 
 use super::reason::Reason;
-use glapi::{Class, Func, f, gl};
+use glapi::{Class, Func, Slot, f, gl};
 use glstate::digest::digest;
 use reel::{Call, Calls, Value};
 use std::rc::Rc;
@@ -30,6 +30,8 @@ pub trait Code {
     fn has(&self, usage: Usage) -> bool;
     /// Those that it uses. `None` if they are not all known.
     fn samplers(&self) -> Option<&[Sampler]>;
+    /// The attribute that gives all lookups of a sampler their coordinates, and is used for nothing else.
+    fn coordinates(&self, sampler: &str) -> Option<&str>;
 }
 
 /// A sampler uniform, or an array of them.
@@ -130,6 +132,15 @@ impl Program {
     pub fn location(&self, uniform: &str) -> Option<u32> {
         let is_it = |call: &Call| call.func == f::reelUniform && call.bytes(2) == uniform.as_bytes();
         self.after_link.iter().find(is_it).map(|call| call.u32(1))
+    }
+
+    /// The array that feeds an attribute, or a built-in texture coordinate.
+    pub fn attribute(&self, name: &str) -> Option<Slot> {
+        if let Some(unit) = name.strip_prefix("gl_MultiTexCoord") {
+            return Slot::tex_coord(unit.parse().ok()?);
+        }
+        let is_it = |call: &Call| call.func == f::reelAttribute && call.bytes(2) == name.as_bytes();
+        Slot::generic(self.before_link.iter().rfind(is_it)?.u32(1))
     }
 
     /// A copy with other sources.

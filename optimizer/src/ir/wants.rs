@@ -21,9 +21,16 @@ impl Wants {
     pub(crate) const GRAPH: Wants = Wants(256);
     /// A scan of the whole play, for a pass that counts on something to be always so.
     pub const PREMISES: Wants = Wants(512).and(Wants::PROBE);
+    /// The textures that each draw samples.
+    pub(crate) const TEXTURES: Wants = Wants(1 << 15).and(Wants::GRAPH);
 
     pub const fn and(self, other: Wants) -> Wants {
         Wants(self.0 | other.0)
+    }
+
+    /// What has to be followed from the start of the trace.
+    pub(crate) fn before_range(self) -> Wants {
+        Wants(self.0 & Wants::TEXTURES.0)
     }
 
     pub fn has(self, other: Wants) -> bool {

@@ -12,7 +12,7 @@ use reel::Call;
 use std::rc::Rc;
 
 /// The unit of each element of a sampler that is active.
-fn units(sampler: &Sampler, program: &Program, uniforms: &Block) -> Vec<u32> {
+pub(super) fn units(sampler: &Sampler, program: &Program, uniforms: &Block) -> Vec<u32> {
     let element = |index: u32| program.location(&format!("{}[{index}]", sampler.name));
     let locations = program.location(&sampler.name).map_or_else(|| (0..).map_while(element).collect(), |one| vec![one]);
     let unit = |(index, location): (u32, u32)| {
@@ -28,7 +28,7 @@ fn units(sampler: &Sampler, program: &Program, uniforms: &Block) -> Vec<u32> {
 
 impl Lifter {
     /// The current program and its uniforms, if its source is known.
-    fn program(&self) -> Option<(&Program, &Block)> {
+    pub(super) fn program(&self) -> Option<(&Program, &Block)> {
         let object = self.contexts.shared.programs.get(&self.contexts.current.state.selectors.program)?;
         Some((object.program.as_deref()?, &object.uniforms))
     }

@@ -1,7 +1,7 @@
 //! Vertex array objects, the draws that read them, and uploads to their buffers.
 
 use super::Lifter;
-use crate::ir::frame::{Geometry, Recorded, Source, Span, Step, Upload};
+use crate::ir::frame::{Change, Geometry, Recorded, Source, Span, Step, Upload};
 use crate::ir::state::{ARRAY_DIVISOR, ARRAY_POINTER, ARRAY_SWITCH, Block, Needs, Owner, Setting, slot_key};
 use glapi::state::Key;
 use glapi::{DrawKind, Input, Slot, f, gl};
@@ -110,17 +110,26 @@ impl Lifter {
     }
 
     pub(super) fn upload(&mut self, span: Span, call: Call) {
-        let target = call.u32(0);
-        let buffer = self
-            .buffer_at(target)
+        let (func, target) = (call.func.canonical, Some(call.u32(0)).filter(|_| !call.func.is_event()));
+        let buffer = target
+            .map_or(Some(call.u32(0)), |target| self.buffer_at(target))
             .filter(|name| self.contexts.shared.buffers.get(name).is_some_and(|buffer| buffer.only_geometry));
-        let Some(buffer) = buffer else { return self.upload_uniforms(span, call) };
+        let buffer = match (buffer, func) {
+            (Some(buffer), _) => buffer,
+            (None, f::glBufferData | f::glBufferSubData) => return self.upload_uniforms(span, call),
+            (None, _) => return self.barrier(span, |lifter| lifter.follow_objects(call)),
+        };
         let name = self.contexts.current.state.selectors.vertex_array;
-        let through = (target == gl::ELEMENT_ARRAY_BUFFER).then(|| (name, self.vertex_array().block.clone()));
-        let bytes = (call.func.canonical == f::glBufferSubData)
-            .then(|| call.words[1]..call.words[1].saturating_add(call.words[2]));
+        let through = (target == Some(gl::ELEMENT_ARRAY_BUFFER)).then(|| (name, self.vertex_array().block.clone()));
+        let from_offset = |length: u64| call.words[1]..call.words[1].saturating_add(length);
+        let change = match func {
+            f::glBufferData => Change::Whole,
+            f::glBufferSubData => Change::Part(from_offset(call.words[2])),
+            f::reelBufferWrite => Change::Mapped(from_offset(call.bytes(2).len() as u64)),
+            _ => Change::Flush,
+        };
         let access = self.access.take();
-        self.step(Step::Upload(Upload { origin: self.origin, span, buffer, access, through, bytes }));
+        self.step(Step::Upload(Upload { origin: self.origin, span, buffer, access, through, change }));
         self.follow_objects(call);
     }
 }

@@ -129,6 +129,7 @@ impl Lifter {
             geometry,
             access: self.access.take().map(Rc::new),
             program: self.contexts.shared.programs.get(&program).and_then(|program| program.program.clone()),
+            textures: if self.wants.has(Wants::TEXTURES) { self.sampled() } else { Err("textures not looked at") },
             facts: Err(self.pin().unwrap_or(crate::ir::facts::UNPROBED)),
             instances: None,
             groups: Vec::new(),

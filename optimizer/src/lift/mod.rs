@@ -21,6 +21,7 @@ pub mod range;
 mod regions;
 mod settings;
 pub mod suspects;
+mod textures;
 mod units;
 
 use crate::glsl::Dialect;
@@ -77,6 +78,7 @@ pub struct Lifter {
     pub wants: Wants,
     pub suspects: Suspects,
     model: Model,
+    textures: textures::Textures,
     contexts: Contexts<Context, Group>,
     /// Equal meshes are kept once, until [`Lifter::forget_meshes`].
     meshes: FxHashMap<u64, Rc<Mesh>>,
@@ -209,11 +211,18 @@ impl Lifter {
         if is_misplaced || (0..call.words.len()).any(is_unread) {
             return self.barrier(span, |_| {});
         }
+        let follows_textures = self.wants.has(Wants::TEXTURES);
+        if follows_textures {
+            self.settle_textures(call);
+        }
         self.model.bind(call);
         if call.func.work.touches_contents() {
             self.with_access(call, |lifter| lifter.take_in(span, call));
         } else {
             self.take_in(span, call);
+        }
+        if follows_textures {
+            self.follow_textures(call);
         }
     }
 
@@ -242,6 +251,7 @@ impl Lifter {
             (_, f::glPopAttrib) => self.pop_attrib(span, call),
             (_, f::glCallList | f::glCallLists) => self.call_lists(span, call),
             (_, f::glBufferData | f::glBufferSubData) => self.upload(span, call),
+            (_, f::reelBufferWrite | f::glFlushMappedBufferRange) => self.upload(span, call),
             (_, f::glNamedBufferData | f::glNamedBufferSubData) => self.upload_uniforms(span, call),
             _ => self.barrier(span, |lifter| lifter.unmodelled(call)),
         }
@@ -325,6 +335,7 @@ impl Lifter {
                     start,
                     end,
                     objects,
+                    loads: Vec::new(),
                     steps,
                     barrier: spans,
                     origin: self.origin,

@@ -20,9 +20,7 @@ pub(crate) struct Lifting<'a> {
 
 impl<'a> Lifting<'a> {
     pub fn new(reel: &'a Reel, range: FrameRange, wants: Wants) -> Lifting<'a> {
-        // Versions are followed from the start of the trace.
-        let lifter =
-            Lifter { wants: if wants.has(Wants::GRAPH) { Wants::GRAPH } else { Wants::NOTHING }, ..Lifter::default() };
+        let lifter = Lifter { wants: wants.before_range(), ..Lifter::default() };
         Lifting { frames: reel.frames_from(0), lifter, wants, range, next: 0, time: Duration::ZERO }
     }
 

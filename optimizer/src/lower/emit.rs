@@ -1,5 +1,6 @@
 //! Makes the calls that take the driver from one state to another.
 
+use super::loads::Loaded;
 use crate::ir::frame::Traffic;
 use crate::ir::matrix::{Stack, StackId};
 use crate::ir::program::{Program, retarget};
@@ -18,6 +19,7 @@ pub struct Emitter {
     pub objects: FxHashMap<Owner, Block>,
     /// The programs of ours that have been linked. They are in `objects` from then on.
     pub own_programs: FxHashSet<u32>,
+    pub loaded: Loaded,
     pub uniforms: Traffic,
 }
 
@@ -28,7 +30,7 @@ impl Emitter {
         }
     }
 
-    fn texture_unit(&mut self, unit: u32) {
+    pub fn texture_unit(&mut self, unit: u32) {
         self.select(|real| &mut real.texture_unit, unit, f::glActiveTexture, &[gl::TEXTURE0 + unit]);
     }
 

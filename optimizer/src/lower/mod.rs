@@ -1,9 +1,10 @@
 //! Frames of draws to calls.
 
 pub mod emit;
+mod loads;
 pub mod pools;
 
-use crate::ir::frame::{Draw, Frame, Geometry, Run, Source, Span, Step};
+use crate::ir::frame::{Change, Draw, Frame, Geometry, Run, Source, Span, Step, Upload};
 use crate::ir::state::Owner;
 use crate::lower::emit::Emitter;
 use crate::lower::pools::Pools;
@@ -20,12 +21,13 @@ impl Emitter {
         self.real = run.start.clone();
         self.objects.retain(|owner, _| matches!(owner, Owner::Program(name) if self.own_programs.contains(name)));
         self.objects.extend(run.objects.iter().map(|(owner, start, _)| (*owner, start.clone())));
+        self.load(run);
     }
 
     /// Sets the state that a step needs, apart from the shared buffers.
     pub fn prepare(&mut self, step: &Step) {
         match step {
-            Step::Idle { .. } => {}
+            Step::Idle { .. } | Step::Upload(Upload { change: Change::Mapped(_), .. }) => {}
             Step::Upload(upload) => match &upload.through {
                 Some((name, block)) => self.arrays(*name, block),
                 None => self.array_buffer(upload.buffer),
@@ -139,6 +141,7 @@ impl Lowering {
             .iter()
             .rposition(|call| !matches!(call.func, f::reelSwap | f::reelChecksum))
             .map_or(0, |last| last + 1);
-        calls.range(0..end).chain(self.pools.release(context).iter()).chain(calls.range(end..calls.len())).collect()
+        let deletions = [self.pools.release(context), self.emitter.loaded.release(context)];
+        calls.range(0..end).chain(deletions.iter().flat_map(Calls::iter)).chain(calls.range(end..calls.len())).collect()
     }
 }

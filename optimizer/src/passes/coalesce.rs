@@ -1,10 +1,13 @@
 //! Moves geometry into the shared buffers. Keeps every draw, its primitives and its place.
 
 use super::pass::{Pass, PassContext};
-use crate::ir::frame::{Draw, Frame, Geometry, Run, Source, Step, Upload};
+use crate::ir::frame::{Change, Draw, Frame, Geometry, Run, Source, Span, Step, Upload};
 use crate::ir::reason::Reason;
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
+use glapi::f;
+use reel::{Calls, Value};
+use std::rc::Rc;
 use transform::{Advice, Entry, Findings, PictureClass, Section};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::OPEN_LISTS, run: coalesce };
@@ -49,10 +52,30 @@ fn share(draw: &mut Draw) -> Result<&'static str, Reason> {
 
 fn overwrites(later: &Upload, earlier: &Upload) -> bool {
     later.buffer == earlier.buffer
-        && match (&later.bytes, &earlier.bytes) {
-            (Some(later), Some(earlier)) => later.start <= earlier.start && earlier.end <= later.end,
-            (later, _) => later.is_none(),
+        && match (&later.change, &earlier.change) {
+            (Change::Part(later), Change::Part(earlier)) | (Change::Mapped(later), Change::Mapped(earlier)) => {
+                later.start <= earlier.start && earlier.end <= later.end
+            }
+            (later, _) => matches!(later, Change::Whole),
         }
+}
+
+fn continues(last: &Upload, next: &Upload) -> bool {
+    matches!((&last.change, &next.change), (Change::Mapped(ours), Change::Mapped(theirs)) if ours.end == theirs.start)
+        && last.buffer == next.buffer
+}
+
+/// One write for some through a mapping, of which each starts where the last ends.
+fn joined(mut writes: Vec<Upload>) -> Option<Upload> {
+    let last = writes.pop()?;
+    let (Some(Change::Mapped(first)), Change::Mapped(end)) = (writes.first().map(|first| &first.change), &last.change)
+    else {
+        return Some(last);
+    };
+    let parts = writes.iter().chain([&last]).flat_map(|write| write.span.iter()).flat_map(|call| call.bytes(2));
+    let (mut call, words) = (Calls::default(), [last.buffer.into(), first.start].map(Value::Word));
+    call.push(f::reelBufferWrite, words.into_iter().chain([Value::Data(parts.copied().collect())]));
+    Some(Upload { span: Span::one(&Rc::new(call), 0), change: Change::Mapped(first.start..end.end), ..last })
 }
 
 /// After the last draw that still reads the program's buffers, only their final contents matter. Those
@@ -72,5 +95,14 @@ fn sink_uploads(run: &mut Run, outcome: &mut Outcome) {
             kept.push(upload);
         }
     }
-    run.steps.extend(kept.into_iter().rev().map(Step::Upload));
+    kept.reverse();
+    kept.sort_by_key(|upload| upload.buffer);
+    let mut writes: Vec<Upload> = Vec::new();
+    for upload in kept {
+        if writes.last().is_some_and(|last| !continues(last, &upload)) {
+            run.steps.extend(joined(std::mem::take(&mut writes)).map(Step::Upload));
+        }
+        writes.push(upload);
+    }
+    run.steps.extend(joined(writes).map(Step::Upload));
 }

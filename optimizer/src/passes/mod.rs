@@ -1,12 +1,15 @@
 //! The passes, in the order in which they run. A new one is a file here and a row in [`PASSES`].
 
+mod atlas;
 mod coalesce;
 mod cull;
 mod dead_work;
 mod dedup;
+mod filtering;
 mod instance;
 mod lod;
 mod merge;
+mod mipmap;
 mod opaque;
 pub(crate) mod order;
 pub(crate) mod pass;
@@ -15,6 +18,7 @@ mod pretransform;
 mod repeats;
 mod reuse;
 pub(crate) mod rigid;
+mod sampling;
 pub(crate) mod sighting;
 mod sort_depth;
 mod sort_state;
@@ -24,8 +28,10 @@ mod tighten;
 mod unstall;
 mod vertex_cache;
 
+pub(crate) use atlas::ENTRY as ATLAS;
 pub use coalesce::ENTRY as COALESCE;
 pub use dedup::ENTRY as DEDUP;
+pub(crate) use merge::ENTRY as MERGE;
 pub use pass::Pass;
 pub(crate) use split_uniforms::report_traffic;
 pub(crate) use vertex_cache::FEWEST_TO_REORDER;
@@ -38,9 +44,12 @@ pub const PASSES: &[Pass] = &[
     opaque::PASS,
     cull::PASS,
     lod::PASS,
+    filtering::PASS,
+    mipmap::PASS,
     tighten::PASS,
     vertex_cache::PASS,
     coalesce::PASS,
+    atlas::PASS,
     sort_depth::PASS,
     pretransform::PASS,
     sort_state::PASS,

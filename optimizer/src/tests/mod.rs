@@ -9,6 +9,7 @@ mod odd_traces;
 mod probed;
 mod script;
 mod state;
+mod textures;
 mod transform_lists;
 mod uploads;
 
@@ -37,7 +38,7 @@ const SCENE: &str = r#"
 /// `before` follows [`SCENE`], outside the range. Each frame gets its swap.
 fn optimised(list: &str, before: &str, frames: &[&str]) -> Vec<Frame> {
     let (pipeline, mut lifter) = (list.parse::<Pipeline>().unwrap(), Lifter::default());
-    lifter.wants = Wants::GRAPH;
+    lifter.wants = pipeline.wants().and(Wants::GRAPH).before_range();
     lifter.follow(0, &Rc::new(script::calls(&format!("{SCENE}; {before}"))));
     lifter.wants = pipeline.wants().and(Wants::GRAPH);
     let lift = |(number, text): (u64, &&str)| {

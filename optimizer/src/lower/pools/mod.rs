@@ -11,7 +11,7 @@ mod pool;
 use crate::ir::frame::{Frame, Group, Instances, Run};
 use crate::ir::state::words_call;
 use crate::lower::emit::Emitter;
-use calls::on_names;
+pub use calls::on_names;
 use context::{ContextPools, Shared, index_count, indices_id, shared};
 use glapi::{f, gl};
 use glstate::ContextId;

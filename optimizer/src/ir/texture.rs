@@ -1,0 +1,209 @@
+//! The textures that a draw samples: their images, how they are filtered, and where the coordinates come from.
+
+use super::reason::Reason;
+use glapi::pixels::{Layout, Store};
+use glapi::{Slot, gl};
+use glstate::{ObjectId, Write};
+use reel::{Calls, Size};
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// The parameters that a sampler object has in place of the texture's (GL 4.6, table 23.18).
+pub const SAMPLER_PARAMETERS: [u32; 13] = [
+    gl::TEXTURE_MIN_FILTER,
+    gl::TEXTURE_MAG_FILTER,
+    gl::TEXTURE_WRAP_S,
+    gl::TEXTURE_WRAP_T,
+    gl::TEXTURE_WRAP_R,
+    gl::TEXTURE_MIN_LOD,
+    gl::TEXTURE_MAX_LOD,
+    gl::TEXTURE_LOD_BIAS,
+    gl::TEXTURE_COMPARE_MODE,
+    gl::TEXTURE_COMPARE_FUNC,
+    gl::TEXTURE_BORDER_COLOR,
+    gl::TEXTURE_MAX_ANISOTROPY,
+    gl::TEXTURE_SRGB_DECODE_EXT,
+];
+
+/// The parameters that were set, of a texture or a sampler object. A float holds any enum exactly.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Parameters(BTreeMap<u32, Vec<u32>>);
+
+impl Parameters {
+    pub fn set(&mut self, name: u32, values: &[f32]) {
+        self.0.insert(name, values.iter().map(|value| value.to_bits()).collect());
+    }
+
+    pub fn get(&self, name: u32) -> Option<f32> {
+        self.0.get(&name)?.first().copied().map(f32::from_bits)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u32, Vec<f32>)> {
+        self.0.iter().map(|(&name, values)| (name, values.iter().copied().map(f32::from_bits).collect()))
+    }
+
+    pub fn only(&self, counts: impl Fn(u32) -> bool) -> Parameters {
+        Parameters(self.0.iter().filter(|(name, _)| counts(**name)).map(|(&name, bits)| (name, bits.clone())).collect())
+    }
+
+    fn word(&self, name: u32, initial: u32) -> u32 {
+        self.get(name).map_or(initial, |value| value as u32)
+    }
+
+    pub fn min_filter(&self) -> u32 {
+        self.word(gl::TEXTURE_MIN_FILTER, gl::NEAREST_MIPMAP_LINEAR)
+    }
+
+    pub fn uses_mipmaps(&self) -> bool {
+        !matches!(self.min_filter(), gl::NEAREST | gl::LINEAR)
+    }
+
+    /// Whether a lookup can mix neighbouring texels of one level.
+    pub fn is_linear(&self) -> bool {
+        self.word(gl::TEXTURE_MAG_FILTER, gl::LINEAR) == gl::LINEAR
+            || matches!(self.min_filter(), gl::LINEAR | gl::LINEAR_MIPMAP_NEAREST | gl::LINEAR_MIPMAP_LINEAR)
+    }
+
+    pub fn wraps(&self) -> [u32; 2] {
+        [gl::TEXTURE_WRAP_S, gl::TEXTURE_WRAP_T].map(|name| self.word(name, gl::REPEAT))
+    }
+
+    pub fn anisotropy(&self) -> f32 {
+        self.get(gl::TEXTURE_MAX_ANISOTROPY).unwrap_or(1.0)
+    }
+}
+
+/// How a texture got its storage. Drivers choose the layout of an unsized format by the pixels that came with it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Format {
+    pub internal: u32,
+    /// The format and type of `glTexImage2D`. `None` for immutable storage.
+    pub pixels: Option<[u32; 2]>,
+}
+
+/// One upload to level 0, from client memory.
+pub struct Texels {
+    pub call: Calls,
+    pub store: Store,
+}
+
+#[derive(Clone)]
+pub struct Texture {
+    pub id: ObjectId,
+    pub target: u32,
+    pub size: Size,
+    /// Only for a 2D texture of plain, uncompressed colours.
+    pub format: Option<Format>,
+    /// A bit for each level that has an image.
+    pub levels: u32,
+    pub parameters: Parameters,
+    /// The last write, and whether the GPU made that.
+    pub written: Option<Write>,
+    pub is_drawn: bool,
+    /// All that made level 0, if it came from the program's memory.
+    pub uploads: Option<Vec<Rc<Texels>>>,
+    pub alpha: OnceCell<Option<Rc<[u8]>>>,
+}
+
+impl Texels {
+    fn copy_alpha(&self, to: &mut [u8], size: Size) -> Option<()> {
+        let call = self.call.get(0);
+        let (pixels, named) = (call.func.position("pixels")?, |name| call.named_u32(name).map(|word| word as usize));
+        let (channels, channel) = match [call.named_u32("format")?, call.named_u32("type")?] {
+            [gl::RGBA | gl::BGRA | gl::SRGB_ALPHA, gl::UNSIGNED_BYTE | gl::UNSIGNED_INT_8_8_8_8_REV] => (4, Some(3)),
+            [gl::LUMINANCE_ALPHA, gl::UNSIGNED_BYTE] => (2, Some(1)),
+            [gl::ALPHA, gl::UNSIGNED_BYTE] => (1, Some(0)),
+            [gl::RGB | gl::BGR, gl::UNSIGNED_BYTE] => (3, None),
+            _ => return None,
+        };
+        let (data, layout) =
+            (call.bytes(pixels), Layout::of(call.func.slots[pixels].pointer?.extent, call.words, &self.store)?);
+        let ([left, bottom], width) = (["xoffset", "yoffset"].map(|name| named(name).unwrap_or(0)), named("width")?);
+        if layout.end() > data.len() as u64 || left + width > size.width as usize {
+            return None;
+        }
+        for (at, texel) in layout.runs().flat_map(|run| data[run].chunks_exact(channels)).enumerate() {
+            *to.get_mut((bottom + at / width) * size.width as usize + left + at % width)? =
+                channel.map_or(u8::MAX, |channel| texel[channel]);
+        }
+        Some(())
+    }
+}
+
+impl Texture {
+    /// How many levels a whole chain of mipmaps has.
+    pub fn full_chain(&self) -> u32 {
+        self.size.width.max(self.size.height).max(1).ilog2() + 1
+    }
+
+    /// How many levels lookups with these parameters can reach. `None` if one is missing, or the first is not level 0.
+    pub fn levels_in_use(&self, sampling: &Parameters) -> Option<u32> {
+        let allowed = self.parameters.word(gl::TEXTURE_MAX_LEVEL, 1000).saturating_add(1).min(self.full_chain());
+        let is_immutable = self.format.is_some_and(|format| format.pixels.is_none());
+        let chain = if is_immutable { allowed.min(self.levels.trailing_ones()) } else { allowed };
+        let count = if sampling.uses_mipmaps() { chain } else { 1 };
+        (self.parameters.word(gl::TEXTURE_BASE_LEVEL, 0) == 0 && (1..=self.levels.trailing_ones()).contains(&count))
+            .then_some(count)
+    }
+
+    /// The alpha of each texel of level 0 as it was uploaded, in rows from t = 0 on. A texel that was never given counts as
+    /// opaque. `None` if the texels are not known, or the texture does not give them to a lookup as its alpha.
+    #[allow(dead_code)]
+    pub fn alpha(&self) -> Option<&[u8]> {
+        let decode = || {
+            let mut alpha = vec![u8::MAX; self.size.width as usize * self.size.height as usize];
+            self.uploads.as_ref()?.iter().try_for_each(|upload| upload.copy_alpha(&mut alpha, self.size))?;
+            Some(alpha.into())
+        };
+        let keeps_alpha = matches!(
+            self.format?.internal,
+            2 | 4
+                | gl::RGBA
+                | gl::RGBA8
+                | gl::BGRA
+                | gl::SRGB_ALPHA
+                | gl::SRGB8_ALPHA8
+                | gl::ALPHA
+                | gl::ALPHA8
+                | gl::LUMINANCE_ALPHA
+                | gl::LUMINANCE8_ALPHA8
+        );
+        let is_swizzled = self.parameters.word(gl::TEXTURE_SWIZZLE_A, gl::ALPHA) != gl::ALPHA;
+        (keeps_alpha && !is_swizzled).then(|| self.alpha.get_or_init(decode).as_deref())?
+    }
+}
+
+/// A texture as one draw samples it.
+#[derive(Clone)]
+pub struct Sampled {
+    pub unit: u32,
+    pub texture: Rc<Texture>,
+    /// Those of the sampler object on its unit.
+    pub sampler: Option<Rc<Parameters>>,
+    /// The attribute whose first two components are the coordinates of all its lookups, and serve for nothing else.
+    pub coordinates: Result<Slot, Reason>,
+    /// Whether the context has `glCopyImageSubData`.
+    pub can_copy: bool,
+}
+
+impl Sampled {
+    /// Has the filters and wrap modes that apply.
+    pub fn sampling(&self) -> &Parameters {
+        self.sampler.as_deref().unwrap_or(&self.texture.parameters)
+    }
+
+    /// The format in which a pass can make a copy while loading, for a draw of this frame.
+    pub fn copyable(&self, frame: u64) -> Result<Format, Reason> {
+        let texture = &self.texture;
+        if texture.is_drawn || texture.written.is_none_or(|write| write.at.frame >= frame) {
+            return Err("draws whose texture is drawn to or rewritten");
+        }
+        if !self.can_copy {
+            return Err("draws in a context without glCopyImageSubData");
+        }
+        let format = texture.format.ok_or("draws whose texture is compressed, or no plain 2D image")?;
+        let is_complete = [self.sampling(), &texture.parameters].map(|with| texture.levels_in_use(with).is_some());
+        if is_complete == [true; 2] { Ok(format) } else { Err("draws whose texture lacks levels") }
+    }
+}
