@@ -95,8 +95,10 @@ fn a_lossy_pass_says_what_it_costs() {
 fn the_study_scene_comes_to_nine_draws_and_few_uniform_bytes() {
     let sandbox = Sandbox::new();
     sandbox.command(GLREEL).args(["record", "-o", "t.reel", "--", GLREEL, "scene", "study", "4"]).output().unwrap();
-    let variants =
-        variants(&sandbox, &["coalesce,instance", "coalesce,split-uniforms", "sort-depth", "sort-depth:order=back"]);
+    let variants = variants(
+        &sandbox,
+        &["coalesce,instance:meshes=same", "coalesce,split-uniforms", "sort-depth", "sort-depth:order=back"],
+    );
     variants.iter().for_each(|variant| assert_eq!(variant["picture"]["fallen_back"], json!([])));
     assert_eq!(variants[0]["draws"], json!([9, 9, 9]));
     let bytes = &pass(&variants[1], "split-uniforms")["figures"]["uniform bytes a frame"];

@@ -154,8 +154,24 @@ pub struct Draw {
 pub struct Instances {
     /// One vertex for each instance.
     pub data: Rc<Mesh>,
+    /// They take the draw's meshes and the instances in turn. Several are the commands of an indirect multi-draw.
+    pub parts: Vec<Part>,
     /// Capabilities that are on for this draw alone.
     pub enables: Vec<u32>,
+}
+
+/// So many meshes, which are drawn as one, so many times.
+#[derive(Clone, Copy, Hash)]
+pub struct Part {
+    pub meshes: usize,
+    pub instances: usize,
+}
+
+impl Instances {
+    /// Each part's share of the draw's meshes, and how often that is drawn.
+    pub fn split<'a>(&'a self, mut meshes: &'a [Rc<Mesh>]) -> impl Iterator<Item = (&'a [Rc<Mesh>], usize)> {
+        self.parts.iter().map_while(move |part| Some((meshes.split_off(..part.meshes)?, part.instances)))
+    }
 }
 
 /// The contents of a uniform buffer of ours.

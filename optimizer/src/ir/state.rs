@@ -150,6 +150,7 @@ impl PartialEq for Block {
     }
 }
 
+pub const INDIRECT_BUFFER: Key = Key::new(f::glBindBuffer, gl::DRAW_INDIRECT_BUFFER, 0);
 pub const UNIFORM_BUFFER: Key = Key::new(f::glBindBuffer, gl::UNIFORM_BUFFER, 0);
 
 /// A call that takes some enums and then an array of floats.

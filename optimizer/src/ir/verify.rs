@@ -9,6 +9,8 @@ fn verify_draw(draw: &Draw) -> Result<()> {
     if let Geometry::Shared { meshes, .. } = &draw.geometry {
         let first = meshes.first().context("it has no mesh")?;
         ensure!(meshes.iter().all(|mesh| mesh.layout == first.layout), "its meshes differ in their layout");
+        let parted = draw.instances.as_ref().map(|instances| instances.parts.iter().map(|part| part.meshes).sum());
+        ensure!(parted.is_none_or(|parted: usize| parted == meshes.len()), "its instances are of other meshes");
     } else {
         ensure!(draw.instances.is_none(), "it has instances, and is not in the shared buffers");
     }

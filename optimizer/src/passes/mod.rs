@@ -24,6 +24,7 @@ mod sort_depth;
 mod sort_state;
 mod specialize;
 mod split_uniforms;
+mod surfaces;
 mod tighten;
 mod unstall;
 mod vertex_cache;

@@ -2,10 +2,12 @@
 
 use super::{Split, hazards};
 use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Run, Source, Span, Step};
+use crate::ir::mesh::Mesh;
 use crate::ir::reason::Reason;
 use crate::passes::order::{Class, class};
 use glapi::{f, gl};
 use std::ops::Range;
+use std::rc::Rc;
 
 /// About as many fragments as cost what one triangle does.
 const FRAGMENTS_A_TRIANGLE: u64 = 16;
@@ -44,12 +46,13 @@ pub fn divisible(draw: &Draw) -> Result<(), Reason> {
 }
 
 pub fn weight(draw: &Draw) -> u64 {
-    let triangles = |(_, meshes): (u32, &[std::rc::Rc<crate::ir::mesh::Mesh>])| {
-        meshes.iter().map(|mesh| mesh.list_len(gl::TRIANGLES) as u64 / 3).sum::<u64>()
-    };
-    let instances = draw.instances.as_ref().map_or(1, |instances| instances.data.vertex_count() as u64);
+    let count = |meshes: &[Rc<Mesh>]| meshes.iter().map(|mesh| mesh.list_len(gl::TRIANGLES) / 3).sum::<usize>();
+    let triangles = draw.meshes().map_or(0, |(_, meshes)| match &draw.instances {
+        Some(instances) => instances.split(meshes).map(|(meshes, times)| count(meshes) * times).sum(),
+        None => count(meshes),
+    });
     let fragments = draw.facts().map_or(0, |facts| facts.samples);
-    1 + draw.meshes().map_or(0, triangles) * instances + fragments / FRAGMENTS_A_TRIANGLE
+    1 + triangles as u64 + fragments / FRAGMENTS_A_TRIANGLE
 }
 
 /// The direction of its depth test, if its pixels are the same whoever draws it and when.

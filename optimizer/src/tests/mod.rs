@@ -3,6 +3,7 @@
 mod facts;
 mod geometry;
 mod graph;
+mod instance;
 mod lists;
 mod modern;
 mod odd_traces;

@@ -127,12 +127,6 @@ fn draw_calls(list: &str, frames: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn instance_draws_copies_at_once_unless_their_depths_have_to_match() {
-    assert_eq!(draw_calls("instance", &[&copies("")]), ["glDrawArraysInstancedBaseInstance(GL_TRIANGLES, 0, 3, 3, 0)"]);
-    assert_eq!(draw_calls("instance", &[&copies("multipass")]).len(), 3);
-}
-
-#[test]
 fn pretransform_joins_objects_that_stand_still() {
     let frame = copies("");
     assert_eq!(draw_calls("pretransform", &[&frame, &frame, &frame]).len(), 1);

@@ -28,6 +28,9 @@ pub struct ContextPools {
     pub uploaded_for: Option<u64>,
 }
 
+/// As `glMultiDrawElementsIndirect` takes it: count, instances, first index, base vertex and base instance.
+type Command = [u32; 5];
+
 /// A draw from the shared buffers: its mode, its meshes and its instances.
 pub type Shared<'a> = (u32, &'a [Rc<Mesh>], Option<&'a Instances>);
 
@@ -38,10 +41,28 @@ pub fn shared(frame: &Frame, context: ContextId) -> impl Iterator<Item = Shared<
     })
 }
 
+fn list_id(mode: u32, meshes: &[Rc<Mesh>]) -> u64 {
+    meshes.iter().fold(mode.into(), |id, mesh| digest((id, mesh.digest)))
+}
+
 /// `None` for a draw that takes its vertices in order.
 pub fn indices_id(mode: u32, meshes: &[Rc<Mesh>]) -> Option<u64> {
     let in_order = matches!(meshes, [mesh] if mesh.indices.is_none() && mesh.mode == mode);
-    (!in_order).then(|| meshes.iter().fold(mode.into(), |id, mesh| digest((id, mesh.digest))))
+    (!in_order).then(|| list_id(mode, meshes))
+}
+
+/// `None` unless the draw is an indirect multi-draw. Its commands lie among the indices.
+pub fn commands_id((mode, meshes, instances): Shared) -> Option<u64> {
+    let Instances { data, parts, .. } = instances.filter(|instances| instances.parts.len() > 1)?;
+    Some(digest((list_id(mode, meshes), parts, data.vertices_digest)))
+}
+
+/// The lists of indices that a draw takes, each with its id. A multi-draw has one for each command.
+fn index_lists(draw @ (mode, meshes, instances): Shared<'_>) -> Vec<(u64, &[Rc<Mesh>])> {
+    match commands_id(draw).and(instances) {
+        Some(instances) => instances.split(meshes).map(|(meshes, _)| (list_id(mode, meshes), meshes)).collect(),
+        None => Vec::from_iter(indices_id(mode, meshes).map(|id| (id, meshes))),
+    }
 }
 
 pub fn index_count(mode: u32, meshes: &[Rc<Mesh>]) -> usize {
@@ -69,15 +90,17 @@ impl ContextPools {
         let mut pieces = Vec::new();
         self.uses.clear();
         for frame in frames {
-            for (mode, meshes, instances) in shared(frame, context) {
+            for draw @ (mode, meshes, instances) in shared(frame, context) {
                 let vertices = meshes
                     .iter()
                     .chain(instances.map(|instances| &instances.data))
-                    .map(|mesh| (Some(mesh), mesh.vertices_digest));
-                for (mesh, id) in vertices.chain(indices_id(mode, meshes).map(|id| (None, id))) {
+                    .map(|mesh| (Some(&mesh.layout), mesh.vertices_digest, mesh.vertices.len()));
+                let lists = index_lists(draw);
+                let indices = lists.iter().map(|(id, meshes)| (None, *id, 4 * index_count(mode, meshes)));
+                let commands = commands_id(draw).map(|id| (None, id, size_of::<Command>() * lists.len()));
+                for (layout, id, bytes) in vertices.chain(indices).chain(commands) {
                     let (count, last) = self.uses.entry(id).or_insert_with(|| {
-                        let bytes = mesh.map_or_else(|| 4 * index_count(mode, meshes), |mesh| mesh.vertices.len());
-                        pieces.push((mesh.map(|mesh| &mesh.layout), id, bytes, frame.number));
+                        pieces.push((layout, id, bytes, frame.number));
                         (1, frame.number)
                     });
                     *count += u32::from(std::mem::replace(last, frame.number) != frame.number);
@@ -162,20 +185,35 @@ impl ContextPools {
         self.of_layout(&mesh.layout).offset(mesh.vertices_digest).unwrap_or(0) / mesh.layout.stride()
     }
 
-    pub fn place(&mut self, (mode, meshes, instances): Shared) {
-        let mut firsts = Vec::new();
+    fn place_indices(&mut self, id: u64, mode: u32, meshes: &[Rc<Mesh>]) {
+        let firsts = Vec::from_iter(meshes.iter().map(|mesh| self.first(mesh) as u32));
+        let indices = meshes
+            .iter()
+            .zip(firsts)
+            .flat_map(|(mesh, first)| mesh.list(mode).into_iter().map(move |index| first + index));
+        let repeats = self.repeats(id);
+        self.indices.place(id, repeats, |pending| pending.extend(indices.flat_map(u32::to_le_bytes)));
+    }
+
+    fn place_commands(&mut self, id: u64, mode: u32, meshes: &[Rc<Mesh>], instances: &Instances) {
+        let (mut base_instance, mut commands) = (self.first(&instances.data), Vec::<Command>::new());
+        for (meshes, count) in instances.split(meshes) {
+            let first_index = self.indices.offset(list_id(mode, meshes)).unwrap_or(0) / 4;
+            commands.push([index_count(mode, meshes), count, first_index, 0, base_instance].map(|word| word as u32));
+            base_instance += count;
+        }
+        let (repeats, bytes) = (self.repeats(id), commands.into_iter().flatten().flat_map(u32::to_le_bytes));
+        self.indices.place(id, repeats, |pending| pending.extend(bytes));
+    }
+
+    pub fn place(&mut self, draw @ (mode, meshes, instances): Shared) {
         for mesh in meshes.iter().chain(instances.map(|instances| &instances.data)) {
             let (id, repeats) = (mesh.vertices_digest, self.repeats(mesh.vertices_digest));
             self.of_layout(&mesh.layout).place(id, repeats, |pending| pending.extend_from_slice(&mesh.vertices));
-            firsts.push(self.first(mesh) as u32);
         }
-        if let Some(id) = indices_id(mode, meshes) {
-            let indices = meshes
-                .iter()
-                .zip(firsts)
-                .flat_map(|(mesh, first)| mesh.list(mode).into_iter().map(move |index| first + index));
-            let repeats = self.repeats(id);
-            self.indices.place(id, repeats, |pending| pending.extend(indices.flat_map(u32::to_le_bytes)));
+        index_lists(draw).into_iter().for_each(|(id, meshes)| self.place_indices(id, mode, meshes));
+        if let Some((id, instances)) = commands_id(draw).zip(instances) {
+            self.place_commands(id, mode, meshes, instances);
         }
     }
 }

@@ -9,10 +9,10 @@ mod context;
 mod pool;
 
 use crate::ir::frame::{Frame, Group, Instances, Run};
-use crate::ir::state::words_call;
+use crate::ir::state::{INDIRECT_BUFFER, words_call};
 use crate::lower::emit::Emitter;
 pub use calls::on_names;
-use context::{ContextPools, Shared, index_count, indices_id, shared};
+use context::{ContextPools, Shared, commands_id, index_count, indices_id, shared};
 use glapi::{f, gl};
 use glstate::ContextId;
 use pool::{LASTING, PER_FRAME};
@@ -83,9 +83,38 @@ impl Pools {
     /// Binds what the draw reads, and returns the calls that make it.
     pub fn draw(&mut self, emitter: &mut Emitter, frame: &Frame, run: &Run, draw: Shared) -> Calls {
         self.upload(emitter, frame, run.context);
-        let (pools, (mode, meshes, instances)) = (self.contexts.entry(run.context).or_default(), draw);
+        let (pools, (.., instances)) = (self.contexts.entry(run.context).or_default(), draw);
         let arrays = pools.find_arrays(draw).expect("uploading makes every draw's arrays");
         emitter.vertex_array(pools.arrays[arrays].2);
+        let (mut calls, enables) = (Calls::default(), instances.map_or(&[][..], |instances| &instances.enables));
+        enables.iter().for_each(|&cap| calls.push_words(f::glEnable, &[cap]));
+        match commands_id(draw) {
+            Some(id) => Self::multi_draw(pools, emitter, draw, id, &mut calls),
+            None => Self::single_draw(pools, emitter, run, draw, arrays, &mut calls),
+        }
+        enables.iter().for_each(|&cap| calls.push_words(f::glDisable, &[cap]));
+        calls
+    }
+
+    fn multi_draw(pools: &ContextPools, emitter: &Emitter, (mode, _, instances): Shared, id: u64, calls: &mut Calls) {
+        let bound = emitter.real.settings.get(INDIRECT_BUFFER).map_or(0, |bind| bind.call().u32(1));
+        let (offset, count) = (pools.indices.offset(id).unwrap_or(0), instances.map_or(0, |each| each.parts.len()));
+        calls.push_words(f::glBindBuffer, &[gl::DRAW_INDIRECT_BUFFER, pools.indices.buffer]);
+        calls.push_words(
+            f::glMultiDrawElementsIndirect,
+            &[mode.into(), gl::UNSIGNED_INT.into(), offset as u64, count as u64, 0],
+        );
+        calls.push_words(f::glBindBuffer, &[gl::DRAW_INDIRECT_BUFFER, bound]);
+    }
+
+    fn single_draw(
+        pools: &mut ContextPools,
+        emitter: &mut Emitter,
+        run: &Run,
+        (mode, meshes, instances): Shared,
+        arrays: usize,
+        calls: &mut Calls,
+    ) {
         let (funcs, mut words) = match indices_id(mode, meshes) {
             None => (
                 [f::glDrawArrays, f::glDrawArraysInstanced, f::glDrawArraysInstancedBaseInstance],
@@ -111,11 +140,7 @@ impl Pools {
                 pools.point(emitter, &data.layout, first);
             }
         }
-        let (mut calls, enables) = (Calls::default(), instances.map_or(&[][..], |instances| &instances.enables));
-        enables.iter().for_each(|&cap| calls.push_words(f::glEnable, &[cap]));
         calls.push(funcs[words.len() - plain], words.iter().map(|&word| Value::Word(word as u64)));
-        enables.iter().for_each(|&cap| calls.push_words(f::glDisable, &[cap]));
-        calls
     }
 
     /// Uploads the groups of uniforms that have changed, and binds those that are not bound.
