@@ -198,12 +198,12 @@ fn prepare<'a>(
     prepared.extend(draws.iter().map(Draw::id).zip(instances));
 }
 
-/// Whether the draws on a surface can all be rewritten alike, and one of them gains by it.
+/// Whether the draws on a surface can all be rewritten alike, and at least half of them gain by it.
 fn check_surface(surface: &[DrawId], prepared: &Prepared) -> Result<(), Reason> {
     const HELD: Reason = "draws whose depths have to match those of a draw that cannot be changed alike";
     let instances = Vec::from_iter(surface.iter().filter_map(|id| prepared[id].as_ref().ok()));
-    if !instances.iter().any(|instance| instance.has_company) {
-        return Err(ALONE);
+    if 2 * instances.iter().filter(|instance| instance.has_company).count() < instances.len() {
+        return Err("draws on a surface of whose passes most could join no other draw");
     }
     let (mut seen, mut carried, mut matrices) = (FxHashSet::default(), FxHashMap::default(), FxHashSet::default());
     for Instance { reflection, instanced, .. } in
