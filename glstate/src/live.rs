@@ -15,6 +15,10 @@ pub enum Trial {
     Real,
     /// With this depth function, and writing nothing.
     Ghost(u32),
+    /// The same, with all fragments at the depth that `glClear` would write.
+    AtClearDepth(u32),
+    /// The same as a ghost, with only the fragments whose alpha is below 1. It takes a context with an alpha test.
+    Translucent(u32),
 }
 
 /// A live replay. Apart from `run` and a real trial, nothing here changes its state or its pixels.
@@ -53,6 +57,22 @@ pub struct Blend {
     pub equation: [u32; 2],
 }
 
+/// The state around the depth test, whether or not it has an effect.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct DepthState {
+    pub has_buffer: bool,
+    pub is_tested: bool,
+    pub func: u32,
+    pub mask: bool,
+    pub clear_value: f32,
+    pub range: [f32; 2],
+    /// Whether `glClipControl` has the range start at a z of 0, and not of -1.
+    pub is_zero_to_one: bool,
+    /// `GL_POLYGON_OFFSET_FILL`, with its factor and units.
+    pub has_offset: bool,
+    pub offset: [f32; 2],
+}
+
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Setup {
     pub blend: Option<Blend>,
@@ -62,12 +82,19 @@ pub struct Setup {
     pub depth_func: Option<u32>,
     pub writes_depth: bool,
     pub clamps_depth: bool,
+    pub depth: DepthState,
+    /// Its function and reference, if it is on.
+    pub alpha_test: Option<(u32, f32)>,
+    /// Alpha to coverage, a sample mask, a stipple or the like is on.
+    pub drops_samples: bool,
     pub tests_stencil: bool,
     /// There is one colour target, and it holds numbers from 0 to 1.
     pub has_plain_target: bool,
     /// The target is the surface, and not a framebuffer object.
     pub is_window: bool,
     pub has_color: bool,
+    /// A bit for each output of a fragment shader that has a draw buffer.
+    pub outputs: u32,
     /// Of the target. The probe always finds them.
     pub formats: Option<Result<Formats, NoCopy>>,
     /// The size of the surface, whatever the target is.

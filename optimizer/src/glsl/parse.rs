@@ -42,6 +42,8 @@ pub struct Parsed {
     /// `None` if the shader could not be parsed.
     pub uniforms: Option<Vec<Uniform>>,
     pub flow: Option<Flow>,
+    /// What the preprocessor left.
+    pub code: Option<String>,
 }
 
 /// The code that is left after the preprocessor. `None` if that finds an error, or would take too long.
@@ -192,6 +194,7 @@ fn of_tree(tree: &ast::TranslationUnit, has_subroutines: bool) -> Parsed {
         has_sampler_in_structure: structures.have_sampler,
         uniforms: Some(all_uniforms),
         flow: (!has_subroutines).then(|| Flow::of(tree)),
+        code: None,
     }
 }
 
@@ -211,13 +214,14 @@ pub fn parse(text: &str, dialect: &Dialect) -> Parsed {
     let code = preprocess(text, dialect);
     let source = Source::new(code.as_deref().unwrap_or(text));
     match code.as_deref().filter(|_| can_parse(&source)).and_then(|code| ast::TranslationUnit::parse(code).ok()) {
-        Some(tree) => of_tree(&tree, source.mentions("subroutine")),
+        Some(tree) => Parsed { code: code.clone(), ..of_tree(&tree, source.mentions("subroutine")) },
         None => Parsed {
             words: source.words().map(str::to_owned).collect(),
             has_writable_storage: source.declares_storage(),
             has_sampler_in_structure: false,
             uniforms: None,
             flow: None,
+            code: code.clone(),
         },
     }
 }

@@ -114,6 +114,10 @@ impl Code for Linked {
         self.samplers.get_or_init(find).as_deref()
     }
 
+    fn preprocessed(&self, stage: u32) -> Option<&str> {
+        self.shaders.iter().find(|shader| shader.stage.kind == stage)?.parsed().code.as_deref()
+    }
+
     fn coordinates(&self, sampler: &str) -> Option<&str> {
         let flow = |kind| self.shaders.iter().find(|shader| shader.stage.kind == kind)?.parsed().flow.as_ref();
         let find = |Sampler { name, .. }: &Sampler| {

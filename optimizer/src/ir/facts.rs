@@ -3,10 +3,11 @@
 use super::footprint::Footprint;
 use super::reason::Reason;
 use super::track::{ObjectKey, Track};
+use super::variety::Variety;
 use glam::Mat4;
 use glapi::Slot;
 use glstate::ContextId;
-use glstate::live::{FixedVertex, Interface, Matrices, Setup};
+use glstate::live::{DepthState, FixedVertex, Interface, Matrices, Setup};
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
@@ -20,6 +21,20 @@ pub struct Material {
     pub id: u64,
     /// With its mesh in place of the colours, so that it stays the same while an object fades.
     pub on_mesh: Option<u64>,
+}
+
+/// How a draw lies over the others of its stretch. The default is what is safe to assume.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Cover {
+    /// 0 for points and lines, and where its primitives are not known.
+    pub triangles: u64,
+    /// How many samples would pass after the rest of its stretch.
+    pub final_samples: u64,
+    /// It blends, but has an alpha of 1 wherever it is nearer than what was there.
+    pub is_opaque_in_front: bool,
+    /// All its fragments are where the depth buffer still has its clear value, or none is.
+    pub is_all_on_cleared: bool,
+    pub is_all_on_drawn: bool,
 }
 
 /// The probe stores the fields that are skipped in its own way.
@@ -41,6 +56,7 @@ pub struct DrawFacts {
     /// How many samples passed the tests, and whether any would after the rest of its stretch.
     pub samples: u64,
     pub shows_at_last: bool,
+    pub cover: Cover,
     /// Many of its fragments have the depth of earlier ones, so order decides between them.
     pub ties: bool,
     /// It is one of several passes over a surface, whose depths have to stay equal bit for bit.
@@ -56,15 +72,45 @@ pub struct DrawFacts {
     pub object: Option<ObjectKey>,
     #[serde(skip)]
     pub track: Track,
+    /// Of its program's uniforms over the whole play, if that was scanned.
+    #[serde(skip)]
+    pub variety: Option<Rc<Variety>>,
 }
 
 impl DrawFacts {
     /// For two draws with equal state that become one.
     pub fn absorb(&mut self, other: &DrawFacts) {
+        let was_empty = self.footprint.is_empty();
         self.footprint.add(&other.footprint);
         self.samples += other.samples;
         self.placement = None;
         self.ties |= other.ties;
         self.is_multipass |= other.is_multipass;
+        let (ours, theirs) = (self.cover, other.cover);
+        // A draw that is off screen was not tried, and has no fragment to contradict the other's.
+        let both =
+            |fact: fn(&Cover) -> bool| (was_empty || fact(&ours)) && (other.footprint.is_empty() || fact(&theirs));
+        self.cover = Cover {
+            triangles: ours.triangles + theirs.triangles,
+            final_samples: ours.final_samples + theirs.final_samples,
+            is_opaque_in_front: both(|cover| cover.is_opaque_in_front),
+            is_all_on_cleared: both(|cover| cover.is_all_on_cleared),
+            is_all_on_drawn: both(|cover| cover.is_all_on_drawn),
+        };
+    }
+
+    /// The least and the greatest depth that its primitives have in the window.
+    pub fn depths(&self) -> [f32; 2] {
+        let DepthState { range: [near, far], is_zero_to_one, has_offset, .. } = self.setup.depth;
+        let [from, to] = self.footprint.bounds.map(|corner| {
+            let along = if is_zero_to_one { corner.z } else { corner.z.midpoint(1.0) };
+            near + (far - near) * along.clamp(0.0, 1.0)
+        });
+        if has_offset { [0.0, 1.0] } else { [from.min(to), from.max(to)] }
+    }
+
+    /// Whether it can write another depth than the clear value, unless its shader does that.
+    pub fn changes_depth(&self) -> bool {
+        self.setup.writes_depth && self.depths() != [self.setup.depth.clear_value; 2]
     }
 }

@@ -14,5 +14,6 @@ pub mod region;
 pub mod state;
 pub mod texture;
 pub mod track;
+pub mod variety;
 pub mod verify;
 pub mod wants;

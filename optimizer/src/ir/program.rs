@@ -32,6 +32,8 @@ pub trait Code {
     fn samplers(&self) -> Option<&[Sampler]>;
     /// The attribute that gives all lookups of a sampler their coordinates, and is used for nothing else.
     fn coordinates(&self, sampler: &str) -> Option<&str>;
+    /// The first shader of a stage, as the preprocessor leaves it.
+    fn preprocessed(&self, stage: u32) -> Option<&str>;
 }
 
 /// A sampler uniform, or an array of them.

@@ -49,6 +49,12 @@ impl<'a> Bound<'a> {
         &call.bytes(data_slot(call))[self.within.clone()]
     }
 
+    /// These bytes and the rest of the region.
+    pub fn onwards(&self) -> &'a [u8] {
+        let call = self.upload.call();
+        &call.bytes(data_slot(call))[self.within.start..]
+    }
+
     /// The region's upload, with these bytes changed.
     pub fn changed(&self, change: impl FnOnce(&mut [u8])) -> (Calls, Needs) {
         let (call, mut changed) = (self.upload.call(), Calls::default());

@@ -17,6 +17,8 @@ impl Wants {
     pub(crate) const OWN_TIES: Wants = Wants(64).and(Wants::PLACE);
     /// The matrix that each shader's draw comes to.
     pub(crate) const PLACEMENT: Wants = Wants(128).and(Wants::PLACE);
+    /// How each draw lies over the others.
+    pub(crate) const COVER: Wants = Wants(1 << 13).and(Wants::HIDDEN);
     /// What each draw and barrier reads and writes.
     pub(crate) const GRAPH: Wants = Wants(256);
     /// A scan of the whole play, for a pass that counts on something to be always so.

@@ -34,6 +34,17 @@ pub fn material(draw: &Draw) -> Material {
     }
 }
 
+/// The keys of programs. Each is worked out once, since it takes in the sources.
+#[derive(Default)]
+pub struct Programs(FxHashMap<u64, u64>);
+
+impl Programs {
+    pub fn key(&mut self, draw: &Draw) -> Option<u64> {
+        let (program, name) = (draw.program.as_ref()?, draw.state.selectors.program);
+        Some(*self.0.entry(program.id).or_insert_with(|| digest((name, &program.stages))))
+    }
+}
+
 fn has_vertex_colors(draw: &Draw) -> bool {
     draw.meshes().is_ok_and(|(_, meshes)| meshes[0].layout.slots() & glapi::Slot::COLOR.bit() != 0)
 }

@@ -1,5 +1,6 @@
 //! Replays a range draw by draw, and tries things out on each draw before making it.
 
+mod cover;
 mod keys;
 mod placement;
 pub(crate) mod premises;
@@ -8,7 +9,7 @@ mod store;
 
 pub use store::Facts;
 
-use crate::ir::facts::{DrawFacts, UNPROBED};
+use crate::ir::facts::{Cover, DrawFacts, UNPROBED};
 use crate::ir::footprint::Footprint;
 use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Run, Span, Step};
 use crate::ir::mesh::{list_mode, primitive_size};
@@ -17,6 +18,7 @@ use crate::ir::wants::Wants;
 use crate::lift::range::Lifting;
 use crate::lower::Lowering;
 use anyhow::Result;
+use cover::{CoverTrials, Phase};
 use glam::Vec4;
 use glapi::{Effect, Slot, f, gl};
 use glstate::digest::digest;
@@ -35,6 +37,17 @@ struct Probe<'a> {
     wants: Wants,
     lowering: Lowering,
     facts: Facts,
+}
+
+/// The places of a draw's counts among those to come.
+#[derive(Default)]
+struct Tickets {
+    ties: Option<usize>,
+    passed: Option<usize>,
+    /// After the rest of its stretch.
+    passed_at_last: Option<usize>,
+    backdrop_at_last: Option<usize>,
+    cover: CoverTrials,
 }
 
 /// The mode of the points, lines or triangles that a draw comes to.
@@ -132,6 +145,7 @@ impl Probe<'_> {
             placement: None,
             samples: 0,
             shows_at_last: true,
+            cover: Cover::default(),
             ties: setup.depth_func == Some(gl::EQUAL),
             is_multipass: false,
             ties_with_itself: false,
@@ -140,6 +154,7 @@ impl Probe<'_> {
             material: keys::material(draw),
             object: None,
             track: Track::default(),
+            variety: None,
         })
     }
 
@@ -150,6 +165,7 @@ impl Probe<'_> {
             && let Some(corners) = self.corners(frame, run, draw, facts, mode)?
         {
             facts.footprint = Footprint::of(&corners, primitive_size(mode).unwrap_or(1), &facts.setup);
+            facts.cover.triangles = if mode == gl::TRIANGLES { corners.len() as u64 / 3 } else { 0 };
             if let (Ok((_, [mesh])), true) = (draw.meshes(), wants.has(Wants::PLACEMENT) && facts.fixed.is_none()) {
                 facts.placement = placement::placement(mesh, &corners);
             }
@@ -157,8 +173,8 @@ impl Probe<'_> {
         Ok(())
     }
 
-    /// Makes the draw. Returns its facts so far, and the counts to come: what ties and what passes.
-    fn examine(&mut self, frame: &Frame, run: &Run, draw: &Draw) -> Result<(DrawFacts, [Option<usize>; 2])> {
+    /// Makes the draw. Returns its facts so far, and the counts to come.
+    fn examine(&mut self, frame: &Frame, run: &Run, draw: &Draw, phase: &mut Phase) -> Result<(DrawFacts, Tickets)> {
         let mut facts = self.describe(frame, run, draw)?;
         self.locate(frame, run, draw, &mut facts)?;
         let (wants, setup) = (self.wants, facts.setup);
@@ -180,38 +196,45 @@ impl Probe<'_> {
             let ties = self.driver.own_ties(&calls, rectangle)?;
             self.facts.self_tying_meshes.extend((ties > CHANCE_TIES / 4).then_some(mesh.digest));
         }
-        let mut counts = [None; 2];
+        let mut tickets = Tickets::default();
+        if wants.has(Wants::COVER) {
+            tickets.cover = self.try_cover((frame, run, draw), &mut facts, phase)?;
+        }
         if wants.has(Wants::PLACE) && is_in_view && setup.depth_func.is_some() {
             let calls = self.stage(frame, run, draw)?;
-            counts[0] = Some(self.driver.count(&calls, Trial::Ghost(gl::EQUAL))?);
+            tickets.ties = Some(self.driver.count(&calls, Trial::Ghost(gl::EQUAL))?);
         }
         let calls = self.stage(frame, run, draw)?;
-        counts[1] = Some(self.driver.count(&calls, Trial::Real)?);
-        Ok((facts, counts))
+        tickets.passed = Some(self.driver.count(&calls, Trial::Real)?);
+        Ok((facts, tickets))
     }
 
     fn stretch<'a>(&mut self, frame: &Frame, run: &Run, draws: Vec<&'a Draw>) -> Result<Vec<(&'a Draw, DrawFacts)>> {
-        let examined = draws.iter().map(|draw| self.examine(frame, run, draw)).collect::<Result<Vec<_>>>()?;
-        let mut again = Vec::new();
-        for (draw, (facts, _)) in draws.iter().zip(&examined) {
-            let sign =
-                facts.setup.depth_sign().filter(|_| self.wants.has(Wants::HIDDEN) && !facts.footprint.is_empty());
-            let ghost = sign.map(|sign| Trial::Ghost(if sign > 0 { gl::LEQUAL } else { gl::GEQUAL }));
-            again.push(
-                ghost
-                    .map(|trial| self.stage(frame, run, draw).and_then(|calls| self.driver.count(&calls, trial)))
-                    .transpose()?,
-            );
+        let mut phase = Phase::Start;
+        let mut examined =
+            draws.iter().map(|draw| self.examine(frame, run, draw, &mut phase)).collect::<Result<Vec<_>>>()?;
+        for (draw, (facts, tickets)) in draws.iter().zip(&mut examined) {
+            if let Some(sign) = facts.setup.depth_sign()
+                && self.wants.has(Wants::HIDDEN)
+                && !facts.footprint.is_empty()
+            {
+                let (calls, func) = (self.stage(frame, run, draw)?, if sign > 0 { gl::LEQUAL } else { gl::GEQUAL });
+                tickets.passed_at_last = Some(self.driver.count(&calls, Trial::Ghost(func))?);
+            }
+            tickets.backdrop_at_last = self.try_backdrop_again((frame, run, draw), tickets.cover)?;
         }
         let counts = self.driver.counts()?;
-        let finish = |((mut facts, tickets), again): ((DrawFacts, [Option<usize>; 2]), Option<usize>)| {
-            let [ties, passed] = tickets.map(|ticket| ticket.map_or(0, |ticket| counts[ticket]));
+        let count = |ticket: Option<usize>| ticket.map(|ticket| counts[ticket]);
+        let finish = |(mut facts, tickets): (DrawFacts, Tickets)| {
+            let [ties, passed] = [tickets.ties, tickets.passed].map(|ticket| count(ticket).unwrap_or(0));
             facts.ties |= ties > CHANCE_TIES || ties * 8 > passed;
             facts.samples = passed;
-            facts.shows_at_last = again.is_none_or(|ticket| counts[ticket] > 0);
+            facts.shows_at_last = count(tickets.passed_at_last) != Some(0);
+            facts.cover.final_samples = count(tickets.backdrop_at_last.or(tickets.passed_at_last)).unwrap_or(passed);
+            tickets.cover.finish(&mut facts.cover, &counts);
             facts
         };
-        Ok(draws.into_iter().zip(examined.into_iter().zip(again).map(finish)).collect())
+        Ok(draws.into_iter().zip(examined.into_iter().map(finish)).collect())
     }
 
     fn frame(&mut self, frame: &Frame) -> Result<()> {

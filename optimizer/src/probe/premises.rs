@@ -3,7 +3,9 @@
 
 use crate::ir::facts::Material;
 use crate::ir::track::{ObjectKey, Track};
+use crate::ir::variety::Variety;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::rc::Rc;
 
 #[derive(Default)]
 pub(super) struct MeshTracks {
@@ -21,11 +23,18 @@ pub struct Premises {
     pub(super) meshes: FxHashMap<u64, MeshTracks>,
     /// Both kinds of key of a [`Material`].
     pub(super) translucent: FxHashSet<u64>,
+    /// By [`super::keys::Programs`].
+    pub(super) uniforms: FxHashMap<u64, Rc<Variety>>,
 }
 
 impl Premises {
     pub(super) fn is_translucent(&self, material: Material) -> bool {
         [material.id].into_iter().chain(material.on_mesh).any(|key| self.translucent.contains(&key))
+    }
+
+    /// `None` if no play was scanned. Of a program that it did not use, nothing is known.
+    pub(super) fn variety(&self, program: u64) -> Option<Rc<Variety>> {
+        (self.frames > 0).then(|| self.uniforms.get(&program).cloned().unwrap_or_default())
     }
 
     pub(super) fn track(&self, object: ObjectKey) -> Track {

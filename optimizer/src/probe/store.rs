@@ -1,5 +1,6 @@
 //! The facts of a range. What is true of single draws goes to a temporary file, and what draws share stays in memory.
 
+use super::keys::Programs;
 use super::premises::Premises;
 use crate::ir::facts::DrawFacts;
 use crate::ir::frame::{Draw, DrawId, Frame};
@@ -35,6 +36,7 @@ pub struct Facts {
     pub(super) solid: FxHashMap<u64, bool>,
     pub(super) self_tying_meshes: FxHashSet<u64>,
     premises: RefCell<Rc<Premises>>,
+    programs: RefCell<Programs>,
 }
 
 impl Facts {
@@ -83,6 +85,7 @@ impl Facts {
                     is_solid: self.solid.get(&facts.material.id) == Some(&true),
                     is_ever_translucent: premises.is_translucent(facts.material),
                     track: facts.object.map(|object| premises.track(object)).unwrap_or_default(),
+                    variety: self.programs.borrow_mut().key(draw).and_then(|program| premises.variety(program)),
                     ties_with_itself: meshes.iter().any(|mesh| self.self_tying_meshes.contains(&mesh.digest)),
                     ..facts
                 });

@@ -44,6 +44,7 @@ fn facts(words: &str, has_program: bool) -> DrawFacts {
         placement: None,
         samples: 1000,
         shows_at_last: true,
+        cover: Default::default(),
         ties: false,
         is_multipass: false,
         ties_with_itself: false,
@@ -52,6 +53,7 @@ fn facts(words: &str, has_program: bool) -> DrawFacts {
         material: Default::default(),
         object: None,
         track: Default::default(),
+        variety: None,
     };
     let (mut interface, mut across, mut depth, mut moved) = (Interface::default(), [-1.0, -0.1], 0.0, 0.0);
     for word in words.split_whitespace() {

@@ -16,13 +16,15 @@ use anyhow::Result;
 use driver::{Live, gl};
 use glam::Vec4;
 use glapi::{f, gl};
-use glstate::live::{Driver, FixedVertex, Interface, Matrices, Setup, Trial};
+use glstate::live::{DepthState, Driver, FixedVertex, Interface, Matrices, Setup, Trial};
 use reel::event::SurfaceSpec;
 use reel::{Calls, Rectangle};
 use scratch::Scratch;
 
 /// Room for the positions of one draw. A larger one has no known footprint.
 const CAPTURE_BYTES: usize = 64 << 20;
+/// The least alpha that comes to 255 in eight bits.
+const NEARLY_OPAQUE: f32 = 254.6 / 255.0;
 
 pub struct Probe<'a> {
     session: &'a mut Session,
@@ -183,11 +185,25 @@ impl Driver for Probe<'_> {
 
     fn count(&mut self, draw: &Calls, trial: Trial) -> Result<usize> {
         let (live, mut undo) = (self.live()?, Undo::default());
-        if let Trial::Ghost(func) = trial {
+        if let Trial::Ghost(func) | Trial::AtClearDepth(func) | Trial::Translucent(func) = trial {
             undo.state(live, f::glDepthFunc, &[func], gl::DEPTH_FUNC);
             undo.state(live, f::glDepthMask, &[0], gl::DEPTH_WRITEMASK);
             undo.state(live, f::glColorMask, &[0; 4], gl::COLOR_WRITEMASK);
             undo.switch(live, gl::STENCIL_TEST, false);
+        }
+        match trial {
+            Trial::AtClearDepth(_) => {
+                let DepthState { clear_value, range, .. } = setup::depth_state(live, true);
+                undo.set(live, f::glDepthRangef, &[clear_value.to_bits(); 2], &range.map(f32::to_bits));
+                undo.switch(live, gl::DEPTH_TEST, true);
+                undo.switch(live, gl::POLYGON_OFFSET_FILL, false);
+            }
+            Trial::Translucent(_) => {
+                let (func, reference) = setup::alpha_func(live);
+                undo.set(live, f::glAlphaFunc, &[gl::LESS, NEARLY_OPAQUE.to_bits()], &[func, reference.to_bits()]);
+                undo.switch(live, gl::ALPHA_TEST, true);
+            }
+            Trial::Real | Trial::Ghost(_) => {}
         }
         let target = if live.version.es { gl::ANY_SAMPLES_PASSED } else { gl::SAMPLES_PASSED };
         let query = self.queried(target, |probe| probe.run(draw))?;

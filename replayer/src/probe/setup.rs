@@ -3,7 +3,7 @@
 use driver::{Live, gl};
 use glam::{Mat4, Vec3};
 use glapi::{Func, f, gl};
-use glstate::live::{Blend, FixedVertex, Light, Matrices, Setup};
+use glstate::live::{Blend, DepthState, FixedVertex, Light, Matrices, Setup};
 use reel::{Rectangle, Size};
 
 /// `func` is a query that takes `words`, and then room for at most a matrix.
@@ -46,10 +46,44 @@ fn point_size(live: &Live) -> f32 {
     if varies { f32::INFINITY } else { float(live, gl::POINT_SIZE) }
 }
 
+pub fn depth_state(live: &Live, has_buffer: bool) -> DepthState {
+    let [near, far, ..] = ask(live, f::glGetFloatv, &[gl::DEPTH_RANGE]);
+    let has_clip_control = live.offers(45, 0, "GL_ARB_clip_control") || live.has("GL_EXT_clip_control");
+    DepthState {
+        has_buffer,
+        is_tested: live.is_enabled(gl::DEPTH_TEST),
+        func: live.integer(gl::DEPTH_FUNC),
+        mask: live.integer(gl::DEPTH_WRITEMASK) != 0,
+        clear_value: float(live, gl::DEPTH_CLEAR_VALUE),
+        range: [near, far],
+        is_zero_to_one: has_clip_control && live.integer(gl::CLIP_DEPTH_MODE) == gl::ZERO_TO_ONE,
+        has_offset: live.is_enabled(gl::POLYGON_OFFSET_FILL),
+        offset: [gl::POLYGON_OFFSET_FACTOR, gl::POLYGON_OFFSET_UNITS].map(|pname| float(live, pname)),
+    }
+}
+
+/// Whether it is on or not.
+pub fn alpha_func(live: &Live) -> (u32, f32) {
+    (live.integer(gl::ALPHA_TEST_FUNC), float(live, gl::ALPHA_TEST_REF))
+}
+
+fn drops_samples(live: &Live) -> bool {
+    let switches = [
+        (true, gl::SAMPLE_ALPHA_TO_COVERAGE),
+        (true, gl::SAMPLE_COVERAGE),
+        (live.version.at_least(32, 31), gl::SAMPLE_MASK),
+        (!live.version.es, gl::SAMPLE_ALPHA_TO_ONE),
+        (!live.version.es, gl::POLYGON_SMOOTH),
+        (live.fixed_function, gl::POLYGON_STIPPLE),
+    ];
+    switches.into_iter().any(|(exists, cap)| exists && live.is_enabled(cap))
+}
+
 pub fn setup(live: &Live, window: Size) -> Setup {
     let ([has_depth, has_stencil, has_plain_target], is_desktop) = (target(live), !live.version.es);
     let depth_func = (has_depth && live.is_enabled(gl::DEPTH_TEST)).then(|| live.integer(gl::DEPTH_FUNC));
     let (mask, viewport) = (live.integers(gl::COLOR_WRITEMASK), live.integers(gl::VIEWPORT));
+    let buffers = super::draw_buffers(live);
     let modes = || live.integers(gl::POLYGON_MODE).into_iter().take(1 + usize::from(live.fixed_function));
     Setup {
         blend: live.is_enabled(gl::BLEND).then(|| Blend {
@@ -63,10 +97,14 @@ pub fn setup(live: &Live, window: Size) -> Setup {
         writes_depth: depth_func.is_some() && live.integer(gl::DEPTH_WRITEMASK) != 0,
         clamps_depth: (live.offers(32, 0, "GL_ARB_depth_clamp") || live.has("GL_EXT_depth_clamp"))
             && live.is_enabled(gl::DEPTH_CLAMP),
+        depth: depth_state(live, has_depth),
+        alpha_test: (live.fixed_function && live.is_enabled(gl::ALPHA_TEST)).then(|| alpha_func(live)),
+        drops_samples: drops_samples(live),
         tests_stencil: has_stencil && live.is_enabled(gl::STENCIL_TEST),
         has_plain_target,
         window,
-        has_color: super::draw_buffers(live).iter().any(|&buffer| buffer != gl::NONE),
+        has_color: buffers.iter().any(|&buffer| buffer != gl::NONE),
+        outputs: (0..).zip(buffers).map(|(output, buffer)| u32::from(buffer != gl::NONE) << output).sum(),
         formats: Some(super::target::formats(live)),
         is_window: live.integer(gl::DRAW_FRAMEBUFFER_BINDING) == 0,
         viewport: Rectangle::from_gl(std::array::from_fn(|at| viewport[at])),

@@ -1,5 +1,5 @@
 //! Replays the whole play without drawing it, and looks at some frames, the witnesses, for what moves and what is
-//! translucent.
+//! translucent. Uniforms take no driver to see, so they are followed through every frame of play.
 
 mod alpha;
 mod motion;
@@ -12,15 +12,17 @@ use super::premises::Premises;
 use super::{Facts, Probe, keys};
 use crate::ir::facts::{DrawFacts, UNPROBED};
 use crate::ir::frame::{Draw, Frame, Run, Span, Step};
+use crate::ir::variety::Variety;
 use crate::ir::wants::Wants;
 use crate::lift::Lifter;
 use crate::lower::Lowering;
 use alpha::Alphas;
 use anyhow::Result;
-use glapi::{Class, Effect};
+use glapi::{Class, Effect, f};
 use glstate::live::Driver;
 use motion::Motions;
 use reel::{Call, Calls, FrameRange, Index, Reel};
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use undrawn::Undrawn;
 use witnesses::{Role, Witnesses};
@@ -30,6 +32,8 @@ struct Scan<'a> {
     undrawn: Undrawn,
     alphas: Alphas,
     motions: Motions,
+    programs: keys::Programs,
+    uniforms: FxHashMap<u64, Variety>,
 }
 
 impl Scan<'_> {
@@ -64,7 +68,16 @@ impl Scan<'_> {
         Ok(facts)
     }
 
+    fn observe_uniforms(&mut self, frame: &Frame) {
+        for (_, draw) in frame.draws() {
+            if let Some(program) = self.programs.key(draw) {
+                self.uniforms.entry(program).or_default().observe(draw);
+            }
+        }
+    }
+
     fn witness(&mut self, frame: &Frame) -> Result<()> {
+        self.observe_uniforms(frame);
         self.probe.lowering.pools.plan(std::slice::from_ref(frame));
         let mut found = Vec::new();
         for run in &frame.runs {
@@ -104,9 +117,11 @@ pub fn run(reel: &Reel, range: FrameRange, driver: &mut dyn Driver) -> Result<Pr
     let (mut witnesses, mut lifter) = (Witnesses::of(&reel.index), Lifter::default());
     let probe = Probe { driver, wants: Wants::PLACE, lowering: Lowering::new(reel, range), facts: Facts::default() };
     let alphas = Alphas::new(witnesses.planned());
-    let mut scan = Scan { probe, undrawn: Undrawn::default(), alphas, motions: Motions::default() };
+    let (undrawn, motions, programs, uniforms) = Default::default();
+    let (mut scan, mut has_programs) = (Scan { probe, undrawn, alphas, motions, programs, uniforms }, false);
     for (number, calls) in range.iter().zip(reel.frames(range)) {
         let calls = calls?;
+        has_programs = has_programs || calls.iter().any(|call| call.func.canonical == f::glLinkProgram);
         match witnesses.role(number, || uploads_texture(&calls)) {
             Some(role) => {
                 lifter.wants = Wants::PLACE.and(Wants::GRAPH);
@@ -117,7 +132,11 @@ pub fn run(reel: &Reel, range: FrameRange, driver: &mut dyn Driver) -> Result<Pr
             None => {
                 let calls = Rc::new(scan.undrawn.without_vertices(&calls));
                 lifter.wants = Wants::GRAPH;
-                lifter.follow(number, &calls);
+                if has_programs && witnesses.is_play(number) {
+                    scan.observe_uniforms(&lifter.lift(number, &calls));
+                } else {
+                    lifter.follow(number, &calls);
+                }
                 scan.emit_undrawn(calls.iter());
             }
         }
@@ -128,5 +147,6 @@ pub fn run(reel: &Reel, range: FrameRange, driver: &mut dyn Driver) -> Result<Pr
         frames: witnesses.frames_of_play(),
         meshes: scan.motions.finish(),
         translucent: scan.alphas.translucent,
+        uniforms: scan.uniforms.into_iter().map(|(program, variety)| (program, Rc::new(variety))).collect(),
     })
 }

@@ -60,9 +60,13 @@ impl Witnesses {
         self.play.len() as u64
     }
 
+    pub fn is_play(&self, frame: u64) -> bool {
+        self.play.binary_search(&frame).is_ok()
+    }
+
     /// `None` if the frame is no witness. Must be asked for every frame in turn.
     pub fn role(&mut self, frame: u64, uploads_texture: impl FnOnce() -> bool) -> Option<Role> {
-        let is_play = self.play.binary_search(&frame).is_ok();
+        let is_play = self.is_play(frame);
         let role = if self.planned.contains(&frame) {
             Some(Role::Planned)
         } else if is_play && self.has_new_texture && self.spare > 0 {
