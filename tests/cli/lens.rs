@@ -172,7 +172,7 @@ fn every_attachment_gets_its_own_part_of_the_scene() {
 
 #[test]
 fn depth_stencil_and_masked_channels_reach_the_draws_that_need_them() {
-    keeps_the_picture(&["depth_pass", "stencil_and_masks"]);
+    keeps_the_picture(&["depth_pass", "depth_pass_apart", "stencil_and_masks"]);
 }
 
 #[test]
@@ -212,13 +212,43 @@ fn a_frame_that_cannot_be_scaled_stays_as_recorded_with_the_true_reason() {
         ("geometry_stage", "geometry stage"),
         ("integers", "target of integers"),
         ("bitmap", "glBitmap"),
-        ("depth_pass_apart", "onto the depths"),
+        ("copied_depth", "onto the depths"),
         ("reads_own_depth", "even at full resolution"),
-        ("canvas", "for a 2D game"),
+        ("small_canvas", "another size"),
     ]);
     for_each_case(reasons.keys().copied(), |sandbox, case, recorded| {
         assert!(picture(sandbox, "scale") == recorded, "{case}");
         assert_left(&outcomes(sandbox, "scale")["scale"], reasons[case]);
+    });
+}
+
+/// The layers of a frame's draws, each with how many follow each other.
+fn layers(sandbox: &Sandbox) -> String {
+    let draws = sandbox.glreel("dump t.reel --frames 1 --draws --json --grep ^draw").json();
+    let runs = draws.as_array().unwrap().chunk_by(|a, b| a["layer"] == b["layer"]);
+    Vec::from_iter(runs.map(|run| format!("{} {}", run.len(), run[0]["layer"].as_str().unwrap()))).join(", ")
+}
+
+#[test]
+fn filters_and_flat_scenes_are_scaled_and_their_hud_stays_sharp() {
+    let expected = std::collections::BTreeMap::from([
+        ("filter_then_hud", "4 scene, 1 filter, 8 HUD, 1 composite"),
+        ("hud_then_filter", "4 scene, 8 HUD, 2 composite"),
+        ("sprites_in_window", "48 flat, 8 HUD"),
+        ("sprites_on_canvas", "48 flat, 1 filter, 8 HUD"),
+        ("orthographic", "3 flat, 8 HUD"),
+    ]);
+    for_each_case(expected.keys().copied(), |sandbox, case, recorded| {
+        assert_eq!(layers(sandbox), expected[case], "{case}");
+        for list in ["scale", "foveate:periphery=0.5", "dynamic-res:min=0.7:max=0.7"] {
+            let changed = changed_picture(sandbox, case, list);
+            let off = differing(&recorded, &changed, WHOLE, 4);
+            assert!(0 < off && off < (PANELS_SIDE * PANELS_SIDE / 5) as usize, "{case}, {list}: {off} pixels differ");
+            assert_eq!(differing(&recorded, &changed, [0, PANELS_SIDE - 8, PANELS_SIDE, 8], 0), 0, "{case}, {list}");
+        }
+        let views = changed_picture(sandbox, case, "views:separation=0");
+        let [left, right] = [0, 64].map(|x| views.view(x, 0, 64, PANELS_SIDE).to_image());
+        assert!(differing(&left, &right, [0, 0, 64, PANELS_SIDE], 2) <= 16, "{case}: each view has the whole picture");
     });
 }
 
@@ -239,9 +269,7 @@ fn depth_reuse_says_that_it_did_nothing_beside_a_schedule_that_did_something() {
 
 #[test]
 fn dump_shows_what_is_scene_hud_and_offscreen() {
-    let draws = depths("glsl").glreel("dump t.reel --frames 1 --draws --json --grep ^draw").json();
-    let layers = Vec::from_iter(draws.as_array().unwrap().iter().map(|draw| draw["layer"].as_str().unwrap()));
-    assert_eq!(layers, [vec!["offscreen"], vec!["scene"; 4], vec!["HUD"; 10]].concat());
+    assert_eq!(layers(&depths("glsl")), "1 offscreen, 4 scene, 10 HUD");
 }
 
 #[test]

@@ -108,6 +108,20 @@ CASE(depth_pass) { two_passes(1); }
 
 CASE(depth_pass_apart) { two_passes(0); }
 
+/* The colour pass gets its depths by a blit. */
+CASE(copied_depth) {
+    open_gl();
+    GLuint for_depth = new_framebuffer(0), for_colour = new_framebuffer(0), colour = attach(GL_COLOR_ATTACHMENT0, image(GL_RGBA8));
+    FRAMES(frame) {
+        glBindFramebuffer(GL_FRAMEBUFFER, for_depth), glDrawBuffer(GL_NONE), glReadBuffer(GL_NONE), glClear(GL_DEPTH_BUFFER_BIT);
+        glDepthFunc(GL_LESS), panels(frame, 0, 3);
+        glBindFramebuffer(GL_DRAW_FRAMEBUFFER, for_colour);
+        glBlitFramebuffer(0, 0, SIDE, SIDE, 0, 0, SIDE, SIDE, GL_DEPTH_BUFFER_BIT, GL_NEAREST);
+        glClear(GL_COLOR_BUFFER_BIT), glDepthFunc(GL_EQUAL), panels(frame, 0, 3);
+        show(colour, colour);
+    }
+}
+
 CASE(reattached) {
     open_gl();
     GLuint framebuffer = new_framebuffer(0), colours[] = {image(GL_RGBA8), image(GL_RGBA8)};
@@ -225,12 +239,90 @@ CASE(reads_own_depth) {
 }
 
 /* A 2D game that draws to a canvas. */
-CASE(canvas) {
+static void on_canvas(int side) {
     open_gl();
-    GLuint framebuffer = new_framebuffer(0), colour = attach(GL_COLOR_ATTACHMENT0, image(GL_RGBA8));
+    GLuint framebuffer = new_framebuffer(0), colour = attach(GL_COLOR_ATTACHMENT0, new_texture(GL_TEXTURE_2D));
+    glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8, side, side);
     FRAMES(frame) {
+        glViewport(0, 0, side, side);
         glBindFramebuffer(GL_FRAMEBUFFER, framebuffer), glClear(ALL_BUFFERS), flat(), glRotatef(10 + frame, 0, 0, 1);
         glBegin(GL_TRIANGLES), glVertex2f(-.8f, -.8f), glVertex2f(.8f, -.8f), glVertex2f(0, .8f), glEnd();
-        show(colour, colour);
+        glViewport(0, 0, SIDE, SIDE), show(colour, colour);
+    }
+}
+
+CASE(canvas) { on_canvas(SIDE); }
+
+CASE(small_canvas) { on_canvas(SIDE / 4); }
+
+/* Eight stripes of one pixel along the bottom. */
+static void hud(void) {
+    glUseProgram(0), flat();
+    for (int row = 0; row < 8; row++) glColor3f(row % 2, 1, 0), glRectf(-1, 2.f * row / SIDE - 1, 1, 2.f * (row + 1) / SIDE - 1);
+}
+
+/* Covers the bound framebuffer with a tinted copy of a texture. */
+static void filter(GLuint texture) {
+    static GLuint program;
+    if (!program) program = with_fragment_shader(GLSL "uniform sampler2D image;\n"
+                                                 "void main() { gl_FragColor = texture(image, gl_FragCoord.xy / 128.).gbra; }");
+    glUseProgram(program), flat(), glBindTexture(GL_TEXTURE_2D, texture), cover(), glUseProgram(0);
+}
+
+/* The scene goes through a filter. The HUD comes after that, or else before it. A second filter shows the result. */
+static void filtered(int has_hud_first) {
+    open_gl();
+    GLuint scene = new_framebuffer(0), drawn = attach(GL_COLOR_ATTACHMENT0, image(GL_RGBA8));
+    GLuint finished = new_framebuffer(0), tinted = attach(GL_COLOR_ATTACHMENT0, image(GL_RGBA8));
+    FRAMES(frame) {
+        glBindFramebuffer(GL_FRAMEBUFFER, scene), glClear(ALL_BUFFERS), panels(frame, 0, 3);
+        if (has_hud_first) hud();
+        glBindFramebuffer(GL_FRAMEBUFFER, finished), filter(drawn);
+        if (!has_hud_first) hud();
+        glBindFramebuffer(GL_FRAMEBUFFER, 0), filter(tinted);
+    }
+}
+
+CASE(filter_then_hud) { filtered(0); }
+
+CASE(hud_then_filter) { filtered(1); }
+
+/* Forty-eight sprites that go through eight textures in turn. */
+static void sprites(int frame) {
+    static GLuint textures[8];
+    for (int no = 0; no < 8 && !textures[no]; no++) textures[no] = new_texture(GL_TEXTURE_2D), paint_texture(new_color());
+    flat(), glClear(ALL_BUFFERS), glColor3f(1, 1, 1), glEnable(GL_TEXTURE_2D);
+    for (int no = 0; no < 48; no++) {
+        glLoadIdentity(), glTranslatef(no % 2 * .4f - .2f, no % 4 / 2 * .4f - .2f, 0), glRotatef(10 + frame, 0, 0, 1);
+        glBindTexture(GL_TEXTURE_2D, textures[no % 8]), glRectf(-.2f, -.2f, .2f, .2f);
+    }
+    glDisable(GL_TEXTURE_2D);
+}
+
+CASE(sprites_in_window) {
+    open_gl();
+    FRAMES(frame) sprites(frame), hud();
+}
+
+CASE(sprites_on_canvas) {
+    open_gl();
+    GLuint canvas = new_framebuffer(0), colour = attach(GL_COLOR_ATTACHMENT0, image(GL_RGBA8));
+    FRAMES(frame) {
+        glBindFramebuffer(GL_FRAMEBUFFER, canvas), sprites(frame);
+        glBindFramebuffer(GL_FRAMEBUFFER, 0), filter(colour), hud();
+    }
+}
+
+/* The last of its squares is small, and has a material of its own. */
+CASE(orthographic) {
+    open_gl();
+    FRAMES(frame) {
+        flat(), glClear(ALL_BUFFERS), glEnable(GL_DEPTH_TEST);
+        for (int no = 0; no < 3; no++) {
+            float half = no < 2 ? .6f : .1f;
+            glLoadIdentity(), glTranslatef(0, .2f, -.2f * no), glRotatef(20 * no + 10 + frame, 0, 0, 1);
+            glDepthFunc(no < 2 ? GL_LESS : GL_LEQUAL), glColor3f(no / 2.f, .5f, 1), glRectf(-half, -half, half, half);
+        }
+        hud();
     }
 }

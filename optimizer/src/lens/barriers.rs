@@ -43,6 +43,18 @@ pub fn changes_attachments(run: &Run) -> bool {
     })
 }
 
+/// Whether the call does the same whatever target, viewport and scissor there are.
+pub fn ignores_target(call: Call) -> bool {
+    let Work { reads, writes, .. } = call.func.work;
+    match call.func.effect {
+        Effect::Upload | Effect::Map => {
+            reads.iter().chain(writes).all(|operand| matches!(operand.class(), Some(Class::Buffer | Class::Texture)))
+        }
+        Effect::Set { .. } | Effect::Select | Effect::Uniform | Effect::Array(_) => true,
+        _ => call.func == f::reelBufferWrite,
+    }
+}
+
 /// Whether later draws have their vertices captured, which makes a draw that is repeated capture them twice.
 pub fn starts_capture(run: &Run) -> bool {
     calls(run).any(|call| matches!(call.func.canonical, f::glBeginTransformFeedback | f::glResumeTransformFeedback))

@@ -1,10 +1,13 @@
-//! Lowers a frame for the schedules that draw its 3D scene at another resolution, or from other places.
+//! Lowers a frame for the schedules that draw its scene at another resolution, or from other places.
 
 mod barriers;
+mod flow;
+mod hud;
 mod programs;
 mod reuse;
 mod scene;
 mod scene_start;
+mod targets;
 
 pub(crate) use scene::layers;
 
@@ -23,7 +26,7 @@ use reel::marks::{DEPTH_REUSE, Lens, LensMark, Mark, Role, SceneDraw, SceneStart
 use reel::{Call, Calls};
 use rustc_hash::FxHashMap;
 use scene::Layers;
-use scene_start::Scene;
+use scene_start::{KeptDepth, Scene};
 use std::collections::BTreeSet;
 
 pub(crate) struct LensMarker {
@@ -87,15 +90,31 @@ impl LensMarker {
         if frame.draws().any(|(_, draw)| draw.state.has_indexed_settings()) {
             return Err("frames with state for single draw buffers or viewports");
         }
-        let (lens, layers) = (self.lens, layers(frame, self.lens.hud));
+        // A filter works on the views once they are put together. One that cannot be scaled need not hold the scene back.
+        let layers_with = |frame: &Frame, scales_filters| layers(frame, self.lens.hud, scales_filters);
+        let all = layers_with(frame, !self.lens.shifts);
+        let without_filters = all.roles.values().any(|role| *role == Role::Filter).then(|| layers_with(frame, false));
+        self.plan_layers(frame, all, programs, pass_context).or_else(|reason| {
+            without_filters.map_or(Err(reason), |layers| self.plan_layers(frame, layers, programs, pass_context))
+        })
+    }
+
+    fn plan_layers(
+        &mut self,
+        frame: &mut Frame,
+        layers: Layers,
+        programs: &mut LensPrograms,
+        pass_context: &PassContext,
+    ) -> Result<(), Reason> {
+        let (lens, mut kept) = (self.lens, None::<KeptDepth>);
         if layers.passes.is_empty() {
             for reason in frame.draws().filter_map(|(_, draw)| draw.facts().err()) {
                 self.leave(reason);
             }
             return Err(scene::why_no_scene(frame, lens.hud));
         }
-        let scene_starts =
-            layers.passes.iter().map(|pass| Scene::new(frame, &layers, pass).scene_start(lens, &mut self.reflections));
+        let start = |pass| Scene::new(frame, &layers, pass).scene_start(lens, &mut kept, &mut self.reflections);
+        let scene_starts = layers.passes.iter().map(start);
         let (scene_starts, not_reused): (Vec<_>, Vec<_>) = scene_starts.collect::<Result<_, _>>()?;
         if lens.names().eq([DEPTH_REUSE]) && !not_reused.contains(&None) {
             return not_reused[0].map_or(Ok(()), Err);
@@ -142,6 +161,7 @@ impl LensMarker {
             let mark = match barriers::clears(some[0]) {
                 Some((bits, draw_buffer)) => LensMark::Clear { bits, draw_buffer },
                 None if draws => LensMark::Once,
+                None if some.iter().all(|&call| barriers::ignores_target(call) && !disturbs(call)) => LensMark::Setting,
                 None => LensMark::Native,
             };
             self.add(mark, some.iter().copied());
@@ -179,7 +199,8 @@ impl LensMarker {
                 self.add_state(&mut lowering.emitter);
                 self.outcome.tally(match role {
                     Role::Offscreen => Err("draws to targets of another size"),
-                    Role::Filter => Err("draws that filter the finished scene"),
+                    Role::Composite => Err("draws that copy or filter the finished scene at full size"),
+                    Role::Filter => Ok("draws that filter the scene"),
                     Role::Hud => Err("draws of the HUD"),
                     _ => Ok("draws of the scene"),
                 });

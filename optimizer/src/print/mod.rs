@@ -97,8 +97,10 @@ pub fn print(reel: &Reel, range: FrameRange, facts: Option<&Facts>) -> impl Iter
             let mut lines = lines(&frame);
             if let Some(facts) = facts {
                 facts.attach(&mut frame)?;
-                for (line, role) in
-                    lines.iter_mut().filter(|line| line.kind == "draw").zip(layers(&frame, Hud::Auto).roles.values())
+                for (line, role) in lines
+                    .iter_mut()
+                    .filter(|line| line.kind == "draw")
+                    .zip(layers(&frame, Hud::Auto, true).roles.values())
                 {
                     line.text += &format!(" <{}>", line.layer.insert(role.name()));
                 }

@@ -56,13 +56,19 @@ pub enum LensMark {
     Close,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SceneStart {
     pub formats: Formats,
     /// Of the depth and stencil buffers, as bits for `glClear`: those that the scene tests, and those that it changes
     /// for later draws.
     pub tests: u32,
     pub keeps: u32,
+    /// Those that it takes over from the last pass with such buffers, at the resolution that they were drawn at.
+    pub carries: u32,
+    /// Its first draw replaces every pixel's colours.
+    pub overwrites: bool,
+    /// Its pixels reach the window. Otherwise they only feed later passes.
+    pub is_shown: bool,
     /// Half the screen's width is 1 in clip space, and so much of that is one unit at a distance of one.
     pub zoom: f32,
     /// If what is far is drawn first and apart. There is a [`LensMark::Again`] then.
@@ -86,7 +92,8 @@ pub struct SceneDraw {
 /// Which of the window's draws are the HUD.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Hud {
-    /// Those after the last one in perspective whose viewport is at least a quarter of the window.
+    /// Those after the last one in perspective whose viewport is at least a quarter of the window. With no such draw,
+    /// the last ones, as far as they cover little.
     Auto,
     Last(usize),
 }
@@ -98,10 +105,12 @@ pub enum Role {
     /// Drawn before any depth is written or at the far plane, and so taken to be infinitely far.
     Backdrop,
     Scene,
-    /// Amid the scene, but not in perspective.
+    /// Of the scene, but not in perspective.
     Flat,
-    /// After the scene and over all of its target, as post-processing is.
+    /// Post-processing that comes before any HUD, and is scaled with the scene.
     Filter,
+    /// Any other draw that copies, filters or covers the finished scene. Left alone.
+    Composite,
     Hud,
 }
 
@@ -113,12 +122,13 @@ impl Role {
             Role::Scene => "scene",
             Role::Flat => "flat",
             Role::Filter => "filter",
+            Role::Composite => "composite",
             Role::Hud => "HUD",
         }
     }
 
     pub fn is_in_scene(self) -> bool {
-        matches!(self, Role::Backdrop | Role::Scene | Role::Flat)
+        matches!(self, Role::Backdrop | Role::Scene | Role::Flat | Role::Filter)
     }
 }
 

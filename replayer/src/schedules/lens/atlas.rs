@@ -125,7 +125,7 @@ impl Atlas {
             for number in formats.attachments() {
                 textures[number] = attach_texture(live, attachment(number), formats.colours[number], size);
             }
-            is_complete(live)
+            formats.attachments().next().is_none() || is_complete(live)
         });
         let framebuffer = if formats.samples == 0 { resolved } else { generate(live, f::glGenFramebuffers) };
         let mut renderbuffers = Vec::new();

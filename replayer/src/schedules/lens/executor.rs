@@ -40,6 +40,8 @@ pub struct LensExecutor {
     /// The size of the window, once this frame has had a scene.
     window: Option<IVec2>,
     far_drawn_in: Option<u64>,
+    /// The framebuffer of the last atlas that had depth or stencil.
+    last_depth: Option<u32>,
 }
 
 struct LensContext<'a> {
@@ -117,6 +119,7 @@ impl LensExecutor {
             pass: None,
             window: None,
             far_drawn_in: None,
+            last_depth: None,
         }
     }
 
@@ -148,9 +151,16 @@ impl LensExecutor {
                 false,
             )?,
             far: None,
-            stale_colours: scene_start.formats.colours.map(|format| format != 0),
-            stale_bits: scene_start.tests,
+            stale_colours: scene_start.formats.colours.map(|format| format != 0 && !scene_start.overwrites),
+            stale_bits: scene_start.tests & !scene_start.carries,
         };
+        if scene_start.formats.depth != 0 {
+            let (atlas, all) = (context.framebuffer(&pass.views), [IVec2::ZERO, pass.views.sheet.size]);
+            let last = self.last_depth.replace(atlas).filter(|&last| last != atlas && !context.session.no_raster);
+            if let Some(last) = last.filter(|_| scene_start.carries != 0) {
+                copy_depth(context.session.contexts.live()?, (last, all), (atlas, all), scene_start.carries);
+            }
+        }
         if let Some((reuse, Distances { split, nearness })) = settings.reuse.zip(scene_start.far) {
             // A far part that is kept has to fit the cells of later frames.
             let is_steady = settings.control.is_none() && settings.fovea.is_none();
@@ -263,11 +273,11 @@ impl LensExecutor {
             self.release(context);
             return context.execute(ops);
         };
+        let (target, one_pixel) = (self.aim.target(context.session.contexts.live()?), context.session.no_raster);
         for view in 0..views.count {
-            let one_pixel = context.session.no_raster;
             self.aim.at(
                 context.session.contexts.live()?,
-                (0, &scene_pass::column(size, view, views.count)),
+                (target, &scene_pass::column(size, view, views.count)),
                 size,
                 scene_draw.has_width,
                 one_pixel,
@@ -278,7 +288,9 @@ impl LensExecutor {
     }
 
     fn close(&mut self, context: &mut LensContext, pass: &ScenePass) -> Result<()> {
-        context.paint(&pass.views, pass.target, pass.strokes(&self.settings))?;
+        if pass.scene_start.formats.attachments().next().is_some() {
+            context.paint(&pass.views, pass.target, pass.strokes(&self.settings))?;
+        }
         if pass.scene_start.keeps != 0 && context.can_copy(pass) {
             let (atlas, cell) = (context.framebuffer(&pass.views), pass.views.sheet.cells[0]);
             let (from, to) = ((atlas, [cell.at, cell.at + cell.size]), (pass.target, [IVec2::ZERO, pass.size]));

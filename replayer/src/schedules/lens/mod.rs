@@ -1,8 +1,8 @@
 //! The schedules that trade pixels for speed. They compose into one *lens*.
 //!
 //! The scene's draws go to an atlas and not to their target. It has a cell for each view and each ring around the
-//! gaze, and a draw is made once in every cell that it touches. When the scene ends, the cells are painted into the
-//! target, and the HUD is drawn over that as recorded.
+//! gaze, and a draw is made once in every cell that it touches. When a pass of the scene or of its post-processing ends,
+//! the cells are painted into its target. The HUD is drawn over that as recorded.
 
 mod aim;
 mod atlas;
@@ -51,7 +51,7 @@ pub const SCALE: Entry = Entry {
         section: Section::Lossy,
         findings: Findings::None,
         title: "Draw the scene smaller",
-        remedy: "Draw the 3D scene at 70% of the width and height, scale it up, and draw the HUD over it.",
+        remedy: "Draw the scene and its post-processing at 70% of the width and height, scale it up, and add the HUD.",
         also_costs: Some("a render target"),
     }],
 };

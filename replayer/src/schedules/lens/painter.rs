@@ -19,7 +19,7 @@ pub struct Style {
     pub is_round: bool,
     pub fades: bool,
     pub blurs: bool,
-    /// Each pixel is one texel. Filtering would add an error that formats of few bits round into a whole step.
+    /// Each pixel takes one texel. Filtering would add an error that formats of few bits round into a whole step.
     pub copies: bool,
 }
 
@@ -76,7 +76,8 @@ fn fragment_shader(style: Style, painted: Colours) -> String {
         let [red, green, blue] = [0, 1, 2].map(|subpixel| sample(&format!(" + block(first + {subpixel}.0)")));
         text += &match style.layout {
             Layout::SideBySide if style.copies => format!(
-                "pixel[{colour}] = texelFetch(image[{colour}], ivec2(at * vec2(textureSize(image[{colour}], 0))), 0);\n"
+                "pixel[{colour}] = texelFetch(image[{colour}], \
+                 ivec2(clamp(at, n[1].xy, n[1].zw) * vec2(textureSize(image[{colour}], 0))), 0);\n"
             ),
             Layout::SideBySide => format!("pixel[{colour}] = {};\n", sample("")),
             Layout::Interlaced => format!("pixel[{colour}] = {};\n", sample(" + block(row + n[5].y)")),

@@ -123,6 +123,9 @@ impl ScenePass {
             let (fovea, density) = (settings.fovea.as_ref(), (cell.whole.as_vec2() / (high - low)).min_element());
             let (inner, blurs) =
                 (fovea.filter(|_| cell.ring > 0), cell.ring == 0 && fovea.is_some_and(|fovea| fovea.blurs));
+            // A later pass that reads repeated texels gets back the very ones that were drawn.
+            let repeats = !self.scene_start.is_shown && views.count == 1 && cell.whole.cmple(part.size).all();
+            let blurs = blurs && !repeats;
             let edge = inner.map_or(0.0, |fovea| fovea.edge);
             Stroke {
                 style: Style {
@@ -130,7 +133,7 @@ impl ScenePass {
                     is_round: inner.is_some_and(|fovea| fovea.is_round),
                     fades: edge > 0.0,
                     blurs: blurs || density > 2.0,
-                    copies: !blurs && cell.whole == part.size,
+                    copies: repeats || !blurs && cell.whole == part.size,
                 },
                 cell,
                 view,
@@ -163,7 +166,7 @@ mod tests {
             let pass = ScenePass {
                 target: 0,
                 size,
-                scene_start: SceneStart { formats: Default::default(), tests: 0, keeps: 0, zoom: 1.0, far: None },
+                scene_start: SceneStart { zoom: 1.0, ..SceneStart::default() },
                 views: Plane { sheet: Sheet::new(&settings, size, views, [1.0; 2], Vec2::splat(0.5)), atlas: 0 },
                 far: None,
                 stale_colours: Default::default(),
