@@ -255,10 +255,14 @@ CASE(canvas) { on_canvas(SIDE); }
 
 CASE(small_canvas) { on_canvas(SIDE / 4); }
 
+static void box(float left, float bottom, float right, float top) {
+    glBegin(GL_TRIANGLE_FAN), glVertex2f(left, bottom), glVertex2f(right, bottom), glVertex2f(right, top), glVertex2f(left, top), glEnd();
+}
+
 /* Eight stripes of one pixel along the bottom. */
 static void hud(void) {
     glUseProgram(0), flat();
-    for (int row = 0; row < 8; row++) glColor3f(row % 2, 1, 0), glRectf(-1, 2.f * row / SIDE - 1, 1, 2.f * (row + 1) / SIDE - 1);
+    for (int row = 0; row < 8; row++) glColor3f(row % 2, 1, 0), box(-1, 2.f * row / SIDE - 1, 1, 2.f * (row + 1) / SIDE - 1);
 }
 
 /* Covers the bound framebuffer with a tinted copy of a texture. */
@@ -294,7 +298,7 @@ static void sprites(int frame) {
     flat(), glClear(ALL_BUFFERS), glColor3f(1, 1, 1), glEnable(GL_TEXTURE_2D);
     for (int no = 0; no < 48; no++) {
         glLoadIdentity(), glTranslatef(no % 2 * .4f - .2f, no % 4 / 2 * .4f - .2f, 0), glRotatef(10 + frame, 0, 0, 1);
-        glBindTexture(GL_TEXTURE_2D, textures[no % 8]), glRectf(-.2f, -.2f, .2f, .2f);
+        glBindTexture(GL_TEXTURE_2D, textures[no % 8]), box(-.2f, -.2f, .2f, .2f);
     }
     glDisable(GL_TEXTURE_2D);
 }
@@ -321,7 +325,7 @@ CASE(orthographic) {
         for (int no = 0; no < 3; no++) {
             float half = no < 2 ? .6f : .1f;
             glLoadIdentity(), glTranslatef(0, .2f, -.2f * no), glRotatef(20 * no + 10 + frame, 0, 0, 1);
-            glDepthFunc(no < 2 ? GL_LESS : GL_LEQUAL), glColor3f(no / 2.f, .5f, 1), glRectf(-half, -half, half, half);
+            glDepthFunc(no < 2 ? GL_LESS : GL_LEQUAL), glColor3f(no / 2.f, .5f, 1), box(-half, -half, half, half);
         }
         hud();
     }

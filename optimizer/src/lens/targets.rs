@@ -4,6 +4,7 @@ use crate::ir::footprint::GRID;
 use crate::ir::frame::Draw;
 use crate::ir::state::State;
 use crate::split::Place;
+use glam::Vec4;
 use glapi::state::Key;
 use glapi::{f, gl};
 use glstate::{Image, ObjectId};
@@ -36,11 +37,15 @@ pub fn area(draw: &Draw) -> f32 {
     })
 }
 
-/// A draw that nothing is known of is taken to be, unless it is known not to test depth.
+/// Where its positions are not known, its projection tells, or else that it tests depth. A draw that nothing is known of
+/// is taken to be.
 pub fn is_in_perspective(draw: &Draw) -> bool {
-    let is_flat = |[near, far]: [f32; 2]| (near - 1.0).abs().max((far - 1.0).abs()) < 1e-3;
-    draw.facts()
-        .map_or(true, |facts| facts.footprint.reach.map_or(facts.setup.depth_func.is_some(), |reach| !is_flat(reach)))
+    let Ok(facts) = draw.facts() else { return true };
+    match (facts.footprint.reach, facts.matrices.as_ref().filter(|_| facts.fixed.is_some())) {
+        (Some([near, far]), _) => (near - 1.0).abs().max((far - 1.0).abs()) >= 1e-3,
+        (None, Some(matrices)) => (matrices.projection * matrices.modelview).row(3) != Vec4::W,
+        (None, None) => facts.setup.depth_func.is_some(),
+    }
 }
 
 fn has_window_size(draw: &Draw) -> bool {
