@@ -113,7 +113,7 @@ CASE(copied_depth) {
     open_gl();
     GLuint for_depth = new_framebuffer(0), for_colour = new_framebuffer(0), colour = attach(GL_COLOR_ATTACHMENT0, image(GL_RGBA8));
     FRAMES(frame) {
-        glBindFramebuffer(GL_FRAMEBUFFER, for_depth), glDrawBuffer(GL_NONE), glReadBuffer(GL_NONE), glClear(GL_DEPTH_BUFFER_BIT);
+        glBindFramebuffer(GL_FRAMEBUFFER, for_depth), glClear(GL_DEPTH_BUFFER_BIT);
         glDepthFunc(GL_LESS), panels(frame, 0, 3);
         glBindFramebuffer(GL_DRAW_FRAMEBUFFER, for_colour);
         glBlitFramebuffer(0, 0, SIDE, SIDE, 0, 0, SIDE, SIDE, GL_DEPTH_BUFFER_BIT, GL_NEAREST);
