@@ -6,6 +6,7 @@ mod cases;
 mod contexts;
 mod detours;
 mod drivers;
+mod exchange;
 mod extensions;
 mod faults;
 mod files;

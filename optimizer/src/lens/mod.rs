@@ -7,7 +7,7 @@ mod programs;
 mod reuse;
 mod scene;
 mod scene_start;
-mod targets;
+pub(crate) mod targets;
 
 pub(crate) use scene::layers;
 

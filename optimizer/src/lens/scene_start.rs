@@ -79,7 +79,7 @@ impl<'a> Scene<'a> {
             let formats = formats.map_err(|cause| match cause {
                 NoCopy::OldContext => "frames of a context older than GL 3.3, or without texture storage",
                 NoCopy::Integers => "frames whose scene is drawn to a target of integers",
-                NoCopy::RareFormat => "frames whose scene is drawn to a target of a rare format",
+                NoCopy::RareFormat => "frames whose scene is drawn to a target of a rare format, or of several layers",
             })?;
             all = Some(all.unwrap_or(formats).and(formats).ok_or("frames whose scene's target changes its format")?);
         }

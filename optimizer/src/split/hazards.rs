@@ -1,4 +1,4 @@
-//! What a barrier's calls mean for workers that each have only a part of the window.
+//! What a barrier's calls mean for workers that each have only a part of a target.
 
 use crate::ir::frame::{Run, Span};
 use glapi::state::Key;
@@ -21,9 +21,25 @@ pub fn reads_any_target(run: &Run) -> bool {
     reads(run, true)
 }
 
+fn is_context_event(call: Call) -> bool {
+    matches!(call.func, f::reelMakeCurrent | f::reelSurface | f::reelDestroySurface | f::reelDestroyContext)
+}
+
+pub fn changes_context(run: &Run) -> bool {
+    calls(run).any(is_context_event)
+}
+
+/// Whether a framebuffer may have other images after the barrier.
+pub fn attaches(run: &Run) -> bool {
+    calls(run).any(|call| {
+        call.func.effect == Effect::Attach && call.func.position("attachment").is_some()
+            || matches!(call.func.canonical, f::glDeleteFramebuffers | f::glDeleteRenderbuffers | f::glDeleteTextures)
+    })
+}
+
 fn reads(run: &Run, reads_window: bool) -> bool {
     calls(run).any(|call| match call.func.canonical {
-        f::reelMakeCurrent | f::reelSurface | f::reelDestroySurface | f::reelDestroyContext => true,
+        _ if is_context_event(call) => true,
         // The result of a query shows only where the GPU itself uses it.
         f::glBeginConditionalRender => true,
         f::glBindBuffer => call.u32(0) == gl::QUERY_BUFFER,
@@ -48,7 +64,12 @@ pub fn cleared(run: &Run) -> u32 {
 pub fn is_scissored(run: &Run) -> bool {
     let call = |family, which| run.end.settings.get(Key::new(family, which, 0)).map(|setting| setting.call());
     let [scissor, viewport] = [f::glScissor, f::glViewport].map(|family| call(family, 0).map(|call| call.words));
-    call(f::glEnable, gl::SCISSOR_TEST).is_some_and(|call| call.func != f::glDisable) && scissor != viewport
+    tests_scissor(run) && scissor != viewport
+}
+
+pub fn tests_scissor(run: &Run) -> bool {
+    let setting = run.end.settings.get(Key::new(f::glEnable, gl::SCISSOR_TEST, 0));
+    setting.is_some_and(|setting| setting.call().func != f::glDisable)
 }
 
 pub fn only_clears_window(run: &Run) -> bool {

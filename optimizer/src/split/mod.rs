@@ -1,29 +1,33 @@
 //! Lowers a frame for several workers. Each has a context of its own and makes every call that sets state, so
-//! they differ only in what they draw to the window. Whatever draws elsewhere, and all that comes before the last
-//! call that reads the window, every worker does in full.
+//! they differ only in what they draw. The window is split from the last call that reads it on, and gathered when the
+//! frame ends. A render pass to a framebuffer object is split by itself, and exchanged when it ends.
 
 pub(crate) mod hazards;
+mod offscreen;
 mod piece;
 mod plan;
+mod planes;
 
 pub(crate) use piece::bounds;
 pub(crate) use plan::{Place, can_repeat_all, weight};
 
-use crate::ir::frame::{Draw, Frame, Geometry, Span, Step};
+use crate::ir::frame::{Draw, Frame, Geometry, Run, Span, Step};
 use crate::ir::mesh::list_mode;
+use crate::ir::reason::Reason;
 use crate::ir::wants::Wants;
 use crate::lower::Lowering;
 use crate::lower::emit::Emitter;
 use crate::outcome::Outcome;
 use crate::passes::order::gather;
-use glapi::{f, gl};
+use glapi::{Effect, f, gl};
+use offscreen::{SharedPass, offscreen_passes};
 use piece::{FEWEST_TO_BIN, Shapes};
 use plan::{Plan, dealable, divisible};
-use reel::Calls;
 use reel::marks::{Mark, Piece, Split, SplitMark, Triangles};
+use reel::{Call, Calls};
 
 pub(crate) fn wants(split: Split) -> Wants {
-    if split.bins { Wants::PLACEMENT } else { Wants::PLACE }
+    Wants::GRAPH.and(if split.bins { Wants::PLACEMENT } else { Wants::PLACE })
 }
 
 /// Comes after the passes. It makes lists of long strips and fans, and brings together what can be dealt out.
@@ -59,7 +63,7 @@ impl Splitter {
         self.shapes.clear();
     }
 
-    fn add<'a>(&mut self, part: SplitMark, calls: impl Iterator<Item = reel::Call<'a>>) {
+    fn add<'a>(&mut self, part: SplitMark, calls: impl Iterator<Item = Call<'a>>) {
         Mark::Split(part).write(&mut self.out);
         // Workers act on these marks unchecked, so none may come from a file.
         self.out.extend(calls.filter(|call| call.func != f::reelPart));
@@ -73,16 +77,24 @@ impl Splitter {
         }
     }
 
-    fn add_draw(&mut self, emitter: &mut Emitter, draw: &Draw, calls: &Calls, plan: Option<&Plan>, place: plan::Place) {
-        let is_split = plan.is_some_and(|plan| plan.start <= place.0);
-        let serial = if self.split.repeats {
-            "draws before a call that reads the window, or that cannot be made twice"
-        } else {
-            "draws before a call that reads the window"
+    /// `pass` is the draw's, if that goes to a framebuffer object.
+    fn add_draw(
+        &mut self,
+        emitter: &mut Emitter,
+        (place, draw, calls): (Place, &Draw, &Calls),
+        plan: Option<&Plan>,
+        pass: Option<&Result<SharedPass, Reason>>,
+    ) {
+        let number = match pass {
+            Some(pass) => pass.as_ref().map(|pass| Some(pass.mark.number)).map_err(|reason| *reason),
+            None if plan.is_some_and(|plan| plan.start <= place.0) => Ok(None),
+            None if self.split.repeats => {
+                Err("draws before a call that reads the window, or that cannot be made twice")
+            }
+            None => Err("draws before a call that reads the window"),
         };
-        let Some(facts) = self.outcome.unless_left(
-            divisible(draw).and(draw.facts().and_then(|facts| if is_split { Ok(facts) } else { Err(serial) })),
-        ) else {
+        let Some((facts, pass)) = self.outcome.unless_left(divisible(draw).and_then(|facts| Ok((facts, number?))))
+        else {
             self.add_state(emitter);
             return self.add(SplitMark::Serial, calls.iter());
         };
@@ -91,7 +103,7 @@ impl Splitter {
         let dealt =
             plan.and_then(|plan| plan.dealt.as_ref()).filter(|dealt| (dealt.first..=dealt.last).contains(&place));
         let piece = piece::piece(draw, facts, calls, self.split.bins.then_some(&mut self.shapes));
-        let piece = Piece { is_dealt: dealt.is_some() && !facts.footprint.is_empty(), ..piece };
+        let piece = Piece { pass, is_dealt: dealt.is_some() && !facts.footprint.is_empty(), ..piece };
         self.outcome.tally(Ok(match &piece.triangles {
             _ if !self.split.sorts => "draws that go to every tile",
             _ if facts.footprint.is_empty() => "draws off screen",
@@ -105,7 +117,39 @@ impl Splitter {
         }
     }
 
+    fn add_barrier(&mut self, run: &Run, open: Option<&SharedPass>) {
+        let (calls, is_scissored) =
+            (Vec::from_iter(run.barrier.iter().flat_map(Span::iter)), hazards::tests_scissor(run));
+        let is_clear = |call: &Call| call.func.effect == Effect::Clear;
+        let mut clears = run.operations.iter().filter(|operation| operation.func.effect == Effect::Clear);
+        // A display list can hold clears, which are then operations without calls, or calls without operations.
+        let has_list = calls.iter().any(|call| call.func.work.draws.is_some() || call.func == f::glNewList);
+        let is_paired = !has_list && clears.clone().count() == calls.iter().filter(|call| is_clear(call)).count();
+        let part = match (hazards::repeatable(run), open) {
+            (Some(_), _) => SplitMark::State { scissors: true },
+            (None, None) if hazards::only_clears_window(run) => SplitMark::Clear { is_scissored: false },
+            (None, Some(pass)) if is_paired => {
+                for some in calls.chunk_by(|a, b| !is_clear(a) && !is_clear(b)) {
+                    let is_confined = is_clear(&some[0]) && clears.next().is_some_and(|clear| pass.confines(clear));
+                    let part = if is_confined { SplitMark::Clear { is_scissored } } else { SplitMark::Serial };
+                    self.add(part, some.iter().copied());
+                }
+                return;
+            }
+            (None, _) => SplitMark::Serial,
+        };
+        self.add(part, calls.into_iter());
+    }
+
+    fn open<'a>(&mut self, open: &mut Option<&'a SharedPass>, pass: &'a SharedPass) {
+        if open.replace(pass).is_none() {
+            Mark::Split(SplitMark::Open(pass.mark.clone())).write(&mut self.out);
+        }
+    }
+
     pub fn lower(&mut self, lowering: &mut Lowering, frame: &Frame) -> Calls {
+        let passes = offscreen_passes(frame);
+        let (mut passes, mut open) = (passes.iter().peekable(), None);
         let (plan, mut before) = (plan::plan(frame, self.split), Emitter::default());
         for (index, run) in frame.runs.iter().enumerate() {
             lowering.emitter.start(run);
@@ -123,7 +167,15 @@ impl Splitter {
                     continue;
                 };
                 let calls = lowering.stage(frame, run, draw);
-                self.add_draw(&mut lowering.emitter, draw, &calls, plan.as_ref(), (index, at));
+                let pass = passes.peek().filter(|(places, _)| places.contains(&(index, at))).map(|(_, pass)| pass);
+                if let (Some(Ok(pass)), None) = (pass, open) {
+                    self.add_state(&mut lowering.emitter);
+                    self.open(&mut open, pass);
+                }
+                self.add_draw(&mut lowering.emitter, ((index, at), draw, &calls), plan.as_ref(), pass);
+                if passes.next_if(|(places, _)| *places.end() == (index, at)).is_some() && open.take().is_some() {
+                    Mark::Split(SplitMark::Close).write(&mut self.out);
+                }
             }
             lowering.counted(|emitter| emitter.finish(run));
             self.add_state(&mut lowering.emitter);
@@ -133,12 +185,12 @@ impl Splitter {
                     lowering.emitter.calls_back_to(&before, &frame.runs[plan.start..=index]).iter(),
                 );
             }
-            let part = match hazards::repeatable(run) {
-                Some(_) => SplitMark::State { scissors: true },
-                None if hazards::only_clears_window(run) => SplitMark::Clear,
-                None => SplitMark::Serial,
-            };
-            self.add(part, run.barrier.iter().flat_map(Span::iter));
+            if let Some((_, Ok(pass))) = passes.peek()
+                && pass.cleared_by == Some(index)
+            {
+                self.open(&mut open, pass);
+            }
+            self.add_barrier(run, open);
         }
         std::mem::take(&mut self.out)
     }

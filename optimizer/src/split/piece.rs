@@ -74,6 +74,7 @@ fn triangles(draw: &Draw, facts: &DrawFacts, calls: &Calls, shapes: Option<&mut 
 
 pub fn piece(draw: &Draw, facts: &DrawFacts, calls: &Calls, shapes: Option<&mut Shapes>) -> Piece {
     Piece {
+        pass: None,
         bounds: bounds(facts),
         weight: weight(draw),
         is_dealt: false,

@@ -1,6 +1,7 @@
-//! Decides where a frame is split, which runs can be drawn again, and which draws are dealt out.
+//! Decides from where a frame's window is split, which runs can be drawn again, and which draws are dealt out.
 
 use super::{Split, hazards};
+use crate::ir::facts::DrawFacts;
 use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Run, Source, Span, Step};
 use crate::ir::mesh::Mesh;
 use crate::ir::reason::Reason;
@@ -10,7 +11,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 /// About as many fragments as cost what one triangle does.
-const FRAGMENTS_A_TRIANGLE: u64 = 16;
+pub const FRAGMENTS_A_TRIANGLE: u64 = 16;
 /// A merge by depth has to be paid for by this part of the frame's weight, at least.
 const LEAST_DEALT: f64 = 0.2;
 
@@ -34,15 +35,19 @@ pub struct Dealt {
     pub is_last: bool,
 }
 
-/// Whether a worker can leave the draw out, with no effect but on the window's pixels.
-pub fn divisible(draw: &Draw) -> Result<(), Reason> {
+/// Its facts, if a worker can leave the draw out with no effect but on its target's pixels.
+pub fn divisible(draw: &Draw) -> Result<&DrawFacts, Reason> {
+    let facts = draw.facts()?;
     match &draw.geometry {
-        _ if !draw.facts()?.setup.is_window => Err("draws to textures"),
         Geometry::Recorded(Recorded { source: Source::Immediate { .. }, .. }) => {
             Err("glBegin draws that stay as they are")
         }
-        _ => Ok(()),
+        _ => Ok(facts),
     }
+}
+
+fn in_window(draw: &Draw) -> Option<&DrawFacts> {
+    divisible(draw).ok().filter(|facts| facts.setup.is_window)
 }
 
 pub fn weight(draw: &Draw) -> u64 {
@@ -57,7 +62,7 @@ pub fn weight(draw: &Draw) -> u64 {
 
 /// The direction of its depth test, if its pixels are the same whoever draws it and when.
 pub fn dealable(draw: &Draw) -> Option<i8> {
-    let facts = divisible(draw).and(draw.facts()).ok().filter(|facts| !facts.is_multipass)?;
+    let facts = in_window(draw).filter(|facts| !facts.is_multipass)?;
     // The samples of a pixel cannot be read one by one, and so not merged.
     if matches!(facts.setup.formats, Some(Ok(formats)) if formats.samples > 1) {
         return None;
@@ -83,7 +88,7 @@ pub fn can_repeat_all(runs: &[Run]) -> bool {
 }
 
 fn can_repeat(run: &Run) -> bool {
-    steps_repeat(run, |draw| divisible(draw).is_ok())
+    steps_repeat(run, |draw| in_window(draw).is_some())
 }
 
 fn steps_repeat(run: &Run, is_wanted: fn(&Draw) -> bool) -> bool {
@@ -133,8 +138,7 @@ fn dealt(runs: &[Run], from: usize) -> Option<Dealt> {
     let (mut sequences, mut is_open, mut total) = (Vec::<(u64, Dealt)>::new(), false, 0);
     for (index, run) in runs.iter().enumerate().skip(from) {
         let draws = run.steps.iter().enumerate().filter_map(|(at, step)| Some(((index, at), step.draw()?)));
-        let is_seen =
-            |draw: &Draw| divisible(draw).is_err() || draw.facts().is_ok_and(|facts| !facts.footprint.is_empty());
+        let is_seen = |draw: &Draw| in_window(draw).is_none_or(|facts| !facts.footprint.is_empty());
         for (place, draw) in draws.filter(|(_, draw)| is_seen(draw)) {
             total += weight(draw);
             match (dealable(draw), sequences.last_mut()) {
@@ -155,11 +159,11 @@ fn dealt(runs: &[Run], from: usize) -> Option<Dealt> {
     (sum as f64 >= LEAST_DEALT * total as f64).then_some(best)
 }
 
-/// `None` if all of the frame is serial.
+/// `None` if all that is drawn to the window is serial.
 pub fn plan(frame: &Frame, split: Split) -> Option<Plan> {
     let runs = &frame.runs;
     let from = runs.iter().rposition(hazards::needs_window).map_or(0, |last| last + 1);
-    let has_work = |run: &Run| run.steps.iter().filter_map(Step::draw).any(|draw| divisible(draw).is_ok());
+    let has_work = |run: &Run| run.steps.iter().filter_map(Step::draw).any(|draw| in_window(draw).is_some());
     let first = from + runs[from..].iter().position(has_work)?;
     let span = if split.repeats { Some(repeatable(runs, first)?) } else { None };
     Some(Plan {

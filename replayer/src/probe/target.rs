@@ -50,6 +50,12 @@ fn parameter(live: &Live, attachment: u32, pname: u32) -> u32 {
     if ask(gl::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) == gl::NONE { 0 } else { ask(pname) }
 }
 
+fn is_layered(live: &Live, attachment: u32) -> bool {
+    live.version.at_least(32, 32)
+        && parameter(live, attachment, gl::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) == gl::TEXTURE
+        && parameter(live, attachment, gl::FRAMEBUFFER_ATTACHMENT_LAYERED) != 0
+}
+
 fn colour_format(live: &Live, attachment: u32) -> Result<u32, NoCopy> {
     let ask = |pname: u32| parameter(live, attachment, pname);
     let (ty, bits) = (
@@ -101,6 +107,10 @@ pub fn formats(live: &Live) -> Result<Formats, NoCopy> {
         return Err(NoCopy::OldContext);
     }
     let is_window = live.integer(gl::DRAW_FRAMEBUFFER_BINDING) == 0;
+    let drawn = draw_buffers(live).into_iter().filter(|&buffer| buffer != gl::NONE);
+    if !is_window && drawn.chain([gl::DEPTH_ATTACHMENT]).any(|attachment| is_layered(live, attachment)) {
+        return Err(NoCopy::RareFormat);
+    }
     let mut colours = [0; COLOUR_ATTACHMENTS];
     for buffer in draw_buffers(live).into_iter().filter(|&buffer| buffer != gl::NONE) {
         let attachment = match is_window {

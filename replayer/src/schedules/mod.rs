@@ -1,5 +1,6 @@
 //! The schedules. A new one is a file or folder here, and a row in [`SCHEDULES`].
 
+mod framebuffers;
 pub mod lens;
 pub mod limit;
 pub mod parallel;

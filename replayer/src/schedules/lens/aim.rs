@@ -1,8 +1,8 @@
 //! Points the program's draws at a cell: its framebuffer, viewport, scissor, widths and projection.
 
-use super::atlas::set_draw_buffers;
 use super::cells::Cell;
 use crate::probe::draw_buffers;
+use crate::schedules::framebuffers::set_draw_buffers;
 use driver::{Live, gl};
 use glam::{IVec2, Mat4, Vec4};
 use glapi::gl;

@@ -1,7 +1,7 @@
 //! Follows a frame's marks.
 
 use super::aim::Aim;
-use super::atlas::{Atlas, copy_colour, copy_depth, drawing_to};
+use super::atlas::Atlas;
 use super::cells::Sheet;
 use super::control::Controller;
 use super::painter::Painter;
@@ -11,6 +11,7 @@ use crate::commands::Marked;
 use crate::execute::{Executor, FrameClock, FrameRequest, Session};
 use crate::flight::Ending;
 use crate::played::PlayedFrame;
+use crate::schedules::framebuffers::{copy_colour, copy_depth, drawing_to};
 use anyhow::{Context, Result};
 use glam::IVec2;
 use glapi::gl;

@@ -73,18 +73,30 @@ impl Bins {
         }));
     }
 
-    /// Bins this worker's share. Returns whether the frame has anything to bin, and so whether to wait for the others.
-    pub fn fill(&mut self, sync: &WorkerSync, parts: &[Marked], tiles: &[Rectangle], size: Size) -> bool {
-        let mut total = 0;
+    /// Bins this worker's share of a render pass, or else of the window. Returns whether that has anything to bin, and so
+    /// whether to wait for the others.
+    pub fn fill(
+        &mut self,
+        sync: &WorkerSync,
+        parts: &[Marked],
+        pass: Option<usize>,
+        tiles: &[Rectangle],
+        size: Size,
+    ) -> bool {
+        let (first, mut total) = (if pass.is_some() { MOST_TRIANGLES } else { 0 }, 0);
+        let is_ours = |part: &&SplitMark| matches!(part, SplitMark::Draw(piece) if piece.pass == pass);
         self.places.clear();
         self.places.extend(parts.iter().map(|marked| {
-            let (_, count) =
-                binnable(marked.mark.split()?, tiles).filter(|(_, count)| total + count <= MOST_TRIANGLES)?;
+            let (_, count) = binnable(marked.mark.split().filter(is_ours)?, tiles)
+                .filter(|(_, count)| total + count <= MOST_TRIANGLES)?;
             total += count;
-            Some(total - count..total)
+            Some(first + total - count..first + total)
         }));
+        if total == 0 {
+            return false;
+        }
         self.survey(tiles, size);
-        let share = total * sync.index / sync.size..total * (sync.index + 1) / sync.size;
+        let share = first + total * sync.index / sync.size..first + total * (sync.index + 1) / sync.size;
         for (index, marked) in parts.iter().enumerate() {
             let (Some(place), Some(part @ SplitMark::Draw(Piece { triangles: Some(triangles), .. }))) =
                 (self.places[index].clone(), marked.mark.split())
@@ -101,7 +113,7 @@ impl Bins {
                 bin.store((0..4).fold(u64::MAX, |tiles, side| tiles & (a[side] | b[side] | c[side])), Relaxed);
             }
         }
-        total > 0
+        true
     }
 
     pub fn place(&self, part: usize) -> Option<Range<usize>> {

@@ -1,12 +1,14 @@
 //! The three ways to share a frame among workers.
 //!
-//! Every worker replays the whole trace in contexts of its own, and draws only its share of the window. The first
-//! is the player's own session: it gathers the others' pixels through shared memory, and shows the picture.
+//! Every worker replays the whole trace in contexts of its own, and draws only its share of each render pass. After
+//! a pass to a framebuffer object, all exchange their pixels through shared memory. The first worker is the player's own
+//! session: it also gathers the window, and shows the picture.
 
 mod binning;
 mod breakdown;
 mod copier;
 mod dealing;
+mod exchange;
 mod pool;
 mod scissor;
 mod serve;
@@ -239,6 +241,11 @@ fn grid_of(tiles: usize) -> [usize; 2] {
 }
 
 impl Settings {
+    /// A render pass to a framebuffer object has one tile for each worker, since it is not drawn twice.
+    fn grid_of_pass(&self) -> [usize; 2] {
+        if self.balance == Balance::Queue { grid_of(self.workers) } else { self.grid }
+    }
+
     fn of(chosen: &Chosen) -> Result<(Settings, Split), String> {
         let name = chosen.entry.name;
         let balance = match chosen.word(&BALANCE) {

@@ -3,11 +3,16 @@
 use super::{MOST_TILES, MOST_WORKERS};
 use crate::shared_memory::SharedMemory;
 use anyhow::Result;
+use reel::marks::MOST_EXCHANGED_BYTES;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-/// Further triangles of a frame are not binned.
+/// Further triangles of the window or of a render pass are not binned.
 pub const MOST_TRIANGLES: usize = 1 << 24;
+/// Further render passes of a frame have equal tiles.
+const MOST_PASSES: usize = 63;
+const BIN_BYTES: usize = 2 * 8 * MOST_TRIANGLES;
+const EXCHANGE_BYTES: usize = MOST_EXCHANGED_BYTES as usize;
 /// The layer that the finished picture is gathered in. Each worker has two after it, for colour and depth.
 pub const PICTURE: usize = 0;
 const COUNTER_BYTES: usize = size_of::<Counters>().next_multiple_of(4096);
@@ -28,8 +33,18 @@ pub struct Counters {
     pub latest: AtomicU64,
     pub tickets: AtomicU32,
     pub slots: [WorkerSlot; MOST_WORKERS],
-    /// The bits of each tile's borders, and the nanoseconds that it took.
-    pub tiles: [([AtomicU32; 4], AtomicU64); MOST_TILES],
+    /// The window's, and then each render pass's.
+    tiles: [[TileSlot; MOST_TILES]; 1 + MOST_PASSES],
+}
+
+/// The bits of a tile's borders, and the nanoseconds that it took.
+pub type TileSlot = ([AtomicU32; 4], AtomicU64);
+
+impl Counters {
+    /// Of a render pass by its number, or else of the window. Empty for a pass that has none.
+    pub fn tiles(&self, pass: Option<usize>) -> &[TileSlot] {
+        self.tiles.get(pass.map_or(0, |number| number + 1)).map_or(&[], |slots| slots)
+    }
 }
 
 #[repr(C, align(64))]
@@ -45,7 +60,7 @@ pub struct SharedState {
 }
 
 fn bytes(pixels: usize) -> usize {
-    COUNTER_BYTES + 8 * MOST_TRIANGLES + 4 * pixels * (1 + 2 * MOST_WORKERS)
+    COUNTER_BYTES + BIN_BYTES + 2 * EXCHANGE_BYTES + 4 * pixels * (1 + 2 * MOST_WORKERS)
 }
 
 impl SharedState {
@@ -71,16 +86,22 @@ impl SharedState {
         unsafe { &*self.memory.start.cast() }
     }
 
-    /// The tiles of each binned triangle.
+    /// The tiles of each binned triangle: the window's, and from [`MOST_TRIANGLES`] on those of the open render pass.
     pub fn bins(&self) -> &[AtomicU64] {
         // SAFETY: as above.
-        unsafe { std::slice::from_raw_parts(self.memory.start.add(COUNTER_BYTES).cast(), MOST_TRIANGLES) }
+        unsafe { std::slice::from_raw_parts(self.memory.start.add(COUNTER_BYTES).cast(), 2 * MOST_TRIANGLES) }
+    }
+
+    /// Room for the pixels of a render pass. Two places take turns, so that a worker can write the next pass's while
+    /// another still reads this one's.
+    pub fn exchange(&self, pass: usize) -> *mut u8 {
+        self.memory.start.wrapping_add(COUNTER_BYTES + BIN_BYTES + pass % 2 * EXCHANGE_BYTES)
     }
 
     /// Room for [`SharedState::pixels`] words. Between two barriers, a pixel that one worker writes no other touches.
     pub fn layer(&self, layer: usize) -> *mut u32 {
         assert!(layer <= 2 * MOST_WORKERS);
-        self.memory.start.wrapping_add(COUNTER_BYTES + 8 * MOST_TRIANGLES + 4 * self.pixels * layer).cast()
+        self.memory.start.wrapping_add(COUNTER_BYTES + BIN_BYTES + 2 * EXCHANGE_BYTES + 4 * self.pixels * layer).cast()
     }
 
     /// A worker's colour and depth.

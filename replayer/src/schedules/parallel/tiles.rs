@@ -51,28 +51,35 @@ pub fn adapt(tiles: &[(Borders, f64)], across: usize) -> Vec<Borders> {
     tiles.chunks(across).zip(rows.windows(2)).flat_map(row).collect()
 }
 
-/// The tiles of some frames, which last from one play of them to the next.
+/// The tiles of some frames, which last from one play of them to the next. They go by the key of a render pass, or by
+/// `None` for the window.
 #[derive(Default)]
 pub struct Tiling {
     /// For the next frame.
-    next: RefCell<Option<Vec<Borders>>>,
+    next: RefCell<FxHashMap<Key, Vec<Borders>>>,
     /// Those that each frame last had.
-    used: RefCell<FxHashMap<u64, Vec<Borders>>>,
+    used: RefCell<FxHashMap<(u64, Key), Vec<Borders>>>,
 }
+
+pub type Key = Option<u64>;
 
 impl Tiling {
     /// A trial gets the borders that the frame last had.
-    pub fn borders(&self, frame: u64, grid: [usize; 2], is_trial: bool) -> Vec<Borders> {
-        let kept = if is_trial { self.used.borrow().get(&frame).cloned() } else { self.next.borrow().clone() };
+    pub fn borders(&self, frame: u64, key: Key, grid: [usize; 2], is_trial: bool) -> Vec<Borders> {
+        let kept = if is_trial {
+            self.used.borrow().get(&(frame, key)).cloned()
+        } else {
+            self.next.borrow().get(&key).cloned()
+        };
         let borders = kept.filter(|kept| kept.len() == grid[0] * grid[1]).unwrap_or_else(|| even(grid));
         if !is_trial {
-            self.used.borrow_mut().insert(frame, borders.clone());
+            self.used.borrow_mut().insert((frame, key), borders.clone());
         }
         borders
     }
 
-    pub fn move_borders(&self, borders: Vec<Borders>) {
-        self.next.replace(Some(borders));
+    pub fn move_borders(&self, key: Key, borders: Vec<Borders>) {
+        self.next.borrow_mut().insert(key, borders);
     }
 }
 

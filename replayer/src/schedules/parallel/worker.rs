@@ -3,16 +3,18 @@
 use super::binning::{Bins, Runs};
 use super::copier::{Plane, make_copier, with_copier};
 use super::dealing::{self, Dealer};
+use super::exchange::{Exchange, Stages};
 use super::scissor::Scissor;
 use super::shared::PICTURE;
 use super::sync::{Times, Work, WorkerSync};
 use super::tiles::{self, Borders, Tiling};
 use super::{Balance, Settings, Sorting};
+use crate::commands::Frame;
 use crate::execute::{Executor, FrameClock, FrameRequest, Session};
 use crate::flight::Ending;
 use crate::played::PlayedFrame;
-use anyhow::Result;
-use reel::marks::{Piece, SplitMark};
+use anyhow::{Result, ensure};
+use reel::marks::{MOST_EXCHANGED_BYTES, Piece, RenderPass, SplitMark};
 use reel::{Rectangle, Size};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -42,12 +44,16 @@ pub struct Trial {
 #[derive(Clone, Default)]
 pub struct Shares {
     pub workers: Vec<Times>,
-    /// Each with its milliseconds.
+    /// Those of the window or the render pass that took longest, each with its milliseconds.
     pub tiles: Vec<(Borders, f64)>,
 }
 
-/// The frame from its [`SplitMark::Split`] on.
+/// A target that is split: the window from [`SplitMark::Split`] on, or that of a render pass.
+#[derive(Default)]
 struct Screen {
+    /// The number of that pass.
+    pass: Option<usize>,
+    bins: Bins,
     size: Size,
     tiles: Vec<Rectangle>,
     /// A bit for each tile that this worker has taken, and for those that it is drawing now.
@@ -70,7 +76,6 @@ pub struct Worker {
     /// The first worker keeps the borders there, and moves them unless this is a trial.
     tiling: Option<(Rc<Tiling>, bool)>,
     scissor: Scissor,
-    bins: Bins,
     runs: Runs,
 }
 
@@ -94,8 +99,8 @@ impl Worker {
         level: Level,
         tiling: Option<(Rc<Tiling>, bool)>,
     ) -> Worker {
-        let (scissor, bins, runs) = Default::default();
-        Worker { sync, settings, level, tiling, scissor, bins, runs }
+        let (scissor, runs) = Default::default();
+        Worker { sync, settings, level, tiling, scissor, runs }
     }
 
     fn execute(&mut self, context: &mut WorkerContext, ops: Range<usize>, work: Work) -> Result<()> {
@@ -129,8 +134,9 @@ impl Worker {
 
     /// Books the work since the last tile was taken to the one that is being drawn.
     fn close_tile(&mut self, screen: &mut Screen) {
-        let work = self.work_so_far() - std::mem::replace(&mut screen.work_before, self.work_so_far());
-        bits(screen.drawing).for_each(|tile| _ = self.sync.shared.counters().tiles[tile].1.fetch_add(work, SeqCst));
+        let work = self.work_so_far().saturating_sub(std::mem::replace(&mut screen.work_before, self.work_so_far()));
+        let slots = self.sync.shared.counters().tiles(screen.pass);
+        bits(screen.drawing).filter_map(|tile| slots.get(tile)).for_each(|(_, cost)| _ = cost.fetch_add(work, SeqCst));
     }
 
     /// Returns whether there was one left.
@@ -141,40 +147,68 @@ impl Worker {
         Ok(screen.drawing != 0)
     }
 
+    /// Cuts a target into its tiles, and bins its triangles to them.
+    fn screen(&mut self, frame: &Frame, pass: Option<usize>, size: Size, grid: [usize; 2]) -> Result<Screen> {
+        let mut borders = tiles::even(grid);
+        for (borders, (bits, _)) in borders.iter_mut().zip(self.sync.shared.counters().tiles(pass)) {
+            *borders = bits.each_ref().map(|bits| f32::from_bits(bits.load(SeqCst)));
+        }
+        let (tiles, mut bins) =
+            (Vec::from_iter(borders.into_iter().map(|tile| tiles::pixels(tile, size))), Bins::default());
+        if self.settings.sorting == Sorting::Triangles {
+            let has_bins = bins.fill(&self.sync, &frame.parts, pass, &tiles, size);
+            self.sync.lap(Work::Binning);
+            if has_bins {
+                self.sync.meet()?;
+            }
+        }
+        Ok(Screen { pass, bins, size, tiles, work_before: self.work_so_far(), ..Screen::default() })
+    }
+
     /// `None` if the frame does not end by showing the surface that is being drawn to.
     fn split(&mut self, context: &mut WorkerContext, keeps: bool, start: usize) -> Result<Option<Screen>> {
-        let (parts, shared) = (&context.request.frame.parts, self.sync.shared.clone());
-        let shown = context.session.contexts.shown(context.request.frame.surface);
-        let Some(spec) = shown.filter(|spec| spec.width as usize * spec.height as usize <= shared.pixels()) else {
+        let (frame, room) = (context.request.frame, self.sync.shared.pixels());
+        let shown = context.session.contexts.shown(frame.surface);
+        let Some(spec) = shown.filter(|spec| spec.width as usize * spec.height as usize <= room) else {
             return Ok(None);
         };
-        let (size, [across, down]) = (spec.size(), self.settings.grid);
-        let borders = shared.counters().tiles[..across * down].iter().map(|(borders, _)| borders.each_ref());
-        let tiles =
-            Vec::from_iter(borders.map(|bits| tiles::pixels(bits.map(|bits| f32::from_bits(bits.load(SeqCst))), size)));
-        if self.settings.sorting == Sorting::Triangles {
-            let has_bins = self.bins.fill(&self.sync, parts, &tiles, size);
-            self.sync.lap(Work::Binning);
-            has_bins.then(|| self.sync.meet()).transpose()?;
-        }
         // The samples of a pixel cannot be read one by one, and so not merged.
         let assign = self.settings.assign.filter(|_| spec.samples <= 1 && self.sync.size > 1);
-        let (dealer, work_before) =
-            (assign.map(|assign| Dealer::new(assign, self.sync.size, parts)), self.work_so_far());
-        let mut screen = Screen {
-            size,
-            tiles,
-            owned: 0,
-            drawing: 0,
-            keeps,
-            start,
-            work_before,
-            dealer,
-            ticket: None,
-            is_merged: false,
-        };
+        let dealer = assign.map(|assign| Dealer::new(assign, self.sync.size, &frame.parts));
+        let mut screen = Screen { keeps, start, dealer, ..self.screen(frame, None, spec.size(), self.settings.grid)? };
         self.take_tile(&mut screen)?;
         Ok(Some(screen))
+    }
+
+    fn open(&mut self, frame: &Frame, pass: &RenderPass) -> Result<Screen> {
+        let screen = self.screen(frame, Some(pass.number), pass.size, self.settings.grid_of_pass())?;
+        Ok(Screen { owned: 1 << self.sync.index, drawing: 1 << self.sync.index, ..screen })
+    }
+
+    /// Afterwards every worker has all of the pass's images. Returns the work that the pass took.
+    fn close(&mut self, context: &mut WorkerContext, pass: &RenderPass, mut screen: Screen) -> Result<u64> {
+        self.release(context)?;
+        self.finish(context);
+        let work = self.work_so_far() - screen.work_before;
+        self.close_tile(&mut screen);
+        if !self.fills_pixels(context) || self.sync.size == 1 {
+            return self.sync.meet().and(Ok(work));
+        }
+        ensure!(pass.bytes() <= MOST_EXCHANGED_BYTES, "a render pass is too large for the workers to exchange");
+        let exchange = Exchange { pass, tiles: &screen.tiles, memory: self.sync.shared.exchange(pass.number) };
+        let mut stages = context.session.schedule_state.remove::<Stages>().unwrap_or_default();
+        let (current, live) = (context.session.contexts.current(), context.session.contexts.live()?);
+        // SAFETY: the tiles cover the pass once. Before the barrier a worker writes only its own, and then none does.
+        unsafe {
+            exchange.give(live, self.sync.index);
+            self.sync.lap(Work::Merging);
+            self.sync.meet()?;
+            exchange.take(live, self.sync.index, &mut stages, current);
+        }
+        context.session.schedule_state.insert(stages);
+        context.session.contexts.finish();
+        self.sync.lap(Work::Merging);
+        Ok(work)
     }
 
     fn draw_in_tiles(
@@ -191,7 +225,7 @@ impl Worker {
             let area = if self.fills_pixels(context) { screen.tiles[tile] } else { ONE_PIXEL };
             let live = context.session.contexts.live()?;
             self.scissor.confine(live, area);
-            let Some((place, triangles)) = self.bins.place(index).zip(piece.triangles.as_ref()) else {
+            let Some((place, triangles)) = screen.bins.place(index).zip(piece.triangles.as_ref()) else {
                 self.execute(context, context.request.frame.parts[index].ops.clone(), Work::Drawing)?;
                 continue;
             };
@@ -299,27 +333,34 @@ impl Worker {
 
     fn work(&mut self, context: &mut WorkerContext) -> Result<()> {
         let (frame, mut screen, mut next) = (context.request.frame, None::<Screen>, 0);
+        let mut open = None::<(&RenderPass, Screen)>;
         self.execute(context, frame.unmarked(), Work::Serial)?;
         while let Some(marked) = frame.parts.get(next) {
             let (index, ops) = (next, marked.ops.clone());
             next += 1;
-            match (marked.mark.split().unwrap_or(&SplitMark::Serial), &mut screen) {
+            let target = open.as_mut().map(|(_, screen)| screen).or(screen.as_mut());
+            match (marked.mark.split().unwrap_or(&SplitMark::Serial), target) {
                 (&SplitMark::Split { keeps }, _) => screen = self.split(context, keeps, next)?,
+                (SplitMark::Open(pass), _) => open = Some((pass, self.open(frame, pass)?)),
+                (SplitMark::Close, _) => {
+                    let work = open.take().map_or(Ok(0), |(pass, screen)| self.close(context, pass, screen))?;
+                    screen.iter_mut().for_each(|window| window.work_before += work);
+                }
                 (SplitMark::State { scissors: false }, _) => self.execute(context, ops, Work::State)?,
                 (SplitMark::State { .. }, _) => {
                     self.release(context).and_then(|()| self.execute(context, ops, Work::State))?
                 }
-                (SplitMark::Clear, Some(screen))
+                (&SplitMark::Clear { is_scissored }, Some(screen))
                     if screen.dealer.is_none()
                         && screen.drawing.count_ones() == 1
-                        && screen.tiles.len() >= TILES_TO_CLEAR_APART
+                        && (is_scissored || screen.tiles.len() >= TILES_TO_CLEAR_APART)
                         && !context.session.no_raster =>
                 {
                     self.scissor
                         .confine(context.session.contexts.live()?, screen.tiles[screen.drawing.ilog2() as usize]);
-                    self.execute(context, ops, Work::Serial)?;
+                    self.execute(context, ops, if is_scissored { Work::Drawing } else { Work::Serial })?;
                 }
-                (SplitMark::Serial | SplitMark::Clear, _) | (SplitMark::Draw(_), None) => {
+                (SplitMark::Serial | SplitMark::Clear { .. }, _) | (SplitMark::Draw(_), None) => {
                     self.release(context).and_then(|()| self.execute(context, ops, Work::Serial))?
                 }
                 (SplitMark::Draw(_), _) if self.level == Level::Calls => {}
@@ -353,15 +394,54 @@ impl Worker {
     }
 }
 
+/// The tiles that a frame's window or one of its render passes has.
+struct Tiled {
+    pass: Option<usize>,
+    key: tiles::Key,
+    columns: usize,
+    borders: Vec<Borders>,
+}
+
+impl Worker {
+    /// The first worker tells the others the frame's borders.
+    fn publish_borders(&self, frame: &Frame) -> Vec<Tiled> {
+        let Some((tiling, is_trial)) = &self.tiling else { return Vec::new() };
+        let passes = frame.parts.iter().filter_map(|marked| match marked.mark.split()? {
+            SplitMark::Open(pass) => Some((Some(pass.number), Some(pass.key), self.settings.grid_of_pass())),
+            _ => None,
+        });
+        let publish = |(pass, key, grid): (Option<usize>, tiles::Key, [usize; 2])| {
+            let borders = tiling.borders(frame.number, key, grid, *is_trial);
+            for (borders, (bits, cost)) in borders.iter().zip(self.sync.shared.counters().tiles(pass)) {
+                bits.iter().zip(borders).for_each(|(bits, border)| bits.store(border.to_bits(), SeqCst));
+                cost.store(0, SeqCst);
+            }
+            Tiled { pass, key, columns: grid[0], borders }
+        };
+        [(None, None, self.settings.grid)].into_iter().chain(passes).map(publish).collect()
+    }
+
+    /// Lets the borders follow the frame's costs. Returns the tiles of the target that took longest, with those.
+    fn move_borders(&self, targets: Vec<Tiled>) -> Vec<(Borders, f64)> {
+        let with_costs = |Tiled { pass, key, columns, borders }| {
+            let costs = self.sync.shared.counters().tiles(pass).iter().map(|(_, cost)| cost.load(SeqCst) as f64 / 1e6);
+            let (tiles, balance) = (Vec::from_iter(borders.into_iter().zip(costs)), self.settings.balance);
+            if let Some((tiling, false)) = &self.tiling
+                && (balance == Balance::Adaptive || balance == Balance::Queue && pass.is_some())
+                && !tiles.is_empty()
+            {
+                tiling.move_borders(key, tiles::adapt(&tiles, columns));
+            }
+            tiles
+        };
+        let total = |tiles: &[(Borders, f64)]| tiles.iter().map(|(_, cost)| cost).sum::<f64>();
+        targets.into_iter().map(with_costs).max_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or_default()
+    }
+}
+
 impl Executor for Worker {
     fn submit(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {
-        let (shared, number) = (self.sync.shared.clone(), request.frame.number);
-        let borders =
-            self.tiling.as_ref().map(|(tiling, is_trial)| tiling.borders(number, self.settings.grid, *is_trial));
-        for (borders, (bits, cost)) in borders.iter().flatten().zip(&shared.counters().tiles) {
-            bits.iter().zip(borders).for_each(|(bits, border)| bits.store(border.to_bits(), SeqCst));
-            cost.store(0, SeqCst);
-        }
+        let targets = self.publish_borders(request.frame);
         make_copier(session)?;
         self.sync.start()?;
         let (mut nanoseconds, request) = (0, FrameRequest { ending: Ending::Finished, ..request });
@@ -376,11 +456,7 @@ impl Executor for Worker {
         // The other workers' processes are not in this one's time.
         let busy = |times: &Times| times.state + times.serial + times.drawing + times.binning + times.merging;
         played.all_cores_ms += workers[1..].iter().filter(|_| self.settings.in_processes).map(busy).sum::<f64>();
-        let costs = shared.counters().tiles.iter().map(|(_, cost)| cost.load(SeqCst) as f64 / 1e6);
-        let tiles = Vec::from_iter(borders.into_iter().flatten().zip(costs));
-        if let (Some((tiling, false)), Balance::Adaptive) = (&self.tiling, self.settings.balance) {
-            tiling.move_borders(tiles::adapt(&tiles, self.settings.grid[0]));
-        }
+        let tiles = self.move_borders(targets);
         played.reports.insert(Shares { workers, tiles });
         Ok(played)
     }
