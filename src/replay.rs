@@ -159,9 +159,12 @@ pub fn run(args: Args) -> Result<()> {
     let compared = first_play.as_ref().map(|baseline| baseline.compared.clone());
     let mut baseline = first_play.unwrap_or_default();
     let in_place = loops && loop_in_place(&mut player, &mut baseline);
-    let proof = list.map(|list| Proof::find(&mut player, &mut baseline, list)).transpose()?;
+    let mut proof = list.map(|list| Proof::find(&mut player, &mut baseline, list)).transpose()?;
     let mut likeness = None;
-    if let Some(proof) = &proof {
+    if let Some(proof) = &mut proof {
+        if let Some(stub) = &stub {
+            proof.take_refusals(&mut player.on(stub));
+        }
         proof.tell(&player, options.console);
         if proof.transforms.class() == PictureClass::Lossy {
             likeness = proof.likeness(&mut player, &mut baseline)?;
@@ -196,12 +199,12 @@ pub fn run(args: Args) -> Result<()> {
     prepared.iter_mut().for_each(|prepared| prepared.schedules = schedules.clone());
     let mut tally = Tally { snapshots, ..Tally::default() };
     // The runs that check the calls are not timed, unless a schedule has to see every frame.
-    if let Some(prepared) = prepared.as_mut().filter(|_| schedules.is_empty()) {
+    if let Some(prepared) = prepared.as_mut().filter(|_| schedules.are_plain()) {
         (0..PreparedFrames::CHECKED_RUNS).try_for_each(|_| player.play(prepared, Watch::default(), |_| Ok(())))?;
     }
     for round in 0..args.rounds {
-        if !in_place && schedules.is_empty() && !watch.pictures {
-            player.rehearse(frames)?;
+        if !in_place && schedules.are_plain() && !watch.pictures {
+            player.rehearse(&schedules, frames)?;
         }
         let each = |played: PlayedFrame| {
             comparison.iter_mut().try_for_each(|comparison| comparison.take(&played, args.check))?;

@@ -14,6 +14,8 @@ pub struct Report {
     pub(crate) named: Vec<&'static str>,
     /// Spent lifting, in the passes, and lowering.
     pub time: Duration,
+    /// The transforms that are not applied at all, each with the reason.
+    pub refusals: Vec<(&'static str, String)>,
     /// Bytes that go into the shared buffers once, and bytes that go in every frame that draws them.
     pub uploaded_once: u64,
     pub uploaded_per_use: u64,
@@ -24,7 +26,7 @@ impl Report {
     pub fn idle(&self) -> Vec<(&'static str, String)> {
         let named = self.outcomes.iter().filter(|(name, _)| self.named.contains(name));
         let idle = named.filter(|(_, outcome)| outcome.changed.values().all(|&count| count == 0));
-        idle.map(|(name, outcome)| (*name, why_idle(outcome))).collect()
+        idle.map(|(name, outcome)| (*name, why_idle(outcome))).chain(self.refusals.clone()).collect()
     }
 
     /// Whether every named transform changed nothing. Any change of speed is then noise, or is due to a pass that they

@@ -151,7 +151,13 @@ impl<'a> Benchmark<'a> {
     fn prove(&mut self, Case { name, transforms }: &Case) -> Result<usize> {
         let Benchmark { player, baseline, .. } = self;
         let (reel, range, transforms) = (player.reel, player.range, &transforms.for_benchmark());
-        let proof = (!transforms.is_empty()).then(|| Proof::find(player, baseline, transforms)).transpose()?;
+        let mut proof = (!transforms.is_empty()).then(|| Proof::find(player, baseline, transforms)).transpose()?;
+        if let Some((stub, proof)) = self.stub.as_mut().zip(proof.as_mut()) {
+            stub.first_error.clone_from(&player.first_error);
+            if self.times_on_stub {
+                proof.take_refusals(stub);
+            }
+        }
         let prepared =
             proof.as_ref().map_or_else(|| PreparedFrames::new(reel.frames(range)), |proof| proof.prepared(reel))?;
         let inexact = proof.as_ref().filter(|_| transforms.class() != PictureClass::Exact);

@@ -4,12 +4,22 @@ use crate::transforms::Transforms;
 use anyhow::{Context, Result, ensure};
 use optimizer::probe::{Facts, scan};
 use optimizer::{Premises, Wants};
-use replayer::{Player, watchdog};
+use reel::Reel;
+use replayer::{Player, single_calls, watchdog};
+use std::cell::OnceCell;
 use std::rc::Rc;
 
-/// Whether a pass among them counts on something to hold over the whole play.
+/// What an excerpt has to know of the recording that it was cut from.
+pub struct WholePlay {
+    recording: Rc<Reel>,
+    premises: Rc<Premises>,
+    first_error: OnceCell<Option<String>>,
+}
+
+/// Whether one of them counts on something to hold over the whole play.
 pub fn has_premise(transforms: &Transforms) -> bool {
-    transforms.passes.wants().has(Wants::PREMISES)
+    let wants = transforms.passes.wants();
+    wants.has(Wants::PREMISES) || transforms.schedules.driver_settings().skips_errors
 }
 
 /// Roughly how long [`premises`] takes.
@@ -17,8 +27,15 @@ pub fn premises_seconds(index: &reel::Index) -> f64 {
     scan::seconds(index)
 }
 
+/// For the excerpts of the player's trace.
+pub fn premises(player: &mut Player) -> Result<Rc<WholePlay>> {
+    let recording = Rc::new(Reel::open(&player.reel.path)?);
+    let premises = scan_play(player)?;
+    Ok(Rc::new(WholePlay { recording, premises, first_error: OnceCell::new() }))
+}
+
 /// Scans the play of the player's trace, whatever its range is, in a replay of its own.
-pub fn premises(player: &mut Player) -> Result<Rc<Premises>> {
+fn scan_play(player: &mut Player) -> Result<Rc<Premises>> {
     let (reel, progress) = (player.reel, player.progress.clone());
     let Some(range) = scan::range(&reel.index) else { return Ok(Rc::default()) };
     let progress = move |_: &str, done, of| progress("looking for what moves or fades in other frames", done, of);
@@ -32,6 +49,8 @@ pub struct FactsCache {
     wants: Wants,
     facts: Option<Rc<Facts>>,
     premises: Option<Rc<Premises>>,
+    whole: Option<Rc<WholePlay>>,
+    first_error: OnceCell<Option<String>>,
 }
 
 impl FactsCache {
@@ -48,8 +67,19 @@ impl FactsCache {
     }
 
     /// For an excerpt: takes the premises of the trace that it was cut from, in place of a scan of its own.
-    pub fn assume(&mut self, premises: Rc<Premises>) {
-        self.premises = Some(premises);
+    pub fn assume(&mut self, whole: Rc<WholePlay>) {
+        self.premises = Some(whole.premises.clone());
+        self.whole = Some(whole);
+    }
+
+    /// Tells the player of the first GL error in the recording.
+    fn look_for_errors(&self, player: &mut Player) -> Result<()> {
+        let of_whole = self.whole.as_ref().map(|whole| (&*whole.recording, &whole.first_error));
+        let (recording, known) = of_whole.unwrap_or((player.reel, &self.first_error));
+        let find = || single_calls::first_error(recording, &player.platform, &player.progress);
+        let found = known.get().cloned().map_or_else(|| watchdog::trying("looking for GL errors", find), Ok)?;
+        player.first_error.clone_from(known.get_or_init(|| found));
+        Ok(())
     }
 
     /// Probes the player's range and scans its trace, unless all that `transforms` need is known.
@@ -65,8 +95,11 @@ impl FactsCache {
                 watchdog::trying("the probe", || optimizer::probe::run(reel, range, self.wants, driver))
             })?));
         }
-        if has_premise(transforms) && self.premises.is_none() {
-            self.premises = Some(premises(player)?);
+        if transforms.passes.wants().has(Wants::PREMISES) && self.premises.is_none() {
+            self.premises = Some(scan_play(player)?);
+        }
+        if transforms.schedules.driver_settings().skips_errors {
+            self.look_for_errors(player)?;
         }
         let facts = self.facts.clone().unwrap_or_default();
         if let Some(premises) = &self.premises {

@@ -77,6 +77,11 @@ impl Proof {
         self.report.idle().into_iter().map(|(name, reason)| format!("{name} did nothing: {reason}")).collect()
     }
 
+    /// Notes which driver settings the player that takes the times does not apply.
+    pub fn take_refusals(&mut self, timer: &mut Player) {
+        self.report.refusals = timer.refusals(&self.transforms.schedules);
+    }
+
     /// Tells of frames that fell back, of transforms that did nothing, and of how the schedules were carried out.
     pub fn tell(&self, player: &Player, console: Console) {
         self.warnings().for_each(|text| (console.warn)(&text));
@@ -133,6 +138,7 @@ impl Proof {
             search.attempt(search.proof.suspects.clone())?;
         }
         search.proof.spared.extend(&search.proof.transforms.passes.without_lens);
+        search.proof.take_refusals(search.player);
         Ok(search.proof)
     }
 }

@@ -36,6 +36,7 @@ mod settings;
 mod shader_statistics;
 mod shared_memory;
 mod side_thread;
+pub mod single_calls;
 mod srgb;
 mod stub_fences;
 mod support;

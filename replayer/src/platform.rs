@@ -3,7 +3,10 @@
 //! Recorded GLX programs are replayed on EGL too. Contexts are made without a configuration, so that any of
 //! them can draw to any surface, and with raw calls, since glutin has no way to ask for that.
 
+use crate::schedules::driver_settings::DriverSettings;
+use crate::settings::with_glthread;
 use crate::stub_fences::with_instant_gpu;
+use crate::support::describe_any;
 use crate::window::Windows;
 use anyhow::{Context as _, Result, bail, ensure};
 use driver::Gl;
@@ -18,11 +21,12 @@ use reel::limits::MAX_SIDE;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::{CString, c_void};
 use std::num::NonZeroU32;
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 use std::rc::Rc;
 use std::sync::OnceLock;
 use winit::raw_window_handle::HasWindowHandle;
 
+const CONFIG_ID: i32 = 0x3028;
 const NONE: i32 = 0x3038;
 const HEIGHT: i32 = 0x3056;
 const WIDTH: i32 = 0x3057;
@@ -34,6 +38,7 @@ const MINOR_VERSION: i32 = 0x30fb;
 const FLAGS: i32 = 0x30fc;
 const PROFILE_MASK: i32 = 0x30fd;
 const ROBUST_ACCESS_EXT: i32 = 0x30bf;
+const PLATFORM_SURFACELESS: u32 = 0x31dd;
 const NO_ERROR: i32 = 0x31b3;
 
 /// Any display will do for finding functions: EGL's answers depend on none.
@@ -64,7 +69,11 @@ type Handle = *const c_void;
 
 pub struct Platform {
     display: Display,
-    windows: Option<RefCell<Windows>>,
+    /// That of `display`, or of a second display on its device.
+    handle: Handle,
+    windows: Option<Rc<RefCell<Windows>>>,
+    /// Those that its contexts get beyond the program's.
+    pub(crate) settings: DriverSettings,
     /// The index of its EGL device.
     pub(crate) device: usize,
     pub(crate) traits: OnceCell<Traits>,
@@ -77,6 +86,7 @@ pub(crate) struct Traits {
     pub rasterizes_on_cpu: bool,
     /// Whether calls are queued for a thread of the driver's, which each query then waits for.
     pub queues_calls: bool,
+    pub skips_errors: bool,
 }
 
 pub(crate) struct Context {
@@ -88,6 +98,7 @@ pub(crate) struct Context {
 /// A context for another thread to use, with no surface.
 pub(crate) struct Loan {
     display: Display,
+    display_handle: usize,
     handle: usize,
     api: u32,
 }
@@ -98,13 +109,18 @@ impl Context {
     }
 
     pub fn lend(&self) -> Loan {
-        Loan { display: self.platform.display.clone(), handle: self.handle as usize, api: self.api() }
+        Loan {
+            display: self.platform.display.clone(),
+            display_handle: self.platform.handle as usize,
+            handle: self.handle as usize,
+            api: self.api(),
+        }
     }
 }
 
 impl Loan {
     fn bind(&self, context: Handle) -> bool {
-        let (egl, RawDisplay::Egl(display)) = (self.display.egl(), self.display.raw_display());
+        let (egl, display) = (self.display.egl(), self.display_handle as Handle);
         // SAFETY: EGL checks its handles, and keeps a context until it is no longer current.
         unsafe { egl.BindAPI(self.api) != 0 && egl.MakeCurrent(display, null(), null(), context) != 0 }
     }
@@ -131,7 +147,56 @@ pub(crate) struct Surface {
 impl Platform {
     fn new(display: Display, windows: Option<Windows>, device: usize) -> Rc<Platform> {
         FIRST_DISPLAY.get_or_init(|| display.clone());
-        Rc::new(Platform { display, windows: windows.map(RefCell::new), device, traits: OnceCell::new() })
+        let (RawDisplay::Egl(handle), windows) =
+            (display.raw_display(), windows.map(|windows| Rc::new(windows.into())));
+        Rc::new(Platform {
+            display,
+            handle,
+            windows,
+            settings: DriverSettings::default(),
+            device,
+            traits: OnceCell::new(),
+        })
+    }
+
+    fn on_handle(&self, handle: Handle, settings: DriverSettings) -> Rc<Platform> {
+        let (display, windows, device) = (self.display.clone(), self.windows.clone(), self.device);
+        Rc::new(Platform { display, handle, windows, settings, device, traits: OnceCell::new() })
+    }
+
+    /// The same display, for contexts with other settings.
+    pub(crate) fn with(&self, settings: DriverSettings) -> Rc<Platform> {
+        self.on_handle(self.handle, settings)
+    }
+
+    /// A second display, for a driver that takes the settings when it opens one. A device has only one, so this is Mesa's
+    /// surfaceless display, if that has the same driver.
+    pub(crate) fn reopened_with(self: &Rc<Self>, settings: DriverSettings) -> Option<Rc<Platform>> {
+        let egl = self.display.egl();
+        if self.has_windows() || !egl.GetPlatformDisplayEXT.is_loaded() {
+            return None;
+        }
+        // SAFETY: that platform takes no native display, and EGL checks its handles. The display is never closed.
+        let open = || unsafe {
+            let handle = egl.GetPlatformDisplayEXT(PLATFORM_SURFACELESS, null_mut(), null());
+            (egl.Initialize(handle, null_mut(), null_mut()) != 0).then_some(handle)
+        };
+        let second = self.on_handle(with_glthread(|| with_instant_gpu(open))?, settings);
+        (describe_any(self).ok()? == describe_any(&second).ok()?).then_some(second)
+    }
+
+    /// The configuration of this display that has the same number as one of `display`.
+    fn raw_config(&self, config: &Config) -> Handle {
+        let (RawConfig::Egl(mut config), RawDisplay::Egl(first)) = (config.raw_config(), self.display.raw_display());
+        let (egl, mut id, mut count) = (self.display.egl(), 0, 0);
+        if first != self.handle {
+            // SAFETY: there is room for each answer, and the list ends properly.
+            unsafe {
+                egl.GetConfigAttrib(first, config, CONFIG_ID, &raw mut id);
+                egl.ChooseConfig(self.handle, [CONFIG_ID, id, NONE].as_ptr(), &raw mut config, 1, &raw mut count);
+            }
+        }
+        config
     }
 
     /// Headless.
@@ -151,11 +216,6 @@ impl Platform {
 
     pub(crate) fn has_windows(&self) -> bool {
         self.windows.is_some()
-    }
-
-    fn raw(&self) -> Handle {
-        let RawDisplay::Egl(handle) = self.display.raw_display();
-        handle
     }
 
     fn error(&self) -> String {
@@ -200,7 +260,11 @@ impl Platform {
         Ok((config, exact))
     }
 
-    fn context_attributes(&self, spec: ContextSpec) -> Vec<i32> {
+    fn context_attributes(&self, mut spec: ContextSpec) -> Vec<i32> {
+        if self.settings.skips_errors {
+            // EGL refuses either beside it.
+            spec.flags = spec.flags & !(ContextSpec::DEBUG | ContextSpec::ROBUST) | ContextSpec::NO_ERROR;
+        }
         let has = |flag: u32, extension: &str| spec.flags & flag != 0 && self.display.extensions().contains(extension);
         let no_error = has(ContextSpec::NO_ERROR, "EGL_KHR_create_context_no_error");
         // GLX gives a context without errors to a program that names no version, and EGL does so only from 2.0 on.
@@ -232,10 +296,11 @@ impl Platform {
         let attributes = self.context_attributes(spec);
         let egl = self.display.egl();
         // SAFETY: the list ends properly, and the handles are this display's.
-        let handle = with_instant_gpu(|| unsafe {
+        let create = || unsafe {
             egl.BindAPI(if spec.es { OPENGL_ES_API } else { OPENGL_API });
-            egl.CreateContext(self.raw(), null(), share.map_or(null(), |share| share.handle), attributes.as_ptr())
-        });
+            egl.CreateContext(self.handle, null(), share.map_or(null(), |share| share.handle), attributes.as_ptr())
+        };
+        let handle = with_instant_gpu(|| if self.settings.has_thread { with_glthread(create) } else { create() });
         ensure!(!handle.is_null(), "this driver has no {spec} context ({})", self.error());
         Ok(Context { platform: self.clone(), handle, spec })
     }
@@ -261,12 +326,12 @@ impl Platform {
             let RawSurface::Egl(handle) = surface.raw_surface();
             return Ok(Surface { platform: self.clone(), spec, handle, is_srgb, window: Some((surface, window)) });
         }
-        let RawConfig::Egl(config) = config.raw_config();
+        let config = self.raw_config(&config);
         let size = [WIDTH, width.get() as i32, HEIGHT, height.get() as i32];
         let pbuffer = |colorspace: &[i32]| {
             let attributes = [&size[..], colorspace, &[NONE]].concat();
             // SAFETY: the list ends properly, and the handles are this display's.
-            let handle = unsafe { self.display.egl().CreatePbufferSurface(self.raw(), config, attributes.as_ptr()) };
+            let handle = unsafe { self.display.egl().CreatePbufferSurface(self.handle, config, attributes.as_ptr()) };
             Some(handle).filter(|handle| !handle.is_null())
         };
         // Mesa 25 has no sRGB pbuffers. To desktop GL, each of its 8-bit surfaces can encode sRGB all the same.
@@ -283,11 +348,11 @@ impl Platform {
         // SAFETY: the handles are this display's, and alive.
         unsafe {
             egl.BindAPI(context.api());
-            if egl.MakeCurrent(self.raw(), handle(draw), handle(read), context.handle) == 0 {
+            if egl.MakeCurrent(self.handle, handle(draw), handle(read), context.handle) == 0 {
                 bail!("cannot make a context current ({})", self.error());
             }
             if draw.is_some_and(|surface| surface.window.is_some()) {
-                egl.SwapInterval(self.raw(), 0);
+                egl.SwapInterval(self.handle, 0);
             }
         }
         Ok(())
@@ -295,7 +360,7 @@ impl Platform {
 
     pub(crate) fn release(&self) {
         // SAFETY: null handles are allowed here.
-        unsafe { self.display.egl().MakeCurrent(self.raw(), null(), null(), null()) };
+        unsafe { self.display.egl().MakeCurrent(self.handle, null(), null(), null()) };
     }
 
     /// In pixels from a window's top left, once it has been over one.
@@ -327,7 +392,7 @@ impl Surface {
     pub fn swap(&self) {
         if self.window.is_some() {
             // SAFETY: the handles are alive.
-            unsafe { self.platform.display.egl().SwapBuffers(self.platform.raw(), self.handle) };
+            unsafe { self.platform.display.egl().SwapBuffers(self.platform.handle, self.handle) };
         }
     }
 }
@@ -339,7 +404,7 @@ impl Drop for Context {
             return;
         }
         // SAFETY: the handle is ours. EGL keeps a context until it is no longer current.
-        unsafe { self.platform.display.egl().DestroyContext(self.platform.raw(), self.handle) };
+        unsafe { self.platform.display.egl().DestroyContext(self.platform.handle, self.handle) };
     }
 }
 
@@ -347,7 +412,7 @@ impl Drop for Surface {
     fn drop(&mut self) {
         if self.window.is_none() {
             // SAFETY: as for a context.
-            unsafe { self.platform.display.egl().DestroySurface(self.platform.raw(), self.handle) };
+            unsafe { self.platform.display.egl().DestroySurface(self.platform.handle, self.handle) };
         }
     }
 }

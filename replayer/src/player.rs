@@ -10,6 +10,7 @@ use crate::platform::Platform;
 use crate::played::{PlayedFrame, Watch};
 use crate::probe::Probe;
 use crate::schedule::{Play, Schedules};
+use crate::schedules::driver_settings::{DriverSettings, Refusal};
 use crate::type_map::TypeMap;
 use crate::watchdog::Track;
 use anyhow::{Result, ensure};
@@ -96,6 +97,17 @@ pub struct Player<'a> {
     /// Changes each frame before the range.
     alter: Option<fn(&Calls) -> Calls>,
     schedule_state: TypeMap,
+    /// The first GL error of the recording, once it has been looked for and found. It rules `no-error` out.
+    pub first_error: Option<String>,
+    others: Vec<Other<'a>>,
+}
+
+/// What plays a player's frames under other settings of the driver.
+struct Other<'a> {
+    wanted: DriverSettings,
+    refusals: Vec<Refusal>,
+    /// `None` if all were refused.
+    player: Option<Player<'a>>,
 }
 
 fn new_generation() -> u64 {
@@ -151,11 +163,39 @@ impl<'a> Player<'a> {
             refused: None,
             alter: None,
             schedule_state: TypeMap::default(),
+            first_error: None,
+            others: Vec::new(),
         }
+    }
+
+    /// `None` for schedules that need no other settings than this player's.
+    fn other(&mut self, schedules: &Schedules) -> Option<&mut Other<'a>> {
+        let wanted = schedules.driver_settings();
+        if wanted == DriverSettings::default() || self.platform.settings != DriverSettings::default() {
+            return None;
+        }
+        if !self.others.iter().any(|other| other.wanted == wanted) {
+            let (platform, refusals) = wanted.apply(&self.platform, self.reel, self.first_error.as_deref());
+            let mut player = (!Rc::ptr_eq(&platform, &self.platform)).then(|| self.on(&platform));
+            player.iter_mut().filter(|_| self.no_raster).for_each(Player::suppress_raster);
+            self.others.push(Other { wanted, refusals, player });
+        }
+        self.others.iter_mut().find(|other| other.wanted == wanted)
+    }
+
+    /// Itself, and those for other settings.
+    fn all(&self) -> impl Iterator<Item = &Player<'a>> {
+        std::iter::once(self).chain(self.others.iter().filter_map(|other| other.player.as_ref()))
+    }
+
+    /// The driver settings among the schedules that will not be applied.
+    pub fn refusals(&mut self, schedules: &Schedules) -> Vec<Refusal> {
+        self.other(schedules).map(|other| other.refusals.clone()).unwrap_or_default()
     }
 
     /// From now on, frames are replayed without filling pixels.
     pub fn suppress_raster(&mut self) {
+        self.others.iter_mut().flat_map(|other| &mut other.player).for_each(Player::suppress_raster);
         if !std::mem::replace(&mut self.no_raster, true) {
             self.generation = new_generation();
         }
@@ -163,6 +203,7 @@ impl<'a> Player<'a> {
 
     /// From now on, frames are replayed in new contexts and workers, with raster.
     pub fn start_afresh(&mut self) {
+        self.others.iter_mut().flat_map(|other| &mut other.player).for_each(Player::start_afresh);
         self.end_session();
         (self.schedule_state, self.no_raster, self.generation) = (TypeMap::default(), false, new_generation());
     }
@@ -185,6 +226,7 @@ impl<'a> Player<'a> {
     pub fn on(&self, platform: &Rc<Platform>) -> Player<'a> {
         let mut other = Player::new(self.reel, self.range, platform.clone(), self.progress.clone());
         (other.rewind, other.is_serial) = (self.rewind.clone(), self.is_serial);
+        other.first_error.clone_from(&self.first_error);
         other
     }
 
@@ -192,8 +234,12 @@ impl<'a> Player<'a> {
     /// driver, this checks `frames` in a session of its own, without raster, so that they can then be streamed as they are.
     pub fn rehearse<Frames: Iterator<Item = Result<Calls>>>(
         &mut self,
+        schedules: &Schedules,
         frames: impl FnOnce() -> Result<Frames>,
     ) -> Result<()> {
+        if let Some(other) = self.other(schedules).and_then(|other| other.player.as_mut()) {
+            return other.rehearse(schedules, frames);
+        }
         if self.platform.traits().queues_calls {
             let no_raster = std::mem::replace(&mut self.no_raster, true);
             // Frames before a faulty one are still to be played, with their checks.
@@ -208,7 +254,10 @@ impl<'a> Player<'a> {
 
     /// The programs of passes that the driver has refused, each with its first error.
     pub fn unlinked(&self) -> impl Iterator<Item = (u32, &str)> {
-        self.session.iter().flat_map(|(session, ..)| &session.unlinked).map(|(&name, log)| (name, &**log))
+        self.all()
+            .flat_map(|player| &player.session)
+            .flat_map(|(session, ..)| &session.unlinked)
+            .map(|(&name, log)| (name, &**log))
     }
 
     /// The first program of the trace's that was in use so far and that the driver has not linked.
@@ -256,7 +305,7 @@ impl<'a> Player<'a> {
 
     /// What the user should know of how schedules were carried out.
     pub fn notes(&self) -> impl Iterator<Item = &String> {
-        self.session.iter().flat_map(|(session, _)| &session.notes)
+        self.all().flat_map(|player| &player.session).flat_map(|(session, _)| &session.notes)
     }
 
     /// Starts over in a new session, with raster, where `alter` changes each frame before the range.
@@ -335,6 +384,9 @@ impl<'a> Player<'a> {
         watch: Watch,
         each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
+        if let Some(other) = self.other(schedules).and_then(|other| other.player.as_mut()) {
+            return other.stream_under(schedules, task, frames, watch, each);
+        }
         let state = &mut TypeMap::default();
         let played = if schedules.needs_file() {
             let file = FrameFile::new(frames, self.rewind.as_ref())?;
@@ -417,6 +469,9 @@ impl<'a> Player<'a> {
         watch: Watch,
         each: impl FnMut(PlayedFrame) -> Result<()>,
     ) -> Result<()> {
+        if let Some(other) = self.other(schedules).and_then(|other| other.player.as_mut()) {
+            return other.play_under(schedules, prepared, watch, each);
+        }
         if schedules.needs_file() && prepared.file.is_none() {
             prepared.file = Some(FrameFile::new(prepared.frames.iter().map(Ok), self.rewind.as_ref())?);
         }
@@ -454,9 +509,8 @@ impl<'a> Player<'a> {
 
     /// Whether the frames' next play will have no checks.
     pub fn has_checked(&self, prepared: &PreparedFrames) -> bool {
-        prepared
-            .compiled
-            .is_some_and(|(generation, runs)| generation == self.generation && runs >= PreparedFrames::CHECKED_RUNS)
+        let is_ours = |generation: u64| self.all().any(|player| player.generation == generation);
+        prepared.compiled.is_some_and(|(generation, runs)| is_ours(generation) && runs >= PreparedFrames::CHECKED_RUNS)
     }
 
     pub fn loops_in_place(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use crate::execute::{Executor, Plain};
 use crate::frame_file::FrameFile;
+use crate::schedules::driver_settings::DriverSettings;
 use crate::type_map::TypeMap;
 use anyhow::Result;
 use reel::marks::Marking;
@@ -119,6 +120,15 @@ impl Schedules {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether frames are executed as with no schedule, if perhaps by a driver with other settings.
+    pub fn are_plain(&self) -> bool {
+        self.0.len() == usize::from(self.find::<DriverSettings>().is_some())
+    }
+
+    pub fn driver_settings(&self) -> DriverSettings {
+        self.find().copied().unwrap_or_default()
     }
 
     pub fn marking(&self) -> Option<Marking> {

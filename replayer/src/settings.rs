@@ -2,8 +2,15 @@
 
 use reel::Header;
 use std::ffi::{CString, c_char};
+use std::fs::File;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::sync::OnceLock;
 
 const REPEATABLE_ZINK: &str = "norp";
+const GLTHREAD: &str = "mesa_glthread";
+
+/// The address of an entry of the environment that is ours to rewrite, and what it says at other times.
+static GLTHREAD_ENTRY: OnceLock<(usize, Vec<u8>)> = OnceLock::new();
 
 unsafe extern "C" {
     /// The C library's copy of `argv[0]`. Every version of Mesa looks a program's profile up by it.
@@ -36,7 +43,40 @@ pub unsafe fn apply(header: &Header) {
         if let Some(name) = name.filter(|name| !name.is_empty()) {
             program_invocation_name = name.into_raw();
         }
+        GLTHREAD_ENTRY.get_or_init(|| {
+            let usual =
+                std::env::var(GLTHREAD).map_or("GLREEL_SPARE=".to_owned(), |value| format!("{GLTHREAD}={value}"));
+            let mut usual = usual.into_bytes();
+            usual.resize(usual.len() + GLTHREAD.len(), 0);
+            let entry = usual.clone().leak().as_mut_ptr();
+            libc::putenv(entry.cast());
+            (entry as usize, usual)
+        });
     }
+}
+
+/// Mesa says of every context that the environment has overridden its default.
+fn without_stderr<T>(work: impl FnOnce() -> T) -> T {
+    let saved = std::io::stderr().as_fd().try_clone_to_owned();
+    let (Ok(saved), Ok(null)) = (saved, File::options().write(true).open("/dev/null")) else { return work() };
+    // SAFETY: both descriptors are open.
+    let redirect = |to: BorrowedFd| unsafe { libc::dup2(to.as_raw_fd(), libc::STDERR_FILENO) };
+    redirect(null.as_fd());
+    let result = work();
+    redirect(saved.as_fd());
+    result
+}
+
+/// Runs `work` with `mesa_glthread=true`. The driver's threads may be reading the environment, so no variable is added or
+/// removed: one entry changes its text.
+pub(crate) fn with_glthread<T>(work: impl FnOnce() -> T) -> T {
+    let Some((entry, usual)) = GLTHREAD_ENTRY.get() else { return work() };
+    // SAFETY: the entry is never freed, both texts fit, and its last byte is always 0.
+    let write = |text: &[u8]| unsafe { (*entry as *mut u8).copy_from_nonoverlapping(text.as_ptr(), text.len()) };
+    write(format!("{GLTHREAD}=true\0").as_bytes());
+    let result = without_stderr(work);
+    write(usual);
+    result
 }
 
 /// Turns off zink's tracking of render passes, in this process and its children, unless the user steers zink.

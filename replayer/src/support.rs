@@ -40,6 +40,8 @@ impl Platform {
                 draws: draws(live),
                 rasterizes_on_cpu: live.rasterizes_on_cpu(),
                 queues_calls: gl_threads() > threads || asks_nvidia && is_nvidias(live),
+                skips_errors: live.version.at_least(30, 32)
+                    && live.integer(gl::CONTEXT_FLAGS) & gl::CONTEXT_FLAG_NO_ERROR_BIT != 0,
             })
         })
     }
