@@ -48,10 +48,12 @@ pub fn send(frame: u64, size: [u32; 2], rgba: &[u8]) {
 }
 
 /// A software rasteriser waits for the frame either way. Its pixel buffer would come from `malloc`, and freeing a block of
-/// that size changes when glibc trims the program's heap.
+/// that size changes when glibc trims the program's heap. On zink (Mesa 25.0), a transfer from a window can lose the next
+/// frame's clear, or hang the program.
 pub fn can_transfer(live: &Live) -> bool {
     (live.version.at_least(32, 30) || live.version.at_least(30, 0) && live.has("GL_ARB_sync"))
         && !live.rasterizes_on_cpu()
+        && !live.string(gl::RENDERER).starts_with("zink")
 }
 
 impl Transfer {
