@@ -13,6 +13,7 @@ mod pbuffer;
 mod queue;
 mod renderer;
 mod shape;
+mod sprites;
 mod study;
 mod swarm;
 mod thrash;
@@ -46,6 +47,7 @@ pub const SCENES: &[Scene] = &[
     swarm::SCENE,
     overdraw::SCENE,
     thrash::SCENE,
+    sprites::SCENE,
     hud::SCENE,
     landscape::SCENE,
     landscape::SURGE,

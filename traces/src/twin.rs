@@ -14,6 +14,7 @@ pub enum Order {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Twin {
     pub async_upload: bool,
+    pub atlas: bool,
     pub coalesce: bool,
     pub cull: bool,
     pub instance: bool,
@@ -40,6 +41,7 @@ impl Twin {
             ensure!(!offered.is_empty(), "the scene {} has no twins", scene.name);
             match Some(item).filter(|item| offered.contains(item)) {
                 Some("async-upload") => twin.async_upload = true,
+                Some("atlas") => twin.atlas = true,
                 Some("coalesce") => twin.coalesce = true,
                 Some("cull") => twin.cull = true,
                 Some("instance") => twin.instance = true,
