@@ -22,6 +22,9 @@ pub struct Args {
     /// About how long it may take; more time finds smaller gains
     #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
     pub budget: Duration,
+    /// The frame rate to find the best picture for, if the game cannot reach it with the picture kept
+    #[arg(long, default_value_t = FPS, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub fps: u16,
     /// Print the advice as one JSON document
     #[arg(long)]
     pub json: bool,
@@ -31,6 +34,8 @@ pub struct Args {
     #[arg(short, long, value_name = "DIR")]
     pub output: PathBuf,
 }
+
+pub const FPS: u16 = 60;
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let text = text.trim().to_lowercase();
@@ -50,11 +55,11 @@ pub fn claim(folder: &Path, trace: &Path) -> Result<Folder> {
     Outputs::new([trace]).folder(folder, "advise", Advice::file_names())
 }
 
-pub fn run(Args { file, frames, budget, json, device, output }: Args) -> Result<()> {
+pub fn run(Args { file, frames, budget, fps, json, device, output }: Args) -> Result<()> {
     let (budget, options) = (Budget::new(budget), device.options());
     let (reel, range) = options.open(&file, frames)?;
     let mut folder = claim(&output, &file)?;
-    let advice = advise(&reel, frames.map(|_| range), &budget, &options)?;
+    let advice = advise(&reel, frames.map(|_| range), fps.into(), &budget, &options)?;
     for (name, contents) in advice.files()? {
         folder.write(&name, &contents)?;
     }

@@ -56,6 +56,7 @@ pub fn run(Args { output: folder, budget }: Args) -> Result<()> {
     drop(scratch);
 
     advise::run(advise::Args {
+        fps: advise::FPS,
         file: trace,
         frames: None,
         budget,

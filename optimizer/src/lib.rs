@@ -28,10 +28,11 @@ mod uploads;
 
 #[cfg(fuzzing)]
 pub use glsl::exercise::rewrite_every_way;
+pub use ir::frame::DrawId;
 pub use ir::reason::UNLINKED;
 pub use ir::wants::Wants;
 pub use lift::suspects::Suspects;
-pub use outcome::Outcome;
+pub use outcome::{Outcome, Pattern};
 pub use passes::{COALESCE, DEDUP, PASSES, Pass};
 pub use pipeline::Pipeline;
 pub use print::{Line, print};

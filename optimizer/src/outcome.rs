@@ -10,10 +10,21 @@ pub struct Outcome {
     pub left: BTreeMap<Reason, u64>,
     /// The draws of the range's middle frame that it changed, moved or dropped.
     pub touched: BTreeSet<DrawId>,
+    /// In that frame too, once the pass has run.
+    pub patterns: Vec<Pattern>,
     /// Of the objects that it adds outside the shared buffers.
     pub extra_bytes: u64,
     /// Sums before and after the pass, and the sum that they are divided by.
     sums: BTreeMap<&'static str, [u64; 3]>,
+}
+
+/// Draws that a pass can describe better than by their number, whether or not it could rewrite them.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub frame: u64,
+    pub text: String,
+    pub draws: BTreeSet<DrawId>,
+    pub obstacle: Option<Reason>,
 }
 
 impl Outcome {

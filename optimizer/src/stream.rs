@@ -176,6 +176,7 @@ impl<'a> Optimizer<'a> {
             for frame in frames.iter().filter(|_| VERIFIES) {
                 verify(frame).with_context(|| format!("{} has broken frame {}", pass.entry.name, frame.number))?;
             }
+            outcome.patterns.retain(|pattern| pattern.frame == self.lifting.range.middle());
             if let Some((middle, before)) = middle.zip(prints.take()) {
                 outcome.touched = survey::touched(&before, prints.insert(survey::fingerprints(&frames[middle])));
             }

@@ -46,7 +46,9 @@ pub struct Advice {
     /// Those that keep the picture and help, the greatest gain first.
     pub changes: Vec<Change>,
     pub no_help: Vec<NoHelp>,
+    /// The greatest gain for the least visible change first.
     pub lossy: Vec<Change>,
+    pub at_fps: AtRate,
     pub parallel: Vec<Change>,
     /// What no game could quite get.
     pub ceilings: Vec<Change>,
@@ -146,6 +148,10 @@ pub struct Change {
 }
 
 impl Change {
+    pub fn is_faster(&self) -> bool {
+        self.whole.is_some_and(|whole| Verdict::of(whole) == Verdict::Faster)
+    }
+
     /// With what a variant tells of itself.
     pub fn of(trace: &crate::results::Trace, variant: &Variant) -> Change {
         let cost = variant.cost.unwrap_or_default();
@@ -182,6 +188,29 @@ pub struct NoHelp {
     pub tried: bool,
     /// For the whole frame: never `faster`.
     pub verdict: Answer,
+    pub pattern: Option<Pattern>,
+}
+
+/// What a change found in a frame, although it could not rewrite that or did not gain by it.
+#[derive(Serialize)]
+pub struct Pattern {
+    pub text: String,
+    /// The largest share of the frame's time that mending it could save on this driver.
+    pub at_most: Option<f64>,
+}
+
+#[derive(Default, Serialize)]
+pub struct AtRate {
+    pub target: f64,
+    /// The best list, with lossy changes that were to reach that rate. `None` if none is needed, or none was shown to help.
+    pub change: Option<Change>,
+}
+
+/// A lossy change's gain for what it costs the picture.
+pub fn worth(speedup: f64, ssim: Option<f64>) -> f64 {
+    /// Nobody sees a change that lowers the SSIM by less.
+    const INVISIBLE: f64 = 0.002;
+    speedup.ln() / (1.0 - ssim.unwrap_or(0.0)).max(INVISIBLE)
 }
 
 #[cfg(test)]

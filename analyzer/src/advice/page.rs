@@ -97,22 +97,26 @@ impl Page<'_> {
         let together = advice.together.iter().filter(|all| all.transforms != advice.best.transforms);
         advice.best.measured.iter().chain(together).try_for_each(|all| self.change(&all.title, all))?;
         self.chart("speedup");
+        Ok(())
+    }
+
+    fn no_help(&mut self) {
         self.add("h2", "What did not help");
-        self.html += &html::table(&words::no_help(advice));
+        self.html += &html::table(&words::no_help(self.advice));
         self.add(
             "p",
             "limit, dynamic-res, views and depth-reuse answer other questions, and were not tried: use glreel bench.",
         );
-        Ok(())
     }
 
     fn options(&mut self, heading: &str, about: &str, changes: &[Change]) -> Result<()> {
-        if !changes.is_empty() {
+        let mut faster = changes.iter().filter(|change| change.is_faster()).peekable();
+        if faster.peek().is_some() {
             self.add("h2", heading);
             self.add("p", about);
             self.html += &html::sortable(&words::options("change", changes), &[]);
         }
-        changes.iter().try_for_each(|change| self.change(&format!("{} ({})", change.title, change.name), change))
+        faster.try_for_each(|change| self.change(&format!("{} ({})", change.title, change.name), change))
     }
 
     /// The measured stretches, among small pictures of the rest of the recording.
@@ -184,13 +188,15 @@ pub fn html(advice: &Advice) -> Result<String> {
     page.ranking()?;
     page.options(
         "If the picture may change",
-        "These trade quality for speed. Click a picture to enlarge it.",
+        "These trade quality for speed, the most gain for the least visible change first. Click a picture to enlarge it.",
         &advice.lossy,
     )?;
+    advice.at_fps.change.iter().try_for_each(|change| page.change(&change.title, change))?;
     let workers = "Each core gets a renderer of its own. A driver that already spreads its work over the cores, as \
                    llvmpipe does without LP_NUM_THREADS=0, leaves them little to gain.";
     page.options("With more renderers", workers, &advice.parallel)?;
     page.options("Ceilings", "These know the outcome beforehand, so a game would gain less.", &advice.ceilings)?;
+    page.no_help();
     page.time()?;
     page.html += &page::method();
     page.add(

@@ -4,6 +4,8 @@ use super::{Advice, NoHelp, words};
 use crate::sequential::Answer;
 use crate::table::{aligned, paragraph};
 
+const PATTERNS: usize = 3;
+
 /// What `advise` prints. It ends with a line break.
 pub fn summary(advice: &Advice) -> String {
     let paragraphs = |indent, texts: &[String]| Vec::from_iter(texts.iter().flat_map(|text| paragraph(indent, text)));
@@ -28,6 +30,13 @@ pub fn summary(advice: &Advice) -> String {
         let names = Vec::from_iter(advice.no_help.iter().filter(is_of_kind).map(|no| &*no.name));
         frames.extend(names.first().map(|_| format!("{heading}: {}.", names.join(", "))));
     }
+
+    let slower = Vec::from_iter(words::no_faster(advice).map(|change| &*change.name));
+    frames.extend(slower.first().map(|_| format!("No faster: {}.", slower.join(", "))));
+    let mut patterns = Vec::from_iter(advice.no_help.iter().filter_map(|no| Some((&no.name, no.pattern.as_ref()?))));
+    patterns.sort_by(|a, b| b.1.at_most.unwrap_or(0.0).total_cmp(&a.1.at_most.unwrap_or(0.0)));
+    let seen = |&(name, pattern): &(&String, _)| format!("Also seen, by {name}: {}.", words::pattern(pattern));
+    frames.extend(patterns.iter().take(PATTERNS).map(seen));
 
     let mut blocks = vec![paragraphs(0, &verdict)];
     blocks.extend(aligned(&grids));

@@ -1,6 +1,6 @@
 //! What is said about advice, before it is laid out for a terminal, a page or a spreadsheet.
 
-use super::{Advice, Change, FrameTime, Stretch};
+use super::{Advice, Change, FrameTime, NoHelp, Pattern, Stretch};
 use crate::report::{ABSENT, Grid};
 use crate::sequential::{Answer, Stakes};
 use crate::stats::{Interval, Verdict};
@@ -26,6 +26,25 @@ fn doubt(advice: &Advice) -> String {
         0 => "the measurements are too noisy to tell a small gain from none. Give it an idle machine, or a larger --budget".to_owned(),
         _ => format!("{} could not be tried in the time. Give it a larger --budget", text::plural(untried, "change")),
     }
+}
+
+/// What it takes to reach the wanted frame rate, unless the picture can stay as it is.
+fn at_rate(advice: &Advice) -> Option<String> {
+    let (target, game) = (advice.at_fps.target, advice.split_ms.game.unwrap_or(0.0));
+    if game >= 1e3 / target {
+        return Some(format!("No change to GL reaches {target} fps: the game's own work takes {} ms.", text::ms(game)));
+    }
+    let change = advice.at_fps.change.as_ref()?;
+    let (list, ssim) = (&change.transforms, text::ssim(change.ssim?));
+    Some(match change.fps {
+        Some([_, fps]) if fps >= target => {
+            format!("The best picture at {target} fps: {list} gives {} fps, with an SSIM of {ssim}.", text::count(fps))
+        }
+        Some([_, fps]) => {
+            format!("{target} fps was not reached: {list} gives {} fps, with an SSIM of {ssim}.", text::count(fps))
+        }
+        None => format!("Towards {target} fps: {list} gives {}, with an SSIM of {ssim}.", speedup(change.whole)),
+    })
 }
 
 /// The answer, in a few sentences, of which the first matters most.
@@ -58,10 +77,11 @@ pub fn verdict(advice: &Advice) -> Vec<String> {
         format!("The CPU side, {side}, can be {} as fast: {}.", speedup(all.cpu), all.transforms)
     }));
     sentences.extend(advice.changes.first().map(|first| {
-        let is_faster = first.whole.is_some_and(|whole| Verdict::of(whole) == Verdict::Faster);
-        let gain = if is_faster { speedup(first.whole) } else { format!("{} on the CPU side", speedup(first.cpu)) };
+        let gain =
+            if first.is_faster() { speedup(first.whole) } else { format!("{} on the CPU side", speedup(first.cpu)) };
         format!("Start with {}, for {gain}. {}", first.name, first.action)
     }));
+    sentences.extend(at_rate(advice));
     let ((bottleneck, ms), frame) =
         (split.bottleneck(&advice.frame_ms), advice.frame_ms.in_game(split.game.unwrap_or(0.0)));
     let scope = if advice.device_draws { "" } else { "The GPU's time is unknown. " };
@@ -140,11 +160,29 @@ pub fn options(heading: &str, changes: &[Change]) -> Grid {
         let picture = ssim.map_or(change.picture.clone(), |ssim| format!("SSIM {}", text::ssim(ssim)));
         vec![change.name.clone(), speedup(change.whole), rate(change.fps), picture]
     };
-    Grid::new(&[heading, "whole frame", "game fps", "picture"], changes.iter().map(row))
+    Grid::new(&[heading, "whole frame", "game fps", "picture"], changes.iter().filter(|it| it.is_faster()).map(row))
+}
+
+/// The lossy and parallel changes and the ceilings that were timed, and were no faster.
+pub fn no_faster(advice: &Advice) -> impl Iterator<Item = &Change> {
+    advice.lossy.iter().chain(&advice.parallel).chain(&advice.ceilings).filter(|change| !change.is_faster())
+}
+
+pub fn pattern(Pattern { text, at_most }: &Pattern) -> String {
+    at_most.map_or(text.clone(), |share| format!("{text}, worth at most {:.0}% of the frame", (100.0 * share).ceil()))
 }
 
 pub fn no_help(advice: &Advice) -> Grid {
-    Grid::new(&["transform", "why not"], advice.no_help.iter().map(|no| vec![no.name.clone(), no.reason.clone()]))
+    let row =
+        |no: &NoHelp| vec![no.name.clone(), no.reason.clone(), no.pattern.as_ref().map(pattern).unwrap_or_default()];
+    let other = |change: &Change| {
+        let whole = change.whole.map_or("not timed".to_owned(), text::speedup);
+        vec![change.name.clone(), format!("no gain shown: whole frame {whole}"), String::new()]
+    };
+    Grid::new(
+        &["transform", "why not", "what it found"],
+        advice.no_help.iter().map(row).chain(no_faster(advice).map(other)),
+    )
 }
 
 pub fn stutters(advice: &Advice) -> Grid {
@@ -161,6 +199,7 @@ pub fn all_changes(advice: &Advice) -> Grid {
         ("together", advice.together.as_slice()),
         ("keeps the picture", &advice.changes),
         ("lossy", &advice.lossy),
+        ("at the wanted rate", advice.at_fps.change.as_slice()),
         ("parallel", &advice.parallel),
         ("ceiling", &advice.ceilings),
     ];

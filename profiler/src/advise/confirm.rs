@@ -2,6 +2,7 @@
 
 use super::candidates::CANDIDATES;
 use super::search::Search;
+use super::target::{self, Target};
 use super::trials::{BASELINE, Question, Trials, involved};
 use crate::transforms::Transforms;
 use analyzer::results::Mode;
@@ -26,6 +27,8 @@ pub struct Finalists {
     /// The variants of the fastest combination, and of all promising changes together.
     pub winner: Option<usize>,
     pub together: Option<usize>,
+    /// That of the winner with lossy changes that are to reach the wanted frame rate.
+    pub at_rate: Option<usize>,
 }
 
 impl Finalists {
@@ -38,7 +41,7 @@ impl Finalists {
     }
 
     /// The questions that the time left allows, the most important first.
-    fn choose(&mut self, trials: &mut Trials) -> Result<Vec<Question>> {
+    fn choose(&mut self, trials: &mut Trials, target: Target) -> Result<Vec<Question>> {
         let mut chosen = Vec::new();
         let mut admit = |trials: &Trials, questions: Vec<Question>, plays: usize| {
             for question in questions {
@@ -63,6 +66,8 @@ impl Finalists {
             }
             count = admit(trials, self.questions(&Vec::from_iter(first..self.search.applied.len())), 0);
         }
+        self.at_rate = target::choose(trials, &self.search, self.winner, target)?;
+        count = admit(trials, Vec::from_iter(self.at_rate.map(Question::against_baseline)), 0);
         // An unchanged copy shows how much the machine's noise looks like a gain.
         if count > 1 && trials.can_afford(PLAYS_EACH * (count + 1)) {
             let control = Question::against_baseline(trials.enter(Transforms::default())?);
@@ -73,8 +78,8 @@ impl Finalists {
     }
 
     /// Times the whole frame. Returns the variants that were timed.
-    pub fn time(&mut self, trials: &mut Trials) -> Result<BTreeSet<usize>> {
-        let questions = self.choose(trials)?;
+    pub fn time(&mut self, trials: &mut Trials, target: Target) -> Result<BTreeSet<usize>> {
+        let questions = self.choose(trials, target)?;
         trials.forget_rounds();
         trials.beside_baseline = self.winner;
         let fewest = if questions.is_empty() && !trials.can_afford(4 * MIN_ROUNDS) { 2 } else { MIN_ROUNDS as u32 };

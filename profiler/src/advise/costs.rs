@@ -9,6 +9,7 @@ use analyzer::advice::{Costly, Costs, apportion};
 use analyzer::results::Mode;
 use analyzer::stats::median;
 use anyhow::{Context, Result};
+use optimizer::DrawId;
 use optimizer::survey::{Item, Survey};
 use replayer::dissect;
 use std::collections::BTreeMap;
@@ -59,8 +60,11 @@ pub fn is_affordable(survey: &Survey, play: f64, budget: &Budget) -> bool {
     (*RUNS.start() + 1) as f64 * (2.0 * play + SECONDS_A_PIECE * survey.items.len() as f64) < budget.left() / 3.0
 }
 
+/// Each draw's share of the frame's time.
+pub type Shares = BTreeMap<DrawId, f64>;
+
 /// The baseline has just been timed with raster.
-pub fn measure(stretch: &mut Stretch, survey: &Survey, budget: &Budget) -> Result<Costs> {
+pub fn measure(stretch: &mut Stretch, survey: &Survey, budget: &Budget) -> Result<(Costs, Shares)> {
     let range = stretch.benchmark.player.range;
     let frame = stretch.offset + range.middle();
     let rounds =
@@ -98,12 +102,13 @@ pub fn measure(stretch: &mut Stretch, survey: &Survey, budget: &Budget) -> Resul
             picture.as_ref().map(|picture| format!("{}×{}", picture.width, picture.height)).unwrap_or_default();
         texture.picture = picture.as_ref().map(in_rgb);
     }
-    Ok(Costs {
+    let costs = Costs {
         frame,
         frame_ms,
         pieces_ms,
         draws: draws.into_iter().take(DRAWS).map(draw).collect(),
         programs: programs.into_iter().map(|(_, costly)| costly).collect(),
         textures,
-    })
+    };
+    Ok((costs, timed.iter().filter(|(item, _)| item.is_draw).map(|(draw, ms)| (draw.id, ms / frame_ms)).collect()))
 }

@@ -5,6 +5,7 @@ use super::trials::{BASELINE, Stretch, Trial};
 use analyzer::advice::{Finding, Tiles};
 use analyzer::text::{self, plural};
 use glapi::gl;
+use optimizer::Pattern;
 use optimizer::survey::{Item, Survey};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -100,23 +101,47 @@ fn of_calls(stretch: &Stretch, trial: &Trial) -> Vec<Finding> {
     counts.iter().take(FINDINGS).map(finding).collect()
 }
 
-/// What to do, and where. `survey` is of the stretch's middle frame.
-pub fn describe(stretch: &Stretch, trial: &Trial, survey: &Survey) -> (String, Vec<Finding>) {
-    let (remedy, frame) = (trial.candidate.remedy, stretch.offset + stretch.benchmark.player.range.middle());
-    let draws = || survey.items.iter().filter(|item| item.is_draw);
-    let outcome = stretch.outcome(trial);
-    let touched =
-        Vec::from_iter(draws().filter(|draw| outcome.is_some_and(|outcome| outcome.touched.contains(&draw.id))));
+fn touched<'a>(stretch: &Stretch, trial: &Trial, survey: &'a Survey) -> Vec<&'a Item> {
+    let is_touched = |draw: &&Item| stretch.outcome(trial).is_some_and(|outcome| outcome.touched.contains(&draw.id));
+    survey.items.iter().filter(|item| item.is_draw).filter(is_touched).collect()
+}
+
+/// What the change found in a frame, with its number. `survey` is of the stretch's middle frame.
+pub fn fault(stretch: &Stretch, trial: &Trial, survey: &Survey) -> Option<String> {
     match trial.candidate.findings {
         Findings::Calls(fault) => {
-            let total: u64 = outcome.iter().flat_map(|outcome| outcome.changed.values()).sum();
-            let count = text::count(total as f64 / stretch.benchmark.trace.frames() as f64);
-            (format!("In a frame, {count} {fault}. {remedy}"), of_calls(stretch, trial))
+            let total = stretch.outcome(trial)?.changed.values().sum::<u64>() as f64;
+            (total > 0.0).then(|| format!("{} {fault}", text::count(total / stretch.benchmark.trace.frames() as f64)))
         }
-        about @ (Findings::Materials(fault) | Findings::Meshes(fault)) if !touched.is_empty() => {
-            let sentence = format!("In frame {frame}, {} of {} {fault}. {remedy}", touched.len(), draws().count());
-            (sentence, of_draws(survey, &touched, matches!(about, Findings::Meshes(_))))
+        Findings::Materials(fault) | Findings::Meshes(fault) => {
+            let (count, all) = (touched(stretch, trial, survey).len(), survey.items.iter().filter(|item| item.is_draw));
+            (count > 0).then(|| format!("{count} of {} {fault}", all.count()))
         }
-        _ => (remedy.to_owned(), Vec::new()),
+        Findings::None => None,
     }
+}
+
+fn of_patterns(survey: &Survey, patterns: &[Pattern]) -> Vec<Finding> {
+    let finding = |Pattern { text, draws, obstacle, .. }: &Pattern| {
+        let draws = Vec::from_iter(survey.items.iter().filter(|item| item.is_draw && draws.contains(&item.id)));
+        let parts = [text.clone(), material(survey, &draws)].into_iter().filter(|part| !part.is_empty());
+        let text = Vec::from_iter(parts.chain(obstacle.map(|why| format!("and are left as {why}")))).join(", ");
+        Finding { text, callers: callers(&draws), tiles: tiles(&draws) }
+    };
+    let mut patterns = Vec::from_iter(patterns);
+    patterns.sort_by_key(|pattern| (pattern.obstacle.is_some(), Reverse(pattern.draws.len())));
+    patterns.into_iter().take(FINDINGS).map(finding).collect()
+}
+
+/// What to do, and where.
+pub fn describe(stretch: &Stretch, trial: &Trial, survey: &Survey) -> (String, Vec<Finding>) {
+    let (remedy, frame) = (trial.candidate.remedy, stretch.offset + stretch.benchmark.player.range.middle());
+    let Some(fault) = fault(stretch, trial, survey) else { return (remedy.to_owned(), Vec::new()) };
+    let findings = match (trial.candidate.findings, stretch.outcome(trial).map_or(&[][..], |outcome| &outcome.patterns))
+    {
+        (Findings::Calls(_), _) => return (format!("In a frame, {fault}. {remedy}"), of_calls(stretch, trial)),
+        (about, []) => of_draws(survey, &touched(stretch, trial, survey), matches!(about, Findings::Meshes(_))),
+        (_, patterns) => of_patterns(survey, patterns),
+    };
+    (format!("In frame {frame}, {fault}. {remedy}"), findings)
 }

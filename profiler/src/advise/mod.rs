@@ -12,6 +12,7 @@ mod report;
 mod search;
 mod split;
 mod stretches;
+mod target;
 mod thinning;
 mod trials;
 
@@ -19,7 +20,7 @@ pub use budget::Budget;
 
 use crate::benchmark::Benchmark;
 use crate::options::{Devices, ReplayOptions, require_drawing, shader_statistics};
-use analyzer::advice::{Advice, FORMAT};
+use analyzer::advice::{Advice, AtRate, FORMAT};
 use analyzer::doubts;
 use analyzer::results::{Mode, Results};
 use anyhow::Result;
@@ -29,6 +30,7 @@ use replayer::watchdog;
 use search::Search;
 use std::cell::OnceCell;
 use stretches::{Cut, Plan};
+use target::Target;
 use trials::{BASELINE, Stretch, Trials};
 
 /// How many choices of frames are tried in each part of the play, in search of one that can be looped.
@@ -99,8 +101,23 @@ fn cpu_mode(reel: &Reel, stretches: &mut [Stretch], devices: &Devices, advice: &
     if advice.cpu_renderer.is_some() { Mode::Stub } else { Mode::NoRaster }
 }
 
-/// `given` are the frames to measure, if the user chose them.
-pub fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget, options: &ReplayOptions) -> Result<Advice> {
+/// The game's own time in a frame. An import's is that of apitrace's replayer.
+fn own_ms(reel: &Reel, trials: &mut Trials, renderer: &str) -> f64 {
+    let of_stretch = |stretch: &mut Stretch| {
+        stretch.benchmark.hold_against(reel, stretch.offset, renderer);
+        stretch.benchmark.trace.in_recording.as_ref().map_or(0.0, |time| stretch.weight * time.own_ms)
+    };
+    trials.stretches.iter_mut().filter(|_| !reel.header.is_imported()).map(of_stretch).sum()
+}
+
+/// `given` are the frames to measure, if the user chose them, and `fps` is the rate that lossy changes aim for.
+pub fn advise(
+    reel: &Reel,
+    given: Option<FrameRange>,
+    fps: f64,
+    budget: &Budget,
+    options: &ReplayOptions,
+) -> Result<Advice> {
     let devices = options.devices(reel)?;
     let results = Results { complete: true, ..devices.results(reel, options)? };
     require_drawing(&devices.main, "tell which changes keep the picture")?;
@@ -123,6 +140,7 @@ pub fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget, options: 
         stutters: recording::stutters(reel, &play)?,
         recorded_ms: (0..reel.index.frames()).map(|frame| reel.index.recorded_ms(frame)).collect(),
         thumbnails: recording::thumbnails(reel)?,
+        at_fps: AtRate { target: fps, change: None },
         results,
         ..Advice::default()
     };
@@ -137,9 +155,9 @@ pub fn advise(reel: &Reel, given: Option<FrameRange>, budget: &Budget, options: 
     let (mut trials, mut search) = (Trials::new(stretches, recording, cpu_mode, budget)?, Search::default());
     let [promising, open] = search.screen(&mut trials)?;
     let [winner, together] = search.combine(&mut trials, &promising)?;
-    let mut finalists =
-        Finalists { search, promising, open, winner: winner.filter(|&winner| winner != BASELINE), together };
-    let timed = finalists.time(&mut trials)?;
+    let (winner, game) = (winner.filter(|&winner| winner != BASELINE), own_ms(reel, &mut trials, &advice.renderer));
+    let mut finalists = Finalists { search, promising, open, winner, together, at_rate: None };
+    let timed = finalists.time(&mut trials, Target { fps, game })?;
     report::complete(reel, trials, finalists, &timed, &mut advice)?;
 
     let unchecked = "replaying the whole trace up to these frames would take too long, so they were cut from it without \

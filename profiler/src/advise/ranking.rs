@@ -2,10 +2,11 @@
 
 use super::candidates::CANDIDATES;
 use super::confirm::Finalists;
+use super::costs::Shares;
 use super::findings;
 use super::search::{Search, no_help};
 use super::trials::{Question, Trial, Trials};
-use analyzer::advice::{Advice, Best, Change, NoHelp};
+use analyzer::advice::{Advice, Best, Change, NoHelp, Pattern, worth};
 use analyzer::picture::Picture;
 use analyzer::results::{Mode, Trace};
 use analyzer::sequential::Answer;
@@ -24,6 +25,7 @@ pub struct Evidence<'a> {
     pub surveys: &'a [Survey],
     pub main: usize,
     pub pictures: BTreeMap<usize, Picture>,
+    pub shares: Shares,
 }
 
 /// The greater the better: first by the whole frame, then by the CPU side. `None` for a change that is not worthwhile.
@@ -75,9 +77,21 @@ impl Evidence<'_> {
         Change { name, title, action, findings, cost, ..change }
     }
 
+    /// What a change that is not recommended saw. One that left the draws could gain no more than all that they cost.
+    fn pattern(&self, trial: &Trial) -> Option<Pattern> {
+        let (stretch, survey) = (&self.trials.stretches[self.main], self.surveys.get(self.main)?);
+        let left = stretch.outcome(trial)?.patterns.iter().filter(|pattern| pattern.obstacle.is_some());
+        if let Some(pattern) = left.max_by_key(|pattern| pattern.draws.len()) {
+            let share = pattern.draws.iter().map(|draw| self.shares.get(draw)).sum();
+            return Some(Pattern { text: pattern.text.clone(), at_most: share });
+        }
+        let at_most = self.trials.gain(&trial.question, Mode::Whole).map(|gain| (1.0 - 1.0 / gain.high).max(0.0));
+        Some(Pattern { text: findings::fault(stretch, trial, survey)?, at_most })
+    }
+
     pub fn sort_into(&self, finalists: Finalists, advice: &mut Advice) {
-        let (trials, Finalists { search: Search { applied, no_help: mut rest }, promising, open, winner, together }) =
-            (self.trials, finalists);
+        let Finalists { search, promising, open, winner, together, at_rate } = finalists;
+        let (trials, Search { applied, idle, no_help: mut rest }) = (self.trials, search);
         let words = ["best", "The best combination", "Of the lists that keep the picture, this one was the fastest."];
         if let Some(best) = self.combination(advice, winner, Mode::Whole, words) {
             let speedup = best.whole.map_or(1.0, |whole| whole.median);
@@ -105,6 +119,7 @@ impl Evidence<'_> {
                     reason,
                     tried: true,
                     verdict: Answer::Inconclusive,
+                    pattern: None,
                 }));
                 continue;
             }
@@ -126,6 +141,16 @@ impl Evidence<'_> {
                 Section::Parallel => advice.parallel.push(change),
                 _ => advice.ceilings.push(change),
             }
+        }
+        let value = |change: &Change| worth(change.whole.map_or(1.0, |gain| gain.median), change.ssim);
+        advice.lossy.sort_by(|a, b| value(b).total_cmp(&value(a)));
+        let title = format!("The best picture at {} fps", advice.at_fps.target);
+        let words =
+            ["at-fps", &title, "This adds the lossy changes that gain the most for what they cost the picture."];
+        advice.at_fps.change = self.combination(advice, at_rate, Mode::Whole, words);
+        for no in &mut rest {
+            let trial = applied.iter().chain(&idle).find(|trial| trial.candidate.name == no.name);
+            no.pattern = trial.and_then(|trial| self.pattern(trial));
         }
 
         let keeps = |no: &&NoHelp| {

@@ -76,7 +76,11 @@ fn pictures(stretch: &mut Stretch, finalists: &Finalists, timed: &BTreeSet<usize
         .applied
         .iter()
         .filter(|trial| matches!(trial.candidate.section, Section::Keeps | Section::Lossy));
-    let numbers = shown.map(|trial| trial.question.number).chain(finalists.winner).chain(finalists.together);
+    let numbers = shown
+        .map(|trial| trial.question.number)
+        .chain(finalists.winner)
+        .chain(finalists.together)
+        .chain(finalists.at_rate);
     let mut pictures = BTreeMap::new();
     for number in numbers.filter(|number| timed.contains(number)) {
         pictures.extend(stretch.picture(number)?.map(|picture| (number, picture)));
@@ -125,6 +129,7 @@ pub fn complete(
     let surveys = trials.stretches.iter_mut().filter(|_| has_findings).map(survey_of).collect::<Result<Vec<_>>>()?;
 
     let play = trials.play / trials.stretches.len() as f64;
+    let mut shares = costs::Shares::new();
     match surveys.get(main).filter(|survey| costs::is_affordable(survey, play, budget)) {
         _ if !advice.device_draws => {}
         None => {
@@ -132,7 +137,7 @@ pub fn complete(
         }
         Some(survey) => {
             match watchdog::trying("timing each draw", || costs::measure(&mut trials.stretches[main], survey, budget)) {
-                Ok(costs) => advice.costs = Some(costs),
+                Ok((costs, of_draws)) => (advice.costs, shares) = (Some(costs), of_draws),
                 Err(cause) => advice.warnings.push(format!("the draws were not timed one by one: {cause:#}")),
             }
         }
@@ -149,7 +154,8 @@ pub fn complete(
     finalists.time_cpu_side(&mut trials, timed)?;
 
     let mut all = overall(&trials, main);
-    Evidence { trials: &trials, timed, overall: &all, surveys: &surveys, main, pictures }.sort_into(finalists, advice);
+    Evidence { trials: &trials, timed, overall: &all, surveys: &surveys, main, pictures, shares }
+        .sort_into(finalists, advice);
 
     let counts_overdraw = advice.device_draws && budget.spent() + OVERDRAW_PLAYS * play < budget.seconds();
     let mut traces = Vec::new();

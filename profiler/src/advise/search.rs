@@ -23,6 +23,7 @@ const PRICE: f64 = 1.006;
 pub struct Search {
     /// Those that changed something.
     pub applied: Vec<Trial>,
+    pub idle: Vec<Trial>,
     pub no_help: Vec<NoHelp>,
 }
 
@@ -35,17 +36,17 @@ pub fn no_help(trials: &Trials, trial: &Trial) -> NoHelp {
         _ => (Answer::Inconclusive, "could not tell"),
     };
     let reason = format!("{words}: whole frame {whole}, CPU side {cpu}");
-    NoHelp { name: trial.candidate.name.to_owned(), reason, tried: true, verdict }
+    NoHelp { name: trial.candidate.name.to_owned(), reason, tried: true, verdict, pattern: None }
 }
 
 impl Search {
     fn reject(&mut self, candidate: &Candidate, reason: String, verdict: Answer) {
-        self.no_help.push(NoHelp { name: candidate.name.to_owned(), reason, tried: true, verdict });
+        self.no_help.push(NoHelp { name: candidate.name.to_owned(), reason, tried: true, verdict, pattern: None });
     }
 
     pub fn skip(&mut self, candidate: &Candidate, why: &str) {
         let (name, reason) = (candidate.name.to_owned(), format!("not tried, {why}"));
-        self.no_help.push(NoHelp { name, reason, tried: false, verdict: Answer::Inconclusive });
+        self.no_help.push(NoHelp { name, reason, tried: false, verdict: Answer::Inconclusive, pattern: None });
     }
 
     /// Why the candidate's own transform changed nothing. `None` if it changed something in any stretch.
@@ -75,7 +76,10 @@ impl Search {
             Ok(number) => {
                 let trial = Trial { candidate, names, question: Question { number, bases } };
                 match Search::idleness(trials, &trial) {
-                    Some(reason) => self.reject(candidate, reason, Answer::NoGain),
+                    Some(reason) => {
+                        self.reject(candidate, reason, Answer::NoGain);
+                        self.idle.push(trial);
+                    }
                     None => self.applied.push(trial),
                 }
             }

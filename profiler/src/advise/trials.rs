@@ -214,6 +214,13 @@ impl<'a> Trials<'a> {
         &self.stretches[0].benchmark.trace.variants[number].transforms
     }
 
+    /// The lowest of the stretches'.
+    pub fn ssim(&self, number: usize) -> Option<f64> {
+        let likenesses =
+            self.stretches.iter().filter_map(|stretch| stretch.benchmark.trace.variants[number].likeness.as_ref());
+        likenesses.map(|likeness| likeness.mean_ssim).min_by(f64::total_cmp)
+    }
+
     pub fn stakes(&self, mode: Mode) -> Stakes {
         if mode == Mode::Whole { Stakes::WHOLE_FRAME } else { Stakes::CPU_SIDE }
     }

@@ -6,17 +6,20 @@ mod page;
 
 use super::merge;
 use super::pass::{Pass, PassContext};
-use crate::ir::frame::{Draw, Frame, Run, Step};
+use crate::ir::frame::{Draw, DrawId, Frame, Run, Step};
 use crate::ir::load::{assign, texture_binding};
 use crate::ir::reason::Reason;
-use crate::ir::texture::{SAMPLER_PARAMETERS, Sampled};
+use crate::ir::texture::{SAMPLER_PARAMETERS, Sampled, Texture};
 use crate::ir::wants::Wants;
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, Pattern};
 use glam::{Vec2, Vec4Swizzles};
 use glapi::{f, gl};
+use glstate::ObjectId;
 use glstate::digest::digest;
 use page::{Kind, Pages, Tile};
-use std::collections::BTreeSet;
+use reel::Size;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use transform::{Advice, Entry, Findings, PictureClass, Section};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::OPEN_LISTS.and(Wants::TEXTURES), run: atlas };
@@ -86,13 +89,20 @@ fn tile(draw: &Draw, sampled: &Sampled, frame: u64) -> Result<Tile, Reason> {
     Ok(Tile { kind: Kind { format, parameters, levels, side }, texture: texture.clone(), wraps })
 }
 
+struct Bound {
+    unit: u32,
+    texture: Rc<Texture>,
+    /// What can stand for it.
+    tile: Result<Tile, Reason>,
+}
+
 /// A draw, as far as the choice of textures goes.
 struct Candidate {
     step: usize,
+    id: DrawId,
     /// Equal for draws that `merge` would join if they had the same textures.
     rest: u64,
-    /// For each texture: its unit, what it is, and the tile that can stand for it.
-    textures: Vec<(u32, u64, Result<Tile, Reason>)>,
+    textures: Vec<Bound>,
 }
 
 impl Candidate {
@@ -100,9 +110,14 @@ impl Candidate {
         let (sampled, mut state) = (draw.textures.as_ref().ok()?, draw.state.clone());
         state.settings.forget(|key, _| sampled.iter().any(|sampled| key == texture_binding(sampled.unit)));
         let units = Vec::from_iter(sampled.iter().map(|sampled| sampled.unit));
-        let texture = |sampled: &Sampled| (sampled.unit, sampled.texture.id.serial, tile(draw, sampled, frame));
+        let texture = |sampled: &Sampled| Bound {
+            unit: sampled.unit,
+            texture: sampled.texture.clone(),
+            tile: tile(draw, sampled, frame),
+        };
         Some(Candidate {
             step,
+            id: draw.id(),
             rest: digest((state.digest(), draw.uniforms.digest(|_| true), merge::kind(draw), units)),
             textures: sampled.iter().map(texture).collect(),
         })
@@ -110,12 +125,10 @@ impl Candidate {
 
     /// `None` if more than textures keeps the two apart.
     fn joins(&self, next: &Candidate) -> Option<Result<(), Reason>> {
-        let shares = |(ours, theirs): (&(u32, u64, Result<Tile, Reason>), &(u32, u64, Result<Tile, Reason>))| match (
-            &ours.2, &theirs.2,
-        ) {
+        let shares = |(ours, theirs): (&Bound, &Bound)| match (&ours.tile, &theirs.tile) {
             (Ok(ours), Ok(theirs)) if ours.kind == theirs.kind => Ok(()),
             (Ok(_), Ok(_)) => Err("draws whose textures differ in format, filtering or mipmaps"),
-            (Err(_), Err(_)) if ours.1 == theirs.1 => Ok(()),
+            (Err(_), Err(_)) if ours.texture.id == theirs.texture.id => Ok(()),
             (Err(reason), _) | (_, Err(reason)) => Err(*reason),
         };
         (self.rest == next.rest && self.step + 1 == next.step)
@@ -123,21 +136,48 @@ impl Candidate {
     }
 }
 
-/// The step, the unit and the tile of each texture that is to be replaced. What cannot be is counted.
-fn choose(run: &Run, frame: u64, outcome: &mut Outcome) -> Vec<(usize, u32, Tile)> {
+/// The draws of a frame that differ from a neighbour only in a texture, and those textures' sizes.
+#[derive(Default)]
+struct Alternation {
+    draws: BTreeSet<DrawId>,
+    textures: BTreeMap<ObjectId, Size>,
+}
+
+/// By what keeps them out of an atlas.
+type Alternations = BTreeMap<Option<Reason>, Alternation>;
+
+impl Alternation {
+    fn text(&self) -> String {
+        let sizes = Vec::from_iter(self.textures.values());
+        let size = sizes.first().filter(|first| sizes.iter().all(|size| size == *first));
+        let size = size.map_or(String::new(), |size| format!(" of {}×{}", size.width, size.height));
+        format!("{} draws alternate among {} textures{size}", self.draws.len(), sizes.len())
+    }
+}
+
+/// The step, the unit and the tile of each texture that is to be replaced.
+fn choose(run: &Run, frame: u64, found: &mut Alternations, outcome: &mut Outcome) -> Vec<(usize, u32, Tile)> {
     let draws = run.steps.iter().enumerate().filter_map(|(step, it)| Candidate::of(step, it.draw()?, frame));
     let (candidates, mut chosen) = (Vec::from_iter(draws), Vec::new());
-    for chain in candidates.chunk_by(|last, next| last.joins(next).is_some()) {
-        let identities = |draw: &Candidate| Vec::from_iter(draw.textures.iter().map(|texture| texture.1));
-        for pair in chain.windows(2).filter(|pair| identities(&pair[0]) != identities(&pair[1])) {
-            outcome.unless_left(pair[0].joins(&pair[1]).unwrap_or(Ok(())));
+    for [last, next] in candidates.array_windows() {
+        let Some(joins) = last.joins(next) else { continue };
+        let pairs =
+            last.textures.iter().zip(&next.textures).filter(|(ours, theirs)| ours.texture.id != theirs.texture.id);
+        let differing = Vec::from_iter(pairs.flat_map(<[&Bound; 2]>::from).map(|it| (it.texture.id, it.texture.size)));
+        if !differing.is_empty() {
+            let alternation = found.entry(joins.err()).or_default();
+            alternation.draws.extend([last.id, next.id]);
+            alternation.textures.extend(differing);
+            outcome.unless_left(joins);
         }
-        for chain in chain.chunk_by(|last, next| last.joins(next) == Some(Ok(()))) {
-            let varies = |&at: &usize| chain.iter().any(|draw| draw.textures[at].1 != chain[0].textures[at].1);
-            for at in (0..chain[0].textures.len()).filter(varies) {
-                let tile = |draw: &Candidate| Some((draw.step, draw.textures[at].0, draw.textures[at].2.clone().ok()?));
-                chosen.extend(chain.iter().filter_map(tile));
-            }
+    }
+    for chain in candidates.chunk_by(|last, next| last.joins(next) == Some(Ok(()))) {
+        let varies =
+            |&at: &usize| chain.iter().any(|draw| draw.textures[at].texture.id != chain[0].textures[at].texture.id);
+        for at in (0..chain[0].textures.len()).filter(varies) {
+            let tile =
+                |draw: &Candidate| Some((draw.step, draw.textures[at].unit, draw.textures[at].tile.clone().ok()?));
+            chosen.extend(chain.iter().filter_map(tile));
         }
     }
     chosen
@@ -158,8 +198,14 @@ fn move_to_page(draw: &mut Draw, unit: u32, place: &page::Place) -> Result<&'sta
 }
 
 fn atlas(frames: &mut [Frame], _: &PassContext, outcome: &mut Outcome) {
-    let runs = frames.iter_mut().flat_map(|frame| frame.runs.iter_mut().map(|run| (frame.number, run)));
-    let runs = Vec::from_iter(runs.map(|(frame, run)| (choose(run, frame, outcome), run)));
+    let mut runs = Vec::new();
+    for Frame { number: frame, runs: own, .. } in frames {
+        let mut found = Alternations::new();
+        runs.extend(own.iter_mut().map(|run| (choose(run, *frame, &mut found, outcome), run)));
+        let pattern =
+            |(obstacle, it): (_, Alternation)| Pattern { frame: *frame, text: it.text(), draws: it.draws, obstacle };
+        outcome.patterns.extend(found.into_iter().map(pattern));
+    }
     let wanted = runs.iter().flat_map(|(chosen, run)| chosen.iter().map(|(.., tile)| (run.context, tile)));
     let pages = Pages::pack(wanted);
     outcome.extra_bytes = outcome.extra_bytes.max(pages.bytes);
