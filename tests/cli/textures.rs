@@ -33,3 +33,23 @@ fn cheaper_sampling_changes_the_picture_where_it_applies_and_nowhere_else() {
         assert!((0.3..0.999).contains(&replay["ssim"].as_f64().unwrap()), "{replay}");
     }
 }
+
+#[test]
+fn a_target_with_fewer_samples_or_pixels_stands_in_for_the_programs_own() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("offscreen", "-lEGL -lGL -lm");
+    sandbox.glreel("record --checksums -o t.reel -- ./offscreen").ok();
+    let replay = |list: &str| sandbox.glreel(&format!("replay t.reel --frames 2-3 --loop 2 -t {list} --json")).json();
+    let ssim = |list: &str| replay(list)["ssim"].as_f64().unwrap();
+    let [same, half, quarter] = ["1", "0.5", "0.25"].map(|factor| ssim(&format!("pass-scale:factor={factor}")));
+    assert!(same == 1.0 && (0.7..1.0).contains(&half) && quarter < half, "{same}, {half} and {quarter}");
+    assert!((0.9..1.0).contains(&ssim("samples")));
+    for idle in ["samples:count=4", "pass-scale:pass=2"] {
+        assert_eq!(replay(idle)["changed"][idle.split(':').next().unwrap()], json!({}), "{idle}");
+    }
+    // The frames after the range are compared exactly, so this passes only if the program has its own images back.
+    sandbox.glreel("optimize t.reel --frames 2-2 -t samples,pass-scale -o o.reel").ok();
+    let later =
+        |file: &str| sandbox.glreel(&format!("replay {file} --frames 4-5 --check --json")).json()["check"].take();
+    assert_eq!(later("o.reel"), later("t.reel"));
+}

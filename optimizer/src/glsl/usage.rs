@@ -37,7 +37,7 @@ pub struct Shader {
     dialect: Rc<Dialect>,
     parsed: OnceCell<Parsed>,
     /// By [`Usage`].
-    answers: [OnceCell<bool>; 5],
+    answers: [OnceCell<bool>; 7],
 }
 
 impl Shader {
@@ -78,6 +78,8 @@ impl Shader {
                 self.uses(&MEMORY_WRITES) || may_have_storage() && self.parsed().has_writable_storage
             }
             Usage::HasSubroutines => self.uses(&["subroutine"]),
+            Usage::FetchesTexels => self.uses(&["texelFetch", "imageLoad"]),
+            Usage::ReadsFragCoord => self.uses(&["gl_FragCoord"]),
         })
     }
 

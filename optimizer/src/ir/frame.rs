@@ -2,6 +2,7 @@
 
 use super::access::{Access, Operation};
 use super::facts::DrawFacts;
+use super::framebuffer::Framebuffers;
 use super::load::Load;
 use super::mesh::Mesh;
 use super::program::Program;
@@ -57,6 +58,8 @@ pub struct Frame {
     /// How many state calls vanished into the model.
     pub state_calls: u64,
     pub uniforms: Traffic,
+    /// If textures are wanted.
+    pub framebuffers: Framebuffers,
 }
 
 /// Calls that send uniforms, loose or to a buffer, and their bytes.

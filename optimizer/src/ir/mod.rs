@@ -4,6 +4,7 @@ pub mod access;
 pub mod facts;
 pub mod footprint;
 pub mod frame;
+pub mod framebuffer;
 pub mod graph;
 pub mod load;
 pub mod matrix;

@@ -23,6 +23,9 @@ pub enum Usage {
     /// To images, storage buffers or counters.
     WritesMemory,
     HasSubroutines,
+    /// It addresses a texture by the number of a texel.
+    FetchesTexels,
+    ReadsFragCoord,
 }
 
 /// Answers questions about a program's code. The answers are worked out when they are first asked for.

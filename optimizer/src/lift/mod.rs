@@ -10,6 +10,7 @@ mod attrib_stacks;
 mod batch;
 mod decode;
 mod draws;
+mod framebuffers;
 mod group;
 mod immediate;
 mod indexed;
@@ -27,6 +28,7 @@ mod units;
 use crate::glsl::Dialect;
 use crate::ir::access::Access;
 use crate::ir::frame::{Frame, Run, Span, Step, Traffic};
+use crate::ir::framebuffer::Framebuffers;
 use crate::ir::mesh::Mesh;
 use crate::ir::state::{Block, Owner, State};
 use crate::ir::wants::Wants;
@@ -117,6 +119,7 @@ impl Lifter {
     pub fn lift(&mut self, number: u64, calls: &Rc<Calls>) -> Frame {
         self.is_lifting = !self.muted;
         (self.list_calls, self.last_draw) = (0, (usize::MAX, 0));
+        let (attached, read) = (self.attached(), self.read_framebuffer());
         for (index, stays) in self.pending.frame(calls).into_iter().enumerate() {
             (self.origin, self.model.now) = (index, Position { frame: number, call: index });
             self.is_suspect = stays || self.suspects.include(number, index, calls.len(), calls.get(index).func);
@@ -130,6 +133,7 @@ impl Lifter {
             runs: std::mem::take(&mut self.runs),
             state_calls: std::mem::take(&mut self.state_calls),
             uniforms: std::mem::take(&mut self.uniforms),
+            framebuffers: Framebuffers { attached, read: [read, self.read_framebuffer()] },
         }
     }
 
@@ -223,6 +227,7 @@ impl Lifter {
         }
         if follows_textures {
             self.follow_textures(call);
+            self.follow_storage(call);
         }
     }
 

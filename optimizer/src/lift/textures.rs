@@ -2,6 +2,7 @@
 
 use super::Lifter;
 use super::access::units;
+use crate::ir::framebuffer::Storage;
 use crate::ir::matrix::StackId;
 use crate::ir::reason::Reason;
 use crate::ir::texture::{Format, Parameters, Sampled, Texels, Texture};
@@ -26,6 +27,8 @@ const COMPUTED: Reason = "draws that compute their texture coordinates, or use t
 pub struct Textures {
     textures: FxHashMap<ObjectId, Rc<Texture>>,
     samplers: FxHashMap<ObjectId, Rc<Parameters>>,
+    /// Of renderbuffers too.
+    pub storage: FxHashMap<ObjectId, Storage>,
 }
 
 impl Textures {

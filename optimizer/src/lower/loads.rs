@@ -4,8 +4,9 @@ use super::emit::Emitter;
 use super::pools::on_names;
 use crate::ir::frame::Run;
 use crate::ir::load::assign;
-use glapi::state::Key;
-use glapi::{Class, Func, f, gl};
+use crate::ir::state::Needs;
+use glapi::state::{Key, keys};
+use glapi::{Class, Effect, Func, f, gl};
 use glstate::ContextId;
 use reel::Calls;
 use rustc_hash::FxHashSet;
@@ -57,6 +58,9 @@ impl Emitter {
                 self.bind(f::glBindTexture, gl::TEXTURE_2D, 0);
             } else {
                 self.out.extend(load.calls.iter());
+                for call in load.calls.iter().filter(|call| matches!(call.func.effect, Effect::Set { .. })) {
+                    self.real.settings.assign(call, keys(call.func, call.words, 0), Needs::default());
+                }
             }
         }
         self.out.push_words(f::reelLoading, &[false]);

@@ -13,17 +13,20 @@ mod mipmap;
 mod opaque;
 pub(crate) mod order;
 pub(crate) mod pass;
+mod pass_scale;
 mod prepass;
 mod pretransform;
 mod repeats;
 mod reuse;
 pub(crate) mod rigid;
+mod samples;
 mod sampling;
 pub(crate) mod sighting;
 mod sort_depth;
 mod sort_state;
 mod specialize;
 mod split_uniforms;
+mod stand_ins;
 mod surfaces;
 mod tighten;
 mod unstall;
@@ -45,6 +48,8 @@ pub const PASSES: &[Pass] = &[
     opaque::PASS,
     cull::PASS,
     lod::PASS,
+    samples::PASS,
+    pass_scale::PASS,
     filtering::PASS,
     mipmap::PASS,
     tighten::PASS,
