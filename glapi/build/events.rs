@@ -30,6 +30,7 @@ const EVENTS: &[(&str, &str)] = &[
     ("reelPart", "const void *about, const void *positions, const void *corners"),
     ("reelReadBack", "GLuint64 hash"),
     ("reelSaveBinary", "GLuint program, GLuint binary"),
+    ("reelSlowCall", "GLuint calls, GLuint64 nanoseconds, GLuint64 usual, const void *name, const GLchar *callers"),
     (
         "reelSurface",
         "GLuint surface, GLboolean window, GLuint width, GLuint height, GLuint red, GLuint green, GLuint blue, \

@@ -269,7 +269,7 @@ impl Tracker {
             f::reelSurface | f::reelDestroySurface | f::reelDriver | f::reelUnrecorded | f::reelInexact => {}
             f::reelSwap | f::reelChecksum | f::reelReadBack | f::reelMark => return true,
             f::reelLoading | f::reelOnce | f::reelCaller | f::reelSync => return true,
-            f::reelOwnTime | f::reelDriverTime | f::reelPageFaults => return true,
+            f::reelOwnTime | f::reelDriverTime | f::reelPageFaults | f::reelSlowCall => return true,
             _ => return false,
         }
         let binding = self.binding;
