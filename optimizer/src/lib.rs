@@ -9,6 +9,7 @@
 
 mod glsl;
 mod ir;
+mod later;
 mod lens;
 mod lift;
 mod lower;
@@ -31,8 +32,9 @@ pub use glsl::exercise::rewrite_every_way;
 pub use ir::frame::DrawId;
 pub use ir::reason::UNLINKED;
 pub use ir::wants::Wants;
+pub use later::LaterFrames;
 pub use lift::suspects::Suspects;
-pub use outcome::{Outcome, Pattern};
+pub use outcome::{Outcome, Pattern, Wait};
 pub use passes::{COALESCE, DEDUP, PASSES, Pass};
 pub use pipeline::Pipeline;
 pub use print::{Line, print};

@@ -2,6 +2,7 @@
 
 use crate::ir::frame::DrawId;
 use crate::ir::reason::Reason;
+use glapi::Func;
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Default, Debug)]
@@ -12,6 +13,7 @@ pub struct Outcome {
     pub touched: BTreeSet<DrawId>,
     /// In that frame too, once the pass has run.
     pub patterns: Vec<Pattern>,
+    pub waits: Vec<Wait>,
     /// Of the objects that it adds outside the shared buffers.
     pub extra_bytes: u64,
     /// Sums before and after the pass, and the sum that they are divided by.
@@ -25,6 +27,18 @@ pub struct Pattern {
     pub text: String,
     pub draws: BTreeSet<DrawId>,
     pub obstacle: Option<Reason>,
+}
+
+/// A recorded call that can wait for the GPU.
+#[derive(Clone, Debug)]
+pub struct Wait {
+    pub frame: u64,
+    pub call: usize,
+    pub func: Func,
+    /// Why it stays, if it does.
+    pub left: Option<Reason>,
+    /// 0 until a replay has timed it.
+    pub ms: f64,
 }
 
 impl Outcome {

@@ -1,6 +1,8 @@
 //! Runs a pipeline over a range of a trace, a window of frames at a time so that memory stays bounded.
 
 use crate::ir::frame::{Frame, Span};
+use crate::ir::liveness::Neighbours;
+use crate::ir::part::Part;
 use crate::ir::verify::verify;
 use crate::ir::wants::Wants;
 use crate::lens::LensMarker;
@@ -45,6 +47,7 @@ enum Marker {
 
 /// Yields the range's frames, optimised.
 pub struct Optimizer<'a> {
+    reel: &'a Reel,
     lifting: Lifting<'a>,
     pipeline: Pipeline,
     spared: Spared,
@@ -81,6 +84,7 @@ impl<'a> Optimizer<'a> {
         lifting.lifter.suspects = suspects;
         let outcomes = pipeline.passes().map(|pass| (pass.entry.name, Outcome::default())).collect();
         Ok(Optimizer {
+            reel,
             lifting,
             pipeline: pipeline.clone(),
             spared,
@@ -168,7 +172,15 @@ impl<'a> Optimizer<'a> {
         if self.pipeline.wants().has(Wants::PROBE) {
             frames.iter_mut().try_for_each(|frame| self.facts.attach(frame))?;
         }
-        let pass_context = PassContext { list: self.pipeline.list(), unlinked: &self.lifting.lifter.suspects.unlinked };
+        if self.pipeline.wants().has(Wants::LIVENESS) {
+            frames.iter_mut().for_each(|frame| self.facts.overwrites.borrow().attach(frame));
+        }
+        let is_whole_range = frames.len() as u64 == self.lifting.range.count();
+        let before = Vec::from_iter(self.lifting.lead_in.drain(..).filter(|_| is_whole_range));
+        let seen_after = |frame: u64, asked: &[Part]| self.facts.later.borrow().seen_after(self.reel, frame, asked);
+        let neighbours = Neighbours { before: &before, seen_after: &seen_after };
+        let pass_context =
+            PassContext { list: self.pipeline.list(), unlinked: &self.lifting.lifter.suspects.unlinked, neighbours };
         let middle = frames.iter().position(|frame| frame.number == self.lifting.range.middle());
         let mut prints = middle.map(|middle| survey::fingerprints(&frames[middle]));
         for (pass, (_, outcome)) in self.pipeline.passes().zip(&mut self.report.outcomes) {

@@ -17,6 +17,7 @@ pub struct Baseline {
     pub hashes: Vec<FrameHashes>,
     pub compared: Compared,
     pub(crate) facts: FactsCache,
+    pub(crate) waits_ms: crate::waits::Times,
     /// Every picture, once a transform of the near class has needed them.
     reference: Option<Rc<Reference>>,
     /// Whether the pictures differ faintly from one replay to the next, once a difference has raised the question.

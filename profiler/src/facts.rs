@@ -2,8 +2,9 @@
 
 use crate::transforms::Transforms;
 use anyhow::{Context, Result, ensure};
+use optimizer::probe::overwrites::{self, Overwrites};
 use optimizer::probe::{Facts, scan};
-use optimizer::{Premises, Wants};
+use optimizer::{LaterFrames, Premises, Wants};
 use reel::Reel;
 use replayer::{Player, single_calls, watchdog};
 use std::cell::OnceCell;
@@ -13,13 +14,14 @@ use std::rc::Rc;
 pub struct WholePlay {
     recording: Rc<Reel>,
     premises: Rc<Premises>,
+    later: Rc<LaterFrames>,
     first_error: OnceCell<Option<String>>,
 }
 
 /// Whether one of them counts on something to hold over the whole play.
 pub fn has_premise(transforms: &Transforms) -> bool {
     let wants = transforms.passes.wants();
-    wants.has(Wants::PREMISES) || transforms.schedules.driver_settings().skips_errors
+    wants.has(Wants::PREMISES) || wants.has(Wants::LIVENESS) || transforms.schedules.driver_settings().skips_errors
 }
 
 /// Roughly how long [`premises`] takes.
@@ -30,8 +32,8 @@ pub fn premises_seconds(index: &reel::Index) -> f64 {
 /// For the excerpts of the player's trace.
 pub fn premises(player: &mut Player) -> Result<Rc<WholePlay>> {
     let recording = Rc::new(Reel::open(&player.reel.path)?);
-    let premises = scan_play(player)?;
-    Ok(Rc::new(WholePlay { recording, premises, first_error: OnceCell::new() }))
+    let (premises, later) = (scan_play(player)?, Rc::new(LaterFrames::of(recording.clone())));
+    Ok(Rc::new(WholePlay { recording, premises, later, first_error: OnceCell::new() }))
 }
 
 /// Scans the play of the player's trace, whatever its range is, in a replay of its own.
@@ -50,6 +52,8 @@ pub struct FactsCache {
     facts: Option<Rc<Facts>>,
     premises: Option<Rc<Premises>>,
     whole: Option<Rc<WholePlay>>,
+    later: Rc<LaterFrames>,
+    overwrites: Option<Rc<Overwrites>>,
     first_error: OnceCell<Option<String>>,
 }
 
@@ -68,7 +72,7 @@ impl FactsCache {
 
     /// For an excerpt: takes the premises of the trace that it was cut from, in place of a scan of its own.
     pub fn assume(&mut self, whole: Rc<WholePlay>) {
-        self.premises = Some(whole.premises.clone());
+        (self.premises, self.later) = (Some(whole.premises.clone()), whole.later.clone());
         self.whole = Some(whole);
     }
 
@@ -98,10 +102,16 @@ impl FactsCache {
         if transforms.passes.wants().has(Wants::PREMISES) && self.premises.is_none() {
             self.premises = Some(scan_play(player)?);
         }
+        if transforms.passes.wants().has(Wants::LIVENESS) && self.overwrites.is_none() && player.platform.draws() {
+            let (reel, range) = (player.reel, player.range);
+            let found = player.probe(|driver| watchdog::trying("the probe", || overwrites::run(reel, range, driver)));
+            self.overwrites = Some(Rc::new(found?));
+        }
         if transforms.schedules.driver_settings().skips_errors {
             self.look_for_errors(player)?;
         }
         let facts = self.facts.clone().unwrap_or_default();
+        facts.look_ahead(self.later.clone(), self.overwrites.clone().unwrap_or_default());
         if let Some(premises) = &self.premises {
             facts.assume(premises.clone());
         }

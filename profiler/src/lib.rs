@@ -21,6 +21,7 @@ mod rounds;
 mod timeline;
 mod transforms;
 pub mod twins;
+mod waits;
 
 pub use facts::FactsCache;
 pub use gate::Gate;

@@ -8,11 +8,12 @@ use crate::baseline::Baseline;
 use crate::likeness::Samples;
 use crate::options::Console;
 use crate::transforms::Transforms;
+use crate::waits;
 use analyzer::results::Likeness;
 use analyzer::text::plural;
 use anyhow::{Result, bail};
 use optimizer::probe::Facts;
-use optimizer::{Optimizer, Report, Spared, Suspects, UNLINKED};
+use optimizer::{Optimizer, Report, Spared, Suspects, UNLINKED, Wants};
 use reel::{FrameRange, Reel};
 use replayer::{FrameHashes, Player, PreparedFrames, Watch, frames_to_the_end};
 use std::collections::{BTreeSet, VecDeque};
@@ -86,6 +87,7 @@ impl Proof {
     pub fn tell(&self, player: &Player, console: Console) {
         self.warnings().for_each(|text| (console.warn)(&text));
         self.idle().iter().for_each(|text| (console.say)(text));
+        waits::lines(&self.report, self.range, 0).for_each(|text| (console.say)(&text));
         player.notes().for_each(|text| (console.warn)(text));
     }
 
@@ -109,6 +111,10 @@ impl Proof {
         let range = player.range;
         let draws = player.platform.draws();
         let facts = baseline.facts.get(player, transforms)?;
+        // The first frame may count on what is in the render targets, and another variant may have left that otherwise.
+        if transforms.passes.wants().has(Wants::LEAD_IN) && player.loops_in_place() {
+            player.stream("replaying as recorded", player.reel.frames(range), Watch::LATER_FRAMES, |_| Ok(()))?;
+        }
         let unseen =
             range.iter().zip(&baseline.hashes).filter(|(_, hashes)| draws && hashes.is_empty()).map(|(frame, _)| frame);
         let proof = Proof {
@@ -139,6 +145,7 @@ impl Proof {
         }
         search.proof.spared.extend(&search.proof.transforms.passes.without_lens);
         search.proof.take_refusals(search.player);
+        waits::time(search.player, &mut search.baseline.waits_ms, &mut search.proof.report)?;
         Ok(search.proof)
     }
 }

@@ -96,6 +96,9 @@ impl std::fmt::Display for SurfaceSpec {
 /// In the surface of a `reelSwap`: the frame ends with a flush and no swap, and shows the front buffer.
 pub const FRONT_BUFFER_FRAME: u32 = 1 << 31;
 
+/// The names of the buffers through which `unstall` fetches pixels a frame late. Those have been compared by then.
+pub const READ_BACK_BUFFERS: std::ops::Range<u32> = 0x6f00_0000..0x7000_0000;
+
 /// Whether it is an event that ends a frame or says something of it, and so has no place in calls that stand for loading.
 pub fn is_about_its_frame(func: Func) -> bool {
     matches!(

@@ -52,6 +52,14 @@ impl Memory {
         (missing_end <= range.start).then(|| if parts.len() == 1 { parts.remove(0) } else { parts.concat().into() })
     }
 
+    /// What has been written of `range`, each piece with its start, the last first.
+    pub fn pieces(&self, range: Range<u64>) -> impl Iterator<Item = (u64, Bytes)> {
+        self.overlapping(range.clone()).map(move |(start, bytes)| {
+            let (from, to) = (start.max(range.start), end(start, bytes).min(range.end));
+            (from, bytes.slice((from - start) as usize..(to - start) as usize))
+        })
+    }
+
     /// Whether writing `bytes` at `start` would change nothing.
     pub fn holds(&self, start: u64, bytes: &[u8]) -> bool {
         self.read(start..end(start, bytes)).is_some_and(|held| held.as_ptr() == bytes.as_ptr() || held == bytes)

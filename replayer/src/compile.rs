@@ -14,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use driver::{BufferRead, Live};
 use glapi::{Class, Effect, Func, Slot, f, gl};
 use glstate::{ContextId, Contexts};
-use reel::event::{ContextSpec, FRONT_BUFFER_FRAME, SurfaceSpec};
+use reel::event::{ContextSpec, FRONT_BUFFER_FRAME, READ_BACK_BUFFERS, SurfaceSpec};
 use reel::marks::Mark;
 use reel::{Call, Calls};
 
@@ -29,6 +29,8 @@ pub struct Compiler<'a> {
     last_read: Option<usize>,
     /// How often the frame has started conditional rendering.
     conditions: u32,
+    /// Whether the last buffer that was bound is one of [`READ_BACK_BUFFERS`].
+    fetches_late: bool,
 }
 
 /// Whether the call can change a vertex array, or which ones are in use.
@@ -46,6 +48,7 @@ impl Session {
             call: 0,
             last_read: None,
             conditions: 0,
+            fetches_late: false,
         };
         let slot = compiler.slot(class, None, recorded.into());
         self.names.get(slot) as u32
@@ -66,7 +69,8 @@ impl Session {
             draws: 0,
             parts: Vec::new(),
         };
-        let mut compiler = Compiler { session: self, commands, call: 0, last_read: None, conditions: 0 };
+        let mut compiler =
+            Compiler { session: self, commands, call: 0, last_read: None, conditions: 0, fetches_late: false };
         for (index, call) in calls.iter().enumerate() {
             compiler.call = index as u32;
             compiler.session.cursor.counter.count(call.func, call.words);
@@ -266,8 +270,11 @@ impl Compiler<'_> {
             func.canonical,
             f::glDispatchCompute | f::glDispatchComputeIndirect | f::glBeginTransformFeedback | f::glMemoryBarrier
         );
-        let buffer =
-            BufferRead::of(func, call.words).filter(|read| !read.may_only_write() || cursor.gpu_writes_buffers);
+        if func == f::glBindBuffer {
+            self.fetches_late = READ_BACK_BUFFERS.contains(&call.u32(1));
+        }
+        let buffer = BufferRead::of(func, call.words).filter(|_| !self.fetches_late);
+        let buffer = buffer.filter(|read| !read.may_only_write() || cursor.gpu_writes_buffers);
         if BufferRead::of(func, call.words).is_some_and(BufferRead::is_persistent) {
             self.add_event(Event::MapForReading { func, args });
         } else if buffer.is_some() || reads_pixels(func) || driver::reads_texture(func) {

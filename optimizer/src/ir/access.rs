@@ -1,5 +1,7 @@
 //! What a draw or another call reads and writes. These are the edges of the frame's graph.
 
+use super::effects::Effects;
+use super::frame::Span;
 use glapi::Func;
 use glstate::{ObjectId, Target, Version};
 
@@ -12,6 +14,8 @@ pub struct Access {
     /// The buffers of its vertex array object. A draw from the shared buffers no longer reads these.
     pub vertices: Vec<Version>,
     pub writes: Vec<ObjectId>,
+    /// If they are wanted.
+    pub effects: Option<Effects>,
 }
 
 /// A clear, upload, copy, blit, dispatch, read-back or swap, or a draw that is not lifted. Its call is in a barrier.
@@ -19,4 +23,6 @@ pub struct Operation {
     pub origin: usize,
     pub func: Func,
     pub access: Access,
+    /// Where that is, if a pass may change it.
+    pub call: Option<Span>,
 }

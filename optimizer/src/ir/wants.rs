@@ -1,7 +1,7 @@
 //! What a pass needs to know about the draws. Each part costs time.
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Wants(u16);
+pub struct Wants(u32);
 
 impl Wants {
     pub const NOTHING: Wants = Wants(0);
@@ -25,6 +25,16 @@ impl Wants {
     pub const PREMISES: Wants = Wants(512).and(Wants::PROBE);
     /// The textures that each draw samples.
     pub(crate) const TEXTURES: Wants = Wants(1 << 15).and(Wants::GRAPH);
+    /// Just which texels and bytes each call uses.
+    pub(crate) const EFFECTS: Wants = Wants(1 << 24).and(Wants::TEXTURES);
+    /// What the rest of the recording sees, and which draws overwrite their target. The display lists that draw to a
+    /// framebuffer object are opened.
+    pub const LIVENESS: Wants = Wants(1 << 25).and(Wants::EFFECTS);
+    /// A few frames before the range, lifted too.
+    pub const LEAD_IN: Wants = Wants(1 << 26).and(Wants::EFFECTS);
+    /// A digest of all that each call depends on.
+    pub(crate) const INPUTS: Wants = Wants(1 << 27).and(Wants::LEAD_IN).and(Wants::MESHES);
+    pub(crate) const STALLS: Wants = Wants(1 << 28).and(Wants::LEAD_IN);
 
     pub const fn and(self, other: Wants) -> Wants {
         Wants(self.0 | other.0)
@@ -32,7 +42,7 @@ impl Wants {
 
     /// What has to be followed from the start of the trace.
     pub(crate) fn before_range(self) -> Wants {
-        Wants(self.0 & Wants::TEXTURES.0)
+        Wants(self.0 & Wants::EFFECTS.0)
     }
 
     pub fn has(self, other: Wants) -> bool {

@@ -2,7 +2,9 @@
 
 use super::Lifter;
 use crate::ir::access::{Access, Operation};
+use crate::ir::frame::Span;
 use crate::ir::program::{Program, Sampler, Usage};
+use crate::ir::reason::Reason;
 use crate::ir::state::Block;
 use crate::ir::wants::Wants;
 use glapi::state::Key;
@@ -33,43 +35,51 @@ impl Lifter {
         Some((object.program.as_deref()?, &object.uniforms))
     }
 
-    /// `None` if it may be any that is bound.
-    fn sampled_textures(&self) -> Option<Vec<Rc<Object>>> {
-        if self.is_fixed_function() {
-            let is_on = |&(unit, target): &(u32, u32)| {
-                let key = Key::on_unit(f::glEnable, unit, target);
-                !self.is_initial_or(key, |call| call.func == f::glDisable)
-            };
-            let textures = self.model.bindings().units.textures.iter();
-            return Some(textures.filter(|(place, _)| is_on(place)).map(|(_, texture)| texture.clone()).collect());
-        }
-        let (program, uniforms) = self.program()?;
-        let textures = |sampler: &Sampler| {
-            Vec::from_iter(
-                units(sampler, program, uniforms)
-                    .into_iter()
-                    .filter_map(|unit| self.model.texture_on(unit, sampler.target)),
-            )
+    /// Each with its unit.
+    pub(super) fn sampled_textures(&self) -> Vec<(u32, Rc<Object>)> {
+        let bound = self.model.bindings().units.textures.iter();
+        let with_unit = |(&(unit, _), texture): (&(u32, u32), &Rc<Object>)| (unit, texture.clone());
+        let is_on = |&(unit, target): &(u32, u32)| {
+            !self.is_initial_or(Key::on_unit(f::glEnable, unit, target), |call| call.func == f::glDisable)
         };
-        Some(program.code.samplers()?.iter().flat_map(textures).collect())
+        let enabled = bound.clone().filter(|(place, _)| is_on(place)).map(with_unit);
+        if self.is_fixed_function() {
+            return enabled.collect();
+        }
+        let known = self.program().and_then(|(program, uniforms)| Some((program, uniforms, program.code.samplers()?)));
+        let Some((program, uniforms, samplers)) = known else { return bound.map(with_unit).collect() };
+        let of_sampler = |sampler: &Sampler| {
+            let texture = |unit: u32| Some((unit, self.model.texture_on(unit, sampler.target)?));
+            Vec::from_iter(units(sampler, program, uniforms).into_iter().filter_map(texture))
+        };
+        let has_fixed_fragments = program.source(gl::FRAGMENT_SHADER).is_none();
+        samplers.iter().flat_map(of_sampler).chain(enabled.take_while(|_| has_fixed_fragments)).collect()
     }
 
-    fn shader_reads(&self) -> Vec<Version> {
-        let (bindings, is_fixed) = (self.model.bindings(), self.is_fixed_function());
-        let textures = self.sampled_textures().unwrap_or_else(|| bindings.units.textures.values().cloned().collect());
-        let program = self.program().map(|(program, _)| program);
+    /// The buffers and images that shaders may use, each uniform buffer with its binding point.
+    pub(super) fn other_shader_resources(&self) -> Vec<(Option<u32>, Rc<Object>)> {
+        if self.is_fixed_function() {
+            return Vec::new();
+        }
+        let (bindings, program) = (self.model.bindings(), self.program().map(|(program, _)| program));
         let blocks = program.and_then(Program::block_bindings);
         let is_used = |&(target, index): &(u32, u32)| match target {
             gl::UNIFORM_BUFFER => blocks.as_ref().is_none_or(|blocks| blocks.contains(&index)),
             gl::SHADER_STORAGE_BUFFER => program.is_none_or(Program::has_storage_blocks),
             _ => true,
         };
-        let buffers = bindings.indexed_buffers.iter().filter(|(place, _)| is_used(place)).map(|(_, buffer)| buffer);
-        let others = buffers.chain(bindings.images.values().map(|(image, _)| image)).filter(|_| !is_fixed);
-        textures.iter().chain(others).map(Object::version).collect()
+        let buffers = bindings.indexed_buffers.iter().filter(|(place, _)| is_used(place));
+        let buffers =
+            buffers.map(|(&(target, index), buffer)| ((target == gl::UNIFORM_BUFFER).then_some(index), buffer.clone()));
+        buffers.chain(bindings.images.values().map(|(image, _)| (None, image.clone()))).collect()
     }
 
-    fn access_of(&self, call: Call) -> Access {
+    fn shader_reads(&self) -> Vec<Version> {
+        let textures = self.sampled_textures().into_iter().map(|(_, texture)| texture.version());
+        textures.chain(self.other_shader_resources().into_iter().map(|(_, object)| object.version())).collect()
+    }
+
+    fn access_of(&mut self, call: Call) -> Access {
         let mut access = Access { target: self.model.target(call), ..Access::default() };
         for &operand in call.func.work.reads {
             match operand {
@@ -80,10 +90,11 @@ impl Lifter {
         }
         let writes = call.func.work.writes.iter().filter(|&&operand| self.may_write(operand));
         access.writes = writes.flat_map(|&operand| self.model.written_by(call, operand)).collect();
+        access.effects = self.wants.has(Wants::EFFECTS).then(|| self.effects_of(call));
         access
     }
 
-    fn may_write(&self, operand: Operand) -> bool {
+    pub(super) fn may_write(&self, operand: Operand) -> bool {
         operand != Operand::ShaderResources
             || self.model.bindings().is_capturing
             || !self.is_fixed_function()
@@ -109,8 +120,15 @@ impl Lifter {
 
     /// For a call of the last barrier.
     pub(super) fn add_operation(&mut self, origin: usize, func: Func) {
-        if let (Some(run), Some(access)) = (self.runs.last_mut(), self.access.take()) {
-            run.operations.push(Operation { origin, func, access });
+        if let (Some(run), Some(mut access)) = (self.runs.last_mut(), self.access.take()) {
+            let last = run.barrier.last().filter(|_| !self.muted && func.work.draws.is_none());
+            let call = last.map(|span| Span::one(&span.calls, span.range.end - 1));
+            if let Some(effects) = access.effects.as_mut().filter(|_| call.is_none()) {
+                const AS_RECORDED: Reason = "calls that stay as recorded, such as those of some display lists";
+                effects.pin(AS_RECORDED);
+                effects.inputs = Err(AS_RECORDED);
+            }
+            run.operations.push(Operation { origin, func, access, call });
         }
     }
 }

@@ -7,6 +7,7 @@ use crate::ir::state::{Block, Setting, State};
 use glapi::state::{Key, attrib_bits, is_client_state};
 use glapi::{Class, Slot, f, gl};
 use reel::Call;
+use rustc_hash::FxHashSet;
 
 /// The depth of both stacks in every driver that we know.
 pub const DEPTH: usize = 16;
@@ -14,6 +15,7 @@ pub const DEPTH: usize = 16;
 pub struct SavedServer {
     mask: u32,
     state: State,
+    ever_set: FxHashSet<Key>,
     list_base: u32,
 }
 
@@ -73,6 +75,7 @@ impl Lifter {
                 context.saved.push(SavedServer {
                     mask: call.u32(0),
                     state: state.clone(),
+                    ever_set: context.ever_set.clone(),
                     list_base: context.list_base,
                 });
             }
@@ -81,14 +84,17 @@ impl Lifter {
                 context.saved_client.push(SavedClient { mask: call.u32(0), state: state.clone(), arrays });
             }
             f::glPopAttrib => {
-                let Some(SavedServer { mask, state: saved, list_base }) = context.saved.pop() else { return };
+                let Some(SavedServer { mask, state: saved, ever_set, list_base }) = context.saved.pop() else { return };
                 let has = |bits: u32| mask & bits != 0;
                 // Mesa's outer pops overlook a change that was made inside this push, if this pop does not undo it.
                 let is_unchanged =
                     |key: Key| state.settings.get(key).is_some_and(|now| saved.settings.holds(&[key], now.digest));
                 for outer in &mut context.saved {
                     outer.forget(|key, _| !has(attrib_bits(key)) && !is_unchanged(key));
+                    outer.ever_set.extend(context.ever_set.iter().filter(|&&key| !has(attrib_bits(key))));
                 }
+                // What had its initial value at the push has it again.
+                context.ever_set.retain(|key| ever_set.contains(key) || !has(attrib_bits(*key)));
                 let (now, then) = (&mut state.selectors, saved.selectors);
                 if has(gl::TEXTURE_BIT) {
                     now.texture_unit = then.texture_unit;

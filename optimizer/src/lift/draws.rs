@@ -37,8 +37,15 @@ impl Lifter {
 
     /// Whether a draw's vertices could be moved to other indices of other buffers without its showing.
     pub(super) fn movable(&self) -> Result<(), Reason> {
+        // Where a fixed-function draw lands is worked out from its vertices.
+        let is_wanted = self.wants.has(Wants::MESHES) || self.wants.has(Wants::LIVENESS) && self.is_fixed_function();
+        if is_wanted { self.can_move() } else { Err("geometry not looked at") }
+    }
+
+    /// The same, whether or not geometry is wanted.
+    pub(super) fn can_move(&self) -> Result<(), Reason> {
         let program = self.contexts.shared.programs.get(&self.contexts.current.state.selectors.program);
-        if !self.wants.has(Wants::MESHES) || self.muted {
+        if self.muted {
             return Err("geometry not looked at");
         }
         let obstacles = [
@@ -119,7 +126,7 @@ impl Lifter {
         state.settings = self.seen_settings();
         let program = state.selectors.program;
         self.last_draw = (origin, if self.last_draw.0 == origin { self.last_draw.1 + 1 } else { 0 });
-        let draw = Draw {
+        let mut draw = Draw {
             origin,
             nth: self.last_draw.1,
             stretch: self.stretch,
@@ -134,6 +141,7 @@ impl Lifter {
             instances: None,
             groups: Vec::new(),
         };
+        self.digest_draw(&mut draw, supplied);
         self.step(Step::Draw(Box::new(draw)));
     }
 }

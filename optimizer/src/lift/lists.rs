@@ -5,7 +5,7 @@ use super::batch::Batch;
 use crate::ir::frame::{Geometry, Span};
 use crate::ir::mesh::Mesh;
 use crate::ir::wants::Wants;
-use glapi::{Effect, f, gl};
+use glapi::{Class, Effect, f, gl};
 use reel::event::list_offsets;
 use reel::{Call, Calls};
 use rustc_hash::FxHashMap;
@@ -101,11 +101,13 @@ impl Lifter {
         };
         let lists: Vec<_> = names.iter().filter_map(|name| self.contexts.shared.lists.get(name).cloned()).collect();
         let follow = |lifter: &mut Lifter| lists.iter().for_each(|list| lifter.follow_list(list));
+        let is_offscreen =
+            || self.model.bound(Class::Framebuffer, gl::DRAW_FRAMEBUFFER).is_some_and(|it| it.id.name != 0);
         // Outlines would show how the driver has joined a list's strips.
-        if self.wants.has(Wants::OPEN_LISTS)
+        if (self.wants.has(Wants::OPEN_LISTS) || self.wants.has(Wants::LIVENESS) && is_offscreen())
             && self.fills_polygons()
             && self.list_calls < MOST_OPENED
-            && self.movable().is_ok()
+            && self.can_move().is_ok()
             && lists.len() == names.len()
             && lists.iter().all(|list| list.can_open)
         {

@@ -10,10 +10,12 @@ mod attrib_stacks;
 mod batch;
 mod decode;
 mod draws;
+mod effects;
 mod framebuffers;
 mod group;
 mod immediate;
 mod indexed;
+mod inputs;
 mod lists;
 mod objects;
 mod pending;
@@ -21,6 +23,8 @@ mod programs;
 pub mod range;
 mod regions;
 mod settings;
+mod stalls;
+mod storage;
 pub mod suspects;
 mod textures;
 mod units;
@@ -81,6 +85,9 @@ pub struct Lifter {
     pub suspects: Suspects,
     model: Model,
     textures: textures::Textures,
+    records: storage::Records,
+    inputs: inputs::Inputs,
+    stalls: stalls::Stalls,
     contexts: Contexts<Context, Group>,
     /// Equal meshes are kept once, until [`Lifter::forget_meshes`].
     meshes: FxHashMap<u64, Rc<Mesh>>,
@@ -220,7 +227,8 @@ impl Lifter {
             self.settle_textures(call);
         }
         self.model.bind(call);
-        if call.func.work.touches_contents() {
+        let follows_effects = self.wants.has(Wants::EFFECTS);
+        if call.func.work.touches_contents() || follows_effects && effects::has_hidden_effects(call) {
             self.with_access(call, |lifter| lifter.take_in(span, call));
         } else {
             self.take_in(span, call);
@@ -228,6 +236,11 @@ impl Lifter {
         if follows_textures {
             self.follow_textures(call);
             self.follow_storage(call);
+        }
+        if follows_effects {
+            self.follow_records(call);
+            self.follow_inputs(call);
+            self.follow_stalls(call);
         }
     }
 

@@ -32,7 +32,11 @@ pub struct Textures {
 }
 
 impl Textures {
-    fn entry(&mut self, object: &Object) -> &mut Rc<Texture> {
+    pub fn sampler(&mut self, object: &Object) -> &Parameters {
+        self.samplers.entry(object.id).or_default()
+    }
+
+    pub fn entry(&mut self, object: &Object) -> &mut Rc<Texture> {
         self.textures.entry(object.id).or_insert_with(|| {
             Rc::new(Texture {
                 id: object.id,

@@ -1,6 +1,7 @@
 //! What a pass is, and what it is told besides the frames.
 
 use crate::ir::frame::Frame;
+use crate::ir::liveness::Neighbours;
 use crate::ir::program::Program;
 use crate::ir::reason::{Reason, UNLINKED};
 use crate::ir::wants::Wants;
@@ -20,6 +21,7 @@ pub(crate) struct PassContext<'a> {
     pub list: &'a [Chosen],
     /// The rewritten programs that the driver has refused.
     pub unlinked: &'a BTreeSet<u32>,
+    pub neighbours: Neighbours<'a>,
 }
 
 impl PassContext<'_> {

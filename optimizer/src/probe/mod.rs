@@ -2,6 +2,7 @@
 
 mod cover;
 mod keys;
+pub mod overwrites;
 mod placement;
 pub(crate) mod premises;
 pub mod scan;

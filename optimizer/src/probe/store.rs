@@ -1,9 +1,11 @@
 //! The facts of a range. What is true of single draws goes to a temporary file, and what draws share stays in memory.
 
 use super::keys::Programs;
+use super::overwrites::Overwrites;
 use super::premises::Premises;
 use crate::ir::facts::DrawFacts;
 use crate::ir::frame::{Draw, DrawId, Frame};
+use crate::later::LaterFrames;
 use crate::spill::SpillFile;
 use anyhow::Result;
 use glam::Mat4;
@@ -36,6 +38,8 @@ pub struct Facts {
     pub(super) solid: FxHashMap<u64, bool>,
     pub(super) self_tying_meshes: FxHashSet<u64>,
     premises: RefCell<Rc<Premises>>,
+    pub(crate) later: RefCell<Rc<LaterFrames>>,
+    pub(crate) overwrites: RefCell<Rc<Overwrites>>,
     programs: RefCell<Programs>,
 }
 
@@ -48,6 +52,12 @@ impl Facts {
     /// Adds what is known of the rest of the play. Until then, the passes go by the range alone.
     pub fn assume(&self, premises: Rc<Premises>) {
         self.premises.replace(premises);
+    }
+
+    /// Adds what it takes to tell which work is seen.
+    pub fn look_ahead(&self, later: Rc<LaterFrames>, overwrites: Rc<Overwrites>) {
+        self.later.replace(later);
+        self.overwrites.replace(overwrites);
     }
 
     /// Adds the next frame.

@@ -13,8 +13,11 @@ mod state;
 mod textures;
 mod transform_lists;
 mod uploads;
+mod waste;
 
 use crate::ir::frame::Frame;
+use crate::ir::liveness::Neighbours;
+use crate::ir::part::Parts;
 use crate::ir::verify::verify;
 use crate::ir::wants::Wants;
 use crate::lift::Lifter;
@@ -48,7 +51,8 @@ fn optimised(list: &str, before: &str, frames: &[&str]) -> Vec<Frame> {
         frame
     };
     let mut frames = Vec::from_iter((1..).zip(frames).map(lift));
-    let pass_context = PassContext { list: pipeline.list(), unlinked: &Default::default() };
+    let neighbours = Neighbours { before: &[], seen_after: &|_, _| Parts::default() };
+    let pass_context = PassContext { list: pipeline.list(), unlinked: &Default::default(), neighbours };
     for pass in pipeline.passes() {
         (pass.run)(&mut frames, &pass_context, &mut Outcome::default());
         frames.iter().for_each(|frame| verify(frame).expect(pass.entry.name));

@@ -6,6 +6,7 @@ mod motion;
 mod undrawn;
 mod witnesses;
 
+pub(crate) use undrawn::Undrawn;
 pub use witnesses::seconds;
 
 use super::premises::Premises;
@@ -24,7 +25,6 @@ use motion::Motions;
 use reel::{Call, Calls, FrameRange, Index, Reel};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-use undrawn::Undrawn;
 use witnesses::{Role, Witnesses};
 
 struct Scan<'a> {
