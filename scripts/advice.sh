@@ -12,7 +12,7 @@ declare -A planted=(
              pretransform=pretransform vertex-cache=vertex-cache"
     [swarm]="instance=instance pretransform=pretransform cull=cull"
     [overdraw]="opaque=opaque sort-depth=opaque,sort-depth"
-    [thrash]="sort-state=sort-state"
+    [thrash]="sort-state=sort-state instance=instance"
     [hud]="async-upload=async-upload"
 )
 

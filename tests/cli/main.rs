@@ -12,6 +12,7 @@ mod faults;
 mod files;
 mod gate;
 mod import;
+mod instance;
 mod leaks;
 mod lens;
 mod loading;

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use glutin::api::egl::display::Display;
 use glutin::display::{AsRawDisplay, RawDisplay};
 use glutin::prelude::*;
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::ptr::null;
 
 pub type Handle = *const c_void;
@@ -61,6 +61,11 @@ impl Context {
         self.check(is_current, "eglMakeCurrent")?;
         // SAFETY: the context is current, and the addresses come from its display.
         Ok(unsafe { glow::Context::from_loader_function_cstr(|name| self.display.get_proc_address(name)) })
+    }
+
+    /// For a function that `glow` lacks.
+    pub fn address(&self, name: &CStr) -> *const c_void {
+        self.display.get_proc_address(name)
     }
 
     pub fn release(&self) {

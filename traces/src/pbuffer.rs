@@ -13,10 +13,13 @@ use glutin::config::{Api, AsRawConfig, ColorBufferType, ConfigSurfaceTypes, Conf
 use glutin::prelude::*;
 use glutin::surface::{AsRawSurface, PbufferSurface, RawSurface, SurfaceAttributesBuilder};
 
-use crate::context::Context;
+use crate::context::{Context, Handle};
 
 pub const WIDTH: u32 = 640;
 pub const HEIGHT: u32 = 480;
+
+/// Takes the mode, the type of the indices, and the offset, count and stride of the commands.
+pub type MultiDrawIndirect = unsafe extern "system" fn(u32, u32, usize, i32, i32);
 
 /// Current on the thread that opened it, which it cannot leave. A thread opens one at a time.
 pub struct Pbuffer {
@@ -81,6 +84,14 @@ impl Pbuffer {
 
     pub fn gl(&self) -> &glow::Context {
         &self.gl
+    }
+
+    /// `None` before OpenGL 4.3.
+    pub fn multi_draw_indirect(&self) -> Option<MultiDrawIndirect> {
+        let (version, address) = (self.gl.version(), self.context.address(c"glMultiDrawElementsIndirect"));
+        // SAFETY: the function has that signature, and a null address becomes `None`.
+        let function = unsafe { std::mem::transmute::<Handle, Option<MultiDrawIndirect>>(address) };
+        function.filter(|_| (version.major, version.minor) >= (4, 3))
     }
 
     /// Runs `work` on another thread, in a context that shares this one's objects.

@@ -9,7 +9,7 @@ use crate::world::{Camera, Object, World};
 
 pub struct Queue {
     objects: Vec<Object>,
-    /// The objects of each draw: one, or the instances of a shape.
+    /// The objects of each draw: one, the instances of a shape, or those of several shapes, shape by shape.
     batches: Vec<Vec<usize>>,
     /// The centre and radius of a sphere round each shape.
     spheres: Vec<(Vec3, f32)>,
@@ -24,14 +24,15 @@ pub struct Queued<'a> {
 }
 
 impl Queue {
-    pub fn new(world: &World, twin: Twin) -> Self {
+    pub fn new(world: &World, twin: Twin, joins_shapes: bool) -> Self {
         let (mut batches, mut places) = (Vec::<Vec<usize>>::new(), BTreeMap::new());
         for (no, object) in world.objects.iter().enumerate() {
-            let key = (if twin.instance { object.shape } else { no }, object.material);
+            let key = (if twin.instance { (!joins_shapes).then_some(object.shape) } else { Some(no) }, object.material);
             let place = *places.entry(key).or_insert(batches.len());
             batches.resize(places.len(), Vec::new());
             batches[place].push(no);
         }
+        batches.iter_mut().for_each(|batch| batch.sort_by_key(|&no| world.objects[no].shape));
         let sphere = |(low, high): (Vec3, Vec3)| (low.midpoint(high), low.distance(high) / 2.0);
         let spheres = world.shapes.iter().map(|(shape, _)| sphere(shape.bounds())).collect();
         Self { objects: world.objects.clone(), batches, spheres, twin }
@@ -63,7 +64,14 @@ impl Queue {
             self.batches.iter().map(|batch| batch.iter().filter_map(queued).collect()).enumerate().collect();
         draws.retain(|(_, objects)| !objects.is_empty());
         if self.twin.sort_depth.is_some() {
-            draws.iter_mut().for_each(|(_, objects)| objects.sort_by(|a, b| a.depth.total_cmp(&b.depth)));
+            for (_, objects) in &mut draws {
+                objects.sort_by(|a, b| a.depth.total_cmp(&b.depth));
+                let mut ranks = BTreeMap::new();
+                for (rank, each) in objects.iter().enumerate() {
+                    ranks.entry(each.object.shape).or_insert(rank);
+                }
+                objects.sort_by_key(|each| ranks[&each.object.shape]);
+            }
             draws.sort_by(|(_, a), (_, b)| a[0].depth.total_cmp(&b[0].depth));
         }
         draws

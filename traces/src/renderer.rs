@@ -8,7 +8,7 @@ use anyhow::{Error, Result, ensure};
 use bytemuck::cast_slice;
 use glow::HasContext;
 
-use crate::pbuffer::{HEIGHT, Pbuffer, WIDTH};
+use crate::pbuffer::{HEIGHT, MultiDrawIndirect, Pbuffer, WIDTH};
 use crate::queue::{Queue, Queued};
 use crate::shape::{Shape, Vertex};
 use crate::twin::Twin;
@@ -24,10 +24,10 @@ struct Batch {
     program: (usize, bool),
     texture: glow::Texture,
     vertex_array: glow::VertexArray,
-    first_index: usize,
-    indices: usize,
     /// The buffer of instances, unless it has been filled for good.
     streamed: Option<glow::Buffer>,
+    /// For several shapes, the buffer of commands. It is filled when that of instances is.
+    commands: Option<(glow::Buffer, MultiDrawIndirect)>,
 }
 
 /// Borrows the pbuffer, so its context is current in every method. GL objects live as long as that context.
@@ -36,12 +36,25 @@ struct Renderer<'gl> {
     camera: fn(f32) -> Camera,
     queue: Queue,
     batches: Vec<Batch>,
+    /// Each shape's first index and count of indices.
+    ranges: Vec<[u32; 2]>,
     programs: BTreeMap<(usize, bool), (glow::Program, Locations)>,
     uniforms: Uniforms<'gl>,
 }
 
-/// A frame's draws: each one's batch, and the values of its objects.
-type Draws = Vec<(usize, Vec<f32>)>;
+/// Count, instances, first index, base vertex and base instance.
+type Command = [u32; 5];
+
+/// A frame's draws: each one's batch, the values of its objects, and a command for each of their shapes.
+type Draws = Vec<(usize, Vec<f32>, Vec<Command>)>;
+
+fn commands(ranges: &[[u32; 2]], shapes: &[usize]) -> Vec<Command> {
+    let command = |base: &mut u32, same: &[usize]| {
+        let ([first, count], instances) = (ranges[same[0]], same.len() as u32);
+        Some([count, instances, first, 0, std::mem::replace(base, *base + instances)])
+    };
+    shapes.chunk_by(|a, b| a == b).scan(0, command).collect()
+}
 
 pub fn load(pbuffer: &Pbuffer, mut world: World, twin: Twin) -> Result<DrawFrame<'_>> {
     world.optimise(twin);
@@ -82,12 +95,12 @@ struct Buffers {
     vertex_array: glow::VertexArray,
 }
 
-/// The buffers by their numbers, and the place of each shape's first index in its own.
-fn upload(pbuffer: &Pbuffer, world: &World) -> Result<(BTreeMap<usize, Buffers>, Vec<usize>)> {
-    let (mut joined, mut first_indices) = (BTreeMap::<usize, Shape>::new(), Vec::new());
+/// The buffers by their numbers, and each shape's first index in its own, with its count of indices.
+fn upload(pbuffer: &Pbuffer, world: &World) -> Result<(BTreeMap<usize, Buffers>, Vec<[u32; 2]>)> {
+    let (mut joined, mut ranges) = (BTreeMap::<usize, Shape>::new(), Vec::new());
     for (shape, buffers) in &world.shapes {
         let all = joined.entry(*buffers).or_default();
-        first_indices.push(all.indices.len());
+        ranges.push([all.indices.len() as u32, shape.indices.len() as u32]);
         all.append(shape);
     }
     let upload = |(no, shape): (usize, Shape)| {
@@ -95,7 +108,7 @@ fn upload(pbuffer: &Pbuffer, world: &World) -> Result<(BTreeMap<usize, Buffers>,
         let pair = [fill(cast_slice(&shape.vertices))?, fill(cast_slice(&shape.indices))?];
         Ok((no, Buffers { pair, vertex_array: vertex_array(pbuffer, pair)? }))
     };
-    Ok((joined.into_iter().map(upload).collect::<Result<_>>()?, first_indices))
+    Ok((joined.into_iter().map(upload).collect::<Result<_>>()?, ranges))
 }
 
 /// It is left bound.
@@ -133,21 +146,21 @@ fn attach_instances(pbuffer: &Pbuffer, values: &[f32], floats: usize, is_fixed: 
 
 impl<'gl> Renderer<'gl> {
     fn new(pbuffer: &'gl Pbuffer, world: &World, twin: Twin) -> Result<Self> {
-        let (uniforms, queue) = (Uniforms::new(pbuffer, world, twin)?, Queue::new(world, twin));
+        let multi_draw = pbuffer.multi_draw_indirect();
+        let (uniforms, queue) = (Uniforms::new(pbuffer, world, twin)?, Queue::new(world, twin, multi_draw.is_some()));
         let textures: Vec<_> =
             world.textures.iter().map(|image| assets::texture(pbuffer, image)).collect::<Result<_>>()?;
-        let (buffers, first_indices) = upload(pbuffer, world)?;
+        let (buffers, ranges) = upload(pbuffer, world)?;
         let (mut batches, mut programs) = (Vec::new(), BTreeMap::new());
         for (objects, is_fixed) in queue.batches() {
             let (first, instanced) = (objects[0], objects.len() > 1);
-            let (shape, pair) = &world.shapes[first.shape];
+            let (_, pair) = &world.shapes[first.shape];
             let mut batch = Batch {
                 program: (first.material.program, instanced),
                 texture: textures[first.material.texture],
                 vertex_array: buffers[pair].vertex_array,
-                first_index: first_indices[first.shape],
-                indices: shape.indices.len(),
                 streamed: None,
+                commands: None,
             };
             if instanced {
                 let values: Vec<_> =
@@ -155,6 +168,12 @@ impl<'gl> Renderer<'gl> {
                 batch.vertex_array = vertex_array(pbuffer, buffers[pair].pair)?;
                 let instances = attach_instances(pbuffer, &values, uniforms.object_floats(), is_fixed)?;
                 batch.streamed = (!is_fixed).then_some(instances);
+                let commands = commands(&ranges, &Vec::from_iter(objects.iter().map(|object| object.shape)));
+                if let Some(multi_draw) = multi_draw.filter(|_| commands.len() > 1) {
+                    let bytes = cast_slice(&commands);
+                    let buffer = assets::buffer(pbuffer, glow::DRAW_INDIRECT_BUFFER, bytes, glow::STATIC_DRAW)?;
+                    batch.commands = Some((buffer, multi_draw));
+                }
             }
             if let Entry::Vacant(entry) = programs.entry(batch.program) {
                 let fragment_shader = uniforms.shader(&world.fragment_shaders[first.material.program], false);
@@ -164,13 +183,17 @@ impl<'gl> Renderer<'gl> {
             }
             batches.push(batch);
         }
-        Ok(Self { gl: pbuffer.gl(), camera: world.camera, queue, batches, programs, uniforms })
+        Ok(Self { gl: pbuffer.gl(), camera: world.camera, queue, batches, ranges, programs, uniforms })
     }
 
     fn draws(&self, seconds: f32) -> Draws {
         let values = |each: &Queued| self.uniforms.object_values(each.model, each.object.tint);
         let queued = self.queue.frame(&(self.camera)(seconds), seconds);
-        queued.iter().map(|(no, objects)| (*no, objects.iter().flat_map(values).collect())).collect()
+        let draw = |(no, objects): &(usize, Vec<Queued>)| {
+            let shapes = Vec::from_iter(objects.iter().map(|each| each.object.shape));
+            (*no, objects.iter().flat_map(values).collect(), commands(&self.ranges, &shapes))
+        };
+        queued.iter().map(draw).collect()
     }
 
     fn submit(&mut self, seconds: f32, draws: &Draws) {
@@ -181,7 +204,7 @@ impl<'gl> Renderer<'gl> {
         unsafe {
             gl.clear(glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT);
             let mut last: Option<&Batch> = None;
-            for (no, values) in draws {
+            for (no, values, commands) in draws {
                 let batch = &self.batches[*no];
                 let (program, locations) = self.programs.get_mut(&batch.program).expect("each batch made its program");
                 if last.is_none_or(|last| last.program != batch.program) {
@@ -197,16 +220,18 @@ impl<'gl> Renderer<'gl> {
                     gl.bind_buffer(glow::ARRAY_BUFFER, Some(buffer));
                     gl.buffer_data_u8_slice(glow::ARRAY_BUFFER, cast_slice(values), glow::STREAM_DRAW);
                 }
-                let (count, offset) = (batch.indices as i32, 4 * batch.first_index as i32);
-                if let (_, true) = batch.program {
+                let [count, instances, first, ..] = commands[0].map(|word| word as i32);
+                let offset = 4 * first;
+                if let Some((buffer, multi_draw)) = batch.commands {
                     uniforms.send(locations);
-                    gl.draw_elements_instanced(
-                        glow::TRIANGLES,
-                        count,
-                        glow::UNSIGNED_INT,
-                        offset,
-                        (values.len() / uniforms.object_floats()) as i32,
-                    );
+                    gl.bind_buffer(glow::DRAW_INDIRECT_BUFFER, Some(buffer));
+                    if batch.streamed.is_some() {
+                        gl.buffer_data_u8_slice(glow::DRAW_INDIRECT_BUFFER, cast_slice(commands), glow::STREAM_DRAW);
+                    }
+                    multi_draw(glow::TRIANGLES, glow::UNSIGNED_INT, 0, commands.len() as i32, 0);
+                } else if let (_, true) = batch.program {
+                    uniforms.send(locations);
+                    gl.draw_elements_instanced(glow::TRIANGLES, count, glow::UNSIGNED_INT, offset, instances);
                 } else {
                     uniforms.set_object(values);
                     uniforms.send(locations);

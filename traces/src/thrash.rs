@@ -1,5 +1,5 @@
 //! A field of small gems in no useful order, so that nearly every draw switches program and texture. Each has a cut of
-//! its own and spins, which leaves nothing to instance or to bake.
+//! its own and spins, which leaves nothing to bake, and no copies to instance.
 
 use fastrand::Rng;
 use glam::{Vec3, vec3};
@@ -12,7 +12,7 @@ use crate::{Scene, gouraud, renderer};
 pub const SCENE: Scene = Scene {
     name: "thrash",
     about: "900 small objects that switch among 6 programs and 8 textures on nearly every draw",
-    twins: &["sort-state"],
+    twins: &["sort-state", "instance"],
     load: |pbuffer, twin| renderer::load(pbuffer, world(), twin),
 };
 

@@ -93,7 +93,7 @@ impl World {
         if twin.pretransform {
             self.bake();
         }
-        if twin.coalesce {
+        if twin.coalesce || twin.instance {
             self.shapes.iter_mut().for_each(|(_, buffers)| *buffers = 0);
         }
         if twin.sort_state {

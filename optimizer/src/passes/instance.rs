@@ -14,7 +14,7 @@ use crate::ir::reason::Reason;
 use crate::ir::state::INDIRECT_BUFFER;
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use glapi::{DrawKind, Effect, Version, gl};
+use glapi::{DrawKind, Effect, Version, f, gl};
 use glstate::digest::digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
@@ -102,12 +102,6 @@ impl Candidates {
     }
 }
 
-fn without(draw: &Draw, inputs: &[Input]) -> Draw {
-    let mut rest = draw.clone();
-    inputs.iter().for_each(|input| input.clear(&mut rest));
-    rest
-}
-
 /// How a program's inputs differ among draws that could be joined.
 struct Survey {
     reflection: Rc<Reflection>,
@@ -116,23 +110,40 @@ struct Survey {
     shares_surfaces: bool,
 }
 
+/// For each of a program's inputs. `None` where it is not known, or is not among those that were read.
+type Values = Rc<[Option<Vec<f32>>]>;
+
+/// Reads some of the inputs, and takes them out of the draw's state.
+fn take(draw: &mut Draw, inputs: &[Input], is_wanted: impl Fn(&Input) -> bool) -> Values {
+    let values = inputs.iter().map(|input| if is_wanted(input) { input.read(draw) } else { None }).collect();
+    inputs.iter().filter(|input| is_wanted(input)).for_each(|input| input.clear(draw));
+    values
+}
+
 fn survey(draws: &[Draw], candidates: Vec<Result<Candidate, Reason>>, surveys: &mut FxHashMap<u64, Survey>) {
-    let mut lasts = FxHashMap::default();
+    // An engine's blocks have a hundred members, and stay the same from draw to draw.
+    let (mut lasts, mut blocks) = (FxHashMap::<_, [Values; 2]>::default(), FxHashMap::default());
     for (draw, candidate) in draws.iter().zip(candidates) {
         let Ok(Candidate { reflection, geometry, .. }) = candidate else { continue };
-        let values = Vec::from_iter(reflection.inputs.iter().map(|input| input.read(draw)));
-        let survey = surveys.entry(reflection.program.id).or_insert_with(|| Survey {
+        let (program, inputs, mut rest) = (reflection.program.id, &reflection.inputs, draw.clone());
+        let survey = surveys.entry(program).or_insert_with(|| Survey {
             reflection: reflection.clone(),
-            differences: vec![0; values.len()],
+            differences: vec![0; inputs.len()],
             slots: 0,
             shares_surfaces: false,
         });
         survey.slots |= draw.meshes().map_or(0, |(_, meshes)| meshes[0].layout.slots());
         survey.shares_surfaces |= shares_surface(draw);
-        let key = (reflection.program.id, geometry, without(draw, &reflection.inputs).state_digest());
-        if let Some(last) = lasts.insert(key, values.clone()) {
+        let bindings = draw.state.settings.digest(|key| key.family == f::glBindBufferBase);
+        let (members, regions) = blocks
+            .entry((program, bindings, draw.state.regions.digest(|_| true)))
+            .or_insert_with(|| (take(&mut rest, inputs, |input| input.block().is_some()), rest.state.regions.clone()));
+        rest.state.regions = regions.clone();
+        let values = [members.clone(), take(&mut rest, inputs, |input| input.block().is_none())];
+        let last = lasts.insert((program, geometry, rest.state_digest()), values.clone());
+        for (last, values) in last.iter().flatten().zip(&values).filter(|(last, values)| !Rc::ptr_eq(last, values)) {
             let differ =
-                last.iter().zip(&values).map(|(last, value)| last.is_some() && value.is_some() && last != value);
+                last.iter().zip(&**values).map(|(last, value)| last.is_some() && value.is_some() && last != value);
             survey.differences.iter_mut().zip(differ).for_each(|(count, differs)| *count += u64::from(differs));
         }
     }
@@ -187,7 +198,8 @@ fn prepare<'a>(
     let instance = |(draw, candidate): (&Draw, Result<Candidate, Reason>)| {
         let Candidate { reflection, mesh, geometry } = candidate?;
         let instanced = programs[&reflection.program.id].as_ref().map_err(|reason| *reason)?;
-        let (attributes, rest) = (instanced.pack(draw)?, without(draw, &instanced.inputs));
+        let (attributes, mut rest) = (instanced.pack(draw)?, draw.clone());
+        instanced.inputs.iter().for_each(|input| input.clear(&mut rest));
         let call = digest((reflection.program.id, geometry, rest.state_digest()));
         Ok(Instance { reflection, instanced, rest, attributes, call, part: digest((call, mesh)), has_company: false })
     };
