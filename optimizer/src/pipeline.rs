@@ -69,7 +69,7 @@ impl Pipeline {
     pub fn wants(&self) -> Wants {
         let for_marks = match self.marking {
             Some(Marking::Split(sharing)) => split::wants(sharing),
-            Some(Marking::Lens(_)) => Wants::PLACE.and(Wants::GRAPH),
+            Some(Marking::Lens(_)) => Wants::PLACEMENT.and(Wants::GRAPH),
             Some(Marking::Uploads(_)) | None => Wants::NOTHING,
         };
         self.passes().fold(for_marks, |wants, pass| wants.and(pass.wants))

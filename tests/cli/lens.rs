@@ -253,6 +253,16 @@ fn filters_and_flat_scenes_are_scaled_and_their_hud_stays_sharp() {
 }
 
 #[test]
+fn the_fovea_is_at_the_gaze_although_the_scene_is_shown_upside_down() {
+    for_each_case(["flipped_by_blit", "flipped_by_draw"], |sandbox, case, recorded| {
+        std::fs::write(sandbox.path("gaze.csv"), "frame,x,y\n1,0.5,0.25\n").unwrap();
+        let changed = changed_picture(sandbox, case, "foveate:fovea=0.4:gaze=gaze.csv");
+        let [upper, lower] = [8, 72].map(|y| differing(&recorded, &changed, [40, y, 48, 48], 2));
+        assert!(upper <= 2 && lower > 50, "{case}: {upper} and {lower} pixels differ");
+    });
+}
+
+#[test]
 fn the_hud_option_finds_the_scene_of_a_2d_game_on_its_canvas() {
     for_each_case(["canvas"], |sandbox, case, recorded| {
         assert!(changed_picture(sandbox, case, "scale:factor=1:hud=2") == recorded);

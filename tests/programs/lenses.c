@@ -330,3 +330,25 @@ CASE(orthographic) {
         hud();
     }
 }
+
+/* The scene is turned over on its way to the window, by a blit or by a draw. */
+static void upside_down(int blits) {
+    open_gl();
+    GLuint framebuffer = new_framebuffer(0), colour = attach(GL_COLOR_ATTACHMENT0, image(GL_RGBA8));
+    FRAMES(frame) {
+        glBindFramebuffer(GL_FRAMEBUFFER, framebuffer), glClear(ALL_BUFFERS), panels(frame, 0, 3);
+        if (blits) {
+            glBindFramebuffer(GL_DRAW_FRAMEBUFFER, 0);
+            glBlitFramebuffer(0, 0, SIDE, SIDE, 0, SIDE, SIDE, 0, GL_COLOR_BUFFER_BIT, GL_NEAREST);
+            continue;
+        }
+        glBindFramebuffer(GL_FRAMEBUFFER, 0), flat(), glColor3f(1, 1, 1), glEnable(GL_TEXTURE_2D), glBindTexture(GL_TEXTURE_2D, colour);
+        glBegin(GL_TRIANGLE_STRIP);
+        for (int corner = 0; corner < 4; corner++) glTexCoord2f(corner % 2, corner / 2), glVertex2f(corner % 2 * 2 - 1, 1 - corner / 2 * 2);
+        glEnd(), glDisable(GL_TEXTURE_2D);
+    }
+}
+
+CASE(flipped_by_blit) { upside_down(1); }
+
+CASE(flipped_by_draw) { upside_down(0); }

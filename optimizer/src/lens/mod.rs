@@ -1,6 +1,7 @@
 //! Lowers a frame for the schedules that draw its scene at another resolution, or from other places.
 
 mod barriers;
+mod flips;
 mod flow;
 mod hud;
 mod programs;

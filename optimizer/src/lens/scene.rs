@@ -2,7 +2,7 @@
 
 use super::hud::flat_hud;
 use super::targets::{LikeWindow, framebuffer, is_in_perspective, pixels};
-use super::{barriers, flow};
+use super::{barriers, flips, flow};
 use crate::ir::frame::{Draw, Frame, Run};
 use crate::ir::reason::Reason;
 use crate::split::{Place, hazards};
@@ -19,6 +19,8 @@ pub struct ScenePass {
     pub framebuffer: u32,
     /// Its pixels reach the window, and not only a later pass.
     pub is_shown: bool,
+    /// They get there upside down.
+    pub is_flipped: bool,
 }
 
 pub struct Layers {
@@ -124,7 +126,14 @@ fn scene_pass(runs: &[Run], all: &[(Place, &Draw)], (first, last): (usize, usize
     let before = (since..all[first].0.0).rev().take_while(|&run| !parts(&runs[run], target));
     let clears = |&run: &usize| barriers::cleared(&runs[run]) != 0 && framebuffer(&runs[run].end) == target;
     let cleared_by = before.filter(clears).last();
-    ScenePass { first: all[first].0, last: all[last].0, cleared_by, framebuffer: target, is_shown: true }
+    ScenePass {
+        first: all[first].0,
+        last: all[last].0,
+        cleared_by,
+        framebuffer: target,
+        is_shown: true,
+        is_flipped: false,
+    }
 }
 
 /// With `scales_filters`, the scene's post-processing makes passes too.
@@ -152,6 +161,7 @@ pub fn layers(frame: &Frame, hud: Hud, scales_filters: bool) -> Layers {
         passes.push(scene_pass(&frame.runs, &all, span));
     }
     flow::mark_shown(frame, &roles, &mut passes);
+    flips::mark_flipped(frame, &roles, &mut passes);
     Layers { roles, passes }
 }
 

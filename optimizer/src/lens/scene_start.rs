@@ -240,6 +240,7 @@ impl<'a> Scene<'a> {
             carries,
             overwrites: self.overwrites(formats),
             is_shown: self.pass.is_shown,
+            is_flipped: self.pass.is_flipped,
             zoom,
             far: far.and_then(Result::ok),
         };

@@ -8,7 +8,7 @@ mod piece;
 mod plan;
 mod planes;
 
-pub(crate) use piece::bounds;
+pub(crate) use piece::{bounds, placement};
 pub(crate) use plan::{Place, can_repeat_all, weight};
 
 use crate::ir::frame::{Draw, Frame, Geometry, Run, Span, Step};

@@ -34,7 +34,7 @@ pub fn bounds(facts: &DrawFacts) -> Rectangle {
 }
 
 /// The attribute that has the positions, and the matrix that takes them to clip space.
-fn placement(facts: &DrawFacts, mesh: &Mesh) -> Option<(Slot, Mat4)> {
+pub fn placement(facts: &DrawFacts, mesh: &Mesh) -> Option<(Slot, Mat4)> {
     let fixed = facts.matrices.as_ref().filter(|_| facts.fixed.is_some());
     let slot = if mesh.layout.slots() & Slot::GENERIC0.bit() != 0 { Slot::GENERIC0 } else { Slot::VERTEX };
     fixed.map(|matrices| (slot, matrices.projection * matrices.modelview)).or(facts.placement)

@@ -69,6 +69,8 @@ pub struct SceneStart {
     pub overwrites: bool,
     /// Its pixels reach the window. Otherwise they only feed later passes.
     pub is_shown: bool,
+    /// Its target reaches the window upside down.
+    pub is_flipped: bool,
     /// Half the screen's width is 1 in clip space, and so much of that is one unit at a distance of one.
     pub zoom: f32,
     /// If what is far is drawn first and apart. There is a [`LensMark::Again`] then.

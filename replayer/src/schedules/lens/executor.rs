@@ -13,7 +13,7 @@ use crate::flight::Ending;
 use crate::played::PlayedFrame;
 use crate::schedules::framebuffers::{copy_colour, copy_depth, drawing_to};
 use anyhow::{Context, Result};
-use glam::IVec2;
+use glam::{IVec2, Vec2};
 use glapi::gl;
 use reel::marks::{COLOUR_ATTACHMENTS, Distances, Formats, LensMark, Mark, Role, SceneDraw, SceneStart};
 use reel::{FrameRange, Reel};
@@ -137,8 +137,8 @@ impl LensExecutor {
         };
         let size = IVec2::new(surface.width as i32, surface.height as i32).max(IVec2::ONE);
         let when = (number, self.seconds.get((number - self.first_frame) as usize).copied().unwrap_or(0.0));
-        let gaze =
-            settings.fovea.as_ref().map_or(Ok([0.5; 2]), |fovea| fovea.gaze.at(when, mouse, size.into()))?.into();
+        let [x, y] = settings.fovea.as_ref().map_or(Ok([0.5; 2]), |fovea| fovea.gaze.at(when, mouse, size.into()))?;
+        let gaze = Vec2::new(x, if scene_start.is_flipped { 1.0 - y } else { y });
         let factors = settings.control.map_or([1.0; 2], |control| {
             [context.resources.controllers[&self.list].factor as f32, control.range[1] as f32]
         });

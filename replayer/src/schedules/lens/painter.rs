@@ -36,6 +36,8 @@ pub struct Stroke {
     /// The step from view to view, how many are in a row, and how many there are.
     pub views: (IVec2, usize, usize),
     pub slant_and_phase: [f32; 2],
+    /// The rows of the screen, which count from its top, start at the bottom of the target.
+    pub is_flipped: bool,
 }
 
 /// Which attachments are painted. Each is read from the texture unit of its number, and goes to the output of that.
@@ -62,7 +64,7 @@ fn fragment_shader(style: Style, painted: Colours) -> String {
          vec2 block(float view) {{ view = floor(mod(view + 0.001, n[2].w)); float row = floor((view + 0.5) / n[2].z);\n\
          return vec2(view - row * n[2].z, row) * n[2].xy; }}\n\
          void main() {{\nvec2 at = gl_FragCoord.xy * n[0].xy + n[0].zw, off = abs(gl_FragCoord.xy - n[3].xy) * n[3].zw;\n\
-         float row = floor(n[5].z - gl_FragCoord.y), first = 3.0 * floor(gl_FragCoord.x) + n[5].x * row + n[5].y;\n\
+         float row = floor(n[5].z + n[5].w * gl_FragCoord.y), first = 3.0 * floor(gl_FragCoord.x) + n[5].x * row + n[5].y;\n\
          float out_by = {};\n",
         if style.is_round { "length(off)" } else { "max(off.x, off.y)" }
     );
@@ -128,7 +130,7 @@ fn numbers(stroke: &Stroke, atlas: Vec2) -> [[f32; 4]; 6] {
         pair(block.as_vec2() / atlas, Vec2::new(columns as f32, count as f32)),
         pair(from.midpoint(to), 2.0 / (to - from)),
         pair(Vec2::splat(stroke.edge), stroke.blur / atlas),
-        [slant, phase, high.y, 0.0],
+        if stroke.is_flipped { [slant, phase, 0.0, 1.0] } else { [slant, phase, high.y, -1.0] },
     ]
 }
 

@@ -106,6 +106,7 @@ impl ScenePass {
                 blur: 0.0,
                 views: (IVec2::ZERO, 1, 1),
                 slant_and_phase: [0.0; 2],
+                is_flipped: false,
             }
         })
     }
@@ -142,6 +143,7 @@ impl ScenePass {
                 blur: if blurs { 0.6 } else { density / 4.0 },
                 views: (sheet.block, sheet.columns, views.count),
                 slant_and_phase: [views.slant, views.phase],
+                is_flipped: self.scene_start.is_flipped,
             }
         })
     }
