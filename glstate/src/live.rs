@@ -125,6 +125,10 @@ impl Blend {
 }
 
 impl Setup {
+    pub fn writes_color(&self) -> bool {
+        self.has_color && self.color_mask != [false; 4]
+    }
+
     /// If the nearest fragment wins: 1 where that is the one of least depth, and -1 where of the greatest.
     pub fn depth_sign(&self) -> Option<i8> {
         match self.depth_func? {
@@ -159,6 +163,13 @@ pub struct Light {
     pub is_spot: bool,
 }
 
+/// What a texture unit's result is a multiple of.
+#[derive(Clone, Copy, Default, Hash)]
+pub struct Factors {
+    pub texel: bool,
+    pub previous: bool,
+}
+
 /// What the fixed-function vertex stage computes.
 #[derive(Clone, Default, Hash)]
 pub struct FixedVertex {
@@ -177,6 +188,9 @@ pub struct FixedVertex {
     pub clips: bool,
     /// Each unit that textures, with the mode that generates each coordinate, or 0.
     pub units: Vec<(u32, [u32; 4])>,
+    /// For each of those, of its colour and of its alpha.
+    pub factors: Vec<[Factors; 2]>,
+    pub is_flat: bool,
 }
 
 pub struct VertexInput {

@@ -10,6 +10,7 @@ mod exchange;
 mod extensions;
 mod faults;
 mod files;
+mod fragments;
 mod gate;
 mod import;
 mod instance;

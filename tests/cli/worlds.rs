@@ -14,9 +14,10 @@ const ALONE: [&str; 9] = [
     "instance",
     "split-uniforms",
 ];
-const COMBINED: [&str; 3] = [
+const COMBINED: [&str; 4] = [
+    "tighten,prepass,specialize",
     "coalesce,merge,opaque,sort-state,instance,pretransform",
-    "opaque,sort-depth,instance,split-uniforms",
+    "opaque,tighten,sort-depth,instance,prepass,specialize,split-uniforms",
     "opaque,cull,vertex-cache,coalesce,sort-depth,pretransform,sort-state,merge,instance,split-uniforms",
 ];
 

@@ -2,6 +2,7 @@
 //! only on its number.
 
 mod assets;
+mod cards;
 mod context;
 mod engine;
 mod gouraud;
@@ -13,13 +14,16 @@ mod pbuffer;
 mod queue;
 mod renderer;
 mod shape;
+mod smoke;
 mod sprites;
 mod study;
 mod swarm;
 mod thrash;
 mod town;
 mod twin;
+mod uber;
 mod uniforms;
+mod walls;
 mod world;
 
 use std::time::Instant;
@@ -48,6 +52,9 @@ pub const SCENES: &[Scene] = &[
     overdraw::SCENE,
     thrash::SCENE,
     sprites::SCENE,
+    walls::SCENE,
+    smoke::SCENE,
+    uber::SCENE,
     hud::SCENE,
     landscape::SCENE,
     landscape::SURGE,

@@ -16,6 +16,7 @@ mod parse;
 mod pose;
 mod reflection;
 mod source;
+pub mod sprites;
 pub mod usage;
 
 pub use inputs::{Input, Place};

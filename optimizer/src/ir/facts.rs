@@ -3,6 +3,7 @@
 use super::footprint::Footprint;
 use super::reason::Reason;
 use super::track::{ObjectKey, Track};
+use super::triangles::LargeTriangle;
 use super::variety::Variety;
 use glam::Mat4;
 use glapi::Slot;
@@ -30,6 +31,8 @@ pub struct Cover {
     pub triangles: u64,
     /// How many samples would pass after the rest of its stretch.
     pub final_samples: u64,
+    /// How many of its samples land where the depth buffer still has its clear value, if it may hide others.
+    pub samples_on_cleared: u64,
     /// It blends, but has an alpha of 1 wherever it is nearer than what was there.
     pub is_opaque_in_front: bool,
     /// All its fragments are where the depth buffer still has its clear value, or none is.
@@ -50,6 +53,8 @@ pub struct DrawFacts {
     #[serde(skip)]
     pub interface: Option<Rc<Interface>>,
     pub footprint: Footprint,
+    /// If textures are wanted.
+    pub large_triangles: Vec<LargeTriangle>,
     /// The attribute with its positions, and the matrix that its shader applies to them, if it does no more.
     #[serde(skip)]
     pub placement: Option<(Slot, Mat4)>,
@@ -84,6 +89,7 @@ impl DrawFacts {
         self.footprint.add(&other.footprint);
         self.samples += other.samples;
         self.placement = None;
+        self.large_triangles.clear();
         self.ties |= other.ties;
         self.is_multipass |= other.is_multipass;
         let (ours, theirs) = (self.cover, other.cover);
@@ -93,6 +99,7 @@ impl DrawFacts {
         self.cover = Cover {
             triangles: ours.triangles + theirs.triangles,
             final_samples: ours.final_samples + theirs.final_samples,
+            samples_on_cleared: ours.samples_on_cleared + theirs.samples_on_cleared,
             is_opaque_in_front: both(|cover| cover.is_opaque_in_front),
             is_all_on_cleared: both(|cover| cover.is_all_on_cleared),
             is_all_on_drawn: both(|cover| cover.is_all_on_drawn),

@@ -19,6 +19,7 @@ pub mod region;
 pub mod state;
 pub mod texture;
 pub mod track;
+pub mod triangles;
 pub mod variety;
 pub mod verify;
 pub mod wants;

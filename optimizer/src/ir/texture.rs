@@ -1,11 +1,11 @@
 //! The textures that a draw samples: their images, how they are filtered, and where the coordinates come from.
 
+use super::load::level_size;
 use super::reason::Reason;
 use glapi::pixels::{Layout, Store};
 use glapi::{Slot, gl};
 use glstate::{ObjectId, Write};
 use reel::{Calls, Size};
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -82,7 +82,7 @@ pub struct Format {
     pub pixels: Option<[u32; 2]>,
 }
 
-/// One upload to level 0, from client memory.
+/// One upload, from client memory.
 pub struct Texels {
     pub call: Calls,
     pub store: Store,
@@ -101,20 +101,31 @@ pub struct Texture {
     /// The last write, and whether the GPU made that.
     pub written: Option<Write>,
     pub is_drawn: bool,
-    /// All that made level 0, if it came from the program's memory.
+    /// All that made its levels, if they came from the program's memory.
     pub uploads: Option<Vec<Rc<Texels>>>,
-    pub alpha: OnceCell<Option<Rc<[u8]>>>,
 }
 
 impl Texels {
-    fn copy_alpha(&self, to: &mut [u8], size: Size) -> Option<()> {
+    pub fn level(&self) -> u32 {
+        self.call.get(0).named_u32("level").unwrap_or(0)
+    }
+
+    fn copy(&self, to: &mut [[u8; 4]], size: Size) -> Option<()> {
         let call = self.call.get(0);
         let (pixels, named) = (call.func.position("pixels")?, |name| call.named_u32(name).map(|word| word as usize));
-        let (channels, channel) = match [call.named_u32("format")?, call.named_u32("type")?] {
-            [gl::RGBA | gl::BGRA | gl::SRGB_ALPHA, gl::UNSIGNED_BYTE | gl::UNSIGNED_INT_8_8_8_8_REV] => (4, Some(3)),
-            [gl::LUMINANCE_ALPHA, gl::UNSIGNED_BYTE] => (2, Some(1)),
-            [gl::ALPHA, gl::UNSIGNED_BYTE] => (1, Some(0)),
-            [gl::RGB | gl::BGR, gl::UNSIGNED_BYTE] => (3, None),
+        let (channels, rgba): (usize, fn(&[u8]) -> [u8; 4]) = match [call.named_u32("format")?, call.named_u32("type")?]
+        {
+            [gl::RGBA | gl::SRGB_ALPHA, gl::UNSIGNED_BYTE | gl::UNSIGNED_INT_8_8_8_8_REV] => {
+                (4, |texel| [texel[0], texel[1], texel[2], texel[3]])
+            }
+            [gl::BGRA, gl::UNSIGNED_BYTE | gl::UNSIGNED_INT_8_8_8_8_REV] => {
+                (4, |texel| [texel[2], texel[1], texel[0], texel[3]])
+            }
+            [gl::RGB, gl::UNSIGNED_BYTE] => (3, |texel| [texel[0], texel[1], texel[2], u8::MAX]),
+            [gl::BGR, gl::UNSIGNED_BYTE] => (3, |texel| [texel[2], texel[1], texel[0], u8::MAX]),
+            [gl::LUMINANCE_ALPHA, gl::UNSIGNED_BYTE] => (2, |texel| [texel[0], texel[0], texel[0], texel[1]]),
+            [gl::LUMINANCE, gl::UNSIGNED_BYTE] => (1, |texel| [texel[0], texel[0], texel[0], u8::MAX]),
+            [gl::ALPHA, gl::UNSIGNED_BYTE] => (1, |texel| [0, 0, 0, texel[0]]),
             _ => return None,
         };
         let (data, layout) =
@@ -124,8 +135,7 @@ impl Texels {
             return None;
         }
         for (at, texel) in layout.runs().flat_map(|run| data[run].chunks_exact(channels)).enumerate() {
-            *to.get_mut((bottom + at / width) * size.width as usize + left + at % width)? =
-                channel.map_or(u8::MAX, |channel| texel[channel]);
+            *to.get_mut((bottom + at / width) * size.width as usize + left + at % width)? = rgba(texel);
         }
         Some(())
     }
@@ -147,30 +157,31 @@ impl Texture {
             .then_some(count)
     }
 
-    /// The alpha of each texel of level 0 as it was uploaded, in rows from t = 0 on. A texel that was never given counts as
-    /// opaque. `None` if the texels are not known, or the texture does not give them to a lookup as its alpha.
-    #[allow(dead_code)]
-    pub fn alpha(&self) -> Option<&[u8]> {
-        let decode = || {
-            let mut alpha = vec![u8::MAX; self.size.width as usize * self.size.height as usize];
-            self.uploads.as_ref()?.iter().try_for_each(|upload| upload.copy_alpha(&mut alpha, self.size))?;
-            Some(alpha.into())
+    /// Whether the driver has made all levels after the first from that, as it is now.
+    pub fn has_generated_levels(&self) -> bool {
+        let is_automatic = self.parameters.get(gl::GENERATE_MIPMAP).is_some_and(|is_on| is_on != 0.0);
+        (is_automatic || self.written.is_some_and(|write| write.func.name.starts_with("glGenerate")))
+            && self.uploads.iter().flatten().all(|upload| upload.level() == 0)
+    }
+
+    /// A level's size, and its texels as they were uploaded, in rows from t = 0 on. A channel that the texture lacks, and a
+    /// texel that was never given, is 255. `None` if they are not known, or a lookup gives other channels.
+    pub fn texels(&self, level: u32) -> Option<(Size, Vec<[u8; 4]>)> {
+        let lacking = match self.format?.internal {
+            2 | gl::LUMINANCE_ALPHA | gl::LUMINANCE8_ALPHA8 => 0..0,
+            4 | gl::RGBA | gl::RGBA8 | gl::RGBA4 | gl::RGB5_A1 | gl::BGRA | gl::SRGB_ALPHA | gl::SRGB8_ALPHA8 => 0..0,
+            1 | 3 | gl::LUMINANCE | gl::LUMINANCE8 | gl::RGB | gl::RGB8 | gl::RGB5 | gl::SRGB | gl::SRGB8 => 3..4,
+            gl::ALPHA | gl::ALPHA8 => 0..3,
+            _ => return None,
         };
-        let keeps_alpha = matches!(
-            self.format?.internal,
-            2 | 4
-                | gl::RGBA
-                | gl::RGBA8
-                | gl::BGRA
-                | gl::SRGB_ALPHA
-                | gl::SRGB8_ALPHA8
-                | gl::ALPHA
-                | gl::ALPHA8
-                | gl::LUMINANCE_ALPHA
-                | gl::LUMINANCE8_ALPHA8
-        );
-        let is_swizzled = self.parameters.word(gl::TEXTURE_SWIZZLE_A, gl::ALPHA) != gl::ALPHA;
-        (keeps_alpha && !is_swizzled).then(|| self.alpha.get_or_init(decode).as_deref())?
+        let mut swizzles = (gl::TEXTURE_SWIZZLE_R..).zip([gl::RED, gl::GREEN, gl::BLUE, gl::ALPHA]);
+        swizzles.all(|(name, own)| self.parameters.word(name, own) == own).then_some(())?;
+        let size = level_size(self.size, level);
+        let mut texels = vec![[u8::MAX; 4]; size.width as usize * size.height as usize];
+        let mut uploads = self.uploads.as_ref()?.iter().filter(|upload| upload.level() == level);
+        uploads.try_for_each(|upload| upload.copy(&mut texels, size))?;
+        texels.iter_mut().for_each(|texel| texel[lacking.clone()].fill(u8::MAX));
+        Some((size, texels))
     }
 }
 

@@ -14,7 +14,7 @@ use reel::Call;
 use std::rc::Rc;
 
 /// The unit of each element of a sampler that is active.
-pub(super) fn units(sampler: &Sampler, program: &Program, uniforms: &Block) -> Vec<u32> {
+pub(crate) fn units(sampler: &Sampler, program: &Program, uniforms: &Block) -> Vec<u32> {
     let element = |index: u32| program.location(&format!("{}[{index}]", sampler.name));
     let locations = program.location(&sampler.name).map_or_else(|| (0..).map_while(element).collect(), |one| vec![one]);
     let unit = |(index, location): (u32, u32)| {

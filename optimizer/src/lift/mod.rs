@@ -29,6 +29,8 @@ pub mod suspects;
 mod textures;
 mod units;
 
+pub(crate) use access::units;
+
 use crate::glsl::Dialect;
 use crate::ir::access::Access;
 use crate::ir::frame::{Frame, Run, Span, Step, Traffic};

@@ -13,7 +13,6 @@ use glstate::{Object, ObjectId};
 use reel::limits::MAX_SIDE;
 use reel::{Call, Size};
 use rustc_hash::FxHashMap;
-use std::cell::OnceCell;
 use std::rc::Rc;
 
 /// A texture that is updated more often than this has its texels forgotten.
@@ -48,7 +47,6 @@ impl Textures {
                 written: None,
                 is_drawn: false,
                 uploads: None,
-                alpha: OnceCell::new(),
             })
         })
     }
@@ -58,8 +56,7 @@ impl Textures {
         let (texture, written) = (self.entry(object), object.version().written);
         if texture.written != written {
             let texture = Rc::make_mut(texture);
-            (texture.written, texture.is_drawn, texture.uploads, texture.alpha) =
-                (written, true, None, OnceCell::new());
+            (texture.written, texture.is_drawn, texture.uploads) = (written, true, None);
         }
         texture.clone()
     }
@@ -163,12 +160,11 @@ impl Lifter {
             texture.levels |= !u32::MAX.unbounded_shl(texture.full_chain());
         }
         texture.is_drawn |= !is_upload && !generates;
-        if level > 0 || generates {
-            return;
+        if generates {
+            return texture.uploads.iter_mut().for_each(|uploads| uploads.retain(|upload| upload.level() == 0));
         }
         let has_texels = call.func.position("pixels").is_some_and(|slot| call.data(slot).is_some());
         let is_known = is_upload && !has_buffer && (has_texels || call.named_u32("internalformat").is_some());
-        texture.alpha = OnceCell::new();
         texture.uploads.take_if(|uploads| !is_known || uploads.len() >= MOST_UPLOADS);
         if let Some(uploads) = texture.uploads.as_mut().filter(|_| has_texels) {
             uploads.push(Rc::new(Texels { call: [call].into_iter().collect(), store }));

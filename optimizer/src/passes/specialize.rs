@@ -40,6 +40,7 @@ pub const ENTRY: Entry = Entry {
 
 /// Of one program. With more, its switches stay uniforms.
 const MOST_VARIANTS: usize = 16;
+const FIXED_FUNCTION: Reason = "fixed-function draws, whose shaders the driver specialises";
 
 /// What a draw asks of its program's copy.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -70,7 +71,7 @@ impl Plan {
             Rc::new(variety)
         });
         let mut uniforms = Foldable::all(&program, facts.interface.as_ref().ok_or(FIXED_FUNCTION)?);
-        let why_none = match uniforms.iter().filter_map(|uniform| uniform.values(&variety)).next() {
+        let why_none = match uniforms.iter().find_map(|uniform| uniform.values(&variety)) {
             _ if uniforms.is_empty() => "draws whose shader has no scalar or vector uniform to fold",
             Some(_) => "draws whose uniforms all change during play",
             None => "draws whose uniforms are not known over the whole play",
@@ -91,12 +92,15 @@ impl Plan {
     }
 
     fn variant(&self, draw: &Draw) -> Result<Variant, Reason> {
-        let (setup, FragmentStage { works, discards, writes_depth, .. }) = (&draw.facts()?.setup, self.fragment);
+        let (setup, FragmentStage { cost, discards, writes_depth, .. }) = (&draw.facts()?.setup, self.fragment);
         // The alpha test and alpha to coverage read the first colour, wherever it goes.
         let reads_alpha = setup.alpha_test.is_some() || setup.drops_samples;
-        let is_colourless = !setup.has_color || setup.color_mask == [false; 4];
-        if is_colourless && !(reads_alpha || discards || writes_depth) {
-            return if works { Ok(Variant::DepthOnly) } else { Err("depth-only draws whose fragment shader is empty") };
+        if !(setup.writes_color() || reads_alpha || discards || writes_depth) {
+            return if cost > 0.0 {
+                Ok(Variant::DepthOnly)
+            } else {
+                Err("depth-only draws whose fragment shader is empty")
+            };
         }
         let (values, unread) = (read(&self.uniforms, draw), self.outputs & !(setup.outputs | 1));
         match values.iter().flatten().next() {
@@ -126,8 +130,6 @@ impl Plan {
         Ok(if values.iter().any(Option::is_some) { "draws with constants" } else { "draws with fewer outputs" })
     }
 }
-
-const FIXED_FUNCTION: Reason = "fixed-function draws, whose shaders the driver specialises";
 
 fn read(uniforms: &[Foldable], draw: &Draw) -> Vec<Option<String>> {
     uniforms.iter().map(|uniform| uniform.read(draw)).collect()

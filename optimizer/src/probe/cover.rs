@@ -32,6 +32,7 @@ impl CoverTrials {
         let found_none = |trial: Option<usize>| trial.is_some_and(|trial| counts[trial] == 0);
         cover.is_all_on_cleared = found_none(self.on_drawn);
         cover.is_all_on_drawn = found_none(self.on_cleared);
+        cover.samples_on_cleared = self.on_cleared.map_or(0, |trial| counts[trial]);
         cover.is_opaque_in_front |= found_none(self.translucent);
     }
 }
@@ -60,7 +61,7 @@ impl Probe<'_> {
         };
         match *phase {
             Phase::Backdrop => trials.on_drawn = self.trial(frame, run, draw, Trial::AtClearDepth(gl::NOTEQUAL))?,
-            Phase::Scene { has_backdrop: true } if !setup.covers() => {
+            Phase::Scene { has_backdrop } if has_backdrop || setup.writes_depth && setup.writes_color() => {
                 trials.on_cleared = self.trial(frame, run, draw, Trial::AtClearDepth(gl::EQUAL))?
             }
             _ => {}

@@ -15,6 +15,7 @@ use crate::ir::footprint::Footprint;
 use crate::ir::frame::{Draw, Frame, Geometry, Recorded, Run, Span, Step};
 use crate::ir::mesh::{list_mode, primitive_size};
 use crate::ir::track::Track;
+use crate::ir::triangles::LargeTriangle;
 use crate::ir::wants::Wants;
 use crate::lift::range::Lifting;
 use crate::lower::Lowering;
@@ -143,6 +144,7 @@ impl Probe<'_> {
             fixed: fixed.map(|fixed| self.facts.fixed.entry(digest(&fixed)).or_insert_with(|| Rc::new(fixed)).clone()),
             interface: draw.program.as_ref().map(|program| self.facts.interfaces[&program.id].clone()),
             footprint: Footprint::unknown(),
+            large_triangles: Vec::new(),
             placement: None,
             samples: 0,
             shows_at_last: true,
@@ -167,6 +169,9 @@ impl Probe<'_> {
         {
             facts.footprint = Footprint::of(&corners, primitive_size(mode).unwrap_or(1), &facts.setup);
             facts.cover.triangles = if mode == gl::TRIANGLES { corners.len() as u64 / 3 } else { 0 };
+            if mode == gl::TRIANGLES && wants.has(Wants::TEXTURES) && !facts.footprint.is_empty() {
+                facts.large_triangles = LargeTriangle::all(&corners, facts.setup.viewport);
+            }
             if let (Ok((_, [mesh])), true) = (draw.meshes(), wants.has(Wants::PLACEMENT) && facts.fixed.is_none()) {
                 facts.placement = placement::placement(mesh, &corners);
             }

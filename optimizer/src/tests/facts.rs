@@ -11,14 +11,18 @@
 //! | `hidden`, `covered` | no sample passed; none would after the later draws |
 //! | `ties`, `self-ties`, `multipass` | its depths equal those of other draws, or its own |
 //! | `moved=X` | its modelview is a translation along x |
-//! | `uniform=NAME` | its program has this active `vec4` |
+//! | `uniform=NAME`, `int=NAME` | its program has this active `vec4` or `int` |
+//! | `samples=N`, `shown=N`, `triangles=N` | how many samples passed, and would at last; how many triangles it has |
+//! | `on-cleared`, `on-drawn`, `opaque-in-front`, `depth-only` | how it lies over the draws before it |
+//! | `sprite=N` | it is two large triangles, N pixels high |
 
-use crate::ir::facts::DrawFacts;
+use crate::ir::facts::{Cover, DrawFacts};
 use crate::ir::footprint::Footprint;
 use crate::ir::frame::Frame;
+use crate::ir::triangles::LargeTriangle;
 use glam::{Mat4, Vec3, Vec4};
 use glapi::gl;
-use glstate::live::{Blend, Interface, Matrices, Setup, Uniform};
+use glstate::live::{Blend, DepthState, Factors, FixedVertex, Interface, Matrices, Setup, Uniform};
 use std::rc::Rc;
 
 fn blend(source: u32, destination: u32) -> Option<Blend> {
@@ -32,6 +36,17 @@ fn facts(words: &str, has_program: bool) -> DrawFacts {
             color_mask: [true; 4],
             depth_func: Some(gl::LESS),
             writes_depth: true,
+            depth: DepthState {
+                has_buffer: true,
+                is_tested: true,
+                func: gl::LESS,
+                mask: true,
+                clear_value: 1.0,
+                range: [0.0, 1.0],
+                ..DepthState::default()
+            },
+            has_color: true,
+            outputs: 1,
             has_plain_target: true,
             viewport: reel::Rectangle::from_gl([0, 0, 640, 480]),
             fills_polygons: true,
@@ -41,10 +56,11 @@ fn facts(words: &str, has_program: bool) -> DrawFacts {
         fixed: (!has_program).then(Rc::default),
         interface: None,
         footprint: Footprint::unknown(),
+        large_triangles: Vec::new(),
         placement: None,
         samples: 1000,
         shows_at_last: true,
-        cover: Default::default(),
+        cover: Cover { triangles: 1, final_samples: 1000, ..Cover::default() },
         ties: false,
         is_multipass: false,
         ties_with_itself: false,
@@ -64,16 +80,36 @@ fn facts(words: &str, has_program: bool) -> DrawFacts {
             ("blends", _) => facts.setup.blend = blend(gl::SRC_ALPHA, gl::ONE_MINUS_SRC_ALPHA),
             ("adds", _) => (facts.setup.blend, facts.setup.writes_depth) = (blend(gl::ONE, gl::ONE), false),
             ("stencil", _) => facts.setup.tests_stencil = true,
-            ("no-depth", _) => (facts.setup.depth_func, facts.setup.writes_depth) = (None, false),
+            ("no-depth", _) => {
+                (facts.setup.depth_func, facts.setup.writes_depth, facts.setup.depth.is_tested) = (None, false, false)
+            }
             ("solid", _) => facts.is_solid = true,
             ("hidden", _) => (facts.samples, facts.shows_at_last) = (0, false),
             ("covered", _) => facts.shows_at_last = false,
             ("ties", _) => facts.ties = true,
             ("self-ties", _) => facts.ties_with_itself = true,
             ("multipass", _) => facts.is_multipass = true,
-            ("uniform", name) => interface.uniforms.push(Uniform {
+            ("samples", count) => [facts.samples, facts.cover.final_samples] = [count.parse().unwrap(); 2],
+            ("shown", count) => facts.cover.final_samples = count.parse().unwrap(),
+            ("triangles", count) => facts.cover.triangles = count.parse().unwrap(),
+            ("on-cleared", _) => facts.cover.is_all_on_cleared = true,
+            ("on-drawn", _) => facts.cover.is_all_on_drawn = true,
+            ("opaque-in-front", _) => facts.cover.is_opaque_in_front = true,
+            ("depth-only", _) => facts.setup.has_color = false,
+            ("sprite", height) => {
+                let (units, factors) = (vec![(0, [0; 4])], vec![[Factors { texel: true, previous: true }; 2]]);
+                let triangle = |nth| LargeTriangle {
+                    nth,
+                    area: 20000.0,
+                    height: height.parse().unwrap(),
+                    reaches_behind_eye: false,
+                };
+                (facts.large_triangles, facts.cover.triangles) = ([0, 1].map(triangle).into(), 2);
+                facts.fixed = Some(Rc::new(FixedVertex { units, factors, ..FixedVertex::default() }));
+            }
+            (kind @ ("uniform" | "int"), name) => interface.uniforms.push(Uniform {
                 name: name.to_owned(),
-                ty: gl::FLOAT_VEC4,
+                ty: if kind == "int" { gl::INT } else { gl::FLOAT_VEC4 },
                 block: None,
                 offset: 0,
                 matrix_stride: 0,

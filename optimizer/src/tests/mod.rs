@@ -1,6 +1,7 @@
 //! A few calls in, and the calls that the passes make of them out.
 
 mod facts;
+mod fragments;
 mod geometry;
 mod graph;
 mod instance;

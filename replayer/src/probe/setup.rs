@@ -3,7 +3,7 @@
 use driver::{Live, gl};
 use glam::{Mat4, Vec3};
 use glapi::{Func, f, gl};
-use glstate::live::{Blend, DepthState, FixedVertex, Light, Matrices, Setup};
+use glstate::live::{Blend, DepthState, Factors, FixedVertex, Light, Matrices, Setup};
 use reel::{Rectangle, Size};
 
 /// `func` is a query that takes `words`, and then room for at most a matrix.
@@ -123,7 +123,33 @@ pub fn matrices(live: &Live) -> Option<Matrices> {
     })
 }
 
-fn texture_units(live: &Live) -> Vec<(u32, [u32; 4])> {
+/// Of the active unit's colour and alpha (GL 4.6 compatibility, tables 16.1 to 16.3). A texture that lacks one of the two
+/// may pass the previous on in its place.
+fn factors(live: &Live) -> [Factors; 2] {
+    let env = |pname: u32| ask::<u32>(live, f::glGetTexEnviv, &[gl::TEXTURE_ENV, pname])[0];
+    let combined = |[function, sources, operands, whole]: [u32; 4]| {
+        let count = match env(function) {
+            gl::REPLACE => 1,
+            gl::MODULATE => 2,
+            _ => 0,
+        };
+        let has = |source| (0..count).any(|nth| env(sources + nth) == source && env(operands + nth) == whole);
+        Factors { texel: has(gl::TEXTURE), previous: has(gl::PREVIOUS) }
+    };
+    let (both, neither) = (Factors { texel: true, previous: true }, Factors::default());
+    match env(gl::TEXTURE_ENV_MODE) {
+        gl::MODULATE => [both; 2],
+        gl::REPLACE => [Factors { texel: true, previous: false }; 2],
+        gl::ADD | gl::BLEND => [neither, both],
+        gl::COMBINE if env(gl::COMBINE_RGB) != gl::DOT3_RGBA => [
+            combined([gl::COMBINE_RGB, gl::SRC0_RGB, gl::OPERAND0_RGB, gl::SRC_COLOR]),
+            combined([gl::COMBINE_ALPHA, gl::SRC0_ALPHA, gl::OPERAND0_ALPHA, gl::SRC_ALPHA]),
+        ],
+        _ => [neither; 2],
+    }
+}
+
+fn texture_units(live: &Live) -> (Vec<(u32, [u32; 4])>, Vec<[Factors; 2]>) {
     const TARGETS: [u32; 5] =
         [gl::TEXTURE_2D, gl::TEXTURE_1D, gl::TEXTURE_3D, gl::TEXTURE_CUBE_MAP, gl::TEXTURE_RECTANGLE];
     // SAFETY: no pointers.
@@ -137,7 +163,7 @@ fn texture_units(live: &Live) -> Vec<(u32, [u32; 4])> {
     };
     let units = (0..live.integer(gl::MAX_TEXTURE_UNITS).min(8)).filter_map(|unit| {
         select(gl::TEXTURE0 + unit);
-        TARGETS.iter().any(|&target| live.is_enabled(target)).then(|| (unit, [0, 1, 2, 3].map(mode)))
+        TARGETS.iter().any(|&target| live.is_enabled(target)).then(|| ((unit, [0, 1, 2, 3].map(mode)), factors(live)))
     });
     let units = units.collect();
     select(active);
@@ -159,6 +185,7 @@ pub fn fixed_vertex(live: &Live) -> Option<FixedVertex> {
             .map(|pname| ask::<f32>(live, f::glGetLightfv, &[gl::LIGHT0 + index, pname]));
         Light { index, is_local: position[3] != 0.0, is_spot: cutoff[0] != 180.0 }
     };
+    let (units, factors) = texture_units(live);
     Some(FixedVertex {
         is_lit,
         lights: (0..8).filter(|index| is_lit && live.is_enabled(gl::LIGHT0 + index)).map(light).collect(),
@@ -171,6 +198,8 @@ pub fn fixed_vertex(live: &Live) -> Option<FixedVertex> {
         rescales: live.is_enabled(gl::RESCALE_NORMAL),
         fog: live.is_enabled(gl::FOG).then(|| live.integer(gl::FOG_COORD_SRC)),
         clips: (0..live.integer(gl::MAX_CLIP_PLANES)).any(|plane| live.is_enabled(gl::CLIP_PLANE0 + plane)),
-        units: texture_units(live),
+        units,
+        factors,
+        is_flat: live.integer(gl::SHADE_MODEL) == gl::FLAT,
     })
 }

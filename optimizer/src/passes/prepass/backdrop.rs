@@ -43,6 +43,7 @@ impl Backdrop {
     pub fn latest_place(self, scene: &Scene) -> Result<(usize, f32), Reason> {
         let ignores_it = |layer: &&Layer| match layer.role {
             Role::OffScreen | Role::Hides => true,
+            Role::Paints if layer.facts.setup.depth_func == Some(gl::EQUAL) => layer.facts.depths() != [self.far; 2],
             Role::Paints | Role::SeeThrough => layer.facts.samples == 0 || layer.facts.cover.is_all_on_drawn,
             Role::Disturbs(_) => false,
         };

@@ -5,6 +5,7 @@ use crate::ir::facts::DrawFacts;
 use crate::ir::footprint::GRID;
 use crate::ir::frame::Draw;
 use crate::ir::reason::Reason;
+use crate::ir::texture::Sampled;
 use glapi::gl;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +29,8 @@ pub struct Layer {
     /// Its samples that pass the depth test, and those that still would after the rest of the stretch.
     pub shaded: f32,
     pub shown: f32,
+    /// Those of the first that land on earlier draws.
+    pub on_others: f32,
 }
 
 pub struct Scene {
@@ -40,7 +43,12 @@ fn role(draw: &Draw, facts: &DrawFacts, stage: FragmentStage, sign: i8, painted:
     let setup = &facts.setup;
     let is_opaque = setup.blend.is_none_or(|blend| blend.does_nothing(facts.cover.is_opaque_in_front));
     let has_all_channels = painted.iter().zip(setup.color_mask).all(|(&is_painted, has)| has || !is_painted);
-    let replaces = is_opaque && has_all_channels && !setup.has_logic_op && !stage.reads_target && !stage.writes_depth;
+    let replaces = is_opaque
+        && has_all_channels
+        && setup.writes_color()
+        && !setup.has_logic_op
+        && !stage.reads_target
+        && !stage.writes_depth;
     let changes_depth = facts.changes_depth() || setup.writes_depth && stage.writes_depth;
     match setup.depth_func {
         _ if facts.footprint.is_empty() => Role::OffScreen,
@@ -68,14 +76,16 @@ impl Layer {
 
     /// What is spent on fragments that later draws cover, in fragments with one texture.
     pub fn waste(&self) -> f32 {
-        let weight = match &self.facts.fixed {
-            _ if !self.facts.setup.has_color || self.facts.setup.color_mask == [false; 4] => 0.0,
-            _ if self.stage.writes_depth => 0.0,
-            Some(fixed) => 0.5 + 0.5 * fixed.units.len() as f32,
-            None if self.stage.loops => 8.0,
-            None => 2.0,
-        };
-        weight * (self.shaded - self.shown).max(0.0)
+        let setup = &self.facts.setup;
+        if !setup.writes_color() || self.stage.writes_depth {
+            return 0.0;
+        }
+        let lookup = |sampled: &Sampled| if sampled.sampling().anisotropy() > 1.0 { 3.0 } else { 0.5 };
+        (self.stage.cost.max(0.5) + self.draw.textures.iter().flatten().map(lookup).sum::<f32>()) * self.hidden()
+    }
+
+    pub fn hidden(&self) -> f32 {
+        (self.shaded - self.shown).max(0.0)
     }
 }
 
@@ -92,7 +102,8 @@ impl Scene {
         let layer = |(draw, facts): (Draw, DrawFacts)| {
             let stage = stages.of(&draw);
             let (shaded, shown) = (facts.samples as f32, facts.cover.final_samples as f32);
-            Layer { role: role(&draw, &facts, stage, sign, painted), draw, facts, stage, shaded, shown }
+            let on_others = facts.samples.saturating_sub(facts.cover.samples_on_cleared) as f32;
+            Layer { role: role(&draw, &facts, stage, sign, painted), draw, facts, stage, shaded, shown, on_others }
         };
         Ok(Scene { layers: draws.drain(..).zip(facts).map(layer).collect(), sign })
     }
@@ -106,6 +117,7 @@ impl Scene {
             let [near, far] = if layer.tests_depth() { layer.reach(self.sign) } else { [f32::MAX; 2] };
             let depth = near.midpoint(far);
             layer.shaded = samples * footprint.tiles().count() as f32;
+            layer.on_others = layer.shaded;
             layer.shown = samples * footprint.tiles().filter(|&tile| depth <= nearest[tile]).count() as f32;
             if layer.role == Role::Hides {
                 footprint.tiles().for_each(|tile| nearest[tile] = nearest[tile].min(depth));

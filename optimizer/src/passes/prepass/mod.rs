@@ -18,7 +18,7 @@ use occluders::{Choice, Copier};
 use settings::Settings;
 use transform::{Advice, Entry, Findings, PictureClass, Section};
 
-pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::COVER, run: prepass };
+pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::COVER.and(Wants::TEXTURES), run: prepass };
 
 pub const ENTRY: Entry = Entry {
     name: "prepass",

@@ -62,6 +62,24 @@ fn is_plain(layer: &Layer) -> Result<(), Reason> {
     draw.program.as_ref().map_or(Ok(()), |program| program.copyable())
 }
 
+/// Shares out what is shaded in vain among the layers that hide it. What they do not cover of each other, each is taken to
+/// cover of itself.
+fn savings(layers: &[Layer], backdrop: usize) -> Vec<f32> {
+    let of_hiders = |part: &dyn Fn(&Layer) -> f32| {
+        layers.iter().filter(|layer| layer.role == Role::Hides).map(part).sum::<f32>().max(1.0)
+    };
+    let own_share = (1.0 - of_hiders(&|layer| layer.on_others) / of_hiders(&Layer::hidden)).max(0.0);
+    let covers = |layer: &Layer| layer.on_others * layer.shown / layer.shaded.max(1.0) + own_share * layer.hidden();
+    let waste = |layer: &Layer| if layer.tests_depth() { layer.waste() } else { 0.0 };
+    let per_covered = layers[backdrop..].iter().map(waste).sum::<f32>() / of_hiders(&covers);
+    let per_shown = layers[..backdrop].iter().map(Layer::waste).sum::<f32>() / of_hiders(&|layer| layer.shown);
+    let saving = |so_far: &mut f32, layer: &Layer| {
+        *so_far += waste(layer);
+        Some(so_far.min(per_covered * covers(layer)) + per_shown * layer.shown)
+    };
+    layers.iter().scan(0.0, saving).collect()
+}
+
 pub struct Choice {
     /// For each layer, whether it is an occluder.
     pub verdicts: Vec<Result<(), Reason>>,
@@ -71,12 +89,8 @@ pub struct Choice {
 
 /// No layer disturbs. The first `backdrop` of them will get the depth test that the choice names.
 pub fn choose(layers: &[Layer], backdrop: usize, sign: i8) -> Choice {
-    let shown: f32 = layers.iter().filter(|layer| layer.role == Role::Hides).map(|layer| layer.shown).sum();
-    let (mut windows, mut waste, mut backdrop_depth) = (Vec::<Window>::new(), 0.0, f32::INFINITY);
+    let (savings, mut windows, mut backdrop_depth) = (savings(layers, backdrop), Vec::<Window>::new(), f32::INFINITY);
     let judge = |(index, layer): (usize, &Layer)| {
-        if index < backdrop || layer.tests_depth() {
-            waste += layer.waste();
-        }
         match layer.role {
             Role::Hides if windows.len() < MOST_WINDOWS => is_plain(layer)?,
             Role::Hides => return Err("draws after many that blend and write depth"),
@@ -90,7 +104,7 @@ pub fn choose(layers: &[Layer], backdrop: usize, sign: i8) -> Choice {
             Role::Paints | Role::Disturbs(_) => return Err("draws that write no depth"),
         }
         let cost = DRAW_COST + TRIANGLE_COST * layer.facts.cover.triangles as f32 + SAMPLE_COST * layer.shaded;
-        if waste * layer.shown <= cost * shown {
+        if savings[index] <= cost {
             return Err("draws that hide too little to pay for a second draw");
         }
         let ([near, far], mut nearest) = (layer.reach(sign), f32::INFINITY);
