@@ -278,7 +278,7 @@ pub fn run(args: Args) -> Result<()> {
             "fallen_back": proof.as_ref().map(|proof| &proof.spared), "looped_in_place": in_place,
             "ssim": likeness.map(|likeness| likeness.mean_ssim),
             "smoothness": Smoothness::of(tally.ms.iter().copied()), "load": load, "projected": is_projected,
-            "changed": changed, "cpu_ms": cpu_ms, "gpu_ms": gpu_ms, "serial": options.is_serial,
+            "waits": Vec::from_iter(proof.iter().flat_map(Proof::waits).map(|waits| waits.to_json())), "changed": changed, "cpu_ms": cpu_ms, "gpu_ms": gpu_ms, "serial": options.is_serial,
             "in_recording": recorded, "proven_on": proven_on, "shaders": shaders,
         });
         writeln!(stdout(), "{document}")?;

@@ -257,7 +257,7 @@ impl<'a> Benchmark<'a> {
     pub fn count_overdraw(self, wanted: impl Fn(usize) -> bool) -> Trace {
         let Benchmark { player, entries, mut trace, baseline, .. } = self;
         // Frames with a schedule's marks can be played only under it.
-        let is_plain = |number: usize| entries[number].prepared.schedules.is_empty();
+        let is_plain = |number: usize| entries[number].prepared.schedules.are_plain();
         let has_pictures = baseline.samples.size().is_some();
         let numbers = Vec::from_iter((0..entries.len()).filter(|&no| has_pictures && wanted(no) && is_plain(no)));
         let variants = Vec::from_iter(numbers.iter().map(|&number| &entries[number].prepared));

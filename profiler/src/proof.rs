@@ -8,7 +8,7 @@ use crate::baseline::Baseline;
 use crate::likeness::Samples;
 use crate::options::Console;
 use crate::transforms::Transforms;
-use crate::waits;
+use crate::waits::{self, Waits};
 use analyzer::results::Likeness;
 use analyzer::text::plural;
 use anyhow::{Result, bail};
@@ -78,6 +78,11 @@ impl Proof {
         self.report.idle().into_iter().map(|(name, reason)| format!("{name} did nothing: {reason}")).collect()
     }
 
+    /// What `unstall` has found.
+    pub fn waits(&self) -> Vec<Waits> {
+        self.report.outcomes.iter().flat_map(|(_, outcome)| Waits::all_of(outcome, self.range)).collect()
+    }
+
     /// Notes which driver settings the player that takes the times does not apply.
     pub fn take_refusals(&mut self, timer: &mut Player) {
         self.report.refusals = timer.refusals(&self.transforms.schedules);
@@ -87,7 +92,9 @@ impl Proof {
     pub fn tell(&self, player: &Player, console: Console) {
         self.warnings().for_each(|text| (console.warn)(&text));
         self.idle().iter().for_each(|text| (console.say)(text));
-        waits::lines(&self.report, self.range, 0).for_each(|text| (console.say)(&text));
+        for waits in self.waits() {
+            (console.say)(&waits.sentence(self.range, &format!("call {} of frame {}", waits.call, waits.frame)));
+        }
         player.notes().for_each(|text| (console.warn)(text));
     }
 

@@ -3,16 +3,16 @@
 #define SIDE 64
 #include "passes_random.h"
 
-enum { TEXTURES = 9, SIZE = 16, LEVELS = 3, STEPS = 14 };
+enum { TEXTURES = 9, SIZE = 16, LEVELS = 3, STEPS = 12 };
 typedef struct { float place[3], uv[2]; } Vertex;
 
 static GLuint textures[TEXTURES], framebuffers[TEXTURES], depth, still, streamed, block, program, list, query;
 static int frame, uses_glsl;
 
 /* Never changes, changes in every third frame, or in each. */
-static int some_time(void) { return (int[]){0, 0, 0, 0, frame / 3, frame}[below(6)]; }
+static int some_time(void) { return (int[]){frame, frame / 3, 0}[below(12) < 10 ? 2 : below(2)]; }
 
-static int in_some_frames(void) { return below(4) || frame % 4 == below(4); }
+static int in_some_frames(void) { return below(6) || frame % 4 == below(4); }
 
 static void make_quad(Vertex *corners, float left, float bottom, float side, float z) {
     for (int at = 0; at < 4; at++)
@@ -58,8 +58,8 @@ static void draw(void) {
     }
 }
 
-/* An even texture has the next one as its second attachment. */
-static void render_pass(void) {
+/* Returns its texture. Every fourth has the next one as its second attachment. */
+static unsigned render_pass(void) {
     unsigned target = below(TEXTURES - 1), source = below(4) ? TEXTURES - 1 : (target / 2 * 2 + 2 + below(TEXTURES - 2)) % TEXTURES;
     unsigned is_tile = below(4) == 0, corner = SIZE / 2 * below(2), is_counted = below(12) == 0, is_pushed = below(4) == 0;
     glBindFramebuffer(GL_FRAMEBUFFER, framebuffers[target]), glBindTexture(GL_TEXTURE_2D, textures[source]);
@@ -68,13 +68,13 @@ static void render_pass(void) {
     (is_tile ? glEnable : glDisable)(GL_SCISSOR_TEST), glScissor(corner, 0, SIZE / 2, SIZE);
     (below(3) ? glDisable : glEnable)(GL_BLEND), toggle(GL_DEPTH_TEST);
     glColorMask(1, below(10) > 0, 1, 1), glClearColor(between(0, 1), .5f, some_time() % 2, 1);
-    if (below(5)) glClear(ONE_OF(GL_COLOR_BUFFER_BIT, GL_DEPTH_BUFFER_BIT, GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT,
-                                 GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT));
+    if (below(8)) glClear(below(4) ? GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT : ONE_OF(GL_COLOR_BUFFER_BIT, GL_DEPTH_BUFFER_BIT));
     if (is_counted) glBeginQuery(GL_SAMPLES_PASSED, query);
     for (int draws = 1 + below(3); draws--;) draw();
     if (is_counted) glEndQuery(GL_SAMPLES_PASSED), glGetQueryObjectuiv(query, GL_QUERY_RESULT, &(GLuint){0});
     glColorMask(1, 1, 1, 1), glDisable(GL_SCISSOR_TEST);
     if (is_pushed) glPopAttrib();
+    return target;
 }
 
 static void upload(void) {
@@ -102,15 +102,16 @@ static void show(int place) {
 
 static void step(int place) {
     glBindTexture(GL_TEXTURE_2D, textures[below(TEXTURES - 1)]);
-    switch (below(13)) {
+    switch (below(12)) {
     case 0: upload(); break;
     case 1: copy(); break;
     case 2: glGenerateMipmap(GL_TEXTURE_2D); break;
     case 3: glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, some_time() % 2 ? GL_LINEAR : GL_NEAREST_MIPMAP_NEAREST); break;
     case 4: below(2) ? glFinish() : (glBindFramebuffer(GL_FRAMEBUFFER, framebuffers[below(TEXTURES - 1)]), look()); break;
-    case 5: case 6: case 7: show(place); break;
-    default: render_pass();
+    case 5: break;
+    default: glBindTexture(GL_TEXTURE_2D, textures[render_pass()]);
     }
+    if (below(2) && in_some_frames()) show(place);
 }
 
 static void load(void) {

@@ -21,6 +21,8 @@ pub struct Attached {
     pub target: u32,
     /// `None` for a mipmap, layer or face, and for an image whose storage is not known.
     pub storage: Option<Storage>,
+    /// Whether `reuse` has some frame count on what an earlier one left in it.
+    pub is_reused: bool,
 }
 
 #[derive(Default)]

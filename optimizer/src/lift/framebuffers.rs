@@ -40,7 +40,14 @@ impl Lifter {
                     && !object.is_deleted.get()
                     && matches!(target, 0 | gl::TEXTURE_2D | gl::TEXTURE_2D_MULTISAMPLE);
                 let storage = self.textures.storage.get(&object.id).copied().filter(|_| is_whole);
-                all.push(Attached { framebuffer: framebuffer.id.name, point, object: object.id, target, storage });
+                all.push(Attached {
+                    framebuffer: framebuffer.id.name,
+                    point,
+                    object: object.id,
+                    target,
+                    storage,
+                    is_reused: false,
+                });
             }
         }
         all.sort_by_key(|attached| (attached.framebuffer, attached.point));

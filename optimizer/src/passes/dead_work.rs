@@ -2,6 +2,7 @@
 //! leaves the draws that a query counts.
 
 use super::pass::{Pass, PassContext};
+use super::waste;
 use crate::ir::effects::{Effects, Role, Written};
 use crate::ir::frame::{Frame, Run, Span, Step};
 use crate::ir::liveness::{Job, Liveness, Seen};
@@ -23,7 +24,7 @@ pub const ENTRY: Entry = Entry {
         order: 14,
         needs: &[],
         section: Section::Keeps,
-        findings: Findings::Materials("draws go to images that nothing reads"),
+        findings: Findings::Calls("draws, clears, copies and uploads write something that nothing sees"),
         title: "Skip work whose result is never used",
         remedy: "Run a render pass, clear, copy, mipmap build or upload only when something will read its result, and \
                  detach the attachments that nothing samples.",
@@ -204,6 +205,12 @@ fn dead_work(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Out
             };
             job.work.clone().for_each(|_| _ = outcome.tally(verdict));
         }
+        let wasted = jobs.iter().zip(&cuts).filter_map(|(job, cut)| match cut {
+            Cut::All => Some((job, job.effects.writes.iter().collect())),
+            Cut::Narrow(narrowing) => Some((job, job.effects.writes.iter().filter(|it| narrowing.drops(it)).collect())),
+            Cut::None | Cut::Refused(_) => None,
+        });
+        outcome.patterns.extend(waste::patterns(frame, wasted, "whose result nothing sees"));
         apply(frame, jobs, &cuts);
     }
 }

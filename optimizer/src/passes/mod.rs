@@ -31,6 +31,7 @@ mod surfaces;
 mod tighten;
 mod unstall;
 mod vertex_cache;
+mod waste;
 
 pub(crate) use atlas::ENTRY as ATLAS;
 pub use coalesce::ENTRY as COALESCE;

@@ -57,6 +57,9 @@ pub fn with_neighbours(frame: &Frame, mut objects: BTreeSet<ObjectId>) -> Result
             break;
         }
     }
+    if attached.iter().any(|it| it.is_reused && objects.contains(&it.object)) {
+        return Err("targets whose contents reuse keeps from frame to frame");
+    }
     let mut calls = frame.runs.iter().flat_map(|run| &run.barrier).flat_map(Span::iter);
     let is_ours = |class, name| objects.iter().any(|object| (object.class, object.name) == (class, name));
     let is_moved = calls.any(|call| {

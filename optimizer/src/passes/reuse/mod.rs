@@ -5,15 +5,17 @@ mod contents;
 mod plan;
 
 use super::pass::{Pass, PassContext};
+use super::waste;
 use crate::ir::effects::{Role, Written};
 use crate::ir::frame::Frame;
 use crate::ir::liveness::{Job, Liveness, Seen};
+use crate::ir::part::Storage;
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use contents::Contents;
 use glapi::Class;
 use glstate::digest::digest;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use transform::{Advice, Entry, Findings, PictureClass, Section};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::LIVENESS.and(Wants::INPUTS), run: reuse };
@@ -28,7 +30,7 @@ pub const ENTRY: Entry = Entry {
         order: 16,
         needs: &[],
         section: Section::Keeps,
-        findings: Findings::Materials("draws paint what their target still holds from the last time"),
+        findings: Findings::Calls("draws, clears, copies and uploads write what is still there from the last time"),
         title: "Keep results that have not changed",
         remedy: "Give each render target, texture and buffer a dirty flag. Draw or upload it again only when one of its \
                  inputs has changed.",
@@ -101,7 +103,12 @@ fn reuse(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Outcome
             }
         }
     };
+    let mut reused = FxHashSet::default();
     for ((frame, (_, jobs)), stays) in frames.iter_mut().zip(&liveness.0).zip(liveness.decide(neighbours, decide)) {
+        let dropped = || jobs.iter().zip(&stays).filter(|(_, stays)| !**stays).map(|(job, _)| job);
+        reused.extend(dropped().flat_map(|job| &job.effects.writes).map(|write| write.part.storage));
+        let wasted = dropped().map(|job| (job, job.effects.writes.iter().collect()));
+        outcome.patterns.extend(waste::patterns(frame, wasted, "whose result is still there"));
         let mut goes = Vec::new();
         for (job, stays) in jobs.iter().zip(stays) {
             goes.resize(job.work.end, !stays);
@@ -116,5 +123,8 @@ fn reuse(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Outcome
             job.work.clone().for_each(|_| _ = outcome.tally(verdict));
         }
         frame.remove_work(|place| goes[place]);
+    }
+    for attached in frames.iter_mut().flat_map(|frame| &mut frame.framebuffers.attached) {
+        attached.is_reused = reused.contains(&Storage(attached.object.class, attached.object.name));
     }
 }
