@@ -118,10 +118,6 @@ impl Schedules {
         self.0.iter().try_fold(Box::new(Plain) as Box<dyn Executor>, |inner, schedule| schedule.start(&mut play, inner))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Whether frames are executed as with no schedule, if perhaps by a driver with other settings.
     pub fn are_plain(&self) -> bool {
         self.0.len() == usize::from(self.find::<DriverSettings>().is_some())

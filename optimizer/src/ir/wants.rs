@@ -33,7 +33,7 @@ impl Wants {
     /// A few frames before the range, lifted too.
     pub const LEAD_IN: Wants = Wants(1 << 26).and(Wants::EFFECTS);
     /// A digest of all that each call depends on.
-    pub(crate) const INPUTS: Wants = Wants(1 << 27).and(Wants::LEAD_IN).and(Wants::MESHES);
+    pub(crate) const INPUTS: Wants = Wants(1 << 27).and(Wants::LEAD_IN);
     pub(crate) const STALLS: Wants = Wants(1 << 28).and(Wants::LEAD_IN);
 
     pub const fn and(self, other: Wants) -> Wants {

@@ -37,9 +37,11 @@ impl Lifter {
 
     /// Whether a draw's vertices could be moved to other indices of other buffers without its showing.
     pub(super) fn movable(&self) -> Result<(), Reason> {
-        // Where a fixed-function draw lands is worked out from its vertices.
-        let is_wanted = self.wants.has(Wants::MESHES) || self.wants.has(Wants::LIVENESS) && self.is_fixed_function();
-        if is_wanted { self.can_move() } else { Err("geometry not looked at") }
+        if self.wants.has(Wants::MESHES) || self.effects_need_mesh() {
+            self.can_move()
+        } else {
+            Err("geometry not looked at")
+        }
     }
 
     /// The same, whether or not geometry is wanted.

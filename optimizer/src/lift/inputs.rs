@@ -3,6 +3,7 @@
 use super::Lifter;
 use super::immediate::slot_of;
 use super::storage::builds_mipmaps;
+use crate::ir::access::Access;
 use crate::ir::effects::{Effects, Read};
 use crate::ir::frame::{Draw, Geometry, Source, Span};
 use crate::ir::part::{Part, Storage};
@@ -13,7 +14,7 @@ use crate::ir::wants::Wants;
 use glapi::state::Key;
 use glapi::{Class, Effect, Slot, f, gl};
 use glstate::digest::digest;
-use glstate::{Object, ObjectId, Write};
+use glstate::{Object, ObjectId, Version, Write};
 use reel::Call;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -78,6 +79,8 @@ pub struct Inputs {
     epoch: u64,
     /// A bit for each slot that has been given a current value.
     slots: u64,
+    /// Until the program copies from its window, nothing that is drawn there can be kept.
+    copies_window: bool,
     /// For each uniform buffer: its last write, the bytes that were last digested, and their digest.
     blocks: FxHashMap<ObjectId, (Option<Write>, Range<u64>, u64)>,
 }
@@ -101,6 +104,11 @@ impl Lifter {
                 .chain(work.writes.iter().copied())
                 .find(|operand| operand.class() == Some(Class::Texture))
         };
+        if func.effect == Effect::Copy {
+            let mut sources = work.reads.iter().filter_map(|&operand| self.model.operand(call, operand));
+            self.inputs.copies_window |=
+                sources.any(|source| (source.id.class, source.id.name) == (Class::Framebuffer, 0));
+        }
         let changes_draws = match func.effect {
             Effect::Attribute { .. } => {
                 self.inputs.slots |= slot_of(call).filter(|slot| !slot.is_position()).map_or(0, Slot::bit);
@@ -209,8 +217,10 @@ impl Lifter {
         let is_scissor = |key: Key| key.family == f::glScissor || key == Key::new(f::glEnable, gl::SCISSOR_TEST, 0);
         let is_inexact = effects.writes.iter().any(|write| write.buffer != 0 && !write.replaces);
         let is_unpacking = |key: Key| matches!(key.family, f::glPixelStorei | f::glPixelTransferf);
+        let is_to_window = effects.writes.iter().any(|write| write.part.storage.0 == Class::Framebuffer);
         let state = match func.effect {
             _ if !self.wants.has(Wants::INPUTS) => Err("inputs not looked at"),
+            _ if is_to_window && !self.inputs.copies_window => Err("work on the window"),
             _ if func.work.draws.is_some() => return effects.mix(effects.draw_buffers.clone()),
             _ if self.contexts.current.open_queries > 0 => Err("clears and copies inside a query"),
             _ if builds_mipmaps(func) => self.settings_digest(|key| key.family == f::glHint),
@@ -264,7 +274,8 @@ impl Lifter {
         shades: bool,
     ) -> Result<u64, Reason> {
         let is_fixed = self.is_fixed_function();
-        let units = Vec::from_iter(self.sampled_textures().into_iter().map(|(unit, _)| unit).filter(|_| shades));
+        let textures = if is_fixed && shades { self.sampled_textures() } else { Vec::new() };
+        let units = Vec::from_iter(textures.into_iter().map(|(unit, _)| unit));
         let sees_unit = |unit: u32| if is_fixed { units.contains(&unit) } else { uses_fixed_state };
         let sees_slot = |slot: &Slot| match slot.texture_unit() {
             Some(unit) => sees_unit(unit),
@@ -286,6 +297,14 @@ impl Lifter {
             sum = digest([sum, Some(top).filter(|&top| top != 0).ok_or(UNKNOWN_STATE)?]);
         }
         Ok(sum)
+    }
+
+    /// For the draw that is being taken in. Where one of fixed function lands is worked out from its vertices, and a
+    /// streamed buffer may have the same vertices in another place.
+    pub(super) fn effects_need_mesh(&self) -> bool {
+        let Some(Access { effects: Some(effects), vertices, .. }) = &self.access else { return false };
+        let is_streamed = |buffer: &Version| buffer.written.is_some_and(|write| write.at.frame == self.model.now.frame);
+        effects.is_opaque && self.is_fixed_function() || effects.inputs.is_ok() && vertices.iter().any(is_streamed)
     }
 
     fn geometry_digest(&mut self, draw: &Draw, vertex_buffers: &[Part], effects: &mut Effects) -> Result<u64, Reason> {

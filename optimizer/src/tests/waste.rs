@@ -191,11 +191,11 @@ fn a_pass_is_kept_until_one_of_its_inputs_changes() {
     ] {
         assert!(reuse(&frame(""), &frame(change)).ends_with("clearC draw draw"), "{change}");
     }
-    for unrelated in
-        ["glFogf(GL_FOG_DENSITY, 2)", "glBufferSubData(GL_ARRAY_BUFFER, 80, 8, <8>)", "glNormal3f(1, 0, 0)"]
-    {
+    for unrelated in ["glFogf(GL_FOG_DENSITY, 2)", "glNormal3f(1, 0, 0)"] {
         assert!(!reuse(&frame(""), &frame(unrelated)).contains("clear"), "{unrelated}");
     }
+    let [first, second] = [1, 2].map(|first| frame(&format!("glBufferSubData(GL_ARRAY_BUFFER, 80, 8, <8+{first}>)")));
+    assert!(!reuse(&first, &second).contains("clear"));
 }
 
 #[test]
@@ -225,7 +225,7 @@ fn a_still_pass_may_share_its_depth_buffer_or_its_atlas_with_one_that_moves() {
 #[test]
 fn a_still_picture_that_is_drawn_in_the_window_and_copied_is_kept() {
     let frame = "TO 0; CLEAR; DRAW; glCopyTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 0, 0, 8, 8); CLEAR; SHOW 1";
-    assert_eq!(reuse(frame, frame), "clearC draw");
+    assert_eq!(play("reuse", &[frame; 3], 3..=3, Suspects::default()).0, ["clearC draw"]);
 }
 
 #[test]
