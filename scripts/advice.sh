@@ -13,6 +13,7 @@ declare -A planted=(
     [swarm]="instance=instance pretransform=pretransform cull=cull"
     [overdraw]="opaque=opaque sort-depth=opaque,sort-depth"
     [thrash]="sort-state=sort-state instance=instance"
+    [monitors]="dead-work=dead-work reuse=reuse unstall=unstall"
     [hud]="async-upload=async-upload"
 )
 

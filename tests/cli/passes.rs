@@ -1,5 +1,7 @@
 //! The passes on a real driver: random frames without the picture check's help, and the check itself.
 
+mod waste;
+
 use crate::sandbox::Sandbox;
 use serde_json::{Value, json};
 

@@ -15,10 +15,10 @@ const ALONE: [&str; 9] = [
     "split-uniforms",
 ];
 const COMBINED: [&str; 4] = [
-    "tighten,prepass,specialize",
+    "unstall,dead-work,reuse,tighten,prepass,specialize",
     "coalesce,merge,opaque,sort-state,instance,pretransform",
     "opaque,tighten,sort-depth,instance,prepass,specialize,split-uniforms",
-    "opaque,cull,vertex-cache,coalesce,sort-depth,pretransform,sort-state,merge,instance,split-uniforms",
+    "unstall,dead-work,reuse,opaque,cull,vertex-cache,coalesce,sort-depth,pretransform,sort-state,merge,instance,split-uniforms",
 ];
 
 /// The variants of one benchmark, after the baseline and `dedup`.

@@ -9,6 +9,7 @@ mod gouraud;
 mod hud;
 mod landscape;
 mod mesh;
+mod monitors;
 mod overdraw;
 mod pbuffer;
 mod queue;
@@ -56,6 +57,7 @@ pub const SCENES: &[Scene] = &[
     smoke::SCENE,
     uber::SCENE,
     hud::SCENE,
+    monitors::SCENE,
     landscape::SCENE,
     landscape::SURGE,
 ];
@@ -173,7 +175,8 @@ mod tests {
                 let is_off = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 2);
                 let off = picture.chunks(4).zip(expected.chunks(4)).filter(is_off).count() as u32;
                 assert!(off <= WIDTH * HEIGHT / 1000, "{off} pixels of {} differ with {twin}", scene.name);
-                let is_exact = ["coalesce", "split-uniforms", "cull", "async-upload"].contains(&twin);
+                let is_exact = ["dead-work", "reuse", "unstall", "coalesce", "split-uniforms", "cull", "async-upload"]
+                    .contains(&twin);
                 assert!(!is_exact || picture == expected, "{} is not exact with {twin}", scene.name);
             }
         }

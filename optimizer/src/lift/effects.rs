@@ -190,7 +190,8 @@ impl Lifter {
 
     fn draw_to(&mut self, call: Call, framebuffer: &Rc<Object>, effects: &mut Effects) {
         let (is_geometry, traits) = (call.func.work.draws == Some(Drawn::Geometry), self.traits());
-        let viewport = self.rectangle_of(f::glViewport).filter(|_| is_geometry && self.draws_triangles(call));
+        let is_triangles = is_geometry && self.draws_triangles(call);
+        let viewport = self.rectangle_of(f::glViewport).filter(|_| is_triangles);
         let can_switch = self.offer_draw_buffers(framebuffer, effects) && !traits.reads_target;
         let needs_alpha = !self.is_disabled(gl::ALPHA_TEST) || !self.is_disabled(gl::SAMPLE_ALPHA_TO_COVERAGE);
         let images = self.images_within(framebuffer, ALL_BUFFERS, viewport);
@@ -212,7 +213,7 @@ impl Lifter {
         }
         let colours = Vec::from_iter(images.iter().filter(|image| image.buffer == gl::COLOR_BUFFER_BIT));
         effects.is_opaque = matches!(colours[..], [Image { is_exact: true, is_plain: true, .. }])
-            && viewport.is_some()
+            && is_triangles
             && !traits.reads_target
             && self.mask(gl::COLOR_BUFFER_BIT) == Mask::Open
             && self.is_disabled(gl::BLEND)

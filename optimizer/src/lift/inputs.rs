@@ -60,7 +60,9 @@ impl Traits {
 
     fn of(program: &Program) -> Traits {
         let mentions = |word: &str| program.stages.iter().any(|stage| stage.source.contains(word));
-        let may_use = |word: &str| mentions(word) || mentions("##");
+        // A macro can paste any word together.
+        let pastes = mentions("##");
+        let may_use = |word: &str| pastes || mentions(word);
         let [has_vertex, has_fragment] =
             [gl::VERTEX_SHADER, gl::FRAGMENT_SHADER].map(|kind| program.source(kind).is_some());
         Traits {
