@@ -36,11 +36,14 @@ struct Renderer<'gl> {
     camera: fn(f32) -> Camera,
     queue: Queue,
     batches: Vec<Batch>,
-    /// Each shape's first index and count of indices.
-    ranges: Vec<[u32; 2]>,
+    /// By shape.
+    ranges: Vec<IndexRange>,
     programs: BTreeMap<(usize, bool), (glow::Program, Locations)>,
     uniforms: Uniforms<'gl>,
 }
+
+/// The first index, and how many there are.
+type IndexRange = [u32; 2];
 
 /// Count, instances, first index, base vertex and base instance.
 type Command = [u32; 5];
@@ -48,7 +51,7 @@ type Command = [u32; 5];
 /// A frame's draws: each one's batch, the values of its objects, and a command for each of their shapes.
 type Draws = Vec<(usize, Vec<f32>, Vec<Command>)>;
 
-fn commands(ranges: &[[u32; 2]], shapes: &[usize]) -> Vec<Command> {
+fn commands(ranges: &[IndexRange], shapes: &[usize]) -> Vec<Command> {
     let command = |base: &mut u32, same: &[usize]| {
         let ([first, count], instances) = (ranges[same[0]], same.len() as u32);
         Some([count, instances, first, 0, std::mem::replace(base, *base + instances)])
@@ -95,8 +98,8 @@ struct Buffers {
     vertex_array: glow::VertexArray,
 }
 
-/// The buffers by their numbers, and each shape's first index in its own, with its count of indices.
-fn upload(pbuffer: &Pbuffer, world: &World) -> Result<(BTreeMap<usize, Buffers>, Vec<[u32; 2]>)> {
+/// The buffers by their numbers, and each shape's indices in its own.
+fn upload(pbuffer: &Pbuffer, world: &World) -> Result<(BTreeMap<usize, Buffers>, Vec<IndexRange>)> {
     let (mut joined, mut ranges) = (BTreeMap::<usize, Shape>::new(), Vec::new());
     for (shape, buffers) in &world.shapes {
         let all = joined.entry(*buffers).or_default();
