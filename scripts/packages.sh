@@ -6,7 +6,7 @@ set -euo pipefail
 demo=(gcc g++ libc6-dev libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libgles2 libopengl0)
 test=("${demo[@]}" libgl-dev libegl-dev libgles-dev libx11-dev libglx-mesa0 xvfb xauth mesa-utils apitrace
     libxkbcommon-x11-0 libxcursor1 libxi6 libgles1 libglx-dev libopengl-dev libsdl2-dev libglfw3-dev libglew-dev
-    libepoxy-dev libwayland-dev weston bubblewrap jq libvulkan1 xdotool)
+    libepoxy-dev libwayland-dev weston bubblewrap jq libvulkan1 xdotool chromium-headless-shell)
 
 case ${1:-} in
 demo) packages=("${demo[@]}") ;;

@@ -10,6 +10,7 @@ mod doctor;
 mod dump;
 mod import;
 mod info;
+mod inspect;
 mod manual;
 mod optimize;
 mod plot;
@@ -38,6 +39,7 @@ use std::process::ExitCode;
 enum Command {
     Record(record::Args),
     Advise(advise::Args),
+    Inspect(inspect::Args),
     Import(import::Args),
     Info(info::Args),
     Dump(dump::Args),
@@ -80,6 +82,7 @@ impl Command {
             Command::Demo(_) => Gpu::stand_in(),
             Command::Bench(args) => args.device.gpu.clone(),
             Command::Replay(args) => args.device.gpu.clone(),
+            Command::Inspect(args) => args.gpu.clone(),
             Command::Twins(args) => args.device.gpu.clone(),
             _ => None,
         }
@@ -96,11 +99,13 @@ impl Command {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
-    use Command::{Advise, Bench, Demo, Doctor, Dump, Optimize, Replay, Trim};
+    use Command::{Advise, Bench, Demo, Doctor, Dump, Inspect, Optimize, Replay, Trim};
     command.stub().iter().try_for_each(Gpu::load)?;
     replayer::make_zink_repeatable();
-    if matches!(command, Advise(_) | Bench(_) | Demo(_) | Doctor | Dump(_) | Optimize(_) | Replay(_) | Trim(_))
-        && let Some(code) = replayer::watchdog::supervise(terminal::warn)?
+    if matches!(
+        command,
+        Advise(_) | Bench(_) | Demo(_) | Doctor | Dump(_) | Inspect(_) | Optimize(_) | Replay(_) | Trim(_)
+    ) && let Some(code) = replayer::watchdog::supervise(terminal::warn)?
     {
         return Ok(code.into());
     }
@@ -110,6 +115,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Import(args) => return import::run(args),
         Command::Trim(args) => trim::run(args)?,
         Command::Doctor => doctor::run()?,
+        Command::Inspect(args) => inspect::run(args)?,
         Command::Info(args) => info::run(args)?,
         Command::Dump(args) => dump::run(args)?,
         Command::Replay(args) => replay::run(args)?,

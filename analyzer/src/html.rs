@@ -1,4 +1,6 @@
-//! The pieces of a self-contained page. Text enters it only through [`escape`].
+//! The pieces of a self-contained page. Text enters it only through [`escape`] or [`data`].
+
+use serde_json::Value;
 
 use crate::report::{self, Align, Grid};
 use crate::results::Results;
@@ -14,6 +16,32 @@ pub fn element(tag: &str, text: &str) -> String {
 
 pub fn warning(text: &str) -> String {
     format!("<p class=\"warning\">Warning: {}</p>\n", escape(text))
+}
+
+/// What a page starts with. The first sentence matters most.
+pub fn verdict(sentences: &[String], warnings: &[String]) -> String {
+    let paragraph = |(no, text): (usize, &String)| {
+        format!("<p{}>{}</p>\n", if no == 0 { " class=\"lead\"" } else { "" }, escape(text))
+    };
+    let paragraphs = sentences.iter().enumerate().map(paragraph).chain(warnings.iter().map(|text| warning(text)));
+    format!("<section class=\"verdict\">\n{}</section>\n", String::from_iter(paragraphs))
+}
+
+/// JSON for a page's script, in the element `data`. No string in it can end that element, or reorder a line.
+pub fn data(mut value: Value) -> String {
+    fn clean(value: &mut Value) {
+        match value {
+            Value::String(text) if !text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()) => {
+                let line = |line: &str| Vec::from_iter(line.split('\t').map(text::printable)).join("\t");
+                *text = Vec::from_iter(text.replace("\r\n", "\n").split('\n').map(line)).join("\n");
+            }
+            Value::Array(values) => values.iter_mut().for_each(clean),
+            Value::Object(values) => values.values_mut().for_each(clean),
+            _ => {}
+        }
+    }
+    clean(&mut value);
+    format!("<script type=\"application/json\" id=\"data\">{}</script>\n", value.to_string().replace('<', "\\u003c"))
 }
 
 pub fn chart(title: &str, svg: &str) -> String {

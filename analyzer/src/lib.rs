@@ -9,6 +9,7 @@ pub mod export;
 pub mod gate;
 mod html;
 pub mod in_recording;
+pub mod inspection;
 pub mod likeness;
 mod machine;
 pub mod map;

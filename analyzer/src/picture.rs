@@ -18,6 +18,13 @@ impl Picture {
         self.compressed(CompressionType::Fast)
     }
 
+    /// No side is longer than `most` afterwards.
+    pub fn shrunk(self, most: u32) -> Picture {
+        let image = image::RgbImage::from_raw(self.width, self.height, self.rgb).filter(|image| !image.is_empty());
+        let small = image.map(|image| crate::advice::images::fit(&image, most)).unwrap_or_default();
+        Picture { width: small.width(), height: small.height(), rgb: small.into_raw() }
+    }
+
     pub(crate) fn compressed(&self, compression: CompressionType) -> Result<Vec<u8>> {
         let Self { width, height, rgb } = self;
         let expected = u128::from(*width) * u128::from(*height) * 3;

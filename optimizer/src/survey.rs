@@ -26,8 +26,8 @@ pub struct Item {
     pub mesh: Option<u64>,
     pub triangles: Option<u64>,
     pub program: u32,
-    /// The one on its lowest unit.
-    pub texture: Option<u32>,
+    /// Those that it samples, the one on the lowest unit first.
+    pub textures: Vec<u32>,
     /// A bit for each tile of the screen that it may touch, bottom row first. `None` if that is not known.
     pub tiles: Option<[u64; GRID]>,
     pub samples: Option<u64>,
@@ -62,19 +62,23 @@ pub(crate) fn touched(before: &FxHashMap<DrawId, u64>, after: &FxHashMap<DrawId,
     before.iter().filter(|(id, print)| after.get(id) != Some(print)).map(|(id, _)| *id).collect()
 }
 
-fn last_text(call: Call) -> String {
+/// The string that is its last argument, as of a label or a debug group.
+pub fn last_text(call: Call) -> String {
     String::from_utf8_lossy(call.bytes(call.func.params().len() - 1)).trim_end_matches('\0').to_owned()
 }
 
-fn texture(draw: &Draw) -> Option<u32> {
-    let is_sampler = |ty: u32| matches!(ty, gl::SAMPLER_1D..=gl::SAMPLER_2D_RECT_SHADOW | gl::SAMPLER_1D_ARRAY..=gl::SAMPLER_CUBE_SHADOW);
-    let samples = draw.facts().map_or(true, |facts| match (&facts.interface, &facts.fixed) {
-        (Some(interface), _) => interface.uniforms.iter().any(|uniform| is_sampler(uniform.ty)),
-        (None, fixed) => fixed.as_ref().is_none_or(|fixed| !fixed.units.is_empty()),
-    });
-    let bound = draw.state.settings.iter().filter(|(key, _)| samples && key.family == f::glBindTexture);
-    let named = bound.filter_map(|(key, setting)| Some((key.unit, *setting.call().words.last()? as u32)));
-    named.filter(|&(_, name)| name != 0).min().map(|(_, name)| name)
+/// What it samples, by unit.
+fn textures(draw: &Draw) -> Vec<u32> {
+    let mut sampled =
+        Vec::from_iter(draw.textures.iter().flatten().map(|sampled| (sampled.unit, sampled.texture.id.name)));
+    sampled.sort_unstable();
+    let mut seen = BTreeSet::new();
+    sampled.into_iter().map(|(_, name)| name).filter(|&name| seen.insert(name)).collect()
+}
+
+pub(crate) fn triangles(draw: &Draw) -> Option<u64> {
+    let mesh = draw.meshes().ok()?.1.first().filter(|mesh| list_mode(mesh.mode) == Some(gl::TRIANGLES))?;
+    Some(mesh.list_len(gl::TRIANGLES) as u64 / 3)
 }
 
 /// Where the spans end, if they are the frame's own calls and not a display list's.
@@ -93,11 +97,9 @@ fn draw_item(draw: &Draw, calls: &Rc<Calls>) -> Item {
         is_draw: true,
         function: calls.get(draw.origin).func.name,
         mesh: mesh.map(|mesh| mesh.digest),
-        triangles: mesh
-            .filter(|mesh| list_mode(mesh.mode) == Some(gl::TRIANGLES))
-            .map(|mesh| mesh.list_len(gl::TRIANGLES) as u64 / 3),
+        triangles: triangles(draw),
         program: draw.state.selectors.program,
-        texture: texture(draw),
+        textures: textures(draw),
         tiles: on_screen.map(|facts| {
             let mut tiles = [0; GRID];
             facts.footprint.mark(&mut tiles);
@@ -108,21 +110,36 @@ fn draw_item(draw: &Draw, calls: &Rc<Calls>) -> Item {
     }
 }
 
-/// The items are in the order of their calls.
-fn name_places(items: &mut [Item], calls: &Calls) {
-    let (mut groups, mut callers, mut read) = (Vec::new(), Vec::new(), 0);
-    for item in items {
-        for call in calls.range(read..read.max(item.id.call + 1)) {
+/// Follows where in the program a frame's calls come from.
+#[derive(Default)]
+pub(crate) struct Whereabouts {
+    read: usize,
+    pub groups: Vec<String>,
+    /// Of the last draw.
+    pub callers: Vec<String>,
+}
+
+impl Whereabouts {
+    pub fn move_to(&mut self, calls: &Calls, place: usize) {
+        for call in calls.range(self.read..self.read.max(place + 1)) {
             match call.func.name.trim_end_matches("KHR") {
-                "glPushDebugGroup" | "glPushGroupMarkerEXT" => groups.push(last_text(call)),
-                "glPopDebugGroup" | "glPopGroupMarkerEXT" => _ = groups.pop(),
-                "reelCaller" => callers = last_text(call).lines().map(str::to_owned).collect(),
+                "glPushDebugGroup" | "glPushGroupMarkerEXT" => self.groups.push(last_text(call)),
+                "glPopDebugGroup" | "glPopGroupMarkerEXT" => _ = self.groups.pop(),
+                "reelCaller" => self.callers = last_text(call).lines().map(str::to_owned).collect(),
                 _ => {}
             }
-            read += 1;
+            self.read += 1;
         }
-        item.groups.clone_from(&groups);
-        item.callers = if item.is_draw { callers.clone() } else { Vec::new() };
+    }
+}
+
+/// The items are in the order of their calls.
+fn name_places(items: &mut [Item], calls: &Calls) {
+    let mut at = Whereabouts::default();
+    for item in items {
+        at.move_to(calls, item.id.call);
+        item.groups.clone_from(&at.groups);
+        item.callers = if item.is_draw { at.callers.clone() } else { Vec::new() };
     }
 }
 
@@ -133,7 +150,8 @@ pub fn survey(reel: &Reel, number: u64, facts: &Facts) -> Result<Survey> {
             survey.labels.insert((call.u32(0), call.u32(1)), last_text(call));
         }
     }
-    let mut lifting = Lifting::new(reel, FrameRange { first: number, last: number }, Wants::OPEN_LISTS);
+    let mut lifting =
+        Lifting::new(reel, FrameRange { first: number, last: number }, Wants::OPEN_LISTS.and(Wants::TEXTURES));
     let (calls, mut frame) = lifting.next().context("the trace ends early")??;
     facts.attach(&mut frame)?;
     for run in &frame.runs {

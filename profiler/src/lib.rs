@@ -10,6 +10,7 @@ pub mod excerpt;
 mod facts;
 mod gate;
 mod in_recording;
+pub mod inspect;
 mod likeness;
 mod meter;
 mod options;

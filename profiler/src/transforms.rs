@@ -1,11 +1,13 @@
 //! The one list of passes and schedules, and a choice from it as `-t` takes it.
 
-use optimizer::{DEDUP, PASSES, Pipeline};
+use optimizer::{DEDUP, PASSES, Pipeline, REPLACE};
 use reel::Reel;
 use replayer::Schedules;
 use replayer::schedules::{SCHEDULES, lens, parallel};
 use std::path::Path;
 use transform::{Chosen, Entry, PictureClass};
+
+const SHADER_BYTES: u64 = 16 << 20;
 
 /// In the order in which they run.
 pub fn passes() -> impl Iterator<Item = Entry> {
@@ -110,11 +112,27 @@ impl Transforms {
     }
 }
 
+/// A trace's history can name any file, so nothing is read that may not end.
+fn read_shader(path: &Path) -> Result<String, String> {
+    let fail = |cause: std::io::Error| format!("cannot read {}: {cause}", path.display());
+    match path.metadata().map_err(fail)? {
+        file if file.is_file() && file.len() <= SHADER_BYTES => std::fs::read_to_string(path).map_err(fail),
+        _ => Err(format!("{} is not a file with a shader's source", path.display())),
+    }
+}
+
 impl std::str::FromStr for Transforms {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Transforms, String> {
-        Transforms::new(transform::parse(text, &Vec::from_iter(passes().chain(schedules())))?)
+        let mut list = transform::parse(text, &Vec::from_iter(passes().chain(schedules())))?;
+        for chosen in list.iter_mut().filter(|chosen| chosen.is(&REPLACE)) {
+            if chosen.files().next().is_none() {
+                return Err("replace needs a shader's file, as in replace:program=3:fragment=blur.glsl".to_owned());
+            }
+            chosen.load(read_shader)?;
+        }
+        Transforms::new(list)
     }
 }
 

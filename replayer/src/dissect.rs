@@ -25,7 +25,7 @@ impl Session {
 }
 
 /// Plays the frames once, and leaves the middle one to `middle`.
-fn around_middle(
+pub(crate) fn around_middle(
     player: &mut Player,
     frames: &PreparedFrames,
     mut middle: impl FnMut(&mut Session, &Calls) -> Result<()>,
@@ -56,7 +56,7 @@ pub fn time_pieces(player: &mut Player, frames: &PreparedFrames, ends: &[usize])
 }
 
 /// `None` for a texture that is not a 2D one with colours.
-fn read_texture(live: &Live, name: u32) -> Option<Picture> {
+pub(crate) fn read_texture(live: &Live, name: u32) -> Option<Picture> {
     let mut undo = Undo::default();
     undo.bind(live, f::glBindTexture, [gl::TEXTURE_2D, name], gl::TEXTURE_BINDING_2D);
     let is_bound = name != 0 && live.integer(gl::TEXTURE_BINDING_2D) == name;

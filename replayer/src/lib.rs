@@ -18,6 +18,7 @@ mod frame_file;
 mod front;
 mod gpu_timer;
 mod heap;
+pub mod inspect;
 mod links;
 mod mirror;
 #[cfg(test)]

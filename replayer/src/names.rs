@@ -40,6 +40,14 @@ impl Names {
         })
     }
 
+    /// What the trace calls an object of the driver's. It searches all names.
+    pub fn recorded(&self, class: Class, owner: u32, live: u32) -> Option<u32> {
+        let space = Space { class, owner, program: 0 };
+        let mut all = self.live.iter().zip(&self.recorded);
+        all.rfind(|(name, recorded)| **name == u64::from(live) && recorded.0 == space)
+            .map(|(_, recorded)| recorded.1 as u32)
+    }
+
     pub fn len(&self) -> usize {
         self.live.len()
     }

@@ -19,14 +19,14 @@ const TIMED_PLAYS: usize = 3;
 /// A frame, and a call's place in it.
 pub type Place = (u64, usize);
 
-trait Observer {
+pub(crate) trait Observer {
     /// Says whether it wants the call made by itself. The calls before have not all run yet.
     fn wants(&mut self, place: Place, func: Func) -> bool;
     fn before(&mut self, session: &mut Session);
     fn after(&mut self, session: &mut Session, place: Place, func: Func);
 }
 
-struct Observed<'a, T>(&'a mut T);
+pub(crate) struct Observed<'a, T>(pub &'a mut T);
 
 impl<T: Observer> Executor for Observed<'_, T> {
     fn submit(&mut self, session: &mut Session, request: FrameRequest) -> Result<PlayedFrame> {

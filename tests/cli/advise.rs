@@ -29,7 +29,7 @@ fn every_transform_is_accounted_for_and_findings_have_the_programs_own_names() {
     let names = Vec::from_iter(sections.concat().iter().map(|entry| entry["name"].as_str().unwrap().to_owned()));
     let table = sandbox.glreel("transforms").ok().out;
     let rows = table.lines().take_while(|line| !line.starts_with("Give")).filter_map(|line| line.split(' ').next());
-    let others = ["", "pass", "schedule", "limit", "dynamic-res", "views", "depth-reuse"];
+    let others = ["", "pass", "schedule", "limit", "dynamic-res", "views", "depth-reuse", "skip", "replace"];
     for transform in rows.filter(|name| !others.contains(name)) {
         assert!(names.iter().any(|name| name.split(':').next() == Some(transform)), "no {transform} in {names:?}");
     }
@@ -97,7 +97,8 @@ fn names_labels_and_shaders_stay_text_in_every_output() {
     assert!(read("report/charts/results.csv").contains("\"'=<b>game"));
     let page = read("report/index.html");
     assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("data:image/png"));
-    assert!(page.split(" src=\"").chain(page.split(" href=\"")).filter(|rest| !rest.starts_with("data:")).count() == 2);
+    let mut addresses = [" src=\"", " href=\""].into_iter().flat_map(|attribute| page.split(attribute).skip(1));
+    assert!(addresses.all(|rest| rest.starts_with("data:") || rest.starts_with("inspect.html")));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod advise;
 mod bench;
+mod browser;
 mod cases;
 mod contexts;
 mod detours;
@@ -13,6 +14,7 @@ mod files;
 mod fragments;
 mod gate;
 mod import;
+mod inspect;
 mod instance;
 mod leaks;
 mod lens;
@@ -24,6 +26,7 @@ mod names;
 mod namespaces;
 mod outputs;
 mod overdraw;
+mod pages;
 mod parallel;
 mod passes;
 mod plans;

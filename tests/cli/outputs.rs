@@ -25,6 +25,7 @@ const FILES: &[(&str, &[&str])] = &[
 /// Each command that writes into a folder, with some of the names that it uses there.
 const FOLDERS: &[(&str, &[&str])] = &[
     ("advise t.reel --budget 1 --output {}", &["index.html", "results.json", "textures.md"]),
+    ("inspect t.reel --frame 1 --output {}", &["index.html", "inspect.json"]),
     ("plot old.json --output {}", &["index.html", "results.csv", "draws.png"]),
     ("replay t.reel --headless --snapshots {}", &["000002.png"]),
     ("demo --budget 1 --output {}", &["index.html", "town.reel"]),

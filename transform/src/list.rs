@@ -12,11 +12,13 @@ const NONE: &str = "none";
 pub struct Chosen {
     pub entry: Entry,
     given: BTreeMap<&'static str, String>,
+    /// The contents of files that its options name. A pass opens none itself.
+    texts: BTreeMap<&'static str, String>,
 }
 
 impl From<Entry> for Chosen {
     fn from(entry: Entry) -> Chosen {
-        Chosen { entry, given: BTreeMap::new() }
+        Chosen { entry, given: BTreeMap::new(), texts: BTreeMap::new() }
     }
 }
 
@@ -64,9 +66,25 @@ impl Chosen {
 
     /// The files that its options name.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.file_options().map(|option| Path::new(self.word(option)))
+    }
+
+    /// Takes in those files, each through `read`.
+    pub fn load(&mut self, read: impl Fn(&Path) -> Result<String, String>) -> Result<(), String> {
+        let text = |option: &OptionSpec| Ok((option.name, read(Path::new(self.word(option)))?));
+        self.texts = self.file_options().map(text).collect::<Result<_, String>>()?;
+        Ok(())
+    }
+
+    /// The contents of the option's file, once it is loaded.
+    pub fn text(&self, option: &OptionSpec) -> Option<&str> {
+        self.texts.get(option.name).map(String::as_str)
+    }
+
+    fn file_options(&self) -> impl Iterator<Item = &OptionSpec> {
         let names_file =
             |option: &&OptionSpec| matches!(option.kind, Kind::File(words) if !words.contains(&self.word(option)));
-        self.entry.options.iter().filter(names_file).map(|option| Path::new(self.word(option)))
+        self.entry.options.iter().filter(names_file)
     }
 
     fn give(&mut self, text: &str) -> Result<(), String> {

@@ -27,6 +27,8 @@ pub enum Kind {
     Whole(RangeInclusive<u32>),
     /// Two whole numbers, as in `4x2`.
     Grid(RangeInclusive<u32>),
+    /// The whole numbers from one to another, as in `10-19`, or a single one.
+    Span,
     /// A word, or else a value of the other kind.
     Or(&'static str, &'static Kind),
     /// The name of a file, or one of these words.
@@ -45,6 +47,11 @@ impl Kind {
             Kind::Grid(range) => {
                 let (across, down) = word.split_once(['x', '×'])?;
                 Some(format!("{}x{}", whole(across, range)?, whole(down, range)?))
+            }
+            Kind::Span => {
+                let (first, last) = word.split_once(['-', '–']).unwrap_or((&word, &word));
+                let first = whole(first, &(0..=u32::MAX))?;
+                Some(format!("{first}-{}", whole(last, &(first..=u32::MAX))?))
             }
             Kind::Or(special, other) => {
                 if word == *special {
@@ -66,6 +73,7 @@ impl std::fmt::Display for Kind {
             Kind::Number(range) => write!(out, "a number from {} to {}", range.start(), range.end()),
             Kind::Whole(range) => write!(out, "a whole number from {} to {}", range.start(), range.end()),
             Kind::Grid(range) => write!(out, "MxN, each from {} to {}", range.start(), range.end()),
+            Kind::Span => out.write_str("numbers such as 10-19"),
             Kind::Or(word, other) => write!(out, "{word} or {other}"),
             Kind::File(words) => write!(out, "{} or a file", words.join(" or ")),
         }

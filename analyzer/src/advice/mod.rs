@@ -3,7 +3,7 @@
 mod costs;
 mod files;
 mod frame;
-mod images;
+pub(crate) mod images;
 pub(crate) mod model;
 mod page;
 mod summary;

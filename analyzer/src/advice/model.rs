@@ -6,6 +6,7 @@ use super::costs::Costs;
 use super::frame::{FrameTime, Split};
 use super::images::Tiles;
 use crate::in_recording::InRecording;
+use crate::inspection::Inspection;
 use crate::picture::Picture;
 use crate::results::{Compared, Results, Variant};
 use crate::sequential::Answer;
@@ -70,6 +71,9 @@ pub struct Advice {
     /// The middle frame, as recorded.
     #[serde(skip)]
     pub before: Option<Picture>,
+    /// That frame taken apart, if there was time.
+    #[serde(skip)]
+    pub inspection: Option<Inspection>,
 }
 
 impl Advice {
@@ -177,6 +181,9 @@ pub struct Finding {
     pub text: String,
     /// The functions that made them, innermost first.
     pub callers: Vec<String>,
+    /// Of draws: their frame, and their calls in it.
+    pub frame: Option<u64>,
+    pub calls: Vec<usize>,
     #[serde(skip)]
     pub tiles: Option<Tiles>,
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use image::RgbImage;
 
+use super::files::FRAME_PAGE;
 use super::images::{self, GAIN, LARGE, THUMBNAIL};
-use super::{Advice, Change, Costly, Tiles, words};
+use super::{Advice, Change, Costly, Finding, Tiles, words};
 use crate::html::{self, element, escape};
 use crate::{charts, page, shaders, text};
 
@@ -30,6 +31,16 @@ impl Page<'_> {
     fn place(&self, tiles: Option<&Tiles>) -> Result<String> {
         let Some((tiles, (_, small))) = tiles.zip(self.before.as_ref()) else { return Ok(String::new()) };
         images::tag(&images::highlight(small, tiles), "where on the screen")
+    }
+
+    /// To its draws in the frame's page or, without one, the command that shows the first of them.
+    fn link(&self, Finding { frame, calls, .. }: &Finding) -> String {
+        let Some((frame, first)) = frame.zip(calls.first()) else { return String::new() };
+        if self.advice.inspection.as_ref().is_some_and(|inspection| inspection.frame == frame) {
+            let calls = Vec::from_iter(calls.iter().map(usize::to_string)).join(",");
+            return format!(" <a href=\"{FRAME_PAGE}#calls={calls}\">Inspect</a>");
+        }
+        element("small", &format!("To see the first: glreel inspect with --frame {frame} --call {first}"))
     }
 
     fn pictures(&mut self, change: &Change) -> Result<()> {
@@ -57,7 +68,8 @@ impl Page<'_> {
         for finding in &change.findings {
             let callers = finding.callers.first().map(|_| element("small", &finding.callers.join(" ← ")));
             let (place, text) = (self.place(finding.tiles.as_ref())?, escape(&finding.text));
-            findings += &format!("<li>{place}<span>{text}{}</span></li>\n", callers.unwrap_or_default());
+            let link = self.link(finding);
+            findings += &format!("<li>{place}<span>{text}{link}{}</span></li>\n", callers.unwrap_or_default());
         }
         let mut facts = vec![("measured as", format!("-t {}", change.transforms))];
         let cpu = change.cpu.map_or(String::new(), |_| format!("; CPU side: {}", words::speedup(change.cpu)));
@@ -105,7 +117,7 @@ impl Page<'_> {
         self.html += &html::table(&words::no_help(self.advice));
         self.add(
             "p",
-            "limit, dynamic-res, views and depth-reuse answer other questions, and were not tried: use glreel bench.",
+            "limit, dynamic-res, views, depth-reuse, skip and replace answer other questions, and were not tried: use glreel bench.",
         );
     }
 
@@ -162,6 +174,9 @@ impl Page<'_> {
         let Some(costs) = &advice.costs else { return Ok(()) };
         self.add("h2", "What costs the most");
         self.add("p", &costs.check());
+        if advice.inspection.is_some() {
+            self.html += &format!("<p><a href=\"{FRAME_PAGE}\">Inspect its passes and draws.</a></p>\n");
+        }
         for (name, grid, rows) in costs.grids().into_iter().filter(|(.., rows)| !rows.is_empty()) {
             let thumbnail = |costly: &Costly| match &costly.picture {
                 Some(picture) => images::tag(&images::fit(&images::whole(picture)?, THUMBNAIL), &costly.name),
@@ -178,12 +193,19 @@ impl Page<'_> {
 pub fn html(advice: &Advice) -> Result<String> {
     let before = advice.before.as_ref().map(images::whole).transpose()?;
     let small = before.as_ref().map(|whole| images::fit(whole, THUMBNAIL));
-    let html = "<section class=\"verdict\">\n".to_owned();
-    let mut page = Page { advice, charts: charts::for_advice(advice)?, before: before.zip(small), html };
-    for (no, sentence) in words::verdict(advice).iter().chain([&words::frames(advice)]).enumerate() {
-        page.html += &format!("<p{}>{}</p>\n", if no == 0 { " class=\"lead\"" } else { "" }, escape(sentence));
+    let sentences = [words::verdict(advice), vec![words::frames(advice)]].concat();
+    let mut html = html::verdict(&sentences, &advice.warnings);
+    if let Some([before, after]) = advice.best.measured.as_ref().and_then(|best| best.fps) {
+        html.insert_str(
+            0,
+            &format!(
+                "<div class=\"rate\">{} → {} fps</div>\n",
+                escape(&text::count(before)),
+                escape(&text::count(after))
+            ),
+        );
     }
-    page.html.extend(advice.warnings.iter().map(|text| html::warning(text)).chain(["</section>\n".to_owned()]));
+    let mut page = Page { advice, charts: charts::for_advice(advice)?, before: before.zip(small), html };
     page.film_strip()?;
     page.ranking()?;
     page.options(

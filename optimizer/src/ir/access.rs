@@ -2,8 +2,11 @@
 
 use super::effects::Effects;
 use super::frame::Span;
+use super::program::Program;
+use super::state::Block;
 use glapi::Func;
 use glstate::{ObjectId, Target, Version};
+use std::rc::Rc;
 
 #[derive(Clone, Default)]
 pub struct Access {
@@ -25,4 +28,13 @@ pub struct Operation {
     pub access: Access,
     /// Where that is, if a pass may change it.
     pub call: Option<Span>,
+    pub dispatch: Option<Dispatch>,
+}
+
+/// What a dispatch runs, if its source is known.
+pub struct Dispatch {
+    /// The program's recorded name.
+    pub name: u32,
+    pub program: Rc<Program>,
+    pub uniforms: Block,
 }

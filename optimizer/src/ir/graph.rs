@@ -34,6 +34,12 @@ impl<'a> Work<'a> {
 }
 
 impl Frame {
+    /// The calls that draw. These are what `inspect` and `skip` number, so a display list is one draw.
+    pub fn draw_calls(&self) -> BTreeSet<usize> {
+        let draws = self.work().filter(|work| work.func.is_none_or(|func| func.work.draws.is_some()));
+        draws.map(|work| work.origin).collect()
+    }
+
     /// In the order in which it is lowered. Empty unless the graph was wanted.
     pub fn work(&self) -> impl Iterator<Item = Work<'_>> {
         self.runs.iter().flat_map(|run| {

@@ -1,7 +1,7 @@
 //! Notes what each call reads and writes. `glstate` knows what is bound, and the program says which of that it uses.
 
 use super::Lifter;
-use crate::ir::access::{Access, Operation};
+use crate::ir::access::{Access, Dispatch, Operation};
 use crate::ir::frame::Span;
 use crate::ir::program::{Program, Sampler, Usage};
 use crate::ir::reason::Reason;
@@ -120,6 +120,10 @@ impl Lifter {
 
     /// For a call of the last barrier.
     pub(super) fn add_operation(&mut self, origin: usize, func: Func) {
+        let name = self.contexts.current.state.selectors.program;
+        let object = self.contexts.shared.programs.get(&name).filter(|_| func.effect == glapi::Effect::Dispatch);
+        let dispatch =
+            object.and_then(|it| Some(Dispatch { name, program: it.program.clone()?, uniforms: it.uniforms.clone() }));
         if let (Some(run), Some(mut access)) = (self.runs.last_mut(), self.access.take()) {
             let last = run.barrier.last().filter(|_| !self.muted && func.work.draws.is_none());
             let call = last.map(|span| Span::one(&span.calls, span.range.end - 1));
@@ -128,7 +132,7 @@ impl Lifter {
                 effects.pin(AS_RECORDED);
                 effects.inputs = Err(AS_RECORDED);
             }
-            run.operations.push(Operation { origin, func, access, call });
+            run.operations.push(Operation { origin, func, access, call, dispatch });
         }
     }
 }

@@ -11,6 +11,14 @@ use glstate::digest::digest;
 use reel::{Call, event};
 use std::rc::Rc;
 
+impl super::Lifter {
+    /// The shaders of each program of the current share group whose source is known.
+    pub fn sources(&self) -> impl Iterator<Item = (u32, &[Stage])> {
+        let programs = self.contexts.shared.programs.iter();
+        programs.filter_map(|(&name, object)| Some((name, &object.program.as_ref()?.stages[..])))
+    }
+}
+
 impl Group {
     pub fn forget_uniforms(&mut self) {
         self.programs.values_mut().for_each(|program| (program.uniforms, program.program) = (Block::default(), None));

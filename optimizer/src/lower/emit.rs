@@ -42,7 +42,7 @@ impl Emitter {
         self.select(|real| &mut real.matrix_mode, mode, f::glMatrixMode, &[mode]);
     }
 
-    fn program(&mut self, name: u32) {
+    pub fn program(&mut self, name: u32) {
         self.select(|real| &mut real.program, name, f::glUseProgram, &[name]);
     }
 

@@ -17,11 +17,13 @@ mod pass_scale;
 mod prepass;
 mod pretransform;
 mod repeats;
+mod replace;
 mod reuse;
 pub(crate) mod rigid;
 mod samples;
 mod sampling;
 pub(crate) mod sighting;
+mod skip;
 mod sort_depth;
 mod sort_state;
 mod specialize;
@@ -38,11 +40,14 @@ pub use coalesce::ENTRY as COALESCE;
 pub use dedup::ENTRY as DEDUP;
 pub(crate) use merge::ENTRY as MERGE;
 pub use pass::Pass;
+pub use replace::{ENTRY as REPLACE, STAGES};
 pub(crate) use split_uniforms::report_traffic;
 pub(crate) use vertex_cache::FEWEST_TO_REORDER;
 
 pub const PASSES: &[Pass] = &[
     dedup::PASS,
+    skip::PASS,
+    replace::PASS,
     unstall::PASS,
     dead_work::PASS,
     reuse::PASS,

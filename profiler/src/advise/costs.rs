@@ -4,15 +4,19 @@ use super::budget::Budget;
 use super::findings;
 use super::trials::{BASELINE, Stretch};
 use crate::benchmark::Benchmark;
+use crate::inspect::{Dissection, Wanted};
 use crate::likeness::in_rgb;
 use analyzer::advice::{Costly, Costs, apportion};
+use analyzer::inspection::{Command, Inspection};
 use analyzer::results::Mode;
 use analyzer::stats::median;
 use anyhow::{Context, Result};
 use optimizer::DrawId;
 use optimizer::survey::{Item, Survey};
+use reel::Reel;
 use replayer::dissect;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 /// A median takes three, after one that warms up. More follow while they take under this share of the time left.
 const RUNS: std::ops::RangeInclusive<usize> = 4..=10;
@@ -31,17 +35,17 @@ fn costly(name: String, about: String, items: &[&Item], ms: f64) -> Costly {
         ms,
         draws: draws.len() as u64,
         triangles: findings::triangles(&draws).filter(|_| !draws.is_empty()),
-        fragments: items.iter().map(|item| item.samples).sum(),
+        fragments: draws.iter().map(|draw| draw.samples).sum::<Option<u64>>().filter(|_| !draws.is_empty()),
         tiles: findings::tiles(&draws),
         picture: None,
     }
 }
 
-/// The most costly groups of draws that have the same `key`.
-fn by(timed: &[(&Item, f64)], key: fn(&Item) -> Option<u32>, name: impl Fn(u32) -> String) -> Vec<(u32, Costly)> {
+/// The most costly groups of draws that share one of their `keys`.
+fn by(timed: &[(&Item, f64)], keys: fn(&Item) -> &[u32], name: impl Fn(u32) -> String) -> Vec<(u32, Costly)> {
     let mut groups = BTreeMap::<u32, (Vec<&Item>, f64)>::new();
-    for (key, &(draw, ms)) in
-        timed.iter().filter(|(item, _)| item.is_draw).filter_map(|pair| Some((key(pair.0)?, pair)))
+    for (&key, &(draw, ms)) in
+        timed.iter().filter(|(item, _)| item.is_draw).flat_map(|pair| keys(pair.0).iter().map(move |key| (key, pair)))
     {
         let group = groups.entry(key).or_default();
         group.0.push(draw);
@@ -53,6 +57,27 @@ fn by(timed: &[(&Item, f64)], key: fn(&Item) -> Option<u32>, name: impl Fn(u32) 
     rows.sort_by(|a, b| b.1.ms.total_cmp(&a.1.ms));
     rows.truncate(OBJECTS);
     rows
+}
+
+/// Takes the middle frame apart for the report's second page, and gives the survey's draws what the driver says of them: their
+/// fragments, and which textures the compiled shader samples.
+pub fn inspect(recording: &Reel, stretch: &mut Stretch, survey: &mut Survey, budget: &Budget) -> Result<Inspection> {
+    let (offset, pictures) =
+        (stretch.offset, Some(Duration::from_secs_f64(SHARE * budget.seconds().min(budget.left().max(0.0) * 4.0))));
+    let Benchmark { player, entries, .. } = stretch.bench();
+    let dissection = Dissection::new(player, &entries[BASELINE].prepared, Wanted { pictures, call: None })?;
+    let inspection = dissection.finish_quickly(recording, player, offset)?;
+    for draws in survey.items.chunk_by_mut(|a, b| a.id.call == b.id.call) {
+        let found = inspection.commands.binary_search_by_key(&draws[0].id.call, |command| command.call);
+        // The draws of one display list are not told apart there.
+        if let (Ok(place), [draw @ Item { is_draw: true, .. }]) = (found, draws) {
+            let Command { fragments, textures, .. } = &inspection.commands[place];
+            draw.samples = fragments.or(draw.samples);
+            draw.textures.retain(|name| textures.contains(name));
+            draw.textures.extend(Vec::from_iter(textures.iter().filter(|name| !draw.textures.contains(name))));
+        }
+    }
+    Ok(inspection)
 }
 
 /// Whether the fewest runs fit into a third of the time left, where a play of the stretch takes so many seconds.
@@ -94,9 +119,9 @@ pub fn measure(stretch: &mut Stretch, survey: &Survey, budget: &Budget) -> Resul
     let evenly =
         pieces.iter().zip(&ms).flat_map(|(items, ms)| items.iter().map(move |&item| (item, ms / items.len() as f64)));
     let timed = Vec::from_iter(evenly);
-    let programs = by(&timed, |draw| Some(draw.program), |name| findings::program(survey, name));
+    let programs = by(&timed, |draw| std::slice::from_ref(&draw.program), |name| findings::program(survey, name));
     let (names, mut textures): (Vec<_>, Vec<_>) =
-        by(&timed, |draw| draw.texture, |name| findings::texture(survey, name)).into_iter().unzip();
+        by(&timed, |draw| &draw.textures, |name| findings::texture(survey, name)).into_iter().unzip();
     for (texture, picture) in textures.iter_mut().zip(dissect::textures(player, baseline, &names)?) {
         texture.about =
             picture.as_ref().map(|picture| format!("{}×{}", picture.width, picture.height)).unwrap_or_default();

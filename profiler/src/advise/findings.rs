@@ -36,7 +36,7 @@ fn shared<'a, T: PartialEq>(draws: &[&'a Item], what: impl Fn(&'a Item) -> T) ->
 /// `with program 3 and texture 12, in “scene / trees”`, as far as the draws agree.
 pub fn material(survey: &Survey, draws: &[&Item]) -> String {
     let program = shared(draws, |draw| draw.program).map(|name| program(survey, name));
-    let texture = shared(draws, |draw| draw.texture).flatten().map(|name| texture(survey, name));
+    let texture = shared(draws, |draw| draw.textures.first()).flatten().map(|&name| texture(survey, name));
     let with = program.into_iter().chain(texture).reduce(|some, more| format!("{some} and {more}"));
     let groups = shared(draws, |draw| &draw.groups).filter(|groups| !groups.is_empty());
     let parts = [with.map(|with| format!("with {with}")), groups.map(|groups| format!("in “{}”", groups.join(" / ")))];
@@ -60,11 +60,20 @@ pub fn triangles(draws: &[&Item]) -> Option<u64> {
     draws.iter().map(|draw| draw.triangles).sum()
 }
 
+fn about(draws: &[&Item], text: String) -> Finding {
+    let mut calls = Vec::from_iter(draws.iter().map(|draw| draw.id.call));
+    calls.dedup();
+    Finding { text, callers: callers(draws), frame: None, calls, tiles: tiles(draws) }
+}
+
 fn of_draws(survey: &Survey, touched: &[&Item], by_mesh: bool) -> Vec<Finding> {
     let mut groups = BTreeMap::<_, Vec<&Item>>::new();
     for &draw in touched {
         let mesh = draw.mesh.filter(|_| by_mesh);
-        groups.entry((draw.program, draw.texture, mesh, &draw.groups, draw.callers.first())).or_default().push(draw);
+        groups
+            .entry((draw.program, draw.textures.first(), mesh, &draw.groups, draw.callers.first()))
+            .or_default()
+            .push(draw);
     }
     let mut groups = Vec::from_iter(groups.into_values());
     // A draw costs about as much as this many triangles.
@@ -77,7 +86,7 @@ fn of_draws(survey: &Survey, touched: &[&Item], by_mesh: bool) -> Vec<Finding> {
             (true, Some(each)) => format!("{count} repeat one mesh of {}", plural(each, "triangle")),
             _ => triangles(draws).map_or(count.clone(), |all| format!("{count} ({})", plural(all, "triangle"))),
         };
-        Finding { text: format!("{subject} {}", material(survey, draws)), callers: callers(draws), tiles: tiles(draws) }
+        about(draws, format!("{subject} {}", material(survey, draws)))
     };
     groups.iter().take(FINDINGS).map(finding).collect()
 }
@@ -126,7 +135,7 @@ fn of_patterns(survey: &Survey, patterns: &[Pattern]) -> Vec<Finding> {
         let draws = Vec::from_iter(survey.items.iter().filter(|item| item.is_draw && draws.contains(&item.id)));
         let parts = [text.clone(), material(survey, &draws)].into_iter().filter(|part| !part.is_empty());
         let text = Vec::from_iter(parts.chain(obstacle.map(|why| format!("and are left as {why}")))).join(", ");
-        Finding { text, callers: callers(&draws), tiles: tiles(&draws) }
+        about(&draws, text)
     };
     let mut patterns = Vec::from_iter(patterns);
     patterns.sort_by_key(|pattern| (pattern.obstacle.is_some(), Reverse(pattern.draws.len())));
@@ -143,5 +152,6 @@ pub fn describe(stretch: &Stretch, trial: &Trial, survey: &Survey) -> (String, V
         (about, []) => of_draws(survey, &touched(stretch, trial, survey), matches!(about, Findings::Meshes(_))),
         (_, patterns) => of_patterns(survey, patterns),
     };
-    (format!("In frame {frame}, {fault}. {remedy}"), findings)
+    let findings = findings.into_iter().map(|finding| Finding { frame: Some(frame), ..finding });
+    (format!("In frame {frame}, {fault}. {remedy}"), findings.collect())
 }

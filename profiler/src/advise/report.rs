@@ -126,16 +126,21 @@ pub fn complete(
     (advice.frames, advice.before) = (format!("{first_frame}-{last_frame}"), picture.clone());
     let pictures = pictures(&mut trials.stretches[main], &finalists, timed)?;
     let has_findings = timed.len() > 1 || trials.can_afford(0);
-    let surveys = trials.stretches.iter_mut().filter(|_| has_findings).map(survey_of).collect::<Result<Vec<_>>>()?;
+    let mut surveys =
+        trials.stretches.iter_mut().filter(|_| has_findings).map(survey_of).collect::<Result<Vec<_>>>()?;
 
     let play = trials.play / trials.stretches.len() as f64;
     let mut shares = costs::Shares::new();
-    match surveys.get(main).filter(|survey| costs::is_affordable(survey, play, budget)) {
+    match surveys.get_mut(main).filter(|survey| costs::is_affordable(survey, play, budget)) {
         _ if !advice.device_draws => {}
         None => {
             advice.warnings.push("there was no time to time the draws one by one; give a larger --budget".to_owned())
         }
         Some(survey) => {
+            match costs::inspect(reel, &mut trials.stretches[main], survey, budget) {
+                Ok(inspection) => advice.inspection = Some(inspection),
+                Err(cause) => advice.warnings.push(format!("the frame was not inspected: {cause:#}")),
+            }
             match watchdog::trying("timing each draw", || costs::measure(&mut trials.stretches[main], survey, budget)) {
                 Ok((costs, of_draws)) => (advice.costs, shares) = (Some(costs), of_draws),
                 Err(cause) => advice.warnings.push(format!("the draws were not timed one by one: {cause:#}")),

@@ -35,7 +35,7 @@ pub struct Probe<'a> {
     capture: Option<(u32, usize)>,
 }
 
-fn query_result(live: &Live, query: u32) -> u64 {
+pub fn query_result(live: &Live, query: u32) -> u64 {
     let mut result = 0u32;
     // SAFETY: with no query buffer bound, the driver writes one integer.
     unsafe {
