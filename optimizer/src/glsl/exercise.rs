@@ -1,9 +1,12 @@
 //! For the fuzzer, which has no driver to say what is active in a program.
 
+use super::constants::{Foldable, folded};
+use super::fragment::FragmentStage;
 use super::instancing::Instanced;
 use super::reflection::Reflection;
 use super::source::Source;
-use super::{grouping, lens, usage};
+use super::sprites::Shaders;
+use super::{grouping, lens, outputs, usage};
 use crate::ir::program::{Stage, Usage};
 use glapi::gl;
 use glstate::live::{Interface, Uniform, UniformBlock, VertexInput};
@@ -35,6 +38,9 @@ pub fn rewrite_every_way(text: &str) {
 
     _ = (program.code.has(Usage::WritesMemory), program.code.samplers());
     _ = lens::rewritten(&program);
+    _ = (FragmentStage::of(&program), outputs::depth_only(&program), outputs::without(&program, !1));
+    _ = folded(&program, &Vec::from_iter(Foldable::all(&program, &interface).iter().map(|it| (it, "vec3(0.0)"))));
+    _ = Shaders::of(&program).map(|shaders| shaders.lookups(&program, &|_| true));
     for (index, block) in interface.blocks.iter().enumerate() {
         if let Ok(mut members) = grouping::members(&program, &interface, index) {
             let rest = members.split_off(members.len() / 2);

@@ -111,21 +111,18 @@ impl Texels {
     }
 
     fn copy(&self, to: &mut [[u8; 4]], size: Size) -> Option<()> {
+        const LACKING: usize = 4;
         let call = self.call.get(0);
         let (pixels, named) = (call.func.position("pixels")?, |name| call.named_u32(name).map(|word| word as usize));
-        let (channels, rgba): (usize, fn(&[u8]) -> [u8; 4]) = match [call.named_u32("format")?, call.named_u32("type")?]
-        {
-            [gl::RGBA | gl::SRGB_ALPHA, gl::UNSIGNED_BYTE | gl::UNSIGNED_INT_8_8_8_8_REV] => {
-                (4, |texel| [texel[0], texel[1], texel[2], texel[3]])
-            }
-            [gl::BGRA, gl::UNSIGNED_BYTE | gl::UNSIGNED_INT_8_8_8_8_REV] => {
-                (4, |texel| [texel[2], texel[1], texel[0], texel[3]])
-            }
-            [gl::RGB, gl::UNSIGNED_BYTE] => (3, |texel| [texel[0], texel[1], texel[2], u8::MAX]),
-            [gl::BGR, gl::UNSIGNED_BYTE] => (3, |texel| [texel[2], texel[1], texel[0], u8::MAX]),
-            [gl::LUMINANCE_ALPHA, gl::UNSIGNED_BYTE] => (2, |texel| [texel[0], texel[0], texel[0], texel[1]]),
-            [gl::LUMINANCE, gl::UNSIGNED_BYTE] => (1, |texel| [texel[0], texel[0], texel[0], u8::MAX]),
-            [gl::ALPHA, gl::UNSIGNED_BYTE] => (1, |texel| [0, 0, 0, texel[0]]),
+        // The bytes of a texel, and the one that has each of its red, green, blue and alpha.
+        let (channels, places) = match [call.named_u32("format")?, call.named_u32("type")?] {
+            [gl::RGBA | gl::SRGB_ALPHA, gl::UNSIGNED_BYTE | gl::UNSIGNED_INT_8_8_8_8_REV] => (4, [0, 1, 2, 3]),
+            [gl::BGRA, gl::UNSIGNED_BYTE | gl::UNSIGNED_INT_8_8_8_8_REV] => (4, [2, 1, 0, 3]),
+            [gl::RGB, gl::UNSIGNED_BYTE] => (3, [0, 1, 2, LACKING]),
+            [gl::BGR, gl::UNSIGNED_BYTE] => (3, [2, 1, 0, LACKING]),
+            [gl::LUMINANCE_ALPHA, gl::UNSIGNED_BYTE] => (2, [0, 0, 0, 1]),
+            [gl::LUMINANCE, gl::UNSIGNED_BYTE] => (1, [0, 0, 0, LACKING]),
+            [gl::ALPHA, gl::UNSIGNED_BYTE] => (1, [LACKING, LACKING, LACKING, 0]),
             _ => return None,
         };
         let (data, layout) =
@@ -135,7 +132,8 @@ impl Texels {
             return None;
         }
         for (at, texel) in layout.runs().flat_map(|run| data[run].chunks_exact(channels)).enumerate() {
-            *to.get_mut((bottom + at / width) * size.width as usize + left + at % width)? = rgba(texel);
+            *to.get_mut((bottom + at / width) * size.width as usize + left + at % width)? =
+                places.map(|place| texel.get(place).copied().unwrap_or(u8::MAX));
         }
         Some(())
     }

@@ -149,7 +149,10 @@ fn factors(live: &Live) -> [Factors; 2] {
     }
 }
 
-fn texture_units(live: &Live) -> (Vec<(u32, [u32; 4])>, Vec<[Factors; 2]>) {
+/// A unit, with the mode that generates each of its coordinates.
+type Unit = (u32, [u32; 4]);
+
+fn texture_units(live: &Live) -> (Vec<Unit>, Vec<[Factors; 2]>) {
     const TARGETS: [u32; 5] =
         [gl::TEXTURE_2D, gl::TEXTURE_1D, gl::TEXTURE_3D, gl::TEXTURE_CUBE_MAP, gl::TEXTURE_RECTANGLE];
     // SAFETY: no pointers.

@@ -99,7 +99,7 @@ fn declare(
             } else if is(Storage::Uniform) || is(Storage::Buffer) {
                 Value::filled(&ty, Lane::Flat)
             } else if is(Storage::In) || is(Storage::Attribute) || is(Storage::Varying) && !is_vertex {
-                input(&passed, &ty).ok_or(BENT)?.as_type(&ty)
+                input(&passed, &ty).ok_or(BENT)?.into_type(&ty)
             } else {
                 run.initial(&ty, initialiser).or(Err(LOST))?
             };

@@ -126,14 +126,14 @@ impl<'a> Run<'a> {
     fn named(&mut self, expr: &ast::Expr) -> Option<String> {
         let name = match &**expr {
             ExprData::Variable(name) => name.0.to_string(),
-            ExprData::Dot(outer, field) if let ExprData::Variable(block) = &***outer => {
-                format!("{}.{}", block.0, field.0)
-            }
-            ExprData::Bracket(outer, index)
-                if let (ExprData::Variable(array), ExprData::IntConst(index)) = (&***outer, &***index) =>
-            {
-                format!("{}[{index}]", array.0)
-            }
+            ExprData::Dot(outer, field) => match &***outer {
+                ExprData::Variable(block) => format!("{}.{}", block.0, field.0),
+                _ => return None,
+            },
+            ExprData::Bracket(outer, index) => match (&***outer, &***index) {
+                (ExprData::Variable(array), ExprData::IntConst(index)) => format!("{}[{index}]", array.0),
+                _ => return None,
+            },
             _ => return None,
         };
         self.find(&name).is_some().then_some(name)
@@ -193,7 +193,7 @@ impl<'a> Run<'a> {
         let (variables, conditions) = (self.locals.len(), self.conditions.len());
         let caller = std::mem::replace(&mut self.frame, Frame { variables, conditions, ..Frame::default() });
         for ((name, ty, _), value) in parameters(function).into_iter().zip(values) {
-            self.locals.push(Variable { name: name.to_owned(), value: value.as_type(&ty), conditions });
+            self.locals.push(Variable { name: name.to_owned(), value: value.into_type(&ty), conditions });
         }
         let ending = self.block(&function.statement.statement_list);
         let after = Vec::from_iter(self.locals.drain(variables..).map(|parameter| parameter.value));
@@ -203,7 +203,7 @@ impl<'a> Run<'a> {
             Err(Stop::Discarded) if has_left.is_none() => Err(Stop::Discarded),
             Err(Stop::Lost) => Err(Stop::Lost),
             _ => Ok((
-                result.unwrap_or(Value::Whole(Lane::Any)).as_type(&type_name(&function.prototype.ty.ty, false)),
+                result.unwrap_or(Value::Whole(Lane::Any)).into_type(&type_name(&function.prototype.ty.ty, false)),
                 after,
             )),
         }
@@ -332,7 +332,7 @@ impl<'a> Run<'a> {
     pub fn initial(&mut self, ty: &str, initialiser: Option<&ast::Initializer>) -> Result<Value, Stop> {
         match initialiser.map(|initialiser| &**initialiser) {
             None => Ok(Value::filled(ty, Lane::Unset)),
-            Some(ast::InitializerData::Simple(expr)) => Ok(self.value(expr)?.as_type(ty)),
+            Some(ast::InitializerData::Simple(expr)) => Ok(self.value(expr)?.into_type(ty)),
             Some(ast::InitializerData::List(_)) => Err(Stop::Lost),
         }
     }

@@ -107,7 +107,12 @@ impl Lane {
 pub fn size(ty: &str) -> Option<usize> {
     match ty {
         "float" | "int" | "uint" | "bool" => Some(1),
-        _ => ty.trim_start_matches(['i', 'u', 'b']).strip_prefix("vec")?.parse().ok(),
+        _ => ty
+            .trim_start_matches(['i', 'u', 'b'])
+            .strip_prefix("vec")?
+            .parse()
+            .ok()
+            .filter(|size| (2..=4).contains(size)),
     }
 }
 
@@ -134,7 +139,7 @@ impl Value {
     }
 
     /// As a variable of the type holds it.
-    pub fn as_type(self, ty: &str) -> Value {
+    pub fn into_type(self, ty: &str) -> Value {
         match (&self, size(ty)) {
             (Value::Vector(lanes), Some(size)) if lanes.len() == size => self,
             (Value::Sampler { .. }, _) => self,

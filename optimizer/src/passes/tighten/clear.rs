@@ -84,6 +84,13 @@ fn is_linear(fixed: &FixedVertex, varying: &[Input]) -> bool {
         && generated.all(|mode| matches!(*mode, 0 | gl::OBJECT_LINEAR | gl::EYE_LINEAR))
 }
 
+/// The same for one sprite. Fog goes by each corner's distance from the eye's plane, and colours are clamped at the corners.
+pub fn interpolates(fixed: &FixedVertex, quads: &Quads, sprite: &Sprite) -> bool {
+    let mut channels = (0..4).filter_map(|component| quads.at_corners(sprite, Input { slot: Slot::COLOR, component }));
+    !(sprite.reaches_behind_eye && fixed.fog.is_some())
+        && channels.all(|values| values == [values[0]; 4] || values.iter().all(|value| (0.0..=1.0).contains(value)))
+}
+
 fn fixed_mask<'a>(draw: &Draw, fixed: &FixedVertex, sampled: &'a Sampled) -> Result<Mask<'a>, Reason> {
     let (slot, setup) = (sampled.coordinates.or(Err(COMPUTED))?, &draw.facts()?.setup);
     if !draw.meshes()?.1[0].layout.0.iter().any(|attribute| attribute.slot == slot && (2..4).contains(&attribute.size))

@@ -13,7 +13,7 @@ use crate::ir::reason::Reason;
 use crate::ir::triangles::area;
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use clear::{Mask, Masks};
+use clear::{Mask, Masks, interpolates};
 use glam::DVec2;
 use glapi::{Slot, gl};
 use outline::Outlines;
@@ -98,8 +98,9 @@ impl Cutter {
         let (mesh, facts) = (is_candidate(draw)?, draw.facts()?);
         let quads = Quads::new(mesh, used_slots(facts));
         let mut sprites = quads.sprites(&facts.large_triangles);
-        // Fog goes by each corner's distance from the eye's plane, which is not linear across that.
-        sprites.retain(|sprite| !sprite.reaches_behind_eye || facts.fixed.as_ref().is_none_or(|it| it.fog.is_none()));
+        if let Some(fixed) = &facts.fixed {
+            sprites.retain(|sprite| interpolates(fixed, &quads, sprite));
+        }
         if sprites.is_empty() || quads.triangle_count() as u64 != facts.cover.triangles {
             return Err("draws whose triangles do not pair up into sprites");
         }

@@ -20,6 +20,7 @@ const LEAST_CORNER: f64 = 0.025;
 /// How far texture coordinates may lie from 0, and how many times a sprite may repeat its texture.
 const FARTHEST: f64 = 64.0;
 const MOST_REPEATS: f64 = 2.0;
+const LARGEST_SIDE: u32 = 4096;
 
 /// How far what shows extends towards each side, where the rectangle that was searched goes from 0 to 1.
 type Extents = [f64; 8];
@@ -112,12 +113,18 @@ impl Outlines {
         if has_border || !wraps.iter().all(|mode| known_wraps.contains(mode)) {
             return Err("sprites whose texture has a border colour");
         }
+        if texture.size.width.max(texture.size.height) > LARGEST_SIDE {
+            return Err("sprites whose texture is very large");
+        }
         let levels = texture.levels_in_use(sampling).ok_or("draws whose texture lacks levels")?;
         let texels = DVec2::new(texture.size.width.into(), texture.size.height.into());
         let longest = [corners[1], corners[3]].map(|corner| ((corner - corners[0]) * texels).length());
         // The texels that a pixel spans, as a power of two so that a sprite keeps its outline from frame to frame.
         let lod = (longest[0].max(longest[1]) / f64::from(height)).log2();
         let span = lod.ceil().clamp(0.0, 16.0).exp2();
+        if 4.0 * span > texels.max_element() {
+            return Err("sprites so small or thin that their filter spans much of the texture");
+        }
         let biased = lod as f32 + sampling.get(gl::TEXTURE_LOD_BIAS).unwrap_or(0.0);
         let top = (biased.max(sampling.get(gl::TEXTURE_MIN_LOD).unwrap_or(0.0)).ceil() as u32).min(levels - 1);
         // Samples lie up to half a pixel from its centre, and anisotropic filtering looks a pixel farther.
