@@ -112,7 +112,7 @@ pub struct Upload {
     pub span: Span,
     pub buffer: u32,
     /// If the graph is wanted.
-    pub access: Option<Access>,
+    pub access: Option<Box<Access>>,
     /// For the index target: the vertex array object that it goes through, and that object's state.
     pub through: Option<(u32, Block)>,
     pub change: Change,

@@ -50,7 +50,7 @@ impl Frame {
                 }
                 Step::Upload(upload) => {
                     let func = Span::iter(&upload.span).next().map(|call| call.func);
-                    Some(Work { origin: upload.origin, func, access: upload.access.as_ref()?, reads_vertices: false })
+                    Some(Work { origin: upload.origin, func, access: upload.access.as_deref()?, reads_vertices: false })
                 }
                 Step::Idle { .. } => None,
             });

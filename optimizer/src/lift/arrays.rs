@@ -128,7 +128,7 @@ impl Lifter {
             f::reelBufferWrite => Change::Mapped(from_offset(call.bytes(2).len() as u64)),
             _ => Change::Flush,
         };
-        let access = self.access.take();
+        let access = self.access.take().map(Box::new);
         self.step(Step::Upload(Upload { origin: self.origin, span, buffer, access, through, change }));
         self.follow_objects(call);
     }
