@@ -23,11 +23,22 @@ pub enum Section {
     Ceiling,
 }
 
+/// The side of a frame that a change makes shorter.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    /// The work of the thread that makes the GL calls.
+    Calls,
+    /// That on vertices and pixels.
+    Drawing,
+    Either,
+}
+
 pub struct Advice {
     /// The transform and its options, as `-t` takes them.
     pub name: &'static str,
-    /// Changes are tried in this order, so a short budget drops the highest.
+    /// Changes are tried in this order, those for the frame's slower side first. A short budget drops the last.
     pub order: u32,
+    pub eases: Side,
     /// Earlier changes that it brings, or without which it could do little.
     pub needs: &'static [&'static str],
     pub section: Section,

@@ -7,7 +7,7 @@ mod entry;
 mod list;
 mod option;
 
-pub use advice::{Advice, Findings, Section};
+pub use advice::{Advice, Findings, Section, Side};
 pub use entry::{Entry, PictureClass};
 pub use list::{Chosen, parse, spell};
 pub use option::{Kind, OptionSpec};

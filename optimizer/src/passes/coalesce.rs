@@ -8,7 +8,7 @@ use crate::outcome::Outcome;
 use glapi::f;
 use reel::{Calls, Value};
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::OPEN_LISTS, run: coalesce };
 
@@ -20,6 +20,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "coalesce",
         order: 20,
+        eases: Side::Calls,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Materials(

@@ -7,7 +7,7 @@ use crate::ir::frame::Frame;
 use crate::ir::reason::Reason;
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
+use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section, Side};
 
 const DROP: OptionSpec = OptionSpec::new(
     "drop",
@@ -27,6 +27,7 @@ pub const ENTRY: Entry = Entry {
         Advice {
             name: "cull:drop=off-screen",
             order: 80,
+            eases: Side::Either,
             needs: &[],
             section: Section::Keeps,
             findings: Findings::Materials("draws lie wholly off screen"),
@@ -37,6 +38,7 @@ pub const ENTRY: Entry = Entry {
         Advice {
             name: "cull",
             order: 190,
+            eases: Side::Either,
             needs: &[],
             section: Section::Ceiling,
             findings: Findings::None,

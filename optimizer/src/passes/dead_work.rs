@@ -10,7 +10,7 @@ use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use glapi::{f, gl};
 use reel::{Call, Calls, Value};
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::LIVENESS, run: dead_work };
 
@@ -22,6 +22,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "dead-work",
         order: 14,
+        eases: Side::Either,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Calls("draws, clears, copies and uploads write something that nothing sees"),

@@ -5,7 +5,7 @@ use super::pass::{Pass, PassContext};
 use crate::ir::frame::{Frame, Step};
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::NOTHING, run: dedup };
 
@@ -17,6 +17,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "dedup",
         order: 10,
+        eases: Side::Either,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Calls(

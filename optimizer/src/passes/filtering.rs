@@ -6,7 +6,7 @@ use crate::ir::frame::Frame;
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use glapi::gl;
-use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
+use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::OPEN_LISTS.and(Wants::TEXTURES), run: filtering };
 
@@ -27,6 +27,7 @@ pub const ENTRY: Entry = Entry {
         Advice {
             name: "filtering",
             order: 104,
+            eases: Side::Drawing,
             needs: &[],
             section: Section::Lossy,
             findings: Findings::Materials("draws filter anisotropically"),
@@ -37,6 +38,7 @@ pub const ENTRY: Entry = Entry {
         Advice {
             name: "filtering:mipmaps=nearest",
             order: 105,
+            eases: Side::Drawing,
             needs: &[],
             section: Section::Lossy,
             findings: Findings::Materials("draws filter anisotropically or trilinearly"),

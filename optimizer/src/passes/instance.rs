@@ -18,7 +18,7 @@ use glapi::{DrawKind, Effect, Version, f, gl};
 use glstate::digest::digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
+use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE, run: instance };
 
@@ -37,6 +37,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "instance",
         order: 50,
+        eases: Side::Calls,
         needs: &["opaque"],
         section: Section::Keeps,
         findings: Findings::Meshes("draws repeat a mesh, or share all but their mesh, matrices and uniforms"),

@@ -13,7 +13,7 @@ use glapi::{Slot, gl};
 use meshopt::SimplifyOptions;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
+use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section, Side};
 
 const ERROR: OptionSpec =
     OptionSpec::new("error", "1", Kind::Number(0.01..=100.0), "how many pixels a surface may move");
@@ -28,6 +28,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "lod",
         order: 160,
+        eases: Side::Drawing,
         needs: &[],
         section: Section::Lossy,
         findings: Findings::None,

@@ -10,7 +10,7 @@ use glapi::{f, type_bytes};
 use glstate::digest::digest;
 use reel::{Calls, Value};
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::MESHES, run: merge };
 
@@ -22,6 +22,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "merge",
         order: 30,
+        eases: Side::Calls,
         needs: &["coalesce"],
         section: Section::Keeps,
         findings: Findings::Materials("draws follow each other with the same state"),

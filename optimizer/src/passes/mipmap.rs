@@ -10,7 +10,7 @@ use crate::outcome::Outcome;
 use glapi::{f, gl};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::OPEN_LISTS.and(Wants::TEXTURES), run: mipmap };
 
@@ -22,6 +22,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "mipmap",
         order: 106,
+        eases: Side::Drawing,
         needs: &[],
         section: Section::Lossy,
         findings: Findings::Materials("draws sample a large texture without mipmaps"),

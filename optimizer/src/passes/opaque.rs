@@ -9,7 +9,7 @@ use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use glapi::state::Key;
 use glapi::{f, gl};
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::ALPHA.and(Wants::PREMISES), run: opaque };
 
@@ -21,6 +21,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "opaque",
         order: 40,
+        eases: Side::Drawing,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Materials("draws blend although their alpha was always 1"),

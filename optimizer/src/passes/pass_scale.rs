@@ -19,7 +19,7 @@ use glstate::{ContextId, ObjectId, Target};
 use reel::{Calls, Size};
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
+use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::OPEN_LISTS.and(Wants::TEXTURES), run: pass_scale };
 
@@ -39,6 +39,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "pass-scale",
         order: 107,
+        eases: Side::Drawing,
         needs: &[],
         section: Section::Lossy,
         findings: Findings::Materials("draws fill or sample the largest texture that is drawn to"),

@@ -18,7 +18,7 @@ use glstate::digest::digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::mem::take;
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE.and(Wants::PREMISES), run: pretransform };
 
@@ -30,6 +30,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "pretransform",
         order: 90,
+        eases: Side::Calls,
         needs: &["opaque"],
         section: Section::Keeps,
         findings: Findings::Materials("draws are of objects that keep their places among each other"),

@@ -10,7 +10,7 @@ use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use glapi::Effect;
 use std::collections::BTreeSet;
-use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
+use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::TEXTURES, run: samples };
 
@@ -24,6 +24,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "samples",
         order: 103,
+        eases: Side::Drawing,
         needs: &[],
         section: Section::Lossy,
         findings: Findings::None,

@@ -7,7 +7,7 @@ use crate::ir::frame::{Draw, Frame};
 use crate::ir::reason::Reason;
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
-use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
+use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section, Side};
 
 const ORDER: OptionSpec = OptionSpec::new("order", "front", Kind::OneOf(&["front", "back"]), "which come first");
 
@@ -21,6 +21,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "sort-depth",
         order: 60,
+        eases: Side::Drawing,
         needs: &["opaque"],
         section: Section::Keeps,
         findings: Findings::Materials("draws come after farther ones, whose pixels are shaded and may then be covered"),

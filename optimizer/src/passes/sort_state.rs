@@ -7,7 +7,7 @@ use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use glapi::f;
 use glstate::digest::digest;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE, run: sort_state };
 
@@ -19,6 +19,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "sort-state",
         order: 70,
+        eases: Side::Calls,
         needs: &["opaque"],
         section: Section::Keeps,
         findings: Findings::Materials("draws return to a program, texture or state that was left in between"),

@@ -16,7 +16,7 @@ use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PREMISES, run: specialize };
 
@@ -28,6 +28,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "specialize",
         order: 18,
+        eases: Side::Drawing,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Materials("draws have a shader with uniforms that never change, or with unused outputs"),

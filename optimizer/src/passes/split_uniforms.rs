@@ -16,7 +16,7 @@ use glapi::{f, gl};
 use glstate::digest::digest;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PROBE, run: split_uniforms };
 
@@ -28,6 +28,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "split-uniforms",
         order: 120,
+        eases: Side::Calls,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Materials("draws mix uniforms that change at different rates"),

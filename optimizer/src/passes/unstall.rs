@@ -13,7 +13,7 @@ use reel::event::{FRONT_BUFFER_FRAME, READ_BACK_BUFFERS};
 use reel::{Call, Calls, Value};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::STALLS, run: unstall };
 
@@ -25,6 +25,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "unstall",
         order: 12,
+        eases: Side::Either,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Calls("calls can wait for the GPU"),

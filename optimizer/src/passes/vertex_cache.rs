@@ -11,7 +11,7 @@ use crate::outcome::Outcome;
 use glapi::gl;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::OWN_TIES, run: vertex_cache };
 
@@ -23,6 +23,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "vertex-cache",
         order: 110,
+        eases: Side::Drawing,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Meshes("draws have their triangles in an order that shades vertices again and again"),

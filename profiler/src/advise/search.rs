@@ -1,6 +1,6 @@
 //! Finds the changes and the combination that deserve a proper measurement. No figure from here is reported as a gain.
 
-use super::candidates::{CANDIDATES, Candidate};
+use super::candidates::{CANDIDATES, Candidate, keeping};
 use super::trials::{BASELINE, Question, Trial, Trials, list};
 use analyzer::advice::NoHelp;
 use analyzer::results::Mode;
@@ -9,7 +9,6 @@ use analyzer::text;
 use anyhow::Result;
 use optimizer::DEDUP;
 use std::collections::BTreeSet;
-use transform::Section;
 
 /// The plays that the later steps take at the least: for each candidate, and besides.
 const PLAYS_EACH: usize = 8;
@@ -97,7 +96,7 @@ impl Search {
             let transforms = list(&[candidate.name].into())?;
             trials.stretches.iter_mut().for_each(|stretch| stretch.benchmark.baseline.facts.foresee(&transforms));
         }
-        for candidate in CANDIDATES.iter().filter(|candidate| candidate.section == Section::Keeps) {
+        for candidate in keeping(trials.slower) {
             self.enter(trials, candidate, PLAYS_EACH * (self.applied.len() + 1) + PLAYS_BESIDES)?;
         }
         let questions = Vec::from_iter(self.applied.iter().map(|trial| trial.question.clone()));

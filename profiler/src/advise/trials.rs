@@ -19,8 +19,11 @@ use replayer::{Player, PreparedFrames, Watch, watchdog};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::time::Instant;
+use transform::Side;
 
 pub const BASELINE: usize = 0;
+/// From this share of a frame in CPU time on, the thread that makes the calls is taken for the slower side.
+const BUSY: f64 = 0.5;
 /// About what the probe takes.
 const PROBE_PLAYS: f64 = 6.0;
 const PROBE_SECONDS_A_DRAW: f64 = 2e-4;
@@ -110,6 +113,8 @@ pub struct Trials<'a> {
     /// The seconds that playing the baseline once takes, and about those of entering a list.
     pub play: f64,
     pub entry: f64,
+    /// As far as the baseline's first plays tell.
+    pub slower: Side,
 }
 
 pub fn list(names: &BTreeSet<&str>) -> Result<Transforms> {
@@ -137,11 +142,14 @@ impl<'a> Trials<'a> {
             beside_baseline: None,
             play: 0.0,
             entry: 0.0,
+            slower: Side::Calls,
         };
         for _ in 0..PreparedFrames::CHECKED_RUNS {
-            let start = Instant::now();
-            trials.each(|benchmark| benchmark.play(BASELINE, Mode::Whole).map(drop))?;
+            let (start, mut frames) = (Instant::now(), Vec::new());
+            trials.each(|benchmark| benchmark.play(BASELINE, Mode::Whole).map(|played| frames.extend(played)))?;
             trials.play = start.elapsed().as_secs_f64();
+            let is_busy = frames.iter().map(|played| played.cpu_ms - BUSY * played.ms).sum::<f64>() > 0.0;
+            trials.slower = if is_busy { Side::Calls } else { Side::Drawing };
         }
         trials.entry = 2.0 * (rewrite + trials.play);
         Ok(trials)

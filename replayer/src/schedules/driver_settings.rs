@@ -10,7 +10,7 @@ use reel::Reel;
 use reel::event::ContextSpec;
 use std::rc::Rc;
 use std::sync::Arc;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const DRIVER_THREAD: Entry = Entry {
     name: "driver-thread",
@@ -20,6 +20,7 @@ pub const DRIVER_THREAD: Entry = Entry {
     advice: &[Advice {
         name: "driver-thread",
         order: 74,
+        eases: Side::Calls,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::None,
@@ -38,6 +39,7 @@ pub const NO_ERROR: Entry = Entry {
     advice: &[Advice {
         name: "no-error",
         order: 76,
+        eases: Side::Calls,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::None,

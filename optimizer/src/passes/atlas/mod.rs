@@ -20,7 +20,7 @@ use page::{Kind, Pages, Tile};
 use reel::Size;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::OPEN_LISTS.and(Wants::TEXTURES), run: atlas };
 
@@ -32,6 +32,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "atlas",
         order: 35,
+        eases: Side::Calls,
         needs: &["coalesce", "merge"],
         section: Section::Keeps,
         findings: Findings::Materials("draws differ from a neighbour only in their texture"),

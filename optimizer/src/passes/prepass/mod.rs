@@ -16,7 +16,7 @@ use backdrop::Backdrop;
 use layers::{Layer, Role, Scene};
 use occluders::{Choice, Copier};
 use settings::Settings;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::COVER.and(Wants::TEXTURES), run: prepass };
 
@@ -28,6 +28,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "prepass",
         order: 14,
+        eases: Side::Drawing,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Materials("draws are a backdrop that gets covered, or cover what was shaded before them"),

@@ -16,7 +16,7 @@ use contents::Contents;
 use glapi::Class;
 use glstate::digest::digest;
 use rustc_hash::{FxHashMap, FxHashSet};
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::LIVENESS.and(Wants::INPUTS), run: reuse };
 
@@ -28,6 +28,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "reuse",
         order: 16,
+        eases: Side::Either,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Calls("draws, clears, copies and uploads write what is still there from the last time"),

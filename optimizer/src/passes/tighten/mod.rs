@@ -19,7 +19,7 @@ use glapi::{Slot, gl};
 use outline::Outlines;
 use quads::{Quads, Sprite};
 use std::rc::Rc;
-use transform::{Advice, Entry, Findings, PictureClass, Section};
+use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::PLACE.and(Wants::TEXTURES), run: tighten };
 
@@ -31,6 +31,7 @@ pub const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "tighten",
         order: 16,
+        eases: Side::Drawing,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Materials("draws have sprites with a clear border, whose pixels are shaded to no effect"),

@@ -24,7 +24,7 @@ use gaze::Gaze;
 use reel::marks::{self, Hud, Lens, Marking};
 use std::sync::Arc;
 use transform::PictureClass::Lossy;
-use transform::{Advice, Chosen, Entry, Findings, Kind, OptionSpec, Section};
+use transform::{Advice, Chosen, Entry, Findings, Kind, OptionSpec, Section, Side};
 
 const HUD: OptionSpec = OptionSpec::new(
     "hud",
@@ -47,6 +47,7 @@ pub const SCALE: Entry = Entry {
     advice: &[Advice {
         name: "scale:factor=0.7",
         order: 130,
+        eases: Side::Drawing,
         needs: &[],
         section: Section::Lossy,
         findings: Findings::None,
@@ -105,6 +106,7 @@ pub const FOVEATE: Entry = Entry {
     advice: &[Advice {
         name: "foveate",
         order: 150,
+        eases: Side::Drawing,
         needs: &[],
         section: Section::Lossy,
         findings: Findings::None,

@@ -31,7 +31,7 @@ use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 use std::sync::Arc;
 use tiles::Tiling;
-use transform::{Advice, Chosen, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
+use transform::{Advice, Chosen, Entry, Findings, Kind, OptionSpec, PictureClass, Section, Side};
 use worker::Trial;
 
 /// The watchdog follows each.
@@ -73,6 +73,7 @@ const SORT_FIRST: Entry = Entry {
     advice: &[Advice {
         name: "sort-first",
         order: 140,
+        eases: Side::Drawing,
         needs: &["coalesce"],
         section: Section::Parallel,
         findings: Findings::None,
@@ -97,6 +98,7 @@ const SORT_MIDDLE: Entry = Entry {
     advice: &[Advice {
         name: "sort-middle",
         order: 170,
+        eases: Side::Drawing,
         needs: &["coalesce"],
         section: Section::Parallel,
         findings: Findings::None,
@@ -121,6 +123,7 @@ const SORT_LAST: Entry = Entry {
     advice: &[Advice {
         name: "sort-last",
         order: 180,
+        eases: Side::Drawing,
         needs: &["coalesce", "opaque"],
         section: Section::Parallel,
         findings: Findings::None,

@@ -13,7 +13,7 @@ use anyhow::Result;
 use reel::marks::{Marking, Uploads};
 use rings::Rings;
 use std::sync::Arc;
-use transform::{Advice, Chosen, Entry, Findings, Kind, OptionSpec, PictureClass, Section};
+use transform::{Advice, Chosen, Entry, Findings, Kind, OptionSpec, PictureClass, Section, Side};
 
 const MODE: OptionSpec = OptionSpec::new(
     "mode",
@@ -40,6 +40,7 @@ const ENTRY: Entry = Entry {
     advice: &[Advice {
         name: "async-upload",
         order: 100,
+        eases: Side::Either,
         needs: &[],
         section: Section::Keeps,
         findings: Findings::Calls("calls update a texture that is in use, and the frame waits for them"),
