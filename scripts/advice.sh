@@ -14,6 +14,7 @@ declare -A planted=(
     [overdraw]="opaque=opaque sort-depth=opaque,sort-depth"
     [thrash]="sort-state=sort-state instance=instance"
     [monitors]="dead-work=dead-work reuse=reuse unstall=unstall"
+    [sprites]="atlas=atlas"
     [hud]="async-upload=async-upload"
 )
 
