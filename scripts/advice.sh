@@ -15,6 +15,9 @@ declare -A planted=(
     [thrash]="sort-state=sort-state instance=instance"
     [monitors]="dead-work=dead-work reuse=reuse unstall=unstall"
     [sprites]="atlas=atlas"
+    [walls]="prepass=prepass"
+    [smoke]="tighten=tighten"
+    [uber]="specialize=specialize"
     [hud]="async-upload=async-upload"
 )
 

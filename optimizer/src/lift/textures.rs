@@ -22,6 +22,9 @@ const PRECEDENCE: [u32; 5] =
     [gl::TEXTURE_CUBE_MAP, gl::TEXTURE_3D, gl::TEXTURE_RECTANGLE, gl::TEXTURE_2D, gl::TEXTURE_1D];
 const COMPUTED: Reason = "draws that compute their texture coordinates, or use them for more than one texture";
 
+/// A unit, a target, and where the coordinates come from.
+type Lookup = (u32, u32, Result<Slot, Reason>);
+
 #[derive(Default)]
 pub struct Textures {
     textures: FxHashMap<ObjectId, Rc<Texture>>,
@@ -179,8 +182,8 @@ impl Lifter {
         Slot::tex_coord(unit).filter(|_| is_plain).ok_or(COMPUTED)
     }
 
-    /// The unit, target and coordinates of each lookup. `None` if they are not all known.
-    fn lookups(&self) -> Option<Vec<(u32, u32, Result<Slot, Reason>)>> {
+    /// `None` if they are not all known.
+    fn lookups(&self) -> Option<Vec<Lookup>> {
         if self.is_fixed_function() {
             let on_unit = |unit: u32| {
                 let is_on = |&target: &u32| {
@@ -192,7 +195,7 @@ impl Lifter {
             units.dedup();
             return Some(units.into_iter().filter_map(on_unit).collect());
         }
-        let ((program, uniforms), mut lookups) = (self.program()?, Vec::<(u32, u32, Result<Slot, Reason>)>::new());
+        let ((program, uniforms), mut lookups) = (self.program()?, Vec::<Lookup>::new());
         for sampler in program.code.samplers()? {
             let attribute = program.code.coordinates(&sampler.name);
             let coordinates = attribute.and_then(|name| program.attribute(name)).ok_or(COMPUTED);

@@ -148,7 +148,7 @@ pub fn describe(stretch: &Stretch, trial: &Trial, survey: &Survey) -> (String, V
     let Some(fault) = fault(stretch, trial, survey) else { return (remedy.to_owned(), Vec::new()) };
     let findings = match (trial.candidate.findings, stretch.outcome(trial).map_or(&[][..], |outcome| &outcome.patterns))
     {
-        (Findings::Calls(_), _) => return (format!("In a frame, {fault}. {remedy}"), of_calls(stretch, trial)),
+        (Findings::Calls(_), []) => return (format!("In a frame, {fault}. {remedy}"), of_calls(stretch, trial)),
         (about, []) => of_draws(survey, &touched(stretch, trial, survey), matches!(about, Findings::Meshes(_))),
         (_, patterns) => of_patterns(survey, patterns),
     };

@@ -160,7 +160,7 @@ impl Alternation {
 fn choose(run: &Run, frame: u64, found: &mut Alternations, outcome: &mut Outcome) -> Vec<(usize, u32, Tile)> {
     let draws = run.steps.iter().enumerate().filter_map(|(step, it)| Candidate::of(step, it.draw()?, frame));
     let (candidates, mut chosen) = (Vec::from_iter(draws), Vec::new());
-    for [last, next] in candidates.array_windows() {
+    for (last, next) in candidates.iter().zip(candidates.iter().skip(1)) {
         let Some(joins) = last.joins(next) else { continue };
         let pairs =
             last.textures.iter().zip(&next.textures).filter(|(ours, theirs)| ours.texture.id != theirs.texture.id);

@@ -32,7 +32,7 @@ pub const ENTRY: Entry = Entry {
         name: "tighten",
         order: 16,
         eases: Side::Drawing,
-        needs: &[],
+        needs: &["prepass"],
         section: Section::Keeps,
         findings: Findings::Materials("draws have sprites with a clear border, whose pixels are shaded to no effect"),
         title: "Cut sprites to what shows",
