@@ -24,22 +24,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The frames before the one in question, of which looping may draw four.
 const LEAD: u64 = 5;
-/// A frame that the recording reached within so many nanoseconds is quick to replay up to.
+/// A frame that the recording reached within so many nanoseconds is replayed up to, and not cut out.
 const NEAR_THE_START: u64 = 3_000_000_000;
 
-/// An excerpt that has the frame, and the recording's number for its first. `None` if little would be left out.
+/// An excerpt that has the frame, and the recording's number for its first. `None` if replaying up to it is quick.
 fn cut(whole: &mut Player) -> Result<Option<(Reel, u64)>> {
     let (index, frame) = (&whole.reel.index, whole.range.first);
-    if frame <= LEAD {
+    if frame <= LEAD || index.nanoseconds[frame as usize] < NEAR_THE_START {
         return Ok(None);
     }
     // Without a replay of the whole trace, the excerpt has to reach a picture of the recording's to be held against.
-    let may_replay = index.nanoseconds[frame as usize] < NEAR_THE_START;
     let thumbnails = index.thumbnails.range(..index.frames()).map(|(&other, _)| other);
     let nearest = thumbnails.min_by_key(|other| other.abs_diff(frame));
-    let reached = nearest.filter(|_| !may_replay && index.count(f::reelChecksum) == 0).unwrap_or(frame);
+    let reached = nearest.filter(|_| index.count(f::reelChecksum) == 0).unwrap_or(frame);
     whole.range = FrameRange { first: reached.min(frame - LEAD), last: reached.max(frame) };
-    let Excerpt { draft, .. } = excerpt::cut(whole, None, Draft::temporary, may_replay)?;
+    let Excerpt { draft, .. } = excerpt::cut(whole, None, Draft::temporary, false)?;
     let mut excerpt = Reel::open(&draft.path())?;
     excerpt.path.clone_from(&whole.reel.path);
     Ok(Some((excerpt, whole.range.first)))
