@@ -59,7 +59,9 @@ pub fn run(Args { file, frames, budget, fps, json, device, output }: Args) -> Re
     let (budget, options) = (Budget::new(budget), device.options());
     let (reel, range) = options.open(&file, frames)?;
     let mut folder = claim(&output, &file)?;
-    let advice = advise(&reel, frames.map(|_| range), fps.into(), &budget, &options)?;
+    let (warm_up, doubt) = profiler::cold::programs_to_warm_up(&reel, &options, budget.seconds())?;
+    let mut advice = Advice { warm_up, ..advise(&reel, frames.map(|_| range), fps.into(), &budget, &options)? };
+    advice.warnings.extend(doubt);
     for (name, contents) in advice.files()? {
         folder.write(&name, &contents)?;
     }

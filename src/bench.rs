@@ -57,8 +57,8 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 }
 
 /// Prints the benchmark's own table and the comparison. A failure keeps its exit code even if that cannot be printed.
-fn conclude(gate: &Gate, table: &str) -> Result<ExitCode> {
-    let printed = write!(stdout(), "{table}\n{}", gate.comparison.table());
+fn conclude(gate: &Gate, table: &str, files: &[PathBuf]) -> Result<ExitCode> {
+    let printed = write!(stdout(), "{table}\n{}{}", gate.comparison.table(), gate.next_steps(files));
     let (code, reasons) = match gate.comparison.verdict(gate.limit) {
         Ok(()) => return printed.context("cannot print the comparison").map(|()| ExitCode::SUCCESS),
         Err(Failure::Slower(reasons)) => (SLOWER, reasons),
@@ -73,7 +73,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     plan.cases.extend(args.transforms.into_iter().map(Case::from));
     let mut gate = args.baseline.as_deref().map(|baseline| Gate::open(baseline, args.fail_over)).transpose()?;
     let spec = BenchSpec {
-        traces: args.files.into_iter().map(|file| (file, plan.clone())).collect(),
+        traces: args.files.iter().map(|file| (file.clone(), plan.clone())).collect(),
         frames: args.frames.or(plan.frames),
         no_raster: args.no_raster || plan.no_raster,
         rounds: args.rounds,
@@ -84,7 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let table = analyzer::table::table(&measure(&spec, &other_inputs, gate.as_mut())?);
     terminal::clear_progress();
     match gate {
-        Some(gate) => conclude(&gate, &table),
+        Some(gate) => conclude(&gate, &table, &args.files),
         None => Ok(write!(stdout(), "{table}").map(|()| ExitCode::SUCCESS)?),
     }
 }

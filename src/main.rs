@@ -4,8 +4,10 @@
 
 mod advise;
 mod bench;
+mod cold;
 mod demo;
 mod device;
+mod diff;
 mod doctor;
 mod dump;
 mod import;
@@ -40,6 +42,7 @@ enum Command {
     Record(record::Args),
     Advise(advise::Args),
     Inspect(inspect::Args),
+    Diff(diff::Args),
     Import(import::Args),
     Info(info::Args),
     Dump(dump::Args),
@@ -69,6 +72,8 @@ enum Command {
     Scene(scene::Args),
     #[command(hide = true)]
     Twins(twins::Args),
+    #[command(hide = true, name = profiler::cold::COMMAND)]
+    Cold(cold::Args),
     /// Work for the parallel replay that started this process
     #[command(hide = true, name = parallel::WORKER_COMMAND)]
     Worker,
@@ -99,12 +104,12 @@ impl Command {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
-    use Command::{Advise, Bench, Demo, Doctor, Dump, Inspect, Optimize, Replay, Trim};
+    use Command::{Advise, Bench, Demo, Diff, Doctor, Dump, Inspect, Optimize, Replay, Trim};
     command.stub().iter().try_for_each(Gpu::load)?;
     replayer::make_zink_repeatable();
     if matches!(
         command,
-        Advise(_) | Bench(_) | Demo(_) | Doctor | Dump(_) | Inspect(_) | Optimize(_) | Replay(_) | Trim(_)
+        Advise(_) | Bench(_) | Demo(_) | Diff(_) | Doctor | Dump(_) | Inspect(_) | Optimize(_) | Replay(_) | Trim(_)
     ) && let Some(code) = replayer::watchdog::supervise(terminal::warn)?
     {
         return Ok(code.into());
@@ -112,6 +117,8 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Record(args) => return record::run(args),
         Command::Advise(args) => advise::run(args)?,
+        Command::Diff(args) => diff::run(args)?,
+        Command::Cold(args) => cold::run(args)?,
         Command::Import(args) => return import::run(args),
         Command::Trim(args) => trim::run(args)?,
         Command::Doctor => doctor::run()?,

@@ -33,7 +33,7 @@ pub fn about(results: &Results) -> Vec<String> {
 }
 
 /// The trace's own warnings, then the reasons to doubt its figures.
-pub(crate) fn of_trace(trace: &Trace) -> Vec<String> {
+pub fn of_trace(trace: &Trace) -> Vec<String> {
     let mut warnings = trace.warnings.clone();
     if trace.compared.is_nothing() {
         warnings.push(format!("the baseline was {}", trace.compared));

@@ -234,6 +234,13 @@ impl Gate {
         self.quickest.iter().any(|(&(.., number), pair)| Mode::ALL[number] == mode && pair.is_over(limit))
     }
 
+    /// The baseline's trace for a file, if that is over `limit` percent slower now or shows something else.
+    pub fn failing(&self, new_files: &[&str], place: usize, limit: f64) -> Option<&Trace> {
+        let earlier = partner(new_files, place, &files(&self.baseline))?;
+        let mut pairs = self.quickest.iter().filter(|((trace, ..), _)| *trace == earlier);
+        pairs.any(|(_, pair)| pair.is_over(limit) || !pair.shows_the_same).then(|| &self.baseline.traces[earlier])
+    }
+
     /// What `bench --baseline` prints. It ends with a line break.
     pub fn table(&self) -> String {
         let row = |pair: &Pair| {

@@ -4,6 +4,7 @@
 
 pub mod advice;
 pub mod charts;
+pub mod diff;
 pub mod doubts;
 pub mod export;
 pub mod gate;

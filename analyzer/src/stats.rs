@@ -125,7 +125,7 @@ pub fn middle_mean(values: &[f64]) -> Option<f64> {
 }
 
 /// A bootstrap of a few samples is too sure of itself, so the exact order-statistic interval is the narrowest allowed.
-fn median_interval(samples: &[f64]) -> Option<Interval> {
+pub fn median_interval(samples: &[f64]) -> Option<Interval> {
     if samples.is_empty() {
         return None;
     }

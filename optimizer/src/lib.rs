@@ -27,6 +27,7 @@ pub mod survey;
 #[cfg(test)]
 mod tests;
 mod uploads;
+pub mod workload;
 
 #[cfg(fuzzing)]
 pub use glsl::exercise::rewrite_every_way;

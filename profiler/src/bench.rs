@@ -124,7 +124,7 @@ fn open(spec: &BenchSpec, gate: Option<&Gate>) -> Result<Vec<(Reel, FrameRange)>
 }
 
 /// A driver reads its settings once, so one run cannot give two traces different ones.
-fn require_same_settings(a: &Reel, b: &Reel) -> Result<()> {
+pub(crate) fn require_same_settings(a: &Reel, b: &Reel) -> Result<()> {
     let (ours, theirs) = (&a.header.settings, &b.header.settings);
     let differs = |name: &&String| ours.get(*name) != theirs.get(*name) && std::env::var(name).is_err();
     if let Some(name) = ours.keys().chain(theirs.keys()).find(differs) {

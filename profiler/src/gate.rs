@@ -3,7 +3,7 @@
 use crate::options::Console;
 use analyzer::results::{Mode, Results, Trace};
 use anyhow::Result;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The wait before each further measurement, in which a burst of load can pass.
@@ -15,12 +15,33 @@ pub struct Gate {
     pub limit: Option<f64>,
     /// Whether the earlier results finished each frame.
     pub(crate) is_serial: bool,
+    baseline: PathBuf,
 }
 
 impl Gate {
     pub fn open(baseline: &Path, limit: Option<f64>) -> Result<Gate> {
         let earlier = Results::load(baseline)?;
-        Ok(Gate { is_serial: earlier.serial, comparison: analyzer::gate::Gate::new(earlier), limit })
+        let (is_serial, baseline) = (earlier.serial, baseline.to_owned());
+        Ok(Gate { is_serial, comparison: analyzer::gate::Gate::new(earlier), limit, baseline })
+    }
+
+    /// For each of the files that fails, a line with the command that says why. Results hold no folders, so the earlier
+    /// recording is looked for beside them.
+    pub fn next_steps(&self, files: &[PathBuf]) -> String {
+        let names = Vec::from_iter(files.iter().map(|file| analyzer::names::file(file)));
+        let names = Vec::from_iter(names.iter().map(String::as_str));
+        let step = |(place, new): (usize, &PathBuf)| {
+            let earlier = self.comparison.failing(&names, place, self.limit?)?;
+            let is_other = |old: &PathBuf| old.canonicalize().is_ok_and(|old| Some(old) != new.canonicalize().ok());
+            let beside = [self.baseline.with_file_name(names[place]), self.baseline.with_extension("reel")];
+            let (old, note) = match beside.into_iter().find(is_other) {
+                Some(old) => (old, ""),
+                None => ("OLD.reel".into(), ", with the baseline's recording as OLD.reel"),
+            };
+            let command = analyzer::diff::command(&old, new, [earlier.first_frame, earlier.last_frame]);
+            Some(format!("\nTo see why{note}:\n  {command}\n"))
+        };
+        files.iter().enumerate().filter_map(step).collect()
     }
 
     /// The baseline's trace for `files[place]`.

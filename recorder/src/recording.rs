@@ -1,5 +1,6 @@
 //! One process's records on their way from its ring into its file.
 
+mod slow_calls;
 mod unread;
 
 use crate::Options;
@@ -11,8 +12,9 @@ use anyhow::{Context, Result};
 use glapi::{Func, MAX_SLOTS, f};
 use output::Draft;
 use reel::{Arg, Header, Index, Thumbnail, Value, Writer, event};
-use shim::ring::{Head, Ring};
+use shim::ring::{Head, Ring, Sample};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use slow_calls::SlowCalls;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
@@ -55,6 +57,7 @@ pub struct Recording {
     /// The surface that is drawn to, once a context has been current.
     surface: Option<u64>,
     symbols: Symbols,
+    slow_calls: SlowCalls,
     eraser: unread::Eraser,
 }
 
@@ -94,6 +97,7 @@ impl Recording {
         let key = options.key.clone().unwrap_or_default();
         Recording {
             partial: Partial::new(&ring.lane.snapshots, options.from, options.last),
+            slow_calls: SlowCalls::new(ring.lane),
             ring,
             header: Header {
                 command,
@@ -206,6 +210,10 @@ impl Recording {
                 self.listen_for_key(u32::from_le_bytes(*window), String::from_utf8_lossy(display).into_owned());
                 return Ok(());
             }
+            (None, [Value::Data(bytes)]) if kind == Head::SAMPLE => {
+                self.slow_calls.add(Sample::from_bytes(bytes).context(OVERWRITTEN)?);
+                return Ok(());
+            }
             (None, [Value::Data(line)]) if !self.is_open => {
                 let words = line.strip_suffix(&[0]).unwrap_or(line).split(|&byte| byte == 0);
                 self.header.process = words.map(|word| String::from_utf8_lossy(word).into_owned()).collect();
@@ -237,10 +245,24 @@ impl Recording {
             (Some(f::reelClientMemory), [Value::Word(start), Value::Data(bytes)]) => {
                 self.eraser.note_whole(*start, bytes)
             }
-            (Some(f::reelMakeCurrent), [_, Value::Word(draw), ..]) => self.surface = Some(*draw),
+            (Some(f::reelMakeCurrent), [_, Value::Word(draw), _, Value::Word(thread)]) => {
+                (self.surface, self.slow_calls.thread) = (Some(*draw), *thread as u32)
+            }
+            (Some(f::reelSwap), [_, Value::Word(now)]) => self.write_slow_calls(*now)?,
+            (Some(func), _) => self.slow_calls.calls = self.slow_calls.calls.wrapping_add((!func.is_event()).into()),
             _ => {}
         }
         self.write(func.context(OVERWRITTEN)?, args)
+    }
+
+    fn write_slow_calls(&mut self, now: u64) -> Result<()> {
+        for (name, call) in self.slow_calls.end_frame(now) {
+            let callers = self.symbols.name(&call.stack).to_owned();
+            let [calls, nanoseconds, usual] = [call.calls.into(), call.nanoseconds, call.usual].map(Value::Word);
+            let [name, callers] = [&name, &callers].map(|text| Value::Data(text.as_bytes()));
+            self.write(f::reelSlowCall, &mut [calls, nanoseconds, usual, name, callers])?;
+        }
+        Ok(())
     }
 
     fn follow_snapshot(&mut self, message: &[u8], outputs: &Outputs) -> Result<()> {

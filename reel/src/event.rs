@@ -110,6 +110,7 @@ pub fn is_about_its_frame(func: Func) -> bool {
             | f::reelOwnTime
             | f::reelDriverTime
             | f::reelPageFaults
+            | f::reelSlowCall
             | f::reelLoading
     )
 }

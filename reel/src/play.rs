@@ -118,15 +118,19 @@ impl Index {
         (2 * period * (bursts.len() as u64 - 1) >= frames.len() as u64).then_some(period)
     }
 
-    /// The frames among `frames` that took over twice as long as their neighbours, the worst first, each with the
-    /// neighbours' median. Delays too short to be seen are left out.
+    /// Whether a frame took over twice as long as usual, by a delay that can be seen.
+    pub fn is_stutter(ms: f64, usual_ms: f64) -> bool {
+        const NOTICED_MS: f64 = 4.0;
+        ms > usual_ms + usual_ms.max(NOTICED_MS)
+    }
+
+    /// The stutters among `frames`, the worst first, each with its neighbours' median.
     pub fn stutters(&self, frames: &[u64]) -> Vec<(u64, f64)> {
         const NEIGHBOURS: usize = 30;
-        const NOTICED_MS: f64 = 4.0;
         let around = |at: usize| &frames[at.saturating_sub(NEIGHBOURS)..frames.len().min(at + NEIGHBOURS)];
         let usual = |at: usize| median(around(at).iter().map(|&frame| self.recorded_ms(frame)));
         let mut stutters = Vec::from_iter((0..frames.len()).filter_map(|at| Some((frames[at], usual(at)?))));
-        stutters.retain(|&(frame, usual)| self.recorded_ms(frame) > usual + usual.max(NOTICED_MS));
+        stutters.retain(|&(frame, usual)| Index::is_stutter(self.recorded_ms(frame), usual));
         stutters.sort_by(|a, b| (self.recorded_ms(b.0) - b.1).total_cmp(&(self.recorded_ms(a.0) - a.1)));
         stutters
     }

@@ -25,6 +25,7 @@ mod mirror;
 mod model_tests;
 mod names;
 mod overdraw;
+pub mod pauses;
 mod platform;
 mod played;
 mod player;

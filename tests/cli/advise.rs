@@ -54,6 +54,7 @@ fn every_transform_is_accounted_for_and_findings_have_the_programs_own_names() {
 
     let stutter = &advice["stutters"][0];
     assert!(stutter["frame"] == 7 && stutter["cause"].as_str().unwrap().contains("links 1 program"), "{stutter}");
+    assert_eq!((&stutter["measured"], &stutter["function"]), (&json!(true), &Value::Null), "the program sleeps");
     assert!(advice["split_ms"]["game"].as_f64().unwrap() >= 2.9, "the program sleeps for 3 ms");
     let costs = &advice["costs"];
     assert_eq!(

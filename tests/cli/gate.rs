@@ -73,6 +73,8 @@ fn only_a_loss_over_the_limit_fails_and_only_after_it_was_measured_again() {
     set_times(&sandbox, |_| QUICK);
     let failed = gate(&sandbox, "t.reel --no-raster");
     assert_eq!(failed.err.matches("measuring again").count(), 2, "{}", failed.err);
+    assert!(failed.out.contains("glreel diff OLD.reel t.reel --frames 2-3 -o diff"), "{}", failed.out);
+    assert!(!passed.out.contains("glreel diff"));
     failed.fails(SLOWER, &["over 5% slower", "t.reel, baseline, no raster"]);
     assert_eq!(results(&sandbox, "new.json")["complete"], true);
 

@@ -26,6 +26,7 @@ const FILES: &[(&str, &[&str])] = &[
 const FOLDERS: &[(&str, &[&str])] = &[
     ("advise t.reel --budget 1 --output {}", &["index.html", "results.json", "textures.md"]),
     ("inspect t.reel --frame 1 --output {}", &["index.html", "inspect.json"]),
+    ("diff t.reel t.reel --frames 1-2 --output {}", &["index.html", "diff.json"]),
     ("plot old.json --output {}", &["index.html", "results.csv", "draws.png"]),
     ("replay t.reel --headless --snapshots {}", &["000002.png"]),
     ("demo --budget 1 --output {}", &["index.html", "town.reel"]),
@@ -36,6 +37,7 @@ const FOLDERS: &[(&str, &[&str])] = &[
 const OTHERS: &[&str] = &[
     "bench --baseline",
     "bench --plan",
+    "cold",
     "completions",
     "doctor",
     "dump",

@@ -75,3 +75,16 @@ fn a_finding_leads_to_its_draws_and_the_other_pages_work() {
     assert!(browser.run("document.querySelectorAll('.draw').length").as_u64() < Some(100), "only rows in view exist");
     use_all_of(&mut browser);
 }
+
+#[test]
+fn a_diff_shows_the_changed_lines_and_the_pictures() {
+    let sandbox = Sandbox::with_program("changes");
+    sandbox.glreel("record -o a.reel -- ./changes base").ok();
+    sandbox.glreel("record -o b.reel -- ./changes shader").ok();
+    sandbox.glreel("diff a.reel b.reel --frames 2-3 -o out").ok();
+    let mut browser = Browser::new(&sandbox);
+    browser.open("out/index.html");
+    browser.shows(".verdict", "The first pass that differs is pass 2");
+    browser.shows("ins", "+#define GAIN 0.5 // <b>copy");
+    use_all_of(&mut browser);
+}

@@ -13,5 +13,5 @@ pub use costs::{Costly, Costs, apportion};
 pub use files::PAGE;
 pub use frame::{FrameTime, Serial, Split};
 pub use images::Tiles;
-pub use model::{Advice, AtRate, Best, Change, FORMAT, Finding, NoHelp, Pattern, Stretch, Stutter, worth};
+pub use model::{Advice, AtRate, Best, Change, FORMAT, Finding, NoHelp, Pattern, Stretch, Stutter, WarmUp, worth};
 pub use summary::summary;

@@ -1,6 +1,6 @@
 //! What `advise` found, as its JSON has it. Programs read that: add fields, and never rename one or change its meaning.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::costs::Costs;
 use super::frame::{FrameTime, Split};
@@ -38,7 +38,9 @@ pub struct Advice {
     pub stretches: Vec<Stretch>,
     pub frame_ms: FrameTime,
     pub in_recording: Option<InRecording>,
+    /// Both have the worst first.
     pub stutters: Vec<Stutter>,
+    pub warm_up: Vec<WarmUp>,
     pub split_ms: Split,
     pub bottleneck: &'static str,
     pub best: Best,
@@ -92,7 +94,29 @@ pub struct Stutter {
     pub frame: u64,
     pub ms: f64,
     pub usual_ms: f64,
+    /// The part of `ms` that the program would not have had without the recorder.
+    pub recorder_ms: f64,
     pub cause: String,
+    /// Whether the recording has the times of this frame's calls.
+    #[serde(rename = "measured")]
+    pub is_measured: bool,
+    /// The function that took most of the excess. `None` if the game did, or if that was not measured.
+    pub function: Option<String>,
+    pub object: Option<String>,
+    pub callers: Vec<String>,
+}
+
+/// A program that the driver compiles during play if its shader cache is empty.
+#[derive(Serialize, Deserialize)]
+pub struct WarmUp {
+    pub program: String,
+    pub frame: u64,
+    pub cold_ms: f64,
+    /// Whether it is also linked in that frame.
+    #[serde(rename = "linked")]
+    pub is_linked: bool,
+    /// The enables that make it a new variant, such as `GL_BLEND on`. Empty for its first draw.
+    pub state: Vec<String>,
 }
 
 /// Some neighbouring frames that were measured.

@@ -161,10 +161,15 @@ impl Page<'_> {
         self.chart("split");
         self.add("p", &words::overlap(advice));
         self.chart("recording");
-        self.add("h3", "The worst stutters");
+        self.add("h3", "Stutters");
         match advice.stutters[..] {
             [] => self.add("p", "No frame of play took twice as long as its neighbours, and 4 ms more."),
             _ => self.html += &html::sortable(&words::stutters(advice), &[]),
+        }
+        if !advice.warm_up.is_empty() {
+            self.add("h3", "Programs to warm up");
+            self.add("p", &format!("{}.", words::WARM_UP));
+            self.html += &html::sortable(&words::warm_up(advice), &[]);
         }
         self.chart("overdraw");
         if let Some(grid) = shaders::grid(&advice.shaders) {

@@ -1,6 +1,6 @@
 //! What is said about advice, before it is laid out for a terminal, a page or a spreadsheet.
 
-use super::{Advice, Change, FrameTime, NoHelp, Pattern, Stretch};
+use super::{Advice, Change, FrameTime, NoHelp, Pattern, Stretch, Stutter, WarmUp};
 use crate::report::{ABSENT, Grid};
 use crate::sequential::{Answer, Stakes};
 use crate::stats::{Interval, Verdict};
@@ -186,10 +186,29 @@ pub fn no_help(advice: &Advice) -> Grid {
 }
 
 pub fn stutters(advice: &Advice) -> Grid {
-    let row = |stutter: &super::Stutter| {
-        vec![stutter.frame.to_string(), text::ms(stutter.ms), text::ms(stutter.usual_ms), stutter.cause.clone()]
+    let row = |stutter: &Stutter| {
+        vec![stutter.frame.to_string(), text::ms(stutter.ms), text::ms(stutter.usual_ms), stutter_cause(stutter)]
     };
-    Grid::new(&["frame", "#ms", "#usual ms", "what it does"], advice.stutters.iter().map(row))
+    Grid::new(&["frame", "#ms", "#usual ms", "cause"], advice.stutters.iter().map(row))
+}
+
+pub fn stutter_cause(stutter: &Stutter) -> String {
+    let side = if stutter.function.is_some() { "from" } else { "before the GL call in" };
+    let from = stutter.callers.first().map_or(String::new(), |caller| format!("; {side} {caller}"));
+    stutter.cause.clone() + &from
+}
+
+pub const WARM_UP: &str = "With an empty shader cache, as on a player's first run, these are compiled during play";
+
+pub fn warm_up_action(WarmUp { is_linked, state, .. }: &WarmUp) -> String {
+    let link = if *is_linked { "link it and " } else { "" };
+    let state = if state.is_empty() { String::new() } else { format!(", with {}", state.join(", ")) };
+    format!("{link}draw with it once while loading{state}")
+}
+
+pub fn warm_up(advice: &Advice) -> Grid {
+    let row = |it: &WarmUp| vec![it.program.clone(), it.frame.to_string(), text::ms(it.cold_ms), warm_up_action(it)];
+    Grid::new(&["program", "#frame", "#cold ms", "what to do"], advice.warm_up.iter().map(row))
 }
 
 /// Every section in one table, with plain numbers.

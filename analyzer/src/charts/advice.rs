@@ -43,7 +43,7 @@ pub fn recording(advice: &Advice) -> Figure {
     let point =
         |(no, ms): (usize, &[f64])| (x.at((no * group) as f64), y.at(ms.iter().copied().fold(0.0, f64::max).min(top)));
     figure.line(Vec::from_iter(ms.chunks(group).enumerate().map(point)), INK, 1.0);
-    let stutters = Series { look: 4, label: "the worst stutters".to_owned(), covers: 0 };
+    let stutters = Series { look: 4, label: "stutters".to_owned(), covers: 0 };
     for stutter in &advice.stutters {
         stutters.marker(&mut figure, (x.at(stutter.frame as f64), y.at(stutter.ms.min(top))), false);
     }

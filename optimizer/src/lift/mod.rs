@@ -183,7 +183,7 @@ impl Lifter {
     fn call(&mut self, calls: &Rc<Calls>, index: usize) {
         let call = calls.get(index);
         // These describe the program, and not what a pass makes of it.
-        if matches!(call.func, f::reelCaller | f::reelOwnTime | f::reelDriverTime)
+        if matches!(call.func, f::reelCaller | f::reelOwnTime | f::reelDriverTime | f::reelSlowCall)
             || self.primitive.is_some() && self.continue_primitive(calls, index)
         {
             return;

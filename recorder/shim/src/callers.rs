@@ -42,13 +42,24 @@ fn describe(stack: &Stack) -> Vec<u8> {
     bytes
 }
 
+#[inline(always)]
+fn stack() -> Stack {
+    let mut stack = Stack::default();
+    // SAFETY: the count is the array's.
+    unsafe { sys::backtrace(stack.as_mut_ptr(), stack.len() as i32) };
+    stack
+}
+
+/// Where the program made the call that is under way.
+pub fn here() -> Vec<u8> {
+    describe(&stack())
+}
+
 impl Callers {
     /// `None` if it is the place of the frame's last draw too.
     #[inline(never)]
     pub fn next(&mut self) -> Option<&[u8]> {
-        let mut stack = Stack::default();
-        // SAFETY: the count is the array's.
-        unsafe { sys::backtrace(stack.as_mut_ptr(), stack.len() as i32) };
+        let stack = stack();
         (std::mem::replace(&mut self.last, stack) != stack)
             .then(|| &self.known.entry(stack).or_insert_with(|| describe(&stack))[..])
     }

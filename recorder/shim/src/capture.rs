@@ -8,6 +8,7 @@ use crate::context::{self, Current};
 use crate::frames::is_front;
 use crate::loader::{DRIVER, PROGRAM};
 use crate::mappings::{self, Role};
+use crate::sampler::Place;
 use crate::stream::{self, Value};
 use crate::sys::program_bytes;
 use driver::{BufferRead, Live};
@@ -64,7 +65,7 @@ pub unsafe fn enter(func: Func, words: &mut [u64]) -> u64 {
             match current {
                 Some(current) if stream::is_recording() && plan == Plan::default() => {
                     current.plain(func, words);
-                    context::in_driver(|| PROGRAM.call(func, words))
+                    context::in_driver(Place::Gl(func), || PROGRAM.call(func, words))
                 }
                 Some(current) if stream::is_recording() => capture(current, func, plan, words),
                 Some(current) if current.mappings.has_shadows() => keep_shadows(current, func, plan, words),
@@ -93,7 +94,7 @@ pub unsafe fn on_behalf(current: &mut Current, func: Func, words: &mut [u64]) {
 /// As for [`enter`].
 unsafe fn forward(current: Option<&Current>, func: Func, words: &[u64]) -> u64 {
     // SAFETY: the caller's.
-    context::in_driver(|| unsafe {
+    context::in_driver(Place::Gl(func), || unsafe {
         match (current, func) {
             (Some(current), f::glGetError) if current.held_error.get() != 0 && !current.in_primitive => {
                 // GL keeps only the first error until it is asked.

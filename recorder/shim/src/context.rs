@@ -7,6 +7,7 @@ use crate::frames::{self, Frame};
 use crate::link::{self, Notice};
 use crate::loader::DRIVER;
 use crate::mappings::{DrawFaults, Mappings};
+use crate::sampler::Place;
 use crate::stopwatch::{Stopwatch, Times};
 use crate::stream::{self, Binding, SpinLock, Value};
 use crate::surface::{Surface, WindowSystem, pixel_format};
@@ -137,8 +138,8 @@ pub fn frame_times(is_disturbed: bool) -> Option<Times> {
 
 /// For a call that the program made, and none that the recorder adds.
 #[inline]
-pub fn in_driver<T>(work: impl FnOnce() -> T) -> T {
-    THREAD.with(|thread| thread.stopwatch.in_driver(work))
+pub fn in_driver<T>(call: Place, work: impl FnOnce() -> T) -> T {
+    THREAD.with(|thread| thread.stopwatch.in_driver(call, work))
 }
 
 pub fn excuse(ticks: u64) {

@@ -1,6 +1,7 @@
 //! Where a frame ends, and the picture that it shows.
 
 use crate::context::{self, Current};
+use crate::sampler::Place;
 use crate::surface::Surface;
 use crate::thumbnails::{self, Transfer};
 use crate::{capture, page_faults, snapshots, stream, unknown};
@@ -162,7 +163,7 @@ impl Current {
         if stream::wants_checksums() && !self.in_primitive {
             // Reading the picture would wait for this, and the wait belongs to the frame.
             // SAFETY: it has no arguments.
-            context::in_driver(|| unsafe { gl!(self.live, glFinish()) });
+            context::in_driver(Place::Gl(f::glFinish), || unsafe { gl!(self.live, glFinish()) });
         }
         if let Some(faults) = page_faults::since_mark().filter(|&faults| faults >= MANY_PAGE_FAULTS) {
             self.plain(f::reelPageFaults, &[faults]);

@@ -2,6 +2,7 @@
 
 #![allow(non_snake_case)]
 
+use crate::sampler::Place;
 use crate::{context, egl, frames, glx, link, loader, stream, surface, sys, xfont};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,7 +18,7 @@ pub struct Hooked {
 
 impl Hooked {
     pub fn forward(&self) -> u64 {
-        context::in_driver(|| call(self.target, &self.args))
+        context::in_driver(Place::WindowSystem(self.name), || call(self.target, &self.args))
     }
 
     /// The pairs of a list of attributes that ends in `end`.

@@ -25,6 +25,7 @@ mod modules;
 mod page_faults;
 mod programs;
 pub mod ring;
+mod sampler;
 mod sanitizers;
 pub mod snapshots;
 mod stopwatch;

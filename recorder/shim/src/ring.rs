@@ -29,6 +29,8 @@ pub struct Lane {
     pub closed: AtomicBool,
     pub written: Position,
     pub read: Position,
+    /// The launcher counts it up about once a millisecond.
+    pub beat: Position,
     pub snapshots: Exchange,
 }
 
@@ -52,6 +54,8 @@ impl Head {
     pub const SNAPSHOT: u16 = u16::MAX - 3;
     /// A surface shows its first frame: the X window or 0 in four bytes, and the process's `DISPLAY`.
     pub const WINDOW: u16 = u16::MAX - 4;
+    /// A [`Sample`].
+    pub const SAMPLE: u16 = u16::MAX - 5;
 
     #[inline]
     pub fn word(self) -> u64 {
@@ -60,6 +64,34 @@ impl Head {
 
     pub fn of(word: u64) -> Head {
         Head { func: word as u16, data: (word >> 16) as u32 & 0xff_ffff, addresses: (word >> 40) as u32 }
+    }
+}
+
+/// A stretch of a thread's time, and where that ended.
+pub struct Sample<'a> {
+    pub thread: u32,
+    pub nanoseconds: u64,
+    /// That of a function, or one of the two below.
+    pub name: &'a str,
+    /// As for a `reelCaller`, or empty.
+    pub stack: &'a [u8],
+}
+
+impl Sample<'_> {
+    pub const PROGRAM: &'static str = "program";
+    pub const RECORDER: &'static str = "recorder";
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        [&self.thread.to_le_bytes()[..], &self.nanoseconds.to_le_bytes(), self.name.as_bytes(), &[0], self.stack]
+            .concat()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Sample<'_>> {
+        let (thread, rest) = bytes.split_first_chunk()?;
+        let (nanoseconds, rest) = rest.split_first_chunk()?;
+        let (name, stack) = rest.split_at(rest.iter().position(|&byte| byte == 0)?);
+        let (thread, nanoseconds) = (u32::from_le_bytes(*thread), u64::from_le_bytes(*nanoseconds));
+        Some(Sample { thread, nanoseconds, name: str::from_utf8(name).ok()?, stack: &stack[1..] })
     }
 }
 

@@ -5,6 +5,7 @@
 
 use crate::context::{self, Current};
 use crate::ring::Head;
+use crate::sampler::Place;
 use crate::stream;
 use driver::{Image, Source, gl};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -123,7 +124,7 @@ impl Current {
         // The swap would wait for a software rasteriser, so that wait is the program's. It would not wait for a GPU.
         if !self.in_primitive && self.live.rasterizes_on_cpu() {
             // SAFETY: it has no arguments.
-            context::in_driver(|| unsafe { gl!(self.live, glFinish()) });
+            context::in_driver(Place::Recorder, || unsafe { gl!(self.live, glFinish()) });
         }
         let start = Instant::now();
         while let sources @ [_, ..] = &self.ask(exchange, shows_front)[..] {

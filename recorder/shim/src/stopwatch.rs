@@ -1,5 +1,6 @@
 //! Divides a thread's frame into the program's own time and the driver's. The rest is the recorder's.
 
+use crate::sampler::{Place, Sampler};
 use std::cell::Cell;
 use std::time::Instant;
 
@@ -25,6 +26,9 @@ pub struct Stopwatch {
     outside: Cell<u64>,
     in_driver: Cell<u64>,
     calls: Cell<u64>,
+    /// These two work in every frame.
+    sampler: Sampler,
+    last_call: Cell<Place>,
 }
 
 #[inline]
@@ -52,6 +56,8 @@ impl Stopwatch {
             outside: Cell::new(0),
             in_driver: Cell::new(0),
             calls: Cell::new(0),
+            sampler: Sampler::new(),
+            last_call: Cell::new(Place::Recorder),
         }
     }
 
@@ -66,7 +72,9 @@ impl Stopwatch {
         if self.is_running() {
             self.outside.set(self.outside.get() + ticks().saturating_sub(self.left.get()));
         }
+        self.sampler.leave(Place::Program);
         let result = work();
+        self.sampler.leave(Place::Recorder);
         if self.is_running() {
             self.left.set(ticks());
         }
@@ -80,21 +88,26 @@ impl Stopwatch {
 
     /// Counts `work` as the driver's.
     #[inline]
-    pub fn in_driver<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn in_driver<T>(&self, call: Place, work: impl FnOnce() -> T) -> T {
+        self.sampler.leave(Place::Recorder);
         let start = self.is_running().then(|| (ticks(), self.in_driver.get()));
         let result = work();
         if let Some((start, before)) = start {
             self.in_driver.set(before + ticks().saturating_sub(start));
             self.calls.set(self.calls.get() + 1);
         }
+        self.last_call.set(call);
+        self.sampler.leave(call);
         result
     }
 
     /// A threaded driver answers a query only after the program's calls that it has queued, so a slow one counts as theirs.
     pub fn own_query(&self, query: &mut dyn FnMut() -> u64) -> u64 {
+        self.sampler.leave(Place::Recorder);
         let (start, answer) = (self.is_running().then(ticks), query());
         let taken = start.map(|start| ticks().saturating_sub(start)).filter(|&taken| taken > TICKS_OF_A_SLOW_QUERY);
         self.in_driver.set(self.in_driver.get() + taken.unwrap_or(0));
+        self.sampler.leave(self.last_call.get());
         answer
     }
 

@@ -2,7 +2,7 @@
 
 use crate::link::{self, Notice};
 use crate::ring::{Head, Lane, Ring};
-use crate::{allocator, context, sys};
+use crate::{allocator, context, sampler, sys};
 use glapi::{Func, MAX_SLOTS, f};
 use std::borrow::Cow;
 use std::cell::UnsafeCell;
@@ -113,6 +113,7 @@ fn open() -> Option<Stream> {
     };
     let ring = Ring::map(&link::ask_for_ring()?).inspect_err(warn).ok()?;
     LANE.store(std::ptr::from_ref(ring.lane).cast_mut(), Ordering::Release);
+    sampler::follow(ring.lane);
     let mut stream = Stream { ring, start: Instant::now(), binding: [0; 4], frames: 0 };
     RECORDING.store(true, Ordering::Relaxed);
     stream.record(Head::SETTINGS, &[Value::of(&driver_settings())]);

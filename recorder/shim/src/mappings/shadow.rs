@@ -5,6 +5,7 @@ use super::pages::{PAGE, Pages, WriteWatch};
 use super::ranges::Ranges;
 use crate::context::{self, Current};
 use crate::page_faults;
+use crate::sampler::Place;
 use crate::stream::Value;
 use glapi::{f, gl};
 use std::ops::Range;
@@ -153,7 +154,7 @@ impl Shadow {
         };
         let to = (mapping.address as *mut u8).wrapping_add(range.start - mapping.range.start);
         // SAFETY: the range lies in the driver's mapping, which is forgotten before the driver removes it.
-        context::in_driver(|| unsafe { to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) });
+        context::in_driver(Place::Recorder, || unsafe { to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) });
         let [buffer, offset] = [self.buffer.into(), range.start as u64].map(Value::Word);
         current.record(f::reelBufferWrite, &[buffer, offset, Value::of(bytes)]);
     }
