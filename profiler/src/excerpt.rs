@@ -18,7 +18,7 @@ pub enum Check {
     /// The checksum of every frame, and the hash of every read-back.
     Recording,
     /// A replay of the whole trace.
-    Replay(Baseline),
+    Replay(Box<Baseline>),
     /// Whatever thumbnails and checksums its frames have, which may be none.
     Samples,
 }
@@ -159,7 +159,7 @@ pub fn cut(
                 // Frames that show nothing cannot tell what they need.
                 let can_tell = keeps_all || baseline::count(&expected.hashes).is_some();
                 if can_tell && agrees(&draft, showing.as_ref(), whole, &mut expected)? {
-                    Some(Check::Replay(expected))
+                    Some(Check::Replay(expected.into()))
                 } else {
                     baseline = Some(expected);
                     None
