@@ -11,7 +11,7 @@ use crate::clock::page_faults;
 use crate::contexts::Contexts;
 use crate::gpu_timer;
 use std::ffi::c_void;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 /// From this size on, a block or a hole is large. It is just under that of llvmpipe's blocks.
 const LARGE_BYTES: usize = 60 << 10;
@@ -78,11 +78,19 @@ pub fn keep_heap_whole() {
     }
 }
 
+static OVERRULED: OnceLock<bool> = OnceLock::new();
+
+/// Has all frames from now on played with the heap trimmed, or all without, whatever their recordings show.
+pub fn overrule_heap(is_trimmed: bool) {
+    _ = OVERRULED.set(is_trimmed);
+}
+
 impl Heap {
     /// Before some frames are played. `was_trimmed` is `None` for calls that are no whole frames.
     pub fn prepare(&mut self, was_trimmed: Option<bool>) {
         if !*IS_STEERED {
-            self.is_trimmed = was_trimmed.unwrap_or(self.is_trimmed) && self.excesses.in_a_row < MOST_EXCESSES;
+            let wanted = OVERRULED.get().copied().or(was_trimmed);
+            self.is_trimmed = wanted.unwrap_or(self.is_trimmed) && self.excesses.in_a_row < MOST_EXCESSES;
             if self.is_trimmed && was_trimmed.is_some() {
                 self.plug_holes();
             }

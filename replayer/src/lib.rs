@@ -48,7 +48,7 @@ mod visit;
 pub mod watchdog;
 mod window;
 
-pub use heap::keep_heap_whole;
+pub use heap::{keep_heap_whole, overrule_heap};
 pub use overdraw::{Overdraw, overdraw};
 pub use platform::Platform;
 pub use played::{FrameHashes, Picture, PlayedFrame, ReadBack, Upload, Watch};

@@ -82,6 +82,21 @@ fn a_replay_has_page_faults_in_every_frame_only_if_the_program_had() {
 }
 
 #[test]
+fn traces_that_are_compared_get_one_kind_of_heap() {
+    let [trimmed, untrimmed] = ["trimmed", "untrimmed"].map(|mode| recorded(mode, ""));
+    std::fs::copy(untrimmed.path("t.reel"), trimmed.path("other.reel")).unwrap();
+    let heaps = |sandbox: &Sandbox, arguments: &str| {
+        sandbox.glreel(&format!("bench {arguments} --frames 5-8 --rounds 1 -o r.json")).ok();
+        let traces = crate::bench::results(sandbox, "r.json")["traces"].take();
+        Vec::from_iter(traces.as_array().unwrap().iter().map(|trace| trace["heap_trimmed"] == true))
+    };
+    assert_eq!(heaps(&trimmed, "t.reel other.reel"), [false, false]);
+    assert_eq!(heaps(&trimmed, "t.reel"), [true]);
+    std::fs::copy(trimmed.path("r.json"), untrimmed.path("before.json")).unwrap();
+    assert_eq!(heaps(&untrimmed, "t.reel --baseline before.json"), [true]);
+}
+
+#[test]
 fn a_threaded_driver_gets_the_checks_in_a_run_of_their_own() {
     let sandbox = recorded("plain", "");
     let [alone] = calls_of_replay(&sandbox, "", ["glDrawArrays"]);
