@@ -25,12 +25,12 @@ const FILES: &[(&str, &[&str])] = &[
 /// Each command that writes into a folder, with some of the names that it uses there.
 const FOLDERS: &[(&str, &[&str])] = &[
     ("advise t.reel --budget 1 --output {}", &["index.html", "results.json", "textures.md"]),
-    ("inspect t.reel --frame 1 --output {}", &["index.html", "inspect.json"]),
-    ("diff t.reel t.reel --frames 1-2 --output {}", &["index.html", "diff.json"]),
     ("plot old.json --output {}", &["index.html", "results.csv", "draws.png"]),
     ("replay t.reel --headless --snapshots {}", &["000002.png"]),
     ("demo --budget 1 --output {}", &["index.html", "town.reel"]),
     ("manual {}", &["glreel-bench.1"]),
+    ("inspect t.reel --frame 1 --output {}", &["index.html", "inspect.json"]),
+    ("diff t.reel t.reel --frames 1-2 --output {}", &["index.html", "diff.json"]),
 ];
 
 /// The commands that write nothing but temporary files, and the options that name a file to read.
