@@ -24,7 +24,7 @@ const FILES: &[(&str, &[&str])] = &[
 
 /// Each command that writes into a folder, with some of the names that it uses there.
 const FOLDERS: &[(&str, &[&str])] = &[
-    ("advise t.reel --budget 1 --output {}", &["index.html", "results.json", "textures.md"]),
+    ("advise t.reel --budget 1 --output {}", &["index.html", "results.json", "changes.md"]),
     ("plot old.json --output {}", &["index.html", "results.csv", "draws.png"]),
     ("replay t.reel --headless --snapshots {}", &["000002.png"]),
     ("demo --budget 1 --output {}", &["index.html", "town.reel"]),
