@@ -246,6 +246,7 @@ impl Tracker {
             _ => {}
         }
         let node = self.node(call, needs, refers);
+        object.note_change(&node);
         node.subject.get_or_init(|| Rc::downgrade(object));
         self.note_first_binding(&node);
         match call.func.canonical {

@@ -350,6 +350,7 @@ impl Tracker {
                 }
                 // A call that made several objects is paired with only one deletion.
                 if self.is_running {
+                    object.note_change(&node);
                     object.cells.borrow_mut().insert(Place::Same(node.order), node.clone());
                 }
                 self.objects.remove(&id);

@@ -99,7 +99,12 @@ pub struct Object {
     /// For a program, shader or list, whose name may stay in use: the order of the call that deleted it, or 0.
     pub deleted: Cell<u64>,
     visit: Cell<u64>,
+    /// For a buffer with many writes, all of which were kept: those since. Each draw would otherwise go through all of them.
+    fresh: RefCell<Option<Vec<Rc<Node>>>>,
 }
+
+/// From so many writes on, a buffer's fresh ones are noted, and up to so many of those.
+const MANY_WRITES: usize = 256;
 
 impl Object {
     /// The calls that make it what it is now.
@@ -119,9 +124,31 @@ impl Object {
             .collect()
     }
 
+    pub fn note_change(&self, node: &Rc<Node>) {
+        let mut fresh = self.fresh.borrow_mut();
+        fresh.take_if(|nodes| nodes.len() >= MANY_WRITES || !node.refers.is_empty());
+        fresh.iter_mut().for_each(|nodes| nodes.push(node.clone()));
+    }
+
+    /// Its contents for one who keeps them for good, without most of what was kept so before.
+    fn contents_to_keep(&self) -> Vec<Rc<Node>> {
+        if let Some(fresh) = self.fresh.borrow_mut().as_mut() {
+            return fresh.drain(..).chain(self.origin.borrow().clone()).chain(self.mapping.borrow().clone()).collect();
+        }
+        let cells = self.cells.borrow();
+        if self.buffer_bytes.get() > 0
+            && cells.len() >= MANY_WRITES
+            && cells.values().all(|node| node.refers.is_empty())
+        {
+            self.fresh.replace(Some(Vec::new()));
+        }
+        self.contents()
+    }
+
     /// Lets go of all its calls.
     pub fn empty(&self) {
         drop((self.origin.take(), self.cells.take(), self.updates.take(), self.mapping.take(), self.effects.take()));
+        self.fresh.take();
     }
 }
 
@@ -144,7 +171,16 @@ impl Kept {
     }
 
     /// Keeps the nodes and the objects as they are now, and in turn all objects that those refer to.
-    pub fn keep_in_use(&mut self, mut nodes: Vec<Rc<Node>>, mut objects: Vec<Rc<Object>>) {
+    pub fn keep_in_use(&mut self, nodes: Vec<Rc<Node>>, objects: Vec<Rc<Object>>) {
+        self.keep_with(nodes, objects, Object::contents_to_keep);
+    }
+
+    fn keep_with(
+        &mut self,
+        mut nodes: Vec<Rc<Node>>,
+        mut objects: Vec<Rc<Object>>,
+        contents: fn(&Object) -> Vec<Rc<Node>>,
+    ) {
         self.visits += 1;
         while !nodes.is_empty() || !objects.is_empty() {
             for node in nodes.drain(..) {
@@ -153,7 +189,7 @@ impl Kept {
             }
             for object in objects.drain(..).filter(|object| object.visit.replace(self.visits) != self.visits) {
                 self.sources.extend(object.drawn_in.get());
-                nodes.extend(object.contents());
+                nodes.extend(contents(&object));
             }
         }
     }
@@ -161,7 +197,7 @@ impl Kept {
     /// The calls that would be kept with these nodes and objects, in their order.
     pub fn without_keeping(&mut self, nodes: Vec<Rc<Node>>, objects: Vec<Rc<Object>>) -> Vec<Rc<Node>> {
         let before = self.nodes.clone();
-        self.keep_in_use(nodes, objects);
+        self.keep_with(nodes, objects, Object::contents);
         let added = self.nodes[before.len()..].to_vec();
         let all = self.in_order(u64::MAX);
         added.iter().for_each(|node| node.kept.set(false));
