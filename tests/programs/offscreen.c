@@ -1,5 +1,6 @@
 /* Six frames of two passes. The first draws the left half of a texture anew, under a scissor; its right half is from the
-   start. The second shows that texture under some triangles in a multisampled framebuffer, which is then resolved. */
+   start. The second shows that texture under some triangles in a multisampled framebuffer, which is then resolved.
+   With an argument, the passes change places, so that each frame shows the last one's texture. */
 #define SIDE 128
 #include "pbuffer.h"
 #include <math.h>
@@ -17,7 +18,7 @@ static void paint(GLuint framebuffer, int left, float phase) {
     glDisable(GL_SCISSOR_TEST);
 }
 
-int main(void) {
+int main(int count, char **words) {
     GLuint texture, samples, framebuffers[2];
     open_context(EGL_OPENGL_API, NULL);
     glGenTextures(1, &texture), glGenRenderbuffers(1, &samples), glGenFramebuffers(2, framebuffers);
@@ -30,7 +31,7 @@ int main(void) {
     glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, samples);
     paint(framebuffers[0], SIDE / 2, 5);
     for (int frame = 0; frame < 6; frame++) {
-        paint(framebuffers[0], 0, .1f * frame);
+        if (count == 1) paint(framebuffers[0], 0, .1f * frame);
         glBindFramebuffer(GL_FRAMEBUFFER, framebuffers[1]), glViewport(0, 0, SIDE, SIDE);
         glEnable(GL_TEXTURE_2D), glColor3f(1, 1, 1), glBegin(GL_TRIANGLE_STRIP);
         for (int corner = 0; corner < 4; corner++)
@@ -39,6 +40,7 @@ int main(void) {
         glViewport(0, 0, SIDE / 2, SIDE / 2), triangles(frame);
         glBindFramebuffer(GL_DRAW_FRAMEBUFFER, 0);
         glBlitFramebuffer(0, 0, SIDE, SIDE, 0, 0, SIDE, SIDE, GL_COLOR_BUFFER_BIT, GL_NEAREST);
+        if (count > 1) paint(framebuffers[0], 0, .1f * frame);
         glBindFramebuffer(GL_FRAMEBUFFER, 0);
         REQUIRE(glGetError() == GL_NO_ERROR);
         swap();

@@ -25,6 +25,7 @@ pub enum Axis {
 }
 
 pub const PLANES: [u32; 3] = [gl::COLOR_BUFFER_BIT, gl::DEPTH_BUFFER_BIT, gl::STENCIL_BUFFER_BIT];
+pub const DEPTH_AND_STENCIL: u32 = gl::DEPTH_BUFFER_BIT | gl::STENCIL_BUFFER_BIT;
 
 /// A box, with a start and an end on each [`Axis`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

@@ -32,6 +32,11 @@ pub struct Setting {
     pub keys: Vec<Key>,
     pub needs: Needs,
     pub digest: u64,
+    is_partial: bool,
+}
+
+fn is_indexed(call: Call) -> bool {
+    matches!(call.func.effect, Effect::SetIndexed { .. })
 }
 
 impl Setting {
@@ -41,14 +46,21 @@ impl Setting {
     }
 
     pub fn new(call: Call, keys: Vec<Key>, needs: Needs) -> Rc<Setting> {
-        Rc::new(Setting { digest: Self::digest_of(call, &needs), calls: [call].into_iter().collect(), keys, needs })
+        let (digest, is_partial) = (Self::digest_of(call, &needs), is_indexed(call));
+        Rc::new(Setting { digest, calls: [call].into_iter().collect(), keys, needs, is_partial })
     }
 
     /// For state that differs between draw buffers or viewports: the call that set it for all, if that is known, and
     /// then those that set it for some.
     pub fn indexed(key: Key, calls: Calls) -> Rc<Setting> {
         let digest = calls.iter().fold(0, |before, call| digest((before, call)));
-        Rc::new(Setting { calls, keys: vec![key], needs: Needs::default(), digest })
+        Rc::new(Setting {
+            is_partial: is_indexed(calls.get(0)),
+            calls,
+            keys: vec![key],
+            needs: Needs::default(),
+            digest,
+        })
     }
 
     /// The last of its calls. Only indexed state has several.
@@ -61,12 +73,12 @@ impl Setting {
     }
 
     pub fn is_indexed(&self) -> bool {
-        matches!(self.call().func.effect, Effect::SetIndexed { .. })
+        is_indexed(self.call())
     }
 
     /// Whether some draw buffers or viewports have a value that is not known.
     pub fn is_partial(&self) -> bool {
-        matches!(self.calls.get(0).func.effect, Effect::SetIndexed { .. })
+        self.is_partial
     }
 }
 

@@ -139,7 +139,14 @@ impl Texels {
     }
 }
 
+pub const REWRITTEN: Reason = "draws whose texture is drawn to or rewritten";
+
 impl Texture {
+    /// Whether its texels were uploaded before this frame.
+    pub fn is_settled(&self, frame: u64) -> Result<(), Reason> {
+        if !self.is_drawn && self.written.is_some_and(|write| write.at.frame < frame) { Ok(()) } else { Err(REWRITTEN) }
+    }
+
     /// How many levels a whole chain of mipmaps has.
     pub fn full_chain(&self) -> u32 {
         self.size.width.max(self.size.height).max(1).ilog2() + 1
@@ -205,9 +212,7 @@ impl Sampled {
     /// The format in which a pass can make a copy while loading, for a draw of this frame.
     pub fn copyable(&self, frame: u64) -> Result<Format, Reason> {
         let texture = &self.texture;
-        if texture.is_drawn || texture.written.is_none_or(|write| write.at.frame >= frame) {
-            return Err("draws whose texture is drawn to or rewritten");
-        }
+        texture.is_settled(frame)?;
         if !self.can_copy {
             return Err("draws in a context without glCopyImageSubData");
         }

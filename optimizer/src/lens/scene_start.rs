@@ -5,6 +5,7 @@ use super::targets::{depth_image, framebuffer, pixels};
 use super::{barriers, scene_draw};
 use crate::glsl::Reflections;
 use crate::ir::frame::{Draw, Frame, Run};
+use crate::ir::part::DEPTH_AND_STENCIL;
 use crate::ir::reason::Reason;
 use crate::split::{self, Place, hazards};
 use glam::{Mat4, Vec4Swizzles};
@@ -13,7 +14,6 @@ use glstate::live::{NoCopy, Setup};
 use glstate::{ContextId, Image};
 use reel::marks::{Formats, Lens, Role, SceneStart};
 
-const DEPTH_AND_STENCIL: u32 = gl::DEPTH_BUFFER_BIT | gl::STENCIL_BUFFER_BIT;
 /// That of a field of view of 75° across, for a scene whose own cannot be found.
 const USUAL_ZOOM: f32 = 1.3;
 

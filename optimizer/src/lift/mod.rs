@@ -29,6 +29,8 @@ pub mod suspects;
 mod textures;
 mod units;
 
+pub(crate) use immediate::slot_of;
+
 pub(crate) use access::units;
 
 use crate::glsl::Dialect;

@@ -109,6 +109,8 @@ impl Lifter {
         let [size, usage] = record.mutable.ok_or("writes to a buffer in use whose storage is immutable")?;
         let lifted = self.contexts.shared.buffers.get(&buffer.id.name);
         let lifted = lifted.filter(|lifted| !lifted.written_by_gpu && !record.is_computed && !buffer.is_deleted.get());
+        // Copying a streamed buffer's many pieces at each write would take quadratic time.
+        let lifted = lifted.filter(|lifted| lifted.memory.pieces(0..size).nth(8 * MOST_PIECES).is_none());
         let mut memory = lifted.map(|lifted| lifted.memory.clone());
         if let Some(memory) = memory.as_mut().filter(|_| pending) {
             writes.iter().for_each(|(at, bytes)| memory.write(*at, bytes.clone()));

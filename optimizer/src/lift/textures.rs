@@ -12,7 +12,7 @@ use glapi::{Class, Effect, Scalar, Slot, enum_name, f, gl};
 use glstate::{Object, ObjectId};
 use reel::limits::MAX_SIDE;
 use reel::{Call, Size};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 /// A texture that is updated more often than this has its texels forgotten.
@@ -31,6 +31,8 @@ pub struct Textures {
     samplers: FxHashMap<ObjectId, Rc<Parameters>>,
     /// Of renderbuffers too.
     pub storage: FxHashMap<ObjectId, Storage>,
+    /// Those whose parameters were set while the attribute stack had them.
+    popped: FxHashSet<ObjectId>,
 }
 
 impl Textures {
@@ -119,6 +121,8 @@ impl Lifter {
         } else if let Some(object) = work.configures.and_then(|operand| self.model.operand(call, operand)) {
             if object.id.class == Class::Texture && call.named_u32("pname").is_some() {
                 set_parameter(&mut Rc::make_mut(self.textures.entry(&object)).parameters, call);
+                let is_pushed = self.model.bindings().pushed_textures().any(|pushed| Rc::ptr_eq(pushed, &object));
+                self.textures.popped.extend(is_pushed.then_some(object.id));
             }
         } else if let &[operand] = work.writes
             && operand.class() == Some(Class::Texture)
@@ -132,7 +136,10 @@ impl Lifter {
     pub(super) fn settle_textures(&mut self, call: Call) {
         if call.func.canonical == f::glDeleteTextures {
             let objects = call.elements(1).filter_map(|name| self.model.named(Class::Texture, name as u32));
-            objects.for_each(|object| _ = self.textures.textures.remove(&object.id));
+            for object in objects {
+                self.textures.textures.remove(&object.id);
+                self.textures.storage.remove(&object.id);
+            }
         } else if let &[operand] = call.func.work.writes
             && operand.class() == Some(Class::Texture)
             && let Some(object) = self.model.operand(call, operand)
@@ -175,10 +182,8 @@ impl Lifter {
     }
 
     fn fixed_coordinates(&self, unit: u32) -> Result<Slot, Reason> {
-        let is_off = |cap| self.is_initial_or(Key::on_unit(f::glEnable, unit, cap), |call| call.func == f::glDisable);
         let matrix = StackId::of(gl::TEXTURE, unit).and_then(|id| self.contexts.current.state.matrices.get(id).top());
-        let is_plain = matrix.is_some_and(|matrix| matrix.is_identity())
-            && (gl::TEXTURE_GEN_S..=gl::TEXTURE_GEN_Q).chain([gl::TEXTURE_GEN_STR_OES]).all(is_off);
+        let is_plain = matrix.is_some_and(|matrix| matrix.is_identity()) && !self.generates_coordinates(unit);
         Slot::tex_coord(unit).filter(|_| is_plain).ok_or(COMPUTED)
     }
 
@@ -220,6 +225,10 @@ impl Lifter {
             let sampler = sampler.map(|sampler| self.textures.samplers.entry(sampler.id).or_default().clone());
             Some(Sampled { unit, texture, sampler, coordinates, can_copy })
         });
-        Ok(sampled.collect())
+        let sampled = Vec::from_iter(sampled);
+        if sampled.iter().any(|sampled| self.textures.popped.contains(&sampled.texture.id)) {
+            return Err("draws whose texture's parameters glPopAttrib may have set back");
+        }
+        Ok(sampled)
     }
 }

@@ -6,6 +6,7 @@ use super::waste;
 use crate::ir::effects::{Effects, Role, Written};
 use crate::ir::frame::{Frame, Run, Span, Step};
 use crate::ir::liveness::{Job, Liveness, Seen};
+use crate::ir::part::DEPTH_AND_STENCIL;
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use glapi::{f, gl};
@@ -32,9 +33,6 @@ pub const ENTRY: Entry = Entry {
         also_costs: None,
     }],
 };
-
-/// Mostly one buffer, and then slower to clear apart.
-const DEPTH_AND_STENCIL: u32 = gl::DEPTH_BUFFER_BIT | gl::STENCIL_BUFFER_BIT;
 
 const DROPPED: [&str; 6] = [
     "draws that nothing sees",
@@ -118,6 +116,7 @@ fn cuts(jobs: &[Job], seen: &Seen) -> Vec<Cut> {
             own.peek().is_some() && own.all(|(_, seen)| !seen)
         };
         let has_mask = job.func.is_some_and(|func| func.position("mask").is_some());
+        // Depth and stencil are mostly one buffer, and then slower to clear apart.
         let buffers = [gl::COLOR_BUFFER_BIT, DEPTH_AND_STENCIL].into_iter().filter(|&bits| has_mask && is_unseen(bits));
         let mut narrowing = Narrowing { buffers: buffers.sum(), draw_buffers: Vec::new() };
         for (write, _) in writes.iter().zip(seen).filter(|(_, seen)| !**seen) {

@@ -37,7 +37,7 @@ pub const ENTRY: Entry = Entry {
         },
         Advice {
             name: "filtering:mipmaps=nearest",
-            order: 105,
+            order: 106,
             eases: Side::Drawing,
             needs: &[],
             section: Section::Lossy,

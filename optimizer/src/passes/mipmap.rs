@@ -4,11 +4,12 @@ use super::pass::{Pass, PassContext};
 use super::sampling::{Resampling, resample};
 use crate::ir::frame::Frame;
 use crate::ir::load::{Load, assign, own_name, texture_binding};
-use crate::ir::texture::{Format, SAMPLER_PARAMETERS, Texture};
+use crate::ir::texture::{Format, REWRITTEN, SAMPLER_PARAMETERS, Texture};
 use crate::ir::wants::Wants;
 use crate::outcome::Outcome;
 use glapi::{f, gl};
-use rustc_hash::FxHashMap;
+use glstate::ObjectId;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
@@ -21,7 +22,7 @@ pub const ENTRY: Entry = Entry {
     options: &[],
     advice: &[Advice {
         name: "mipmap",
-        order: 106,
+        order: 107,
         eases: Side::Drawing,
         needs: &[],
         section: Section::Lossy,
@@ -44,14 +45,25 @@ fn with_mipmaps(name: u32, texture: &Texture, format: Format) -> Load {
     load
 }
 
+/// The game would have to build their mipmaps again after each upload.
+fn changing_textures(frames: &[Frame]) -> FxHashSet<ObjectId> {
+    let mut first = FxHashMap::default();
+    let sampled = frames.iter().flat_map(Frame::draws).flat_map(|(_, draw)| draw.textures.iter().flatten());
+    let textures = sampled.map(|sampled| &sampled.texture);
+    textures.filter(|it| *first.entry(it.id).or_insert(it.written) != it.written).map(|texture| texture.id).collect()
+}
+
 fn mipmap(frames: &mut [Frame], _: &PassContext, outcome: &mut Outcome) {
-    let (mut copies, mut bytes) = (FxHashMap::default(), 0);
+    let (mut copies, mut bytes, changing) = (FxHashMap::default(), 0, changing_textures(frames));
     resample(frames, outcome, |draw, sampled, (frame, context)| {
         let mut parameters = sampled.sampling().clone();
         if parameters.uses_mipmaps() {
             return Err("lookups that have mipmaps");
         }
         let (format, texture) = (sampled.copyable(frame)?, sampled.texture.clone());
+        if changing.contains(&texture.id) {
+            return Err(REWRITTEN);
+        }
         let texels = texture.size.width * texture.size.height;
         if texels < FEWEST_TEXELS {
             return Err("lookups in a small texture");

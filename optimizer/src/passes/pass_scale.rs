@@ -17,7 +17,7 @@ use glapi::state::Key;
 use glapi::{Class, Func, f, gl};
 use glstate::{ContextId, ObjectId, Target};
 use reel::{Calls, Size};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use transform::{Advice, Entry, Findings, Kind, OptionSpec, PictureClass, Section, Side};
 
@@ -38,7 +38,7 @@ pub const ENTRY: Entry = Entry {
     options: &[NUMBER, FACTOR],
     advice: &[Advice {
         name: "pass-scale",
-        order: 107,
+        order: 108,
         eases: Side::Drawing,
         needs: &[],
         section: Section::Lossy,
@@ -50,17 +50,22 @@ pub const ENTRY: Entry = Entry {
 };
 
 type Images = BTreeMap<ObjectId, Storage>;
+/// The objects that a frame reads as an earlier one left them. Only the frame that draws to a stand-in reads it.
+type Carried = BTreeSet<ObjectId>;
 
 fn has(target: Option<&Target>, images: &Images) -> bool {
     target.is_some_and(|target| target.0.iter().any(|image| images.contains_key(&image.object)))
 }
 
 /// All images that have to shrink with a target's.
-fn scalable(frame: &Frame, target: &Target) -> Result<Images, Reason> {
+fn scalable(frame: &Frame, target: &Target, carried: &Carried) -> Result<Images, Reason> {
     if target.0.iter().any(|image| image.object.class == Class::Framebuffer) {
         return Err("frames whose chosen pass draws to the window, which `scale` is for");
     }
     let images = with_neighbours(frame, target.0.iter().map(|image| image.object).collect())?;
+    if images.keys().any(|object| carried.contains(object)) {
+        return Err("frames whose target a later frame reads");
+    }
     for work in frame.work().filter(|work| work.func.is_some()) {
         let mut used = work.reads().map(|version| &version.object).chain(&work.access.writes);
         let is_clear = work.renders_to().is_some() && work.func.is_some_and(|func| func.work.draws.is_none());
@@ -85,7 +90,7 @@ fn scalable(frame: &Frame, target: &Target) -> Result<Images, Reason> {
     Ok(images)
 }
 
-fn choose(frame: &Frame, number: Option<usize>) -> Result<Images, Reason> {
+fn choose(frame: &Frame, number: Option<usize>, carried: &Carried) -> Result<Images, Reason> {
     let passes = Graph::of(frame).nodes.into_iter().filter_map(|node| match node.kind {
         NodeKind::RenderPass { number: own, target, .. } => number.is_none_or(|it| it == own).then_some(target),
         NodeKind::Operation(_) => None,
@@ -97,7 +102,7 @@ fn choose(frame: &Frame, number: Option<usize>) -> Result<Images, Reason> {
     let mut targets = Vec::from_iter(passes);
     targets.sort_by_key(|target| std::cmp::Reverse(pixels(target)));
     targets.dedup();
-    let mut attempts = targets.iter().map(|target| scalable(frame, target));
+    let mut attempts = targets.iter().map(|target| scalable(frame, target, carried));
     let first = attempts.next().ok_or("frames without such a pass")?;
     first.or_else(|reason| attempts.find_map(Result::ok).ok_or(reason))
 }
@@ -147,8 +152,8 @@ fn scale_rectangle(settings: &mut Block, func: Func, factor: f32) {
     assign(settings, func, &[left, bottom, right - left, top - bottom].map(|word| word as u32), 0);
 }
 
-fn scale(frame: &mut Frame, number: Option<usize>, factor: f32) -> Result<&'static str, Reason> {
-    let (context, images) = (context(frame)?, choose(frame, number)?);
+fn scale(frame: &mut Frame, number: Option<usize>, factor: f32, carried: &Carried) -> Result<&'static str, Reason> {
+    let (context, images) = (context(frame)?, choose(frame, number, carried)?);
     let stand_in = |(&object, &storage)| (object, stand_in(frame, context, (object, storage), factor));
     let (stand_ins, mut is_scaled) = (BTreeMap::from_iter(images.iter().map(stand_in)), false);
     let last = frame.runs.len() - 1;
@@ -181,5 +186,11 @@ fn scale(frame: &mut Frame, number: Option<usize>, factor: f32) -> Result<&'stat
 fn pass_scale(frames: &mut [Frame], context: &PassContext, outcome: &mut Outcome) {
     let chosen = context.chosen(&ENTRY);
     let (number, factor) = (chosen.number(&NUMBER), chosen.number(&FACTOR).unwrap_or(1.0));
-    frames.iter_mut().for_each(|frame| _ = outcome.tally(scale(frame, number, factor)));
+    let from_earlier = |frame: &Frame| {
+        let reads = frame.work().flat_map(|work| &work.access.reads);
+        let reads = reads.filter(|read| read.written.is_some_and(|write| write.at.frame < frame.number));
+        Vec::from_iter(reads.map(|read| read.object))
+    };
+    let carried = frames.iter().flat_map(from_earlier).collect();
+    frames.iter_mut().for_each(|frame| _ = outcome.tally(scale(frame, number, factor, &carried)));
 }

@@ -100,7 +100,13 @@ fn replace(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Outco
     for frame in frames {
         for draw in frame.draws_mut() {
             let copy = copy(draw.state.selectors.program, draw.program.as_ref(), draw.access.as_deref());
-            outcome.tally(copy.map(|copy| draw.use_program(&copy)).and(Ok("draws with the edited shader")));
+            if let Some(copy) = outcome.unless_left(copy) {
+                draw.use_program(&copy);
+                // Otherwise `reuse` would take the draw for the one before the range, which had the recorded shader.
+                let effects = draw.access.as_mut().and_then(|access| Rc::make_mut(access).effects.as_mut());
+                effects.into_iter().for_each(|effects| effects.mix(copy.id));
+                outcome.tally(Ok("draws with the edited shader"));
+            }
         }
         for run in &mut frame.runs {
             let mut operations = std::mem::take(&mut run.operations);

@@ -73,6 +73,9 @@ fn skip(frames: &mut [Frame], pass_context: &PassContext, outcome: &mut Outcome)
         let gone = chosen_calls(frame, &chosen);
         if gone.is_empty() {
             outcome.tally(Err("frames without such a pass or draw; `inspect` has their numbers"));
+        } else {
+            // The probe saw what the skipped draws hide.
+            frame.draws_mut().for_each(|draw| draw.facts = Err("draws of a frame that skip has changed"));
         }
         for run in &mut frame.runs {
             let is_gone = |step: &mut Step| step.draw().is_some_and(|draw| gone.contains(&draw.origin));

@@ -12,7 +12,7 @@ use glstate::ContextId;
 use reel::event::{FRONT_BUFFER_FRAME, READ_BACK_BUFFERS};
 use reel::{Call, Calls, Value};
 use rustc_hash::FxHashMap;
-use std::ops::Range;
+use std::collections::BTreeSet;
 use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
 pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::STALLS, run: unstall };
@@ -110,7 +110,7 @@ struct Rewriter<'a> {
     shows_front: bool,
     counts: FxHashMap<ContextId, usize>,
     /// The calls that map, fill and flush the buffers which are uploaded to now.
-    mappings: Vec<Range<usize>>,
+    mappings: BTreeSet<usize>,
 }
 
 impl Rewriter<'_> {
@@ -126,7 +126,7 @@ impl Rewriter<'_> {
             Remedy::Replace(what, calls, buffer) => {
                 *effects = Effects { role: Role::Pinned("writes that unstall has changed"), ..Effects::default() };
                 effects.write(buffer, false);
-                self.mappings.push(call..origin);
+                self.mappings.extend(call..origin);
                 Ok((what, calls))
             }
             Remedy::Delay(_) => {
@@ -165,7 +165,7 @@ impl Rewriter<'_> {
     }
 
     fn drop_mappings(&self, run: &mut Run) {
-        let is_mapping = |origin: usize| self.mappings.iter().any(|calls| calls.contains(&origin));
+        let is_mapping = |origin: usize| self.mappings.contains(&origin);
         run.steps.retain(|step| !matches!(step, Step::Upload(upload) if is_mapping(upload.origin)));
         let calls = run.operations.extract_if(.., |each| is_mapping(each.origin)).filter_map(|each| each.call);
         for mut call in Vec::from_iter(calls) {
@@ -185,7 +185,6 @@ fn unstall(frames: &mut [Frame], _: &PassContext, outcome: &mut Outcome) {
         let (counts, mappings) = Default::default();
         let mut rewriter = Rewriter { rings: &mut rings, outcome, frame: frame.number, shows_front, counts, mappings };
         frame.runs.iter_mut().for_each(|run| rewriter.rewrite(run));
-        rewriter.mappings.retain(|calls| !calls.is_empty());
         frame.runs.iter_mut().for_each(|run| rewriter.drop_mappings(run));
         frame.join_runs();
     }

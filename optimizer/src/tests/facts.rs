@@ -7,7 +7,7 @@
 //! |---|---|
 //! | `x=A..B`, `z=Z` | where it is, with the viewport and the depth range going from -1 to 1 |
 //! | `blends`, `adds`, `stencil`, `no-depth` | how it is combined with what is there |
-//! | `solid` | its alpha is always 1 |
+//! | `solid`, `fades` | its alpha is always 1; it is below 1 in other frames |
 //! | `hidden`, `covered` | no sample passed; none would after the later draws |
 //! | `ties`, `self-ties`, `multipass` | its depths equal those of other draws, or its own |
 //! | `moved=X` | its modelview is a translation along x |
@@ -84,6 +84,7 @@ fn facts(words: &str, has_program: bool) -> DrawFacts {
                 (facts.setup.depth_func, facts.setup.writes_depth, facts.setup.depth.is_tested) = (None, false, false)
             }
             ("solid", _) => facts.is_solid = true,
+            ("fades", _) => facts.is_ever_translucent = true,
             ("hidden", _) => (facts.samples, facts.shows_at_last) = (0, false),
             ("covered", _) => facts.shows_at_last = false,
             ("ties", _) => facts.ties = true,

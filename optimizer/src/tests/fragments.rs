@@ -37,7 +37,9 @@ fn a_sky_moves_behind_the_scene_and_state_that_was_never_set_is_put_back() {
 #[test]
 fn a_sky_stays_beneath_what_blends_with_it() {
     let after_sky = |facts: &[&str]| plan(&format!("{SKY}; {}", draws(facts)));
-    assert_eq!(after_sky(&["", "adds on-drawn", "", "adds"]), "1 2 3 0 4");
+    assert_eq!(after_sky(&["", "adds on-drawn ties", "", "adds"]), "1 2 3 0 4");
+    assert_eq!(after_sky(&["", "adds on-drawn"]), "1 0 2", "it may lie on the sky in another frame");
+    assert_eq!(after_sky(&["", "blends opaque-in-front fades"]), "1 0 2");
     assert_eq!(after_sky(&["blends opaque-in-front", "blends"]), "1 0 2");
     assert_eq!(after_sky(&["adds", "samples=90000"]), "2z 0 1 2");
     assert_eq!(after_sky(&["stencil", "samples=90000"]), "0 1 2");

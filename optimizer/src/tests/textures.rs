@@ -102,6 +102,22 @@ fn only_a_large_texture_without_mipmaps_gets_them() {
 }
 
 #[test]
+fn a_texture_that_changes_during_play_gets_no_mipmaps() {
+    let upload = "DRAW; glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, <4>)";
+    let frames = lowered("mipmap", &textures([2, 128], ""), &[upload, "DRAW"]);
+    assert!(frames.iter().flat_map(|calls| calls.iter()).all(|call| call.func != f::glGenerateMipmap));
+}
+
+#[test]
+fn parameters_that_a_pop_may_have_set_back_are_not_counted_on() {
+    let pair = sprites(&[1, 2], [0.0, 1.0]);
+    let set = "glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_WRAP_S, 33071)";
+    let before = |more: &str| format!("{}; {more}", textures([2, 2], ""));
+    assert_eq!(draws(&before(set), &pair), 1);
+    assert_eq!(draws(&before(&format!("glPushAttrib(262144); {set}; glPopAttrib()")), &pair), 2);
+}
+
+#[test]
 fn writes_through_a_mapping_part_no_draws_once_those_have_moved() {
     let frame = "reelBufferWrite(1, 0, <24>); DRAW; reelBufferWrite(1, 24, <24+24>); glDrawArrays(GL_TRIANGLES, 3, 3)";
     assert_becomes("dedup", "", frame, frame);

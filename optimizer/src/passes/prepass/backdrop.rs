@@ -39,12 +39,12 @@ impl Backdrop {
     }
 
     /// The layer before which it can go, and the share of all that hides it which then comes first. It has to stay
-    /// beneath any draw that mixes with it.
+    /// beneath any draw that could mix with it in another frame, which is every translucent one but a layer on a surface.
     pub fn latest_place(self, scene: &Scene) -> Result<(usize, f32), Reason> {
         let ignores_it = |layer: &&Layer| match layer.role {
             Role::OffScreen | Role::Hides => true,
             Role::Paints if layer.facts.setup.depth_func == Some(gl::EQUAL) => layer.facts.depths() != [self.far; 2],
-            Role::Paints | Role::SeeThrough => layer.facts.samples == 0 || layer.facts.cover.is_all_on_drawn,
+            Role::Paints | Role::SeeThrough => layer.facts.ties && layer.facts.cover.is_all_on_drawn,
             Role::Disturbs(_) => false,
         };
         let rest = &scene.layers[self.count..];

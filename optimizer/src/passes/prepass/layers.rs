@@ -41,7 +41,9 @@ pub struct Scene {
 
 fn role(draw: &Draw, facts: &DrawFacts, stage: FragmentStage, sign: i8, painted: [bool; 4]) -> Role {
     let setup = &facts.setup;
-    let is_opaque = setup.blend.is_none_or(|blend| blend.does_nothing(facts.cover.is_opaque_in_front));
+    // The layers of one surface, such as a terrain's, are translucent only where they lie on each other.
+    let is_solid = facts.cover.is_opaque_in_front && (!facts.is_ever_translucent || facts.is_multipass);
+    let is_opaque = setup.blend.is_none_or(|blend| blend.does_nothing(is_solid));
     let has_all_channels = painted.iter().zip(setup.color_mask).all(|(&is_painted, has)| has || !is_painted);
     let replaces = is_opaque
         && has_all_channels

@@ -18,7 +18,8 @@ use occluders::{Choice, Copier};
 use settings::Settings;
 use transform::{Advice, Entry, Findings, PictureClass, Section, Side};
 
-pub const PASS: Pass = Pass { entry: ENTRY, wants: Wants::COVER.and(Wants::TEXTURES), run: prepass };
+pub const PASS: Pass =
+    Pass { entry: ENTRY, wants: Wants::COVER.and(Wants::TEXTURES).and(Wants::PREMISES), run: prepass };
 
 pub const ENTRY: Entry = Entry {
     name: "prepass",

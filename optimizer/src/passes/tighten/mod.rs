@@ -6,6 +6,7 @@ mod outline;
 mod quads;
 
 use super::pass::{Pass, PassContext};
+use crate::glsl::fragment::FragmentStages;
 use crate::ir::facts::DrawFacts;
 use crate::ir::frame::{Draw, Frame};
 use crate::ir::mesh::Mesh;
@@ -50,15 +51,16 @@ const LEAST_SHARE: f64 = 0.05;
 struct Cutter {
     masks: Masks,
     outlines: Outlines,
+    stages: FragmentStages,
 }
 
-fn is_candidate(draw: &Draw) -> Result<&Mesh, Reason> {
+fn is_candidate(draw: &Draw, may_discard: bool) -> Result<&Mesh, Reason> {
     let facts = draw.facts()?;
     let setup = &facts.setup;
     match draw.meshes() {
         _ if facts.footprint.is_empty() => Err("draws off screen"),
         _ if draw.textures.as_ref().is_ok_and(Vec::is_empty) => Err("draws without a texture"),
-        _ if setup.blend.is_none() && setup.alpha_test.is_none() && !may_discard(draw) => Err("opaque draws"),
+        _ if setup.blend.is_none() && setup.alpha_test.is_none() && !may_discard => Err("opaque draws"),
         _ if facts.large_triangles.is_empty() || !setup.fills_polygons => Err("draws with no sprite large enough"),
         // New corners give other depths, by a bit or two.
         _ if facts.ties || facts.is_multipass && setup.writes_depth => {
@@ -75,19 +77,9 @@ fn used_slots(facts: &DrawFacts) -> u64 {
     Slot::each(u64::MAX >> (64 - Slot::COUNT)).filter(|slot| slot.texture_unit().is_none_or(is_on)).map(Slot::bit).sum()
 }
 
-fn may_discard(draw: &Draw) -> bool {
-    draw.program
-        .as_ref()
-        .and_then(|program| program.source(gl::FRAGMENT_SHADER))
-        .is_some_and(|it| it.contains("discard"))
-}
-
 impl Cutter {
     fn polygon(&mut self, quads: &Quads, sprite: &Sprite, mask: &Mask, frame: u64) -> Result<Vec<DVec2>, Reason> {
-        let texture = &mask.sampled.texture;
-        if texture.is_drawn || texture.written.is_none_or(|write| write.at.frame >= frame) {
-            return Err("draws whose texture is drawn to or rewritten");
-        }
+        mask.sampled.texture.is_settled(frame)?;
         let polygon = self.outlines.of(mask.sampled, mask.clear, mask.corners(quads, sprite)?, sprite.height)?;
         let (saved, cost) = (1.0 - area(&polygon), TRIANGLE_COST * polygon.len().saturating_sub(3) as f64);
         let pays = saved >= LEAST_SHARE && saved * f64::from(sprite.area) > cost;
@@ -96,7 +88,7 @@ impl Cutter {
 
     /// The new mesh, and the pixels that its cut sprites had and have.
     fn cut(&mut self, draw: &Draw, frame: u64) -> Result<(Rc<Mesh>, [f64; 2]), Reason> {
-        let (mesh, facts) = (is_candidate(draw)?, draw.facts()?);
+        let (mesh, facts) = (is_candidate(draw, self.stages.of(draw).discards)?, draw.facts()?);
         let quads = Quads::new(mesh, used_slots(facts));
         let mut sprites = quads.sprites(&facts.large_triangles);
         if let Some(fixed) = &facts.fixed {

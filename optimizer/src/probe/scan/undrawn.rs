@@ -1,5 +1,6 @@
 //! Takes the drawing out of calls, and keeps all that they do to state and to objects.
 
+use crate::lift::slot_of;
 use glapi::{Class, Drawn, Effect, Slot, f, gl};
 use reel::{Call, Calls};
 
@@ -9,11 +10,6 @@ pub struct Undrawn {
     is_compiling: bool,
     is_capturing: bool,
     in_primitive: bool,
-}
-
-fn slot_of(call: Call) -> Option<Slot> {
-    let Effect::Attribute { input, .. } = call.func.effect else { return None };
-    input.slot(call.words[0], 0)
 }
 
 fn only_fills_pixels(call: Call) -> bool {
