@@ -3,6 +3,7 @@
 use crate::device::TimingArgs;
 use crate::terminal::{self, say};
 use analyzer::advice::{Advice, PAGE};
+use analyzer::text::printable_json;
 use anyhow::Result;
 use output::{Folder, Outputs};
 use profiler::advise::{Budget, advise};
@@ -70,7 +71,7 @@ pub fn run(Args { file, frames, budget, fps, json, device, output }: Args) -> Re
     terminal::clear_progress();
     if json {
         say(format!("open {page}"));
-        return Ok(writeln!(stdout(), "{}", serde_json::to_string(&advice)?)?);
+        return Ok(writeln!(stdout(), "{}", printable_json(&advice)?)?);
     }
     Ok(writeln!(stdout(), "{}\nopen {page}", analyzer::advice::summary(&advice))?)
 }

@@ -3,6 +3,7 @@
 use crate::device::DeviceArgs;
 use crate::terminal::{self, say};
 use analyzer::diff::{FILES, summary};
+use analyzer::text::printable_json;
 use anyhow::Result;
 use output::Outputs;
 use reel::Selection;
@@ -44,7 +45,7 @@ pub fn run(Args { a, b, frames, b_frames, json, device, output }: Args) -> Resul
     terminal::clear_progress();
     if json {
         say(format!("open {page}"));
-        return Ok(writeln!(stdout(), "{}", serde_json::to_string(&diff)?)?);
+        return Ok(writeln!(stdout(), "{}", printable_json(&diff)?)?);
     }
     Ok(writeln!(stdout(), "{}\nopen {page}", summary(&diff))?)
 }

@@ -2,6 +2,7 @@
 
 use crate::device::DeviceArgs;
 use crate::terminal;
+use analyzer::text::printable_json;
 use anyhow::{Error, Result};
 use reel::{Call, Selection};
 use regex::Regex;
@@ -56,7 +57,7 @@ pub fn run(args: Args) -> Result<()> {
         }
         let mut entry = details();
         (entry["frame"], entry["call"], entry["text"]) = (frame.into(), call.into(), text.into());
-        Ok(write!(out, "{}\n{entry}", if printed == 1 { "[" } else { "," })?)
+        Ok(write!(out, "{}\n{}", if printed == 1 { "[" } else { "," }, printable_json(&entry)?)?)
     };
     if args.draws {
         let probe = || {

@@ -111,7 +111,7 @@ pub fn run(args: Args) -> Result<()> {
     let reel = Reel::open(&args.file)?;
     let (index, mut out) = (&reel.index, stdout().lock());
     if args.json {
-        return Ok(writeln!(out, "{}", as_json(&reel))?);
+        return Ok(writeln!(out, "{}", analyzer::text::printable_json(&as_json(&reel))?)?);
     }
     for (name, fact) in facts(&reel) {
         writeln!(out, "{name:<11}{}", printable(&fact))?;

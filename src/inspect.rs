@@ -3,6 +3,7 @@
 use crate::device::DeviceArgs;
 use crate::terminal::{self, say};
 use analyzer::inspection::{PAGE, html, summary};
+use analyzer::text::printable_json;
 use anyhow::Result;
 use output::Outputs;
 use profiler::ReplayOptions;
@@ -52,7 +53,7 @@ pub fn run(Args { file, frame, call, json, gpu, device, output }: Args) -> Resul
     let folder = output.map(|path| Outputs::new([&file]).folder(&path, "inspect", [PAGE, JSON])).transpose()?;
     let wanted = Wanted { pictures: folder.is_some().then_some(PICTURES), call };
     let inspection = inspect(&reel, frame.map(|_| range.first), wanted, &options)?;
-    let document = serde_json::to_string(&inspection)? + "\n";
+    let document = printable_json(&inspection)? + "\n";
     let mut page = None;
     if let Some(mut folder) = folder {
         page = Some(folder.write(PAGE, html(&inspection)?.as_bytes())?);

@@ -29,7 +29,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use replayer::devices::Gpu;
 use replayer::schedules::parallel;
-use std::io::Write;
+use std::io::{Write, stdout};
 use std::process::ExitCode;
 
 /// Says what would make an OpenGL program faster, by how much, and proves that the picture stays the same.
@@ -107,10 +107,11 @@ fn run(command: Command) -> Result<ExitCode> {
     use Command::{Advise, Bench, Demo, Diff, Doctor, Dump, Inspect, Optimize, Replay, Trim};
     command.stub().iter().try_for_each(Gpu::load)?;
     replayer::make_zink_repeatable();
+    let is_long = matches!(command, Advise(_) | Bench(_) | Demo(_) | Diff(_) | Inspect(_));
     if matches!(
         command,
         Advise(_) | Bench(_) | Demo(_) | Diff(_) | Doctor | Dump(_) | Inspect(_) | Optimize(_) | Replay(_) | Trim(_)
-    ) && let Some(code) = replayer::watchdog::supervise(terminal::warn)?
+    ) && let Some(code) = replayer::watchdog::supervise(is_long, terminal::warn)?
     {
         return Ok(code.into());
     }
@@ -165,8 +166,8 @@ fn main() -> ExitCode {
     let gives_verdict = command.gives_verdict();
     run(command).unwrap_or_else(|error| {
         let cause = error.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
-        // The reader of a closed pipe has what it wanted.
-        if cause == Some(std::io::ErrorKind::BrokenPipe) && !gives_verdict {
+        // If the pipe that broke is the output, its reader has what it wanted.
+        if cause == Some(std::io::ErrorKind::BrokenPipe) && !gives_verdict && writeln!(stdout()).is_err() {
             return ExitCode::SUCCESS;
         }
         terminal::say(format!("error: {error:#}"));

@@ -281,7 +281,7 @@ pub fn run(args: Args) -> Result<()> {
             "waits": Vec::from_iter(proof.iter().flat_map(Proof::waits).map(|waits| waits.to_json())), "changed": changed, "cpu_ms": cpu_ms, "gpu_ms": gpu_ms, "serial": options.is_serial,
             "in_recording": recorded, "proven_on": proven_on, "shaders": shaders,
         });
-        writeln!(stdout(), "{document}")?;
+        writeln!(stdout(), "{}", analyzer::text::printable_json(&document)?)?;
     } else {
         let has_rate = draws_pixels && recorded.as_ref().is_none_or(|recorded| recorded.is_accounted_for);
         let rate = if has_rate { format!(" at {:.1} fps", 1e3 / ms.mean) } else { String::new() };

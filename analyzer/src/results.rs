@@ -104,8 +104,8 @@ pub struct Trace {
     pub thumbnails: Vec<Thumbnail>,
     /// Whether each round had to replay the trace from its start, because the frames cannot be looped.
     pub restarted: bool,
-    /// Whether `malloc` was made to hand the driver's memory back in every frame, as it did in a recording.
-    pub heap_trimmed: bool,
+    /// The most pages of the driver's that went back to the kernel in each frame, as they did in a recording.
+    pub page_faults: u64,
     /// The lists that crashed or hung the driver, and so have no variant.
     pub crashed: Vec<String>,
     pub warnings: Vec<String>,

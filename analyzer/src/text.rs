@@ -2,14 +2,24 @@
 
 use crate::stats::Interval;
 
-/// Replaces whatever could steer a terminal, reorder a line or break XML: controls, line breaks and direction marks.
+/// Whether it could steer a terminal, reorder a line or break XML: controls, line breaks and direction marks.
+fn steers(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || matches!(c, '\u{fffe}' | '\u{ffff}')
+}
+
 pub fn printable(text: &str) -> String {
-    let steers = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-            || matches!(c, '\u{fffe}' | '\u{ffff}')
-    };
     text.replace(steers, "\u{fffd}")
+}
+
+/// One line of JSON that means the same and is printable.
+pub fn printable_json(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    let mut line = String::new();
+    for c in serde_json::to_string(value)?.chars() {
+        if steers(c) { line += &format!("\\u{:04x}", u32::from(c)) } else { line.push(c) }
+    }
+    Ok(line)
 }
 
 /// Breaks text into lines that fit: after a space, comma or slash, and inside a word only if that alone is too long.

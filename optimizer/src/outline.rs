@@ -27,6 +27,7 @@ pub enum Kind {
 
 pub struct Node {
     pub kind: Kind,
+    pub first_call: usize,
     /// The images that it draws, clears or blits to.
     pub images: Vec<Image>,
     /// Each with the node of this frame that wrote it last, if one did.
@@ -97,7 +98,13 @@ fn nodes(graph: &Graph) -> (Vec<Node>, Vec<Option<usize>>) {
         }
         let blits = matches!(kind, Kind::Operation(func) if func.work.writes_to(Class::Framebuffer));
         if blits || nodes.last().is_none_or(|last| last.kind != kind) {
-            nodes.push(Node { kind, images, reads: BTreeSet::new(), writes: BTreeSet::new() });
+            nodes.push(Node {
+                kind,
+                first_call: *node.calls.start(),
+                images,
+                reads: BTreeSet::new(),
+                writes: BTreeSet::new(),
+            });
         }
         places.push(Some(nodes.len() - 1));
     }

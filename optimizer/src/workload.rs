@@ -1,10 +1,13 @@
 //! Some frames' work, summed up by render pass and program. Nothing in it depends on GL names, so two recordings compare.
 
 use crate::ir::frame::{Draw, Frame, Geometry, Step};
+use crate::ir::graph::{Graph, NodeKind};
 use crate::ir::program::Program;
 use crate::ir::texture::Sampled;
 use crate::ir::wants::Wants;
 use crate::lift::range::Lifting;
+use crate::outline::unbroken;
+use crate::survey::{Whereabouts, last_text};
 use anyhow::Result;
 use glapi::state::Key;
 use glapi::{Class, DrawKind, Effect, Func, enum_name, f, gl};
@@ -25,7 +28,6 @@ pub struct RenderPass {
     pub images: String,
     /// The attachment points, with 0 for the window.
     pub points: Vec<u32>,
-    pub size: Option<(u32, u32)>,
     /// The debug group that it starts in.
     pub label: Option<String>,
     /// How many passes of a frame before it are like it.
@@ -68,13 +70,15 @@ pub struct Group {
 pub struct FrameWork {
     /// The frame's calls from first to last: where each stretch ends, and its group.
     pub pieces: Vec<(usize, usize)>,
-    /// Each pass, and a place after its last draw at which its target is bound.
-    pub passes: Vec<(usize, usize)>,
+    /// Each pass, the place after its last draw, and the first image of its target.
+    pub passes: Vec<(usize, usize, Image)>,
 }
 
 #[derive(Default)]
 pub struct Workload {
     pub passes: Vec<RenderPass>,
+    /// Of each, as `inspect` has it in the first frame with that pass.
+    pub numbers: Vec<usize>,
     pub groups: Vec<Group>,
     pub frames: Vec<FrameWork>,
     /// The digest of every shader source up to the last frame, whether it is drawn with or not.
@@ -115,10 +119,6 @@ struct Item<'a> {
     draw: Option<&'a Draw>,
 }
 
-fn last_text(call: Call) -> String {
-    String::from_utf8_lossy(call.bytes(call.func.params().len() - 1)).trim_end_matches('\0').to_owned()
-}
-
 fn name_of(value: u32) -> String {
     enum_name(&f::glTexImage2D.slots[2], value).map_or_else(|| format!("{value:#x}"), str::to_owned)
 }
@@ -133,7 +133,7 @@ fn is_texture_upload(func: Func) -> bool {
 }
 
 fn items<'a>(frame: &'a Frame, calls: &Rc<Calls>) -> Vec<Item<'a>> {
-    let mut items = Vec::new();
+    let (mut items, extents) = (Vec::new(), unbroken(calls));
     for run in &frame.runs {
         for draw in run.steps.iter().filter_map(Step::draw) {
             let last = if let Geometry::Recorded(recorded) = &draw.geometry { recorded.calls.last() } else { None };
@@ -145,13 +145,13 @@ fn items<'a>(frame: &'a Frame, calls: &Rc<Calls>) -> Vec<Item<'a>> {
             let (origin, func) = (operation.origin, operation.func);
             let renders = func.work.draws.is_some() || func.effect == Effect::Clear;
             if renders || is_texture_upload(func) || matches!(func.effect, Effect::Copy | Effect::Dispatch) {
-                let is_begin = calls.get(origin).func == f::glBegin;
-                let last = (origin..calls.len()).find(|&at| !is_begin || calls.get(at).func == f::glEnd);
                 let target = operation.access.target.as_ref().filter(|_| renders);
-                items.push(Item { origin, end: last.map_or(calls.len(), |last| last + 1), target, draw: None });
+                items.push(Item { origin, end: extents[origin].end, target, draw: None });
             }
         }
     }
+    // A display list that stays closed is one call, whatever it holds.
+    items.dedup_by(|next, last| next.draw.is_none() && next.origin == last.origin);
     items
 }
 
@@ -216,7 +216,6 @@ impl Builder {
         let mut pass = RenderPass {
             images: Vec::from_iter(target.0.iter().map(|image| self.image_text(frame, image))).join(", "),
             points: target.0.iter().map(|image| image.point).collect(),
-            size: target.0.first().and_then(|image| image.size).map(|size| (size.width, size.height)),
             label: label.cloned(),
             nth: 0,
         };
@@ -255,14 +254,14 @@ impl Builder {
         })
     }
 
-    fn add_draw(&mut self, place: usize, draw: &Draw, call: Call, callers: &str) {
+    fn add_draw(&mut self, place: usize, draw: &Draw, call: Call, callers: &[String]) {
         let (group, name) = (&mut self.workload.groups[place], draw.state.selectors.program);
         if group.program.is_empty() {
             let label = self.labels.get(&name).map_or(String::new(), |label| format!(" “{label}”"));
             group.program = if name == 0 { "no program".to_owned() } else { format!("program {name}{label}") };
             let stages = draw.program.iter().flat_map(|program| &program.stages);
             group.stages = stages.map(|stage| (stage.kind, stage.source.clone())).collect();
-            group.callers = callers.lines().map(str::to_owned).collect();
+            group.callers = callers.to_vec();
         }
         group.vertices = group.vertices.saturating_add(vertices(draw, call));
         for (key, setting) in draw.state.settings.iter().filter(|(_, it)| self.seen.insert((place, it.digest))) {
@@ -309,19 +308,17 @@ impl Builder {
 
     fn add_frame(&mut self, calls: &Rc<Calls>, frame: &Frame) {
         let (mut workload, mut earlier, mut open) = (FrameWork::default(), Counts::default(), None);
-        let (mut labels, mut callers, mut read) = (Vec::new(), String::new(), 0);
+        let starts = BTreeMap::from_iter(Graph::of(frame).nodes.iter().filter_map(|node| match node.kind {
+            NodeKind::RenderPass { number, .. } => Some((*node.calls.start(), number)),
+            NodeKind::Operation(_) => None,
+        }));
+        let mut at = Whereabouts::default();
         for Item { origin, end, target, draw } in items(frame, calls) {
-            for call in calls.range(read.min(origin)..origin) {
-                match call.func.canonical {
-                    f::glPushDebugGroup | f::glPushGroupMarkerEXT => labels.push(last_text(call)),
-                    f::glPopDebugGroup | f::glPopGroupMarkerEXT => _ = labels.pop(),
-                    f::reelCaller => callers = last_text(call),
-                    _ => {}
-                }
-            }
-            read = read.max(origin);
+            at.move_to(calls, origin);
             if let Some(target) = target.filter(|&target| open.is_none_or(|(open, _)| open != target)) {
-                open = Some((target, self.pass(frame, target, labels.last(), &mut earlier)));
+                open = Some((target, self.pass(frame, target, at.groups.last(), &mut earlier)));
+                let number = starts.range(..=origin).next_back().map_or(0, |(_, &number)| number);
+                self.workload.numbers.resize(self.workload.passes.len(), number);
             }
             let (call, pass) = (calls.get(origin), target.and(open).map(|(_, pass)| pass));
             let work = match draw {
@@ -330,12 +327,11 @@ impl Builder {
                 None => Work::Calls(call.func.canonical),
             };
             let place = self.group(pass, work);
-            draw.into_iter().for_each(|draw| self.add_draw(place, draw, call, &callers));
+            draw.into_iter().for_each(|draw| self.add_draw(place, draw, call, &at.callers));
             self.add_piece(&mut workload, calls, end, place);
-            // A clear may name a framebuffer that is not bound.
-            if let Some(pass) = pass.filter(|_| call.func.position("framebuffer").is_none()) {
-                workload.passes.pop_if(|(last, _)| *last == pass);
-                workload.passes.push((pass, end));
+            if let Some((pass, &image)) = pass.zip(target.and_then(|target| target.0.first())) {
+                workload.passes.pop_if(|(last, ..)| *last == pass);
+                workload.passes.push((pass, end, image));
             }
         }
         let place = self.group(None, Work::End);

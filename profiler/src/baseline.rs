@@ -8,6 +8,7 @@ use analyzer::results::Compared;
 use anyhow::Result;
 use reel::Calls;
 use replayer::{Comparison, Counts, FrameHashes, PlayedFrame, Player, Watch};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 #[derive(Default)]
@@ -18,6 +19,8 @@ pub struct Baseline {
     pub compared: Compared,
     pub(crate) facts: FactsCache,
     pub(crate) waits_ms: crate::waits::Times,
+    /// The lists that have kept every picture with nothing left alone.
+    pub(crate) holding: BTreeSet<String>,
     /// Every picture, once a transform of the near class has needed them.
     reference: Option<Rc<Reference>>,
     /// Whether the pictures differ faintly from one replay to the next, once a difference has raised the question.

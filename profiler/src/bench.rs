@@ -14,7 +14,7 @@ use analyzer::thumbnail::Thumbnail;
 use anyhow::{Context, Result, bail};
 use glapi::f;
 use output::{Kind, Output, Outputs};
-use reel::{FrameRange, Reel, Selection};
+use reel::{Calls, FrameRange, Reel, Selection};
 use replayer::watchdog::Fault;
 use replayer::{Player, Watch};
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ const MOST_ROUNDS: u32 = 60;
 /// Quick traces get more rounds, until they take about this long.
 const SECONDS_PER_MODE: f64 = 8.0;
 const THUMBNAILS: u64 = 8;
-const OTHER_HEAP: &str = "malloc trimmed the heap in every frame of only one of the recordings that are compared; that \
+const OTHER_HEAP: &str = "malloc trimmed the heap far more in one of the recordings that are compared; that \
                           differs from run to run, so all are replayed alike";
 
 /// The plans' own settings are not looked at.
@@ -140,22 +140,21 @@ pub(crate) fn require_same_settings(a: &Reel, b: &Reel) -> Result<()> {
     Ok(())
 }
 
-/// Whether `malloc` trims a program's heap in every frame differs from run to run, and can treble a frame's time. So traces
-/// that are compared, with each other or with earlier results, are all replayed in one way. Returns that way, and each one's own.
-fn settle_heap(reels: &[(Reel, FrameRange)], gate: Option<&Gate>) -> Result<(bool, Vec<bool>)> {
-    let was_trimmed = |(reel, range): &(Reel, FrameRange)| {
-        let faults =
-            reel.frames(*range).map(|calls| Ok(u64::from(calls?.iter().any(|call| call.func == f::reelPageFaults))));
-        Ok(2 * faults.sum::<Result<u64>>()? > range.count())
-    };
-    let recorded = reels.iter().map(was_trimmed).collect::<Result<Vec<bool>>>()?;
+/// Those that the program usually had in these frames.
+pub(crate) fn page_faults(reel: &Reel, range: FrameRange) -> Result<u64> {
+    let of_frame = |calls: Calls| calls.iter().find(|call| call.func == f::reelPageFaults).map_or(0, |it| it.words[0]);
+    Ok(replayer::usual_page_faults(reel.frames(range).map(|calls| calls.map(of_frame)).collect::<Result<_>>()?))
+}
+
+/// How much of a program's heap `malloc` trims in each frame differs from run to run, and can treble a frame's time. So traces
+/// that are compared, with each other or with earlier results, all get the same page faults. Returns those, and each one's own.
+fn settle_heap(reels: &[(Reel, FrameRange)], gate: Option<&Gate>) -> Result<(u64, Vec<u64>)> {
+    let recorded = reels.iter().map(|(reel, range)| page_faults(reel, *range)).collect::<Result<Vec<u64>>>()?;
     let names = Vec::from_iter(reels.iter().map(|(reel, _)| names::file(&reel.path)));
     let earlier = gate.and_then(|gate| gate.earlier(&Vec::from_iter(names.iter().map(String::as_str)), 0));
-    let is_trimmed = earlier.map_or(!recorded.contains(&false), |trace| trace.heap_trimmed);
-    if recorded.contains(&!is_trimmed) {
-        replayer::overrule_heap(is_trimmed);
-    }
-    Ok((is_trimmed, recorded))
+    let faults = earlier.map(|trace| trace.page_faults).or(recorded.iter().copied().min()).unwrap_or(0);
+    replayer::overrule_page_faults(faults);
+    Ok((faults, recorded))
 }
 
 /// Where the results go.
@@ -227,7 +226,7 @@ pub fn measure(spec: &BenchSpec, other_inputs: &[&Path], mut gate: Option<&mut G
     // Times are comparable only if they were taken in the same way.
     let is_serial = spec.options.is_serial || gate.as_ref().is_some_and(|gate| gate.is_serial);
     let options = &ReplayOptions { is_serial, ..spec.options.clone() };
-    let (heap_trimmed, heaps) = settle_heap(&reels, gate.as_deref())?;
+    let (faults, recorded_faults) = settle_heap(&reels, gate.as_deref())?;
     let devices = options.devices(&reels[0].0)?;
     let (mut results, mut benchmarks) = (Results::default(), Vec::new());
     for ((reel, range), (_, plan)) in reels.iter().zip(&spec.traces) {
@@ -235,9 +234,9 @@ pub fn measure(spec: &BenchSpec, other_inputs: &[&Path], mut gate: Option<&mut G
         let prepared = prepare(options.player(reel, *range, &devices.main), plan, &devices, options.console);
         benchmarks.push(prepared.with_context(|| format!("cannot measure {}", reel.path.display()))?);
     }
-    for (Benchmark { trace, .. }, was_trimmed) in benchmarks.iter_mut().zip(heaps) {
-        trace.heap_trimmed = heap_trimmed;
-        trace.warnings.extend((was_trimmed != heap_trimmed).then(|| OTHER_HEAP.to_owned()));
+    for (Benchmark { trace, .. }, own) in benchmarks.iter_mut().zip(recorded_faults) {
+        trace.page_faults = faults;
+        trace.warnings.extend((own.max(faults) > 2 * own.min(faults)).then(|| OTHER_HEAP.to_owned()));
     }
 
     for mode in Mode::ALL.into_iter().filter(|&mode| mode == Mode::NoRaster || !spec.no_raster) {

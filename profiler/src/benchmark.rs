@@ -144,6 +144,21 @@ impl<'a> Benchmark<'a> {
 
     /// Checks a variant's pictures and keeps its frames. Returns its number.
     pub fn enter(&mut self, case: &Case) -> Result<usize> {
+        let number = self.enter_without_likeness(case)?;
+        self.measure_likeness(number).map(|()| number)
+    }
+
+    /// Finds how far the pictures of a variant that is not exact are from the baseline's, unless that is known.
+    pub fn measure_likeness(&mut self, number: usize) -> Result<()> {
+        let (Entry { proof, task, .. }, variant) = (&self.entries[number], &mut self.trace.variants[number]);
+        let inexact = proof.as_ref().filter(|proof| proof.transforms.class() != PictureClass::Exact);
+        if let Some(proof) = inexact.filter(|_| variant.likeness.is_none()) {
+            variant.likeness = trying(task, || proof.likeness(&mut self.player, &mut self.baseline))?;
+        }
+        Ok(())
+    }
+
+    pub fn enter_without_likeness(&mut self, case: &Case) -> Result<usize> {
         let task = case.transforms.to_string();
         trying(&task, || self.prove(case)).inspect(|&number| self.entries[number].task = task)
     }
@@ -160,13 +175,10 @@ impl<'a> Benchmark<'a> {
         }
         let prepared =
             proof.as_ref().map_or_else(|| PreparedFrames::new(reel.frames(range)), |proof| proof.prepared(reel))?;
-        let inexact = proof.as_ref().filter(|_| transforms.class() != PictureClass::Exact);
-        let likeness = inexact.map(|proof| proof.likeness(player, baseline)).transpose()?.flatten();
         let is_compared = baseline.hashes.iter().any(|hashes| !hashes.is_empty());
         let variant = Variant {
             transforms: names::list(&transforms.to_string()),
             name: name.clone(),
-            likeness,
             reference: transforms.reference().map(|views| views.to_string()),
             ..proof.as_ref().map(|proof| proven_variant(proof, range.count(), is_compared)).unwrap_or_default()
         };

@@ -9,7 +9,7 @@ use analyzer::advice::WarmUp;
 use anyhow::{Context, Result, bail, ensure};
 use glapi::{Effect, f};
 use reel::{Call, Calls, FrameRange, Reel};
-use replayer::pauses::PiecewiseReplay;
+use replayer::dissect::PiecewiseReplay;
 use std::collections::{BTreeSet, HashSet};
 use std::io::{Read, Seek, Write};
 use std::path::Path;

@@ -1,17 +1,24 @@
 //! Cuts frames out of a trace, with only the earlier calls that their pictures need.
 
 use crate::baseline::{self, Baseline};
+use crate::options::ReplayOptions;
 use anyhow::{Result, ensure};
 use glapi::f;
 use output::Draft;
 use reel::event::is_about_its_frame;
-use reel::{Calls, FrameRange, Reel, Thumbnail, Writer};
-use replayer::{FrameHashes, Player, Watch};
+use reel::{Calls, FrameRange, Index, Reel, Thumbnail, Writer};
+use replayer::{FrameHashes, Platform, Player, Watch};
 use std::collections::BTreeSet;
 use std::fs::File;
+use std::rc::Rc;
 
 /// The first excerpt has no earlier drawing, and the second what drew into the textures in use. Most traces need no more.
 const QUICK_TRIES: u32 = 2;
+
+/// The frames before those in question that an excerpt has, of which looping may draw four.
+pub const LEAD: u64 = 5;
+/// Frames that the recording reached within so many nanoseconds are replayed up to, and not cut out.
+const NEAR_THE_START: u64 = 3_000_000_000;
 
 /// What an excerpt was found to agree with.
 pub enum Check {
@@ -148,7 +155,9 @@ pub fn cut(
             draft.fill(|file| write(file, whole, filter, [Ok(setup.calls)].into_iter()))?;
             sources = setup.sources;
         }
-        let showing = show(&draft, whole, None)?;
+        // Thumbnails vouch for too little to take an excerpt that has no earlier drawing.
+        let is_futile = tries < QUICK_TRIES && !may_replay && reel.index.count(f::reelChecksum) == 0;
+        let showing = if is_futile { None } else { show(&draft, whole, None)? };
         let check = match &showing {
             Some(showing) if showing.is_as_recorded => Some(Check::Recording),
             // A second try is quicker than a replay of the whole trace, and may make that unnecessary.
@@ -174,5 +183,52 @@ pub fn cut(
         keeps_all = shows_nothing || drawn.len() as u64 == range.first && tries >= QUICK_TRIES;
         drawn.extend(sources.into_iter().chain(range.first.saturating_sub(lead_in)..range.first));
         lead_in *= 4;
+    }
+}
+
+/// Without a replay of the whole trace, an excerpt has to reach a picture of the recording's to be held against.
+pub fn with_a_picture(index: &Index, range: FrameRange) -> FrameRange {
+    let distance = |frame: &u64| frame.saturating_sub(range.last).max(range.first.saturating_sub(*frame));
+    let nearest = index.thumbnails.range(..index.frames()).map(|(&frame, _)| frame).min_by_key(distance);
+    let frame = nearest.filter(|_| index.count(f::reelChecksum) == 0).unwrap_or(range.first);
+    FrameRange { first: range.first.min(frame), last: range.last.max(frame) }
+}
+
+/// Frames of a recording, in a trace that gets to them quickly.
+pub struct Shortcut<'a> {
+    recording: &'a Reel,
+    /// `None` if the recording itself is quick.
+    excerpt: Option<Reel>,
+    /// The recording's number for the trace's first frame.
+    pub offset: u64,
+    range: FrameRange,
+    /// Whether every picture is known to be the recording's.
+    pub is_checked: bool,
+}
+
+impl<'a> Shortcut<'a> {
+    /// `may_replay` is as for [`cut`].
+    pub fn to(mut whole: Player<'a>, may_replay: bool) -> Result<Shortcut<'a>> {
+        let (recording, range) = (whole.reel, whole.range);
+        if range.first <= LEAD || recording.index.nanoseconds[range.first as usize] < NEAR_THE_START {
+            return Ok(Shortcut { recording, excerpt: None, offset: 0, range, is_checked: true });
+        }
+        let window = FrameRange { first: range.first - LEAD, ..range };
+        whole.range = if may_replay { window } else { with_a_picture(&recording.index, window) };
+        let Excerpt { draft, check, .. } = cut(&mut whole, None, Draft::temporary, may_replay)?;
+        let mut excerpt = Reel::open(&draft.path())?;
+        excerpt.path.clone_from(&recording.path);
+        let offset = whole.range.first;
+        let range = FrameRange { first: range.first - offset, last: range.last - offset };
+        Ok(Shortcut { recording, excerpt: Some(excerpt), offset, range, is_checked: !matches!(check, Check::Samples) })
+    }
+
+    /// An excerpt has been compared with the recording already.
+    pub fn is_excerpt(&self) -> bool {
+        self.excerpt.is_some()
+    }
+
+    pub fn player(&self, options: &ReplayOptions, platform: &Rc<Platform>) -> Player<'_> {
+        options.player(self.excerpt.as_ref().unwrap_or(self.recording), self.range, platform)
     }
 }

@@ -14,7 +14,7 @@ use analyzer::text::plural;
 use anyhow::{Result, bail};
 use optimizer::probe::Facts;
 use optimizer::{Optimizer, Report, Spared, Suspects, UNLINKED, Wants};
-use reel::{FrameRange, Reel};
+use reel::{Calls, FrameRange, Reel};
 use replayer::{FrameHashes, Player, PreparedFrames, Watch, frames_to_the_end};
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -24,6 +24,8 @@ use transform::PictureClass;
 /// culprit there are at most two in a row.
 const TRIES: usize = 24;
 const FRUITLESS_TRIES: usize = 4;
+/// Proven frames of up to this size are kept, so that they need not be rewritten again.
+const KEPT_BYTES: usize = 16 << 20;
 
 /// Transforms, and what they must leave alone to keep every picture.
 pub struct Proof {
@@ -40,6 +42,7 @@ pub struct Proof {
     pub report: Report,
     /// What the driver said of the first rewritten program that it refused.
     link_error: Option<String>,
+    kept: Option<Vec<Calls>>,
 }
 
 impl Proof {
@@ -52,8 +55,15 @@ impl Proof {
         Optimizer::new(reel, self.range, &self.transforms.passes, self.facts.clone(), self.unseen.clone(), suspects)
     }
 
+    fn kept_frames<'a>(&'a self, reel: &'a Reel) -> Result<Box<dyn Iterator<Item = Result<Calls>> + 'a>> {
+        Ok(match &self.kept {
+            Some(frames) => Box::new(frames.iter().cloned().map(Ok)),
+            None => Box::new(self.frames(reel)?),
+        })
+    }
+
     pub fn prepared(&self, reel: &Reel) -> Result<PreparedFrames> {
-        let mut prepared = PreparedFrames::new(self.frames(reel)?)?;
+        let mut prepared = PreparedFrames::new(self.kept_frames(reel)?)?;
         prepared.schedules = self.transforms.schedules.clone();
         Ok(prepared)
     }
@@ -105,7 +115,7 @@ impl Proof {
             return Ok(None);
         }
         let samples = |player: &mut Player, proof: &Proof| {
-            Samples::of_variant(player, &proof.transforms.schedules, proof.frames(player.reel)?)
+            Samples::of_variant(player, &proof.transforms.schedules, proof.kept_frames(player.reel)?)
         };
         let reference = self.transforms.reference().map(|views| Proof::find(player, baseline, &views)).transpose()?;
         let reference = reference.map(|proof| samples(player, &proof)).transpose()?;
@@ -134,9 +144,16 @@ impl Proof {
             changed_later: 0,
             report: Report::default(),
             link_error: None,
+            kept: None,
         };
         let mut search = Search { player, baseline, proof };
-        let mut differing = search.attempt(Suspects::default())?;
+        // Many lossy lists come to the same passes.
+        let (lossless, is_lossy) = (search.proof.transforms.to_string(), transforms.class() == PictureClass::Lossy);
+        let is_known = is_lossy && search.baseline.holding.contains(&lossless);
+        let mut differing = if is_known { BTreeSet::new() } else { search.attempt(Suspects::default())? };
+        if differing.is_empty() && search.proof.suspects.unlinked.is_empty() {
+            search.baseline.holding.insert(lossless);
+        }
         if !differing.is_empty() && search.baseline.look_for_noise(search.player)? {
             differing = search.attempt(Suspects::default())?;
         }
@@ -145,9 +162,10 @@ impl Proof {
         }
         // A lossy pass promises nothing, but those around it have been held to their own class.
         let broken = transforms.neutral().map(|neutral| search.frames_that_lens_breaks(neutral)).transpose()?;
+        search.proof.kept.take_if(|_| broken.is_some());
         search.proof.transforms = transforms.clone();
         search.proof.transforms.passes.without_lens = broken.unwrap_or_default();
-        if transforms.class() == PictureClass::Lossy {
+        if is_lossy {
             search.attempt(search.proof.suspects.clone())?;
         }
         search.proof.spared.extend(&search.proof.transforms.passes.without_lens);
@@ -176,10 +194,16 @@ impl Search<'_, '_> {
             .take(self.baseline.hashes.len() - range.count() as usize);
         suspects.unlinked.extend(self.player.unlinked().map(|(program, _)| program));
         let (mut frames, mut differing) = (self.proof.avoiding(self.player.reel, suspects.clone())?, BTreeSet::new());
+        let (mut kept, mut bytes) = (Some(Vec::new()), 0);
+        let keep = |frame: &Result<Calls>| {
+            bytes += frame.as_ref().map_or(0, Calls::bytes);
+            kept.take_if(|_| bytes > KEPT_BYTES);
+            kept.iter_mut().for_each(|kept| kept.extend(frame.iter().cloned()));
+        };
         self.player.stream_under(
             &transforms.schedules.unpaced(),
             &format!("checking the pictures of {transforms}"),
-            frames.by_ref().chain(later),
+            frames.by_ref().inspect(keep).chain(later),
             if draws { Watch::ALL } else { Watch::default() },
             |played| {
                 let index = (played.number - range.first) as usize;
@@ -206,7 +230,7 @@ impl Search<'_, '_> {
         }
         if differing.is_empty() {
             self.proof.spared = &unseen | &suspects.frames;
-            self.proof.changed_later = changed_later;
+            (self.proof.changed_later, self.proof.kept) = (changed_later, kept);
             (self.proof.suspects, self.proof.report) = (suspects, frames.into_report());
         }
         Ok(differing)

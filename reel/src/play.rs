@@ -109,6 +109,12 @@ impl Index {
         windows.min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then(a.2.cmp(&b.2))).map(|(.., range)| range)
     }
 
+    /// The same among all frames of play, away from their stutters.
+    pub fn typical_of_play(&self, length: usize) -> Option<FrameRange> {
+        let play = self.frames_of_play();
+        self.typical(&play, length, &self.stutters(&play).into_iter().map(|(frame, _)| frame).collect())
+    }
+
     /// Every how many frames far more data comes than usual, if that goes on through most of `frames`.
     pub fn upload_period(&self, frames: &[u64]) -> Option<u64> {
         let data = |frame: u64| self.data_bytes[frame as usize] as f64;

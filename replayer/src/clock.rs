@@ -1,4 +1,4 @@
-//! The clocks and counters that `std` does not give.
+//! The clocks that `std` does not give.
 
 fn nanoseconds(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
@@ -20,16 +20,6 @@ pub fn cpu_ms() -> f64 {
 /// Of the calling thread alone.
 pub fn thread_cpu_ms() -> f64 {
     nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID) as f64 / 1e6
-}
-
-/// Of all threads, so far.
-pub fn page_faults() -> u64 {
-    // SAFETY: zeros are a valid `rusage`, and there is room for the answer.
-    unsafe {
-        let mut usage = std::mem::zeroed::<libc::rusage>();
-        libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
-        usage.ru_minflt as u64
-    }
 }
 
 pub fn ms(duration: std::time::Duration) -> f64 {

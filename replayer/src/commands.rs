@@ -133,6 +133,8 @@ pub enum Event {
     LoadBinary(NameSlot, u32),
     /// Starts or ends work that a program would do once, while it loads.
     Loading(bool),
+    /// The next call loads, and the frame's earlier work may still be queued.
+    Drain,
     /// Starts the calls that link a program, with its recorded name. A session makes them only once.
     Once(NameSlot, u32),
     EndOnce,

@@ -31,6 +31,9 @@ pub struct Compiler<'a> {
     conditions: u32,
     /// Whether the last buffer that was bound is one of [`READ_BACK_BUFFERS`].
     fetches_late: bool,
+    /// How many stretches of loading are open, and whether anything outside them has been drawn.
+    loading: u32,
+    has_drawn: bool,
 }
 
 /// Whether the call can change a vertex array, or which ones are in use.
@@ -42,15 +45,7 @@ fn may_change_arrays(call: Call) -> bool {
 impl Session {
     /// What the driver calls an object of the current context.
     pub fn live_name(&mut self, class: Class, recorded: u32) -> u32 {
-        let mut compiler = Compiler {
-            session: self,
-            commands: &mut CommandBuffer::default(),
-            call: 0,
-            last_read: None,
-            conditions: 0,
-            fetches_late: false,
-        };
-        let slot = compiler.slot(class, None, recorded.into());
+        let slot = Compiler::new(self, &mut CommandBuffer::default()).slot(class, None, recorded.into());
         self.names.get(slot) as u32
     }
 
@@ -69,8 +64,7 @@ impl Session {
             draws: 0,
             parts: Vec::new(),
         };
-        let mut compiler =
-            Compiler { session: self, commands, call: 0, last_read: None, conditions: 0, fetches_late: false };
+        let mut compiler = Compiler::new(self, commands);
         for (index, call) in calls.iter().enumerate() {
             compiler.call = index as u32;
             compiler.session.cursor.counter.count(call.func, call.words);
@@ -89,7 +83,21 @@ impl Session {
     }
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
+    fn new(session: &'a mut Session, commands: &'a mut CommandBuffer) -> Compiler<'a> {
+        let has_drawn = !commands.frames.is_empty();
+        Compiler {
+            session,
+            commands,
+            call: 0,
+            last_read: None,
+            conditions: 0,
+            fetches_late: false,
+            loading: 0,
+            has_drawn,
+        }
+    }
+
     pub fn op(&mut self, op: Op) {
         self.commands.ops.push(op);
     }
@@ -152,7 +160,10 @@ impl Compiler<'_> {
             f::reelSaveBinary => Event::SaveBinary(self.glsl_program(call), call.u32(1)),
             f::reelLoadBinary => Event::LoadBinary(self.glsl_program(call), call.u32(1)),
             f::reelSync => Event::Sync,
-            f::reelLoading => Event::Loading(call.words[0] != 0),
+            f::reelLoading => {
+                self.loading = self.loading.saturating_add_signed(if call.words[0] != 0 { 1 } else { -1 });
+                Event::Loading(call.words[0] != 0)
+            }
             f::reelOnce if call.u32(0) == 0 => Event::EndOnce,
             f::reelOnce => Event::Once(self.glsl_program(call), call.u32(0)),
             f::reelReadBack => {
@@ -283,10 +294,22 @@ impl Compiler<'_> {
         }
     }
 
+    /// Loading is not timed, so it must not overlap the frame's work. A copy is drawn later, and an upload or a shader's
+    /// compilation takes long enough for earlier draws to be done meanwhile.
+    fn keep_loading_apart(&mut self, func: Func) {
+        let is_slow = func.effect == Effect::Upload || func == f::glCompileShader;
+        if self.loading == 0 {
+            self.has_drawn |= func.work.draws.is_some();
+        } else if func.effect == Effect::Copy || is_slow && self.has_drawn {
+            self.add_event(Event::Drain);
+        }
+    }
+
     fn gl_call(&mut self, call: Call) -> Result<()> {
         ensure!(self.session.cursor.contexts.id() != ContextId::NONE, "no context is current");
         ensure!(call.func.recordable, "glreel never records it");
         self.follow_programs(call);
+        self.keep_loading_apart(call.func);
         let scissor_test = call.words.first() == Some(&gl::SCISSOR_TEST.into());
         let wait = |timeout: u64| [call.words[0], gl::SYNC_FLUSH_COMMANDS_BIT.into(), timeout, 0];
         match call.func.canonical {

@@ -1,4 +1,4 @@
-//! Takes a frame apart: the time of each piece of it, and the look of its textures.
+//! Takes frames apart: the time of each piece, and the look of their textures.
 
 use crate::commands::CommandBuffer;
 use crate::execute::{Plain, Session};
@@ -22,36 +22,59 @@ impl Session {
         })?;
         Ok(ms)
     }
+
+    /// The same for the calls from `start` up to `end`. It moves `start` there.
+    pub(crate) fn play_until(&mut self, calls: &Calls, start: &mut usize, end: usize) -> Result<f64> {
+        let piece = *start..end.clamp(*start, calls.len());
+        *start = piece.end;
+        if piece.is_empty() { Ok(0.0) } else { self.play_part(&calls.range(piece).collect()) }
+    }
 }
 
-/// Plays the frames once, and leaves the middle one to `middle`.
-pub(crate) fn around_middle(
+/// A replay from a trace's start that is given its calls piece by piece.
+pub struct PiecewiseReplay(Session);
+
+impl PiecewiseReplay {
+    pub fn new(player: &Player) -> Result<PiecewiseReplay> {
+        Session::new(player.platform.clone()).map(PiecewiseReplay)
+    }
+
+    /// Plays and finishes some calls of a frame, and returns their milliseconds.
+    pub fn play(&mut self, frame: u64, calls: &Calls) -> Result<f64> {
+        self.0.cursor.frame = frame;
+        self.0.play_part(calls)
+    }
+}
+
+/// Plays the frames once, and leaves the `wanted` one to `work`.
+pub(crate) fn around(
     player: &mut Player,
     frames: &PreparedFrames,
-    mut middle: impl FnMut(&mut Session, &Calls) -> Result<()>,
+    wanted: u64,
+    mut work: impl FnMut(&mut Session, &Calls) -> Result<()>,
 ) -> Result<()> {
-    let wanted = player.range.middle();
     player.drive(
         frames,
         |session, number, calls| {
-            if number == wanted { middle(session, calls) } else { session.play_part(calls).map(drop) }
+            if number == wanted { work(session, calls) } else { session.play_part(calls).map(drop) }
         },
     )
 }
 
-/// The milliseconds of the middle frame's calls up to each of `ends`, when the driver is waited for after each.
-pub fn time_pieces(player: &mut Player, frames: &PreparedFrames, ends: &[usize]) -> Result<Vec<f64>> {
+/// The milliseconds of each frame's calls up to each of its `ends`, when the driver is waited for after each.
+pub fn time_pieces<'a>(
+    player: &mut Player,
+    frames: &PreparedFrames,
+    ends: impl Fn(u64) -> &'a [usize],
+) -> Result<Vec<f64>> {
     let mut ms = Vec::new();
-    around_middle(player, frames, |session, calls| {
+    player.drive(frames, |session, number, calls| {
         let mut start = 0;
-        for end in ends.iter().copied().chain([calls.len()]) {
-            let piece = start..end.max(start);
-            start = piece.end;
-            ms.push(if piece.is_empty() { 0.0 } else { session.play_part(&calls.range(piece).collect())? });
+        for &end in ends(number) {
+            ms.push(session.play_until(calls, &mut start, end)?);
         }
-        Ok(())
+        session.play_until(calls, &mut start, calls.len()).map(drop)
     })?;
-    ms.truncate(ends.len());
     Ok(ms)
 }
 
@@ -101,7 +124,7 @@ pub(crate) fn read_texture(live: &Live, name: u32) -> Option<Picture> {
 /// The textures with these recorded names, as the middle frame leaves them.
 pub fn textures(player: &mut Player, frames: &PreparedFrames, names: &[u32]) -> Result<Vec<Option<Picture>>> {
     let mut pictures = Vec::new();
-    around_middle(player, frames, |session, calls| {
+    around(player, frames, player.range.middle(), |session, calls| {
         session.play_part(calls)?;
         for &name in names {
             let name = session.live_name(Class::Texture, name);

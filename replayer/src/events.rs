@@ -74,7 +74,8 @@ impl Session {
                 let refused = links::refused(self.contexts.live()?, self.names.get(program) as u32, recorded, 0);
                 self.unlinked.extend(refused.map(|refused| (recorded, refused.log)));
             }
-            Event::Condition { .. } | Event::ReadBack { .. } | Event::FirstUse(..) | Event::Loading(_) => {}
+            Event::Condition { .. } | Event::ReadBack { .. } | Event::FirstUse(..) => {}
+            Event::Loading(_) | Event::Drain => {}
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use crate::commands::{CommandBuffer, Event, Frame, Op};
 use crate::contexts::Contexts;
 use crate::cursor::Cursor;
 use crate::flight::{Ending, Flight, Landing};
-use crate::heap::Heap;
+use crate::heap;
 use crate::links::{self, RefusedProgram};
 use crate::mirror::Mirror;
 use crate::names::{NameSlot, Names};
@@ -40,7 +40,8 @@ pub struct Session {
     submitted: VecDeque<(PlayedFrame, Ending)>,
     landed: VecDeque<PlayedFrame>,
     flight: Flight,
-    heap: Heap,
+    /// Those that the program usually had in the frames that were played last.
+    page_faults: u64,
     /// Whether each frame is finished before the next starts.
     pub is_serial: bool,
     /// Whether each conditional rendering drew, by its frame and its place among the frame's.
@@ -110,6 +111,8 @@ pub struct FrameClock {
     loading: Option<Instant>,
     /// A pass may add loading of its own within a trace's.
     nested_loading: u32,
+    /// Whether all that the driver has queued is this loading's.
+    is_drained: bool,
 }
 
 impl FrameClock {
@@ -126,6 +129,23 @@ impl FrameClock {
         }
     }
 
+    /// The driver would draw for free during loading, so this waits for it first, and that wait counts.
+    fn drain(&mut self, contexts: &mut Contexts) {
+        if let Some(since) = self.loading.as_mut().filter(|_| !self.is_drained) {
+            let start = Instant::now();
+            contexts.finish();
+            *since += start.elapsed();
+            self.is_drained = true;
+        }
+    }
+
+    fn end_loading(&mut self, contexts: &mut Contexts) {
+        if std::mem::take(&mut self.is_drained) {
+            contexts.finish();
+        }
+        self.aside += self.loading.take().map_or(Duration::ZERO, |since| since.elapsed());
+    }
+
     fn untimed<T>(&mut self, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();
@@ -138,13 +158,14 @@ impl Session {
     pub fn new(platform: Rc<Platform>) -> Result<Session> {
         // Finding these out takes a context, so it cannot wait until one of the trace's is current.
         platform.traits();
+        heap::keep_heap_whole();
         Ok(Session {
             contexts: Contexts::new(platform),
             cursor: Cursor::default(),
             submitted: VecDeque::new(),
             landed: VecDeque::new(),
             flight: Flight::default(),
-            heap: Heap::default(),
+            page_faults: 0,
             is_serial: false,
             conditions: FxHashMap::default(),
             names: Names::default(),
@@ -183,9 +204,9 @@ impl Session {
         if let Some(first) = commands.frames.first() {
             self.contexts.resume(first.binding)?;
         }
-        let faulting = commands.frames.iter().filter(|frame| frame.page_faults > 0).count();
-        let are_frames = !commands.is_partial && commands.frames.iter().any(|frame| frame.surface != 0);
-        self.heap.prepare(are_frames.then_some(2 * faulting > commands.frames.len()));
+        if !commands.is_partial && commands.frames.iter().any(|frame| frame.surface != 0) {
+            self.page_faults = heap::usual_page_faults(commands.frames.iter().map(|frame| frame.page_faults).collect());
+        }
         for (place, frame) in commands.frames.iter().enumerate() {
             // The GPU would draw for free during whatever is not timed, so the frames land before that.
             let ending = if self.is_serial || commands.is_partial || self.contexts.swap_waits(frame.surface) {
@@ -195,17 +216,16 @@ impl Session {
             } else {
                 Ending::InFlight
             };
+            // The driver keeps blocks from one frame to the next, so frames that are not timed are treated alike.
+            if !commands.is_partial || frame.surface != 0 {
+                heap::allow(self.page_faults);
+            }
             let request = FrameRequest { commands, frame, checked, watch, ending };
             let played =
                 Track::busy(|| executor.submit(self, request)).with_context(|| format!("frame {}", frame.number))?;
-            // Pictures take memory of their own.
-            self.heap.observe(if watch.pictures { 0 } else { frame.page_faults });
             self.submitted.push_back((played, ending));
             self.collect(executor, false, &mut each)?;
             self.contexts.platform.poll()?;
-        }
-        if !commands.is_partial {
-            self.heap.rest(&mut self.contexts);
         }
         Ok(())
     }
@@ -328,9 +348,8 @@ impl Session {
                         Event::Loading(true) if clock.loading.is_some() => clock.nested_loading += 1,
                         Event::Loading(false) if clock.nested_loading > 0 => clock.nested_loading -= 1,
                         Event::Loading(true) => clock.loading = Some(Instant::now()),
-                        Event::Loading(false) => {
-                            clock.aside += clock.loading.take().map_or(Duration::ZERO, |since| since.elapsed())
-                        }
+                        Event::Loading(false) => clock.end_loading(&mut self.contexts),
+                        Event::Drain => clock.drain(&mut self.contexts),
                         Event::Once(slot, _) if self.linked_once.contains(&slot) => {
                             ops.find(|op| matches!(op, Op::Event(index) if matches!(commands.events[*index as usize], Event::EndOnce)));
                         }

@@ -58,15 +58,6 @@ fn stamp(live: &Live) -> Option<u32> {
     Some(query)
 }
 
-/// A timestamp is the least work that a driver has to start a batch for.
-pub fn submit_empty_batch(live: &Live) {
-    if let Some((query, [.., remove])) = stamp(live).zip(functions(live)) {
-        // SAFETY: no pointers.
-        unsafe { live.gl.call(f::glFinish, &[]) };
-        delete(live, remove, &[query]);
-    }
-}
-
 impl Span {
     /// The milliseconds that the GPU spent on it, unless the wall clock rules its timestamps out.
     fn busy_ms(&self, before: Option<&Span>) -> Option<f64> {

@@ -25,7 +25,6 @@ mod mirror;
 mod model_tests;
 mod names;
 mod overdraw;
-pub mod pauses;
 mod platform;
 mod played;
 mod player;
@@ -48,7 +47,7 @@ mod visit;
 pub mod watchdog;
 mod window;
 
-pub use heap::{keep_heap_whole, overrule_heap};
+pub use heap::{keep_heap_whole, overrule_page_faults, usual_page_faults};
 pub use overdraw::{Overdraw, overdraw};
 pub use platform::Platform;
 pub use played::{FrameHashes, Picture, PlayedFrame, ReadBack, Upload, Watch};

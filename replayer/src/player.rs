@@ -423,7 +423,9 @@ impl<'a> Player<'a> {
         let on_frame = |frame: u64| progress("probing each draw", frame + 1 - range.first, range.count());
         let session = self.rewind()?;
         session.contexts.resume(session.cursor.binding)?;
-        Track::busy(|| work(&mut Probe::new(session, &on_frame)))
+        let found = Track::busy(|| work(&mut Probe::new(session, &on_frame)))?;
+        self.at_end = self.end.is_some();
+        Ok(found)
     }
 
     pub(crate) fn stream_through<Frame: Borrow<Calls>>(

@@ -30,7 +30,6 @@ fn every_transform_is_accounted_for_and_findings_have_the_programs_own_names() {
     let table = sandbox.glreel("transforms").ok().out;
     let rows = table.lines().take_while(|line| !line.starts_with("Give")).filter_map(|line| line.split(' ').next());
     let others = ["", "pass", "schedule", "limit", "dynamic-res", "views", "depth-reuse", "skip", "replace"];
-    let others = [&others[..], &["driver-thread", "no-error"]].concat();
     for transform in rows.filter(|name| !others.contains(name)) {
         assert!(names.iter().any(|name| name.split(':').next() == Some(transform)), "no {transform} in {names:?}");
     }

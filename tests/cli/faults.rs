@@ -43,6 +43,18 @@ fn a_crash_or_a_hang_is_reported_with_its_frame_and_call() {
 }
 
 #[test]
+fn a_measurement_outlives_one_crash_of_the_baseline_and_not_two() {
+    let (sandbox, args) = (recorded(), "bench t.reel --frames 5-6 --rounds 1 -o r.json");
+    std::fs::write(sandbox.path("once"), "").unwrap();
+    let err = with_fault(&sandbox, "crash glDrawArrays 803", &[("FAULT_ONCE", "once")], args).ok().err;
+    assert!(
+        err.contains("starting again: the driver crashed") && results(&sandbox, "r.json")["complete"] == true,
+        "{err}"
+    );
+    with_fault(&sandbox, "crash glDrawArrays 803", &[], args).fails(1, &["the driver crashed", "glDrawArrays"]);
+}
+
+#[test]
 fn waiting_for_a_deadline_is_no_hang() {
     let sandbox = recorded();
     let replay = |timer: &str| {

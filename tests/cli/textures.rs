@@ -1,6 +1,6 @@
 //! The passes that change what draws sample, on a real driver.
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{GLREEL, Sandbox};
 use serde_json::{Value, json};
 
 fn replay(sandbox: &Sandbox, args: &str, list: &str) -> Value {
@@ -52,4 +52,26 @@ fn a_target_with_fewer_samples_or_pixels_stands_in_for_the_programs_own() {
     let later =
         |file: &str| sandbox.glreel(&format!("replay {file} --frames 4-5 --check --json")).json()["check"].take();
     assert_eq!(later("o.reel"), later("t.reel"));
+}
+
+#[test]
+fn a_target_that_the_next_frame_reads_keeps_its_size() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("offscreen", "-lEGL -lGL -lm");
+    sandbox.glreel("record -o t.reel -- ./offscreen late").ok();
+    let err = sandbox.glreel("replay t.reel --frames 2-3 -t pass-scale:pass=2").ok().err;
+    assert!(err.split_whitespace().collect::<Vec<_>>().join(" ").contains("a later frame reads"), "{err}");
+}
+
+#[test]
+fn the_driver_draws_nothing_while_untimed_copies_are_made() {
+    let sandbox = sandbox();
+    sandbox.glreel("record -o t.reel -- ./sprites 2 3 plain").ok();
+    sandbox.glreel("optimize t.reel --frames 1-2 -t mipmap -o o.reel").ok();
+    sandbox.glreel(&format!("record -o replay.reel -- {GLREEL} replay o.reel")).ok();
+    let calls = sandbox.glreel("dump replay.reel --grep gl(Finish|CopyImage|Draw[AE]|Begin)").ok().out;
+    let letter =
+        |line: &str| ["Finish", "Copy"].into_iter().find(|name| line.contains(name)).map_or("d", |name| &name[..1]);
+    let order = String::from_iter(calls.lines().map(letter));
+    assert!(order.contains("FC") && !order.contains("dC") && !order.contains("Cd"), "{order}");
 }

@@ -78,7 +78,7 @@ fn a_replay_has_page_faults_in_every_frame_only_if_the_program_had() {
         crate::sandbox::Finished::from(output).json().as_u64().unwrap()
     });
     // Each of the 200 frames takes 2.4 MB.
-    assert!(trimmed > untrimmed + 200 * 400, "{trimmed} {untrimmed}");
+    assert!((untrimmed + 200 * 400..untrimmed + 200 * 900).contains(&trimmed), "{trimmed} {untrimmed}");
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn traces_that_are_compared_get_one_kind_of_heap() {
     let heaps = |sandbox: &Sandbox, arguments: &str| {
         sandbox.glreel(&format!("bench {arguments} --frames 5-8 --rounds 1 -o r.json")).ok();
         let traces = crate::bench::results(sandbox, "r.json")["traces"].take();
-        Vec::from_iter(traces.as_array().unwrap().iter().map(|trace| trace["heap_trimmed"] == true))
+        Vec::from_iter(traces.as_array().unwrap().iter().map(|trace| trace["page_faults"].as_u64() > Some(0)))
     };
     assert_eq!(heaps(&trimmed, "t.reel other.reel"), [false, false]);
     assert_eq!(heaps(&trimmed, "t.reel"), [true]);

@@ -1,5 +1,6 @@
 /* Preloaded into glreel, it makes one function of the driver's fail. FAULT is "crash NAME N" or "hang NAME N", for the
-   Nth call of NAME. With FAULT_IN_WORKER set, only a worker process fails. */
+   Nth call of NAME. With FAULT_IN_WORKER set, only a worker process fails. With FAULT_ONCE, it fails only if it can
+   delete that file. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
@@ -20,7 +21,8 @@ __attribute__((constructor)) static void start(int argc, char **argv) {
 }
 
 static long faulty(long a, long b, long c, long d, long e, long f) {
-    if (--calls_left == 0) strcmp(how, "crash") == 0 ? *(volatile int *)8 = 0 : pause();
+    if (--calls_left == 0 && (!getenv("FAULT_ONCE") || unlink(getenv("FAULT_ONCE")) == 0))
+        strcmp(how, "crash") == 0 ? *(volatile int *)8 = 0 : pause();
     return real(a, b, c, d, e, f);
 }
 

@@ -175,9 +175,20 @@ pub struct Change {
     pub after: Option<Picture>,
 }
 
+/// A smaller one may well be noise.
+const LEAST_UNCONFIRMED_GAIN: f64 = 1.1;
+
 impl Change {
+    /// Of a change that was not in the last rounds. It may have had too few for an interval.
+    pub fn unconfirmed_gain(&self) -> Option<f64> {
+        self.whole.filter(|_| self.total.is_none()).map(|whole| whole.median)
+    }
+
     pub fn is_faster(&self) -> bool {
-        self.whole.is_some_and(|whole| Verdict::of(whole) == Verdict::Faster)
+        match self.unconfirmed_gain() {
+            Some(gain) => gain >= LEAST_UNCONFIRMED_GAIN,
+            None => self.whole.is_some_and(|whole| Verdict::of(whole) == Verdict::Faster),
+        }
     }
 
     /// With what a variant tells of itself.

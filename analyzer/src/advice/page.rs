@@ -73,8 +73,13 @@ impl Page<'_> {
         }
         let mut facts = vec![("measured as", format!("-t {}", change.transforms))];
         let cpu = change.cpu.map_or(String::new(), |_| format!("; CPU side: {}", words::speedup(change.cpu)));
-        facts.push(("speedup", format!("whole frame: {}{cpu}", words::speedup(change.whole))));
-        facts.extend((change.total != change.whole).then(|| ("with the whole list", words::speedup(change.total))));
+        facts.push(("speedup", format!("whole frame: {}{cpu}", words::gain(change))));
+        facts.extend(
+            change
+                .total
+                .filter(|_| change.total != change.whole)
+                .map(|total| ("with the whole list", words::speedup(Some(total)))),
+        );
         let ssim = change.ssim.map_or(String::new(), |ssim| format!(", SSIM {}", text::ssim(ssim)));
         facts.extend([("picture", change.picture.clone() + &ssim), ("cost", change.cost.clone())]);
         let facts = String::from_iter(facts.iter().map(|(name, fact)| element("dt", name) + &element("dd", fact)));

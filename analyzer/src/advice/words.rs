@@ -14,6 +14,11 @@ pub fn speedup(speedup: Option<Interval>) -> String {
     }
 }
 
+/// Of the whole frame.
+pub fn gain(change: &Change) -> String {
+    change.unconfirmed_gain().map_or_else(|| speedup(change.whole), |gain| format!("about {gain:.1}×, unconfirmed"))
+}
+
 fn rate(fps: Option<[f64; 2]>) -> String {
     fps.map_or(ABSENT.to_owned(), |[before, after]| format!("{} → {}", text::count(before), text::count(after)))
 }
@@ -24,7 +29,10 @@ fn doubt(advice: &Advice) -> String {
     let untried = open().filter(|no| !no.tried).count() as u64;
     match untried {
         0 => "the measurements are too noisy to tell a small gain from none. Give it an idle machine, or a larger --budget".to_owned(),
-        _ => format!("{} could not be tried in the time. Give it a larger --budget", text::plural(untried, "change")),
+        _ => format!(
+            "{} did not stand out from the noise, and there was no time for {untried} more. Give it a larger --budget",
+            text::plural(open().count() as u64 - untried, "change")
+        ),
     }
 }
 
@@ -158,7 +166,7 @@ pub fn options(heading: &str, changes: &[Change]) -> Grid {
     let row = |change: &Change| {
         let ssim = change.ssim.filter(|_| change.picture.starts_with("lossy"));
         let picture = ssim.map_or(change.picture.clone(), |ssim| format!("SSIM {}", text::ssim(ssim)));
-        vec![change.name.clone(), speedup(change.whole), rate(change.fps), picture]
+        vec![change.name.clone(), gain(change), rate(change.fps), picture]
     };
     Grid::new(&[heading, "whole frame", "game fps", "picture"], changes.iter().filter(|it| it.is_faster()).map(row))
 }

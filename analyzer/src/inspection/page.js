@@ -125,7 +125,7 @@ function highlight({ data, width }, changedBy, patch) {
 
 async function paint() {
     const [index, chosen, film] = [node, command, frame.films[node]];
-    const patches = (chosen ?? inPass(index).at(-1)).patches, thumbnail = frame.targets[index].find(Boolean);
+    const patches = (chosen ?? inPass(index).at(-1))?.patches ?? null, thumbnail = frame.targets[index].find(Boolean);
     if (film && !films.has(index)) films.set(index, unpack(film));
     const still = make("img", thumbnail ? { src: thumbnail } : {});
     const unpacked = film && patches !== null ? await films.get(index) : thumbnail && (await still.decode());

@@ -14,9 +14,11 @@ use crate::{shaders, text};
 /// The file that the user opens.
 pub const PAGE: &str = "index.html";
 
-/// The most that the pictures of single draws may add to the page, and those of textures.
-const FILM_BYTES: usize = 9 << 20;
+/// The most that the pictures of render targets may add to the page, and those of textures.
+const TARGET_BYTES: usize = 2 << 20;
 const TEXTURE_BYTES: usize = 2 << 20;
+/// The pictures of single draws get what the rest of the page's data leaves of this.
+const DATA_BYTES: usize = 15 << 20;
 /// The most rows of a table.
 const ROWS: usize = 1000;
 
@@ -37,14 +39,14 @@ fn address(picture: &Picture) -> Result<String> {
 }
 
 /// The smallest are kept, as long as there is room.
-fn films(nodes: &[&Pass]) -> BTreeMap<usize, impl serde::Serialize + use<>> {
+fn films(nodes: &[&Pass], room: usize) -> BTreeMap<usize, impl serde::Serialize + use<>> {
     let mut films =
         Vec::from_iter(nodes.iter().filter_map(|pass| Some((pass.node, Film::packed(pass.film.as_ref()?)))));
     films.sort_by_key(|(_, film)| film.data.len());
     let mut bytes = 0;
     let fits = |length: usize| {
         bytes += length;
-        bytes <= FILM_BYTES
+        bytes <= room
     };
     let kept = films.iter().map(|(_, film)| film.data.len()).map(fits).take_while(|&fits| fits).count();
     films.into_iter().take(kept).collect()
@@ -52,8 +54,13 @@ fn films(nodes: &[&Pass]) -> BTreeMap<usize, impl serde::Serialize + use<>> {
 
 fn data(inspection: &Inspection) -> Result<String> {
     let (nodes, mut targets, mut textures) = (inspection.nodes(), Vec::new(), BTreeMap::new());
+    let mut bytes = 0;
     for pass in &nodes {
-        let pictures = pass.targets.iter().map(|target| target.picture.as_ref().map(address).transpose());
+        let pictures = pass.targets.iter().map(|target| {
+            let picture = target.picture.as_ref().filter(|_| bytes <= TARGET_BYTES).map(address).transpose()?;
+            bytes += picture.as_ref().map_or(0, String::len);
+            Ok(picture)
+        });
         targets.push(pictures.collect::<Result<Vec<_>>>()?);
     }
     let mut bytes = 0;
@@ -67,11 +74,13 @@ fn data(inspection: &Inspection) -> Result<String> {
     let Inspection { file, frame, frames, frame_ms, commands, programs, states, .. } = inspection;
     let titles = BTreeMap::from_iter(programs.iter().map(|program| (program.name, program.title())));
     let extras = Vec::from_iter(commands.iter().map(|command| (&command.state, command.patches)));
-    Ok(html::data(json!({
+    let mut data = json!({
         "file": file, "frame": frame, "frames": frames, "frame_ms": frame_ms, "nodes": nodes, "commands": commands,
         "extras": extras, "programs": programs, "titles": titles, "states": states, "targets": targets,
-        "textures": textures, "films": films(&nodes), "messages": Vec::from_iter(inspection.all_messages().take(ROWS).map(|message| (message.call, message.sentence()))),
-    })))
+        "textures": textures, "messages": Vec::from_iter(inspection.all_messages().take(ROWS).map(|message| (message.call, message.sentence()))),
+    });
+    data["films"] = json!(films(&nodes, DATA_BYTES.saturating_sub(data.to_string().len())));
+    Ok(html::data(data))
 }
 
 /// Both kinds of memory over the recording, with a mark at the frame.

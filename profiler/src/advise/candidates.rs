@@ -6,14 +6,9 @@ use transform::{Advice, Section, Side};
 
 pub type Candidate = Advice;
 
-/// These open a second set of contexts beside the baseline's. Mesa 22's llvmpipe races between contexts, and a crash in the
-/// baseline would lose all of the advice.
-const LEFT_TO_BENCH: [&str; 2] = ["driver-thread", "no-error"];
-
 /// In the order in which they are tried.
 pub static CANDIDATES: LazyLock<Vec<&Candidate>> = LazyLock::new(|| {
     let mut all = Vec::from_iter(passes().chain(schedules()).flat_map(|entry| entry.advice));
-    all.retain(|candidate| !LEFT_TO_BENCH.contains(&candidate.name));
     all.sort_by_key(|candidate| candidate.order);
     all
 });

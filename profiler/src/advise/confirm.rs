@@ -16,6 +16,8 @@ use transform::Section;
 const MOST_ROUNDS: u32 = 60;
 /// Of the time left, that for the whole frame. The rest is for the CPU side, the frame's parts and the report.
 const SHARE: f64 = 0.68;
+/// About what the report's pictures and the frame's parts take.
+const PLAYS_FOR_THE_REPORT: usize = 8;
 /// A variant that is only nice to have is added if all can still be played this often.
 const PLAYS_EACH: usize = 14;
 
@@ -53,21 +55,31 @@ impl Finalists {
             involved(&chosen).len()
         };
         let fewest = MIN_ROUNDS + PreparedFrames::CHECKED_RUNS as usize;
+        // All of the search would be lost without the winner.
+        admit(trials, Vec::from_iter(self.winner.map(Question::against_baseline)), 0);
         admit(trials, self.combinations(), fewest);
-        let mut count = admit(trials, self.questions(&self.promising), fewest);
-        for candidate in CANDIDATES.iter().filter(|candidate| candidate.section != Section::Keeps) {
-            let first = self.search.applied.len();
-            if trials.cpu_mode == Mode::Whole {
-                self.search.skip(candidate, "since its gain is on the GPU, whose time is unknown");
-            } else if candidate.section == Section::Parallel && parallel::cores() < 2 {
-                self.search.skip(candidate, "with a single core");
-            } else {
-                self.search.enter(trials, candidate, (PLAYS_EACH as f64 / SHARE) as usize * (count + 1))?;
-            }
-            count = admit(trials, self.questions(&Vec::from_iter(first..self.search.applied.len())), 0);
+        let (first, further) = self.promising.split_at(self.promising.len().min(1));
+        let mut count = admit(trials, self.questions(first), fewest);
+        if trials.cpu_mode != Mode::Whole {
+            let later_plays = MIN_ROUNDS * count + fewest + PLAYS_FOR_THE_REPORT;
+            self.at_rate = target::choose(trials, &mut self.search, self.winner, target, later_plays)?;
+            admit(trials, Vec::from_iter(self.at_rate.map(Question::against_baseline)), 0);
         }
-        self.at_rate = target::choose(trials, &self.search, self.winner, target)?;
-        count = admit(trials, Vec::from_iter(self.at_rate.map(Question::against_baseline)), 0);
+        count = admit(trials, self.questions(further), fewest);
+        for candidate in CANDIDATES.iter().filter(|candidate| candidate.section != Section::Keeps) {
+            let (is_new, later_plays) =
+                (!self.search.has_dealt_with(candidate), (PLAYS_EACH as f64 / SHARE) as usize * (count + 1));
+            match candidate.section {
+                _ if !is_new => {}
+                _ if trials.cpu_mode == Mode::Whole => {
+                    self.search.skip(candidate, "since its gain is on the GPU, whose time is unknown")
+                }
+                Section::Parallel if parallel::cores() < 2 => self.search.skip(candidate, "with a single core"),
+                _ => self.search.enter(trials, candidate, later_plays)?,
+            }
+            let place = self.search.applied.iter().position(|trial| trial.candidate.name == candidate.name);
+            count = admit(trials, self.questions(place.as_slice()), if is_new { 0 } else { PLAYS_EACH });
+        }
         // An unchanged copy shows how much the machine's noise looks like a gain.
         if count > 1 && trials.can_afford(PLAYS_EACH * (count + 1)) {
             let control = Question::against_baseline(trials.enter(Transforms::default())?);

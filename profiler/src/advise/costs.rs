@@ -104,7 +104,7 @@ pub fn measure(stretch: &mut Stretch, survey: &Survey, budget: &Budget) -> Resul
     let (baseline, mut runs, until) = (&entries[BASELINE].prepared, Vec::new(), budget.spent() + SHARE * budget.left());
     while runs.len() < *RUNS.start() || runs.len() < *RUNS.end() && budget.spent() < until {
         (player.progress)("timing each draw", runs.len() as u64, *RUNS.end() as u64);
-        runs.push(dissect::time_pieces(player, baseline, &ends)?);
+        runs.push(dissect::time_pieces(player, baseline, |frame| if frame == range.middle() { &ends } else { &[] })?);
     }
     let fills =
         Vec::from_iter(pieces.iter().map(|items| items.iter().any(|item| item.is_draw && item.samples != Some(0))));

@@ -61,7 +61,7 @@ fn stretch<'a>(
     let mut tries = 0;
     loop {
         watchdog::count_frames_from(0);
-        let cut = plan.cut(place, budget, |range| options.player(reel, range, &devices.main))?;
+        let cut = plan.cut(place, tries > 0, budget, |range| options.player(reel, range, &devices.main))?;
         let cut = cuts[tries].get_or_init(|| cut);
         watchdog::count_frames_from(cut.offset);
         let mut benchmark = Benchmark::new(options.player(&cut.excerpt, cut.range, &devices.main), "")?;
@@ -153,9 +153,10 @@ pub fn advise(
     let cpu_mode = cpu_mode(reel, &mut stretches, &devices, &mut advice);
     let recording = options.player(reel, plan.parts[0].range, &devices.main);
     let (mut trials, mut search) = (Trials::new(stretches, recording, cpu_mode, budget)?, Search::default());
-    let [promising, open] = search.screen(&mut trials)?;
+    let [promising, open] = search.screen(&mut trials, fps)?;
     let [winner, together] = search.combine(&mut trials, &promising)?;
     let (winner, game) = (winner.filter(|&winner| winner != BASELINE), own_ms(reel, &mut trials, &advice.renderer));
+    trials.reserved = 0.0;
     let mut finalists = Finalists { search, promising, open, winner, together, at_rate: None };
     let timed = finalists.time(&mut trials, Target { fps, game })?;
     report::complete(reel, trials, finalists, &timed, &mut advice)?;

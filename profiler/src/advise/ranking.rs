@@ -74,7 +74,7 @@ impl Evidence<'_> {
         let change = self.change(advice, &trial.question);
         let cost =
             trial.candidate.also_costs.map_or(change.cost.clone(), |more| format!("{}; and {more}", change.cost));
-        Change { name, title, action, findings, cost, ..change }
+        Change { name, title, action, findings, cost, whole: change.whole.or(trial.early_gain), ..change }
     }
 
     /// What a change that is not recommended saw. One that left the draws could gain no more than all that they cost.
@@ -91,7 +91,7 @@ impl Evidence<'_> {
 
     pub fn sort_into(&self, finalists: Finalists, advice: &mut Advice) {
         let Finalists { search, promising, open, winner, together, at_rate } = finalists;
-        let (trials, Search { applied, idle, no_help: mut rest }) = (self.trials, search);
+        let (trials, Search { applied, idle, no_help: mut rest, .. }) = (self.trials, search);
         let words = ["best", "The best combination", "Of the lists that keep the picture, this one was the fastest."];
         if let Some(best) = self.combination(advice, winner, Mode::Whole, words) {
             let speedup = best.whole.map_or(1.0, |whole| whole.median);

@@ -76,13 +76,10 @@ fn pictures(stretch: &mut Stretch, finalists: &Finalists, timed: &BTreeSet<usize
         .applied
         .iter()
         .filter(|trial| matches!(trial.candidate.section, Section::Keeps | Section::Lossy));
-    let numbers = shown
-        .map(|trial| trial.question.number)
-        .chain(finalists.winner)
-        .chain(finalists.together)
-        .chain(finalists.at_rate);
+    let shown = shown.filter(|trial| timed.contains(&trial.question.number) || trial.early_gain.is_some());
+    let lists = [finalists.winner, finalists.together, finalists.at_rate].into_iter().flatten();
     let mut pictures = BTreeMap::new();
-    for number in numbers.filter(|number| timed.contains(number)) {
+    for number in shown.map(|trial| trial.question.number).chain(lists.filter(|number| timed.contains(number))) {
         pictures.extend(stretch.picture(number)?.map(|picture| (number, picture)));
     }
     Ok(pictures)
@@ -120,6 +117,7 @@ pub fn complete(
         stretch.benchmark.hold_against(reel, stretch.offset, &advice.renderer);
         advice.stretches.push(describe(reel, stretch, best)?);
     }
+    trials.each(|benchmark| timed.iter().try_for_each(|&number| benchmark.measure_likeness(number)))?;
     let share = |place: &usize| advice.stretches[*place].weight * advice.stretches[*place].frame_ms;
     let main = (0..advice.stretches.len()).max_by(|a, b| share(a).total_cmp(&share(b))).unwrap_or(0);
     let advice::Stretch { first_frame, last_frame, picture, .. } = &advice.stretches[main];

@@ -1,6 +1,7 @@
 //! Finds the changes and the combination that deserve a proper measurement. No figure from here is reported as a gain.
 
 use super::candidates::{CANDIDATES, Candidate, keeping};
+use super::target;
 use super::trials::{BASELINE, Question, Trial, Trials, list};
 use analyzer::advice::NoHelp;
 use analyzer::results::Mode;
@@ -9,12 +10,17 @@ use analyzer::text;
 use anyhow::Result;
 use optimizer::DEDUP;
 use std::collections::BTreeSet;
+use transform::Side;
 
 /// The plays that the later steps take at the least: for each candidate, and besides.
-const PLAYS_EACH: usize = 8;
-const PLAYS_BESIDES: usize = 40;
+const PLAYS_EACH: usize = 5;
+/// Of a candidate whose whole frame will probably not be timed.
+const PLAYS_ON_THE_SIDE: usize = 2;
+const PLAYS_BESIDES: usize = 32;
 const SCREENING_ROUNDS: std::ops::RangeInclusive<u32> = 2..=10;
 const MOST_COMBINATIONS: usize = 7;
+/// A change that measured less by itself is left out of the list that has all.
+const HARMLESS: f64 = 0.97;
 /// What each further transform has to add to a combination.
 const PRICE: f64 = 1.006;
 
@@ -24,6 +30,8 @@ pub struct Search {
     pub applied: Vec<Trial>,
     pub idle: Vec<Trial>,
     pub no_help: Vec<NoHelp>,
+    /// Places among the applied: those that may add something to others, even if they showed no gain by themselves.
+    hopeful: Vec<usize>,
 }
 
 /// What the rounds say of a change that is not recommended.
@@ -46,6 +54,11 @@ impl Search {
     pub fn skip(&mut self, candidate: &Candidate, why: &str) {
         let (name, reason) = (candidate.name.to_owned(), format!("not tried, {why}"));
         self.no_help.push(NoHelp { name, reason, tried: false, verdict: Answer::Inconclusive, pattern: None });
+    }
+
+    pub fn has_dealt_with(&self, candidate: &Candidate) -> bool {
+        self.applied.iter().any(|trial| trial.candidate.name == candidate.name)
+            || self.no_help.iter().any(|no| no.name == candidate.name)
     }
 
     /// Why the candidate's own transform changed nothing. `None` if it changed something in any stretch.
@@ -73,7 +86,7 @@ impl Search {
             Vec::from_iter(brought.into_iter().chain(needed()).map(|trial| trial.question.number).chain([BASELINE]));
         match trials.enter(transforms) {
             Ok(number) => {
-                let trial = Trial { candidate, names, question: Question { number, bases } };
+                let trial = Trial { candidate, names, question: Question { number, bases }, early_gain: None };
                 match Search::idleness(trials, &trial) {
                     Some(reason) => {
                         self.reject(candidate, reason, Answer::NoGain);
@@ -90,23 +103,41 @@ impl Search {
     }
 
     /// Times each change that keeps the picture. Returns those that look worthwhile and then those whose answer is still
-    /// open, each with the best first.
-    pub fn screen(&mut self, trials: &mut Trials) -> Result<[Vec<usize>; 2]> {
+    /// open, each with the best first. `fps` is the rate that lossy changes will aim for.
+    pub fn screen(&mut self, trials: &mut Trials, fps: f64) -> Result<[Vec<usize>; 2]> {
         for candidate in CANDIDATES.iter() {
             let transforms = list(&[candidate.name].into())?;
             trials.stretches.iter_mut().for_each(|stretch| stretch.benchmark.baseline.facts.foresee(&transforms));
         }
-        for candidate in keeping(trials.slower) {
-            self.enter(trials, candidate, PLAYS_EACH * (self.applied.len() + 1) + PLAYS_BESIDES)?;
+        // Where drawing is the slower side, a change to the calls has to show its gain there first.
+        let slower = trials.slower;
+        let is_aside = |candidate: &Candidate| slower == Side::Drawing && candidate.eases == Side::Calls;
+        // It never falls, so that a cheap change does not take the place of one that came before it.
+        let mut plays = 0;
+        for candidate in keeping(slower) {
+            let all = self.applied.iter().map(|trial| trial.candidate).chain([candidate]);
+            plays = all.map(|it| if is_aside(it) { PLAYS_ON_THE_SIDE } else { PLAYS_EACH }).sum::<usize>().max(plays);
+            if is_aside(candidate) && trials.reserved == 0.0 {
+                trials.reserved = target::reserve(trials, fps, plays + PLAYS_BESIDES);
+            }
+            self.enter(trials, candidate, plays + PLAYS_BESIDES)?;
         }
         let questions = Vec::from_iter(self.applied.iter().map(|trial| trial.question.clone()));
-        if !questions.is_empty() {
-            trials.time("trying each change", &questions, Mode::Whole, 0.25, SCREENING_ROUNDS)?;
+        // Where the calls are the slower side, a frame without raster shows little that the whole one does not.
+        if !questions.is_empty() && (slower == Side::Drawing || trials.cpu_mode != Mode::NoRaster) {
             trials.time_cpu_side("trying each change", &questions, 0.08, SCREENING_ROUNDS)?;
+            if trials.cpu_mode == Mode::NoRaster {
+                trials.stretches.iter_mut().for_each(|stretch| stretch.benchmark.player.start_afresh());
+            }
         }
-        if !questions.is_empty() && trials.cpu_mode == Mode::NoRaster {
-            trials.stretches.iter_mut().for_each(|stretch| stretch.benchmark.player.start_afresh());
-        }
+        let could_gain = |&no: &usize| {
+            let least = trials.stakes(trials.cpu_mode).worthwhile;
+            !is_aside(self.applied[no].candidate)
+                || trials.gain(&questions[no], trials.cpu_mode).is_none_or(|gain| gain.median >= least)
+        };
+        self.hopeful = (0..questions.len()).filter(could_gain).collect();
+        let hopeful = Vec::from_iter(self.hopeful.iter().map(|&no| questions[no].clone()));
+        trials.time("trying each change", &hopeful, Mode::Whole, 0.25, SCREENING_ROUNDS)?;
 
         let median = |question, mode| trials.gain(question, mode).map_or(1.0, |gain| gain.median);
         let gains = Vec::from_iter(questions.iter().map(|question| trials.modes().map(|mode| median(question, mode))));
@@ -117,6 +148,7 @@ impl Search {
             order.into_iter().partition(|&no| gains[no].into_iter().zip(least).any(|(gain, least)| gain >= least));
         self.no_help.extend(rest.iter().map(|&no| no_help(trials, &self.applied[no])));
         rest.retain(|&no| trials.answer(&questions[no], Mode::Whole) != Answer::NoGain);
+        self.hopeful.retain(|&no| gains[no][0] >= HARMLESS || slower == Side::Calls);
         Ok([promising, rest])
     }
 
@@ -126,8 +158,12 @@ impl Search {
             BTreeSet::from_iter(members.flat_map(|trial| trial.names.clone()))
         };
         let ranked = || promising.iter().map(|&no| &self.applied[no]);
-        // Some changes pay only together, as sorting and merging do. So all are tried at once too.
-        let mut lists = vec![union(&mut ranked()), union(&mut ranked().take(1)), union(&mut self.applied.iter())];
+        // Some changes pay only together, as sorting and merging do, and small gains add up. So all are tried at once too.
+        let mut lists = vec![
+            union(&mut ranked()),
+            union(&mut self.hopeful.iter().map(|&no| &self.applied[no])),
+            union(&mut ranked().take(1)),
+        ];
         lists.extend((2..promising.len().min(4)).map(|count| union(&mut ranked().take(count))));
         // Others get in each other's way, as the two sorts do.
         let without =
@@ -136,9 +172,10 @@ impl Search {
 
         let together = promising.first().filter(|_| trials.can_afford(PLAYS_BESIDES / 2));
         let together = together.and_then(|_| trials.enter(list(&lists[0]).ok()?).ok());
-        let mut numbers = BTreeSet::from_iter(together.or(ranked().next().map(|trial| trial.question.number)));
+        let mut numbers =
+            BTreeSet::from_iter(ranked().next().map(|trial| trial.question.number).into_iter().chain(together));
         for names in lists.iter().filter(|names| !names.is_empty()) {
-            let plays = 5 * numbers.len() + PLAYS_EACH * promising.len() + PLAYS_BESIDES;
+            let plays = PLAYS_EACH * (numbers.len() + 2) + PLAYS_BESIDES;
             if numbers.len() < MOST_COMBINATIONS && trials.can_afford(plays) {
                 numbers.extend(trials.enter(list(names)?).ok());
             }

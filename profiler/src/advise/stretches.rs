@@ -3,7 +3,7 @@
 
 use super::budget::{Budget, Prices};
 use super::imported;
-use crate::excerpt::{self, Check, Excerpt, Filter};
+use crate::excerpt::{self, Check, Excerpt, Filter, LEAD};
 use analyzer::results::Compared;
 use analyzer::text::plural;
 use anyhow::{Context, Result};
@@ -13,8 +13,8 @@ use reel::{FrameRange, Index, Reel};
 use replayer::Player;
 use std::collections::BTreeSet;
 
-/// The frames before those that are measured, of which looping may draw four.
-const LEAD: u64 = 5;
+/// What most frames need before them to be looped. Heavy ones get no more at first, since each start draws them all.
+const SHORT_LEAD: u64 = 2;
 /// With fewer, passes cannot tell what repeats.
 const FEWEST_FRAMES: u64 = 2;
 const MOST_FRAMES: u64 = 24;
@@ -132,19 +132,21 @@ impl<'a> Plan<'a> {
         other.map(|other| part.range = other).is_some()
     }
 
-    pub fn cut(&self, place: usize, budget: &Budget, player: impl Fn(FrameRange) -> Player<'a>) -> Result<Cut> {
+    /// `is_retry` says that other frames of the part could not be looped.
+    pub fn cut(
+        &self,
+        place: usize,
+        is_retry: bool,
+        budget: &Budget,
+        player: impl Fn(FrameRange) -> Player<'a>,
+    ) -> Result<Cut> {
         let (reel, index, range) = (self.reel, &self.reel.index, self.parts[place].range);
-        let lead = if self.needs()[1] < 3.0 * budget.seconds() { LEAD } else { 1 };
+        let lead = if is_retry || 2.0 * self.needs()[1] < budget.seconds() { LEAD } else { SHORT_LEAD };
         let window = FrameRange { first: range.first.saturating_sub(lead), ..range };
         let to_replay =
             (0..=window.last).map(|frame| Prices(index).play(frame)).sum::<f64>() + Prices(index).reach(window.last);
-        let may_replay = to_replay < budget.left() / 12.0;
-        // Without a replay of the whole trace, the excerpt has to reach a picture of the recording's to be held against.
-        let distance = |frame: &u64| frame.saturating_sub(window.last).max(window.first.saturating_sub(*frame));
-        let thumbnail = index.thumbnails.keys().copied().filter(|&frame| frame < index.frames()).min_by_key(distance);
-        let thumbnail = thumbnail.filter(|_| !may_replay && index.count(f::reelChecksum) == 0);
-        let kept = thumbnail
-            .map_or(window, |frame| FrameRange { first: window.first.min(frame), last: window.last.max(frame) });
+        let may_replay = to_replay < budget.left() / 40.0;
+        let kept = if may_replay { window } else { excerpt::with_a_picture(index, window) };
         let filter = reel.header.is_imported().then_some(imported::without_apitraces_calls as Filter);
         let Excerpt { draft, check, .. } = excerpt::cut(&mut player(kept), filter, Draft::temporary, may_replay)?;
         let mut excerpt = Reel::open(&draft.path())?;

@@ -1,14 +1,18 @@
 //! Chooses the lossy changes that reach a frame rate with the least visible change.
 
+use super::candidates::CANDIDATES;
 use super::search::Search;
 use super::trials::{BASELINE, Question, Trial, Trials};
 use analyzer::advice::worth;
 use analyzer::results::Mode;
 use anyhow::Result;
+use replayer::PreparedFrames;
 use replayer::schedules::lens::{FOVEATE, SCALE};
 use transform::Section;
 
-const SCREENING_ROUNDS: std::ops::RangeInclusive<u32> = 3..=6;
+/// The share of the time that is kept for this step, where the frame is too slow.
+const SHARE: f64 = 0.3;
+const ROUNDS: std::ops::RangeInclusive<u32> = 3..=9;
 /// A smaller gain is not worth any change to the picture.
 const LEAST_GAIN: f64 = 1.03;
 /// The gains are rough, so the aim is a little higher.
@@ -30,6 +34,13 @@ impl Target {
     }
 }
 
+/// The seconds that earlier steps have to leave, as far as their own `plays` allow.
+pub fn reserve(trials: &Trials, fps: f64, plays: usize) -> f64 {
+    let is_missed = trials.frame_ms > 1e3 / fps && trials.cpu_mode != Mode::Whole;
+    let (left, needed) = (trials.budget.left(), plays as f64 * trials.play);
+    if is_missed { (left - needed).clamp(0.0, SHARE * left) } else { 0.0 }
+}
+
 /// The factor for `scale` that gains `wanted`, if the factor `tried` has gained `gain`. Time falls with the pixels' number.
 fn factor(tried: f64, gain: f64, wanted: f64) -> f64 {
     let pixels = ((1.0 - 1.0 / gain) / (1.0 - tried * tried)).min(1.0);
@@ -37,38 +48,55 @@ fn factor(tried: f64, gain: f64, wanted: f64) -> f64 {
     ((20.0 * area.max(0.0).sqrt()).floor() / 20.0).clamp(LEAST_FACTOR, 0.95)
 }
 
+/// Enters and times the lossy changes for which there is time, besides `later_plays`.
+fn measure(trials: &mut Trials, search: &mut Search, later_plays: usize) -> Result<()> {
+    // Where the player looks is not known.
+    let usable = CANDIDATES.iter().filter(|it| it.section == Section::Lossy && it.name != FOVEATE.name);
+    let (first, each) = (search.applied.len(), (ROUNDS.start() + PreparedFrames::CHECKED_RUNS) as usize);
+    for candidate in usable {
+        // With the baseline and `dedup`, which are warm.
+        let variants = search.applied.len() - first + 2;
+        search.enter(trials, candidate, later_plays + each * variants)?;
+    }
+    let questions = Vec::from_iter(search.applied[first..].iter().map(|trial| trial.question.clone()));
+    if !questions.is_empty() {
+        trials.time("trying lossy changes", &questions, Mode::Whole, 0.2, ROUNDS)?;
+    }
+    search.applied[first..].iter_mut().for_each(|trial| trial.early_gain = trials.gain(&trial.question, Mode::Whole));
+    Ok(())
+}
+
 /// The variant that adds lossy changes to the `winner`. `None` if that needs none, or none helps.
-pub fn choose(trials: &mut Trials, search: &Search, winner: Option<usize>, target: Target) -> Result<Option<usize>> {
-    let gain =
-        |trials: &Trials, question: &Question| trials.gain(question, Mode::Whole).map_or(1.0, |gain| gain.median);
-    let kept = winner.map_or(1.0, |winner| gain(trials, &Question::against_baseline(winner)));
+pub fn choose(
+    trials: &mut Trials,
+    search: &mut Search,
+    winner: Option<usize>,
+    target: Target,
+    later_plays: usize,
+) -> Result<Option<usize>> {
+    let kept = winner.and_then(|winner| trials.gain(&Question::against_baseline(winner), Mode::Whole));
+    let kept = kept.map_or(1.0, |gain| gain.median);
     let Some(mut wanted) = target.speedup(trials).map(|speedup| speedup / kept).filter(|&wanted| wanted > 1.0) else {
         return Ok(None);
     };
-    // Where the player looks is not known.
-    let is_usable = |trial: &&Trial| trial.candidate.section == Section::Lossy && trial.pass() != FOVEATE.name;
-    let mut lossy = Vec::from_iter(search.applied.iter().filter(is_usable));
-    if lossy.is_empty() || !trials.can_afford(*SCREENING_ROUNDS.end() as usize * (lossy.len() + 4)) {
-        return Ok(None);
-    }
-    let questions = Vec::from_iter(lossy.iter().map(|trial| trial.question.clone()));
-    trials.time("trying lossy changes", &questions, Mode::Whole, 0.12, SCREENING_ROUNDS)?;
-    lossy.retain(|trial| gain(trials, &trial.question) >= LEAST_GAIN);
-    let value = |trial: &Trial| worth(gain(trials, &trial.question), trials.ssim(trial.question.number));
+    measure(trials, search, later_plays)?;
+    let gain = |trial: &Trial| trial.early_gain.map_or(1.0, |gain| gain.median);
+    let mut lossy = Vec::from_iter(search.applied.iter().filter(|trial| gain(trial) >= LEAST_GAIN));
+    let value = |trial: &Trial| worth(gain(trial), trials.ssim(trial.question.number));
     lossy.sort_by(|a, b| value(b).total_cmp(&value(a)));
 
     let (mut added, scale) = (Vec::<&Trial>::new(), lossy.iter().find(|trial| trial.pass() == SCALE.name));
     wanted *= MARGIN;
     for trial in lossy.iter().filter(|trial| trial.pass() != SCALE.name) {
         if wanted > 1.0 && added.iter().all(|other| other.pass() != trial.pass()) {
-            wanted /= gain(trials, &trial.question);
+            wanted /= gain(trial);
             added.push(trial);
         }
     }
     // The resolution is the one that can be set to just what is missing.
     let scale = scale.filter(|_| wanted > 1.0).and_then(|trial| {
         let tried = trial.candidate.name.rsplit_once('=')?.1.parse().ok()?;
-        Some(format!("{}:factor={}", SCALE.name, factor(tried, gain(trials, &trial.question), wanted)))
+        Some(format!("{}:factor={}", SCALE.name, factor(tried, gain(trial), wanted)))
     });
     let mut names = Vec::from_iter(added.iter().map(|trial| trial.candidate.name.to_owned()).chain(scale));
     if names.is_empty() {

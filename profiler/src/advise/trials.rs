@@ -19,14 +19,16 @@ use replayer::{Player, PreparedFrames, Watch, watchdog};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::time::Instant;
-use transform::Side;
+use transform::{PictureClass, Side};
 
 pub const BASELINE: usize = 0;
 /// From this share of a frame in CPU time on, the thread that makes the calls is taken for the slower side.
 const BUSY: f64 = 0.5;
 /// About what the probe takes.
 const PROBE_PLAYS: f64 = 6.0;
-const PROBE_SECONDS_A_DRAW: f64 = 2e-4;
+const PROBE_SECONDS_A_DRAW: f64 = 9e-4;
+/// Looking for GL errors takes as long as following the recording so many times.
+const ERROR_SEARCH_REACHES: f64 = 2.0;
 
 /// A candidate whose frames are ready.
 pub struct Trial {
@@ -34,6 +36,8 @@ pub struct Trial {
     /// The names in its list.
     pub names: BTreeSet<&'static str>,
     pub question: Question,
+    /// Of a lossy one that was timed on the way to a frame rate. It stands if there is no time to measure it again.
+    pub early_gain: Option<Interval>,
 }
 
 /// Is this variant faster than those that it builds on?
@@ -105,6 +109,8 @@ pub struct Trials<'a> {
     /// Of the whole recording, until that has been scanned for what moves or fades; and why that failed, if it did.
     unscanned: Option<Player<'a>>,
     scan_failure: Option<String>,
+    /// About the seconds that looking for GL errors in the whole recording takes.
+    error_search: f64,
     pub budget: &'a Budget,
     /// How the CPU side is timed. With `--gpu`, the whole frame is nothing else.
     pub cpu_mode: Mode,
@@ -115,6 +121,9 @@ pub struct Trials<'a> {
     pub entry: f64,
     /// As far as the baseline's first plays tell.
     pub slower: Side,
+    pub frame_ms: f64,
+    /// The seconds that are held back for a later step.
+    pub reserved: f64,
 }
 
 pub fn list(names: &BTreeSet<&str>) -> Result<Transforms> {
@@ -133,8 +142,10 @@ impl<'a> Trials<'a> {
             player.range.iter().map(|frame| Prices(&player.reel.index).rewrite(frame)).sum::<f64>()
         };
         let rewrite: f64 = stretches.iter().map(rewrite).sum();
+        let index = &recording.reel.index;
         let mut trials = Trials {
             stretches,
+            error_search: ERROR_SEARCH_REACHES * Prices(index).reach(index.frames() - 1),
             unscanned: Some(recording),
             scan_failure: None,
             budget,
@@ -143,6 +154,8 @@ impl<'a> Trials<'a> {
             play: 0.0,
             entry: 0.0,
             slower: Side::Calls,
+            frame_ms: 0.0,
+            reserved: 0.0,
         };
         for _ in 0..PreparedFrames::CHECKED_RUNS {
             let (start, mut frames) = (Instant::now(), Vec::new());
@@ -150,8 +163,9 @@ impl<'a> Trials<'a> {
             trials.play = start.elapsed().as_secs_f64();
             let is_busy = frames.iter().map(|played| played.cpu_ms - BUSY * played.ms).sum::<f64>() > 0.0;
             trials.slower = if is_busy { Side::Calls } else { Side::Drawing };
+            trials.frame_ms = frames.iter().map(|played| played.ms).sum::<f64>() / frames.len() as f64;
         }
-        trials.entry = 2.0 * (rewrite + trials.play);
+        trials.entry = rewrite + 2.0 * trials.play;
         Ok(trials)
     }
 
@@ -159,9 +173,13 @@ impl<'a> Trials<'a> {
         self.stretches.iter_mut().try_for_each(|stretch| work(stretch.bench()))
     }
 
+    fn left(&self) -> f64 {
+        (self.budget.left() - self.reserved).max(0.0)
+    }
+
     /// Whether one more list can be entered, and variants then be played this often.
     pub fn can_afford(&self, plays: usize) -> bool {
-        self.budget.left() > self.entry + plays as f64 * self.play
+        self.left() > self.entry + plays as f64 * self.play
     }
 
     /// About how many seconds of probing and scanning have to come before a list can be entered.
@@ -173,7 +191,8 @@ impl<'a> Trials<'a> {
             .as_ref()
             .filter(|_| has_premise(list))
             .map_or(0.0, |player| premises_seconds(&player.reel.index));
-        scan + if self.stretches[0].benchmark.baseline.facts.would_probe(list) { probe } else { 0.0 }
+        let errors = if list.schedules.driver_settings().skips_errors { self.error_search } else { 0.0 };
+        scan + errors + if self.stretches[0].benchmark.baseline.facts.would_probe(list) { probe } else { 0.0 }
     }
 
     /// An excerpt does not show what moves or fades in the rest of the play.
@@ -202,10 +221,14 @@ impl<'a> Trials<'a> {
             self.scan()?;
         }
         let probes = self.preparation(&list) > 0.0;
+        // The likeness of a list that keeps the picture matters only if it is reported.
+        let enter =
+            if list.class() == PictureClass::Lossy { Benchmark::enter } else { Benchmark::enter_without_likeness };
         let (case, start) = (list.into(), Instant::now());
-        let entered = self.each(|benchmark| benchmark.enter(&case).map(drop));
+        let entered = self.each(|benchmark| enter(benchmark, &case).map(drop));
         if !probes {
-            self.entry = self.entry.midpoint(start.elapsed().as_secs_f64());
+            // One slow list is no guide to the others.
+            self.entry = self.entry.midpoint(start.elapsed().as_secs_f64().min(2.0 * self.entry));
         }
         let does_something = |stretch: &Stretch| stretch.benchmark.trace.variants[number].did_nothing.is_none();
         let is_timed = entered.is_ok() && self.stretches.iter().any(does_something);
@@ -243,7 +266,7 @@ impl<'a> Trials<'a> {
         share: f64,
         limits: RangeInclusive<u32>,
     ) -> Result<()> {
-        let (mut open, until) = (questions.to_vec(), self.budget.spent() + share * self.budget.left());
+        let (mut open, until) = (questions.to_vec(), self.budget.spent() + share * self.left());
         let progress = self.stretches[0].benchmark.player.progress.clone();
         let mut rounds = Rounds::new(format!("{task}, {}", mode.name()), involved(&open), progress);
         rounds.neighbours = self.beside_baseline.map(|number| [BASELINE, number]);

@@ -2,10 +2,11 @@
 
 use super::matching::{Matching, Row};
 use super::timing::Times;
+use crate::inspect::stage_name;
 use analyzer::diff::{Cause, Kind, PassTimes, Source};
 use analyzer::stats::{median, median_interval};
 use analyzer::text;
-use glapi::{Func, gl};
+use glapi::Func;
 use optimizer::workload::{Group, VARYING, Work, Workload};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -67,18 +68,6 @@ fn list<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
         0 => "none".to_owned(),
         1..=NAMED => items.join("; "),
         count => format!("{} and {} more", items[..NAMED].join("; "), count - NAMED),
-    }
-}
-
-fn stage_name(kind: u32) -> &'static str {
-    match kind {
-        gl::VERTEX_SHADER => "vertex",
-        gl::FRAGMENT_SHADER => "fragment",
-        gl::GEOMETRY_SHADER => "geometry",
-        gl::TESS_CONTROL_SHADER => "tessellation control",
-        gl::TESS_EVALUATION_SHADER => "tessellation evaluation",
-        gl::COMPUTE_SHADER => "compute",
-        _ => "other",
     }
 }
 

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use reel::{FrameRange, Index, Reel, Selection};
-use std::collections::BTreeSet;
 
 const FRAMES: usize = 6;
 
@@ -12,9 +11,7 @@ fn work(index: &Index, range: FrameRange) -> Option<impl Iterator<Item = (&u32, 
 }
 
 fn typical(reel: &Reel, length: usize) -> Result<FrameRange> {
-    let play = reel.index.frames_of_play();
-    let stutters = BTreeSet::from_iter(reel.index.stutters(&play).into_iter().map(|(frame, _)| frame));
-    let range = if play.is_empty() { None } else { reel.index.typical(&play, length, &stutters) };
+    let range = reel.index.typical_of_play(length);
     range.with_context(|| format!("{} has no frames of play; choose some with --frames", reel.path.display()))
 }
 

@@ -126,6 +126,11 @@ impl Matching {
         let place = self.passes[pass][side].unwrap_or_default();
         let own = &workloads[side].passes[place];
         let label = own.label.as_ref().map_or(String::new(), |label| format!(" “{label}”"));
-        format!("{}pass {}{label} ({})", if side == 0 { "A's " } else { "" }, place + 1, own.images)
+        format!(
+            "{}pass {}{label} ({})",
+            if side == 0 { "A's " } else { "" },
+            workloads[side].numbers[place],
+            own.images
+        )
     }
 }

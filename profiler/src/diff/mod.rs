@@ -6,8 +6,9 @@ mod matching;
 mod pictures;
 mod timing;
 
-use crate::bench::require_same_settings;
+use crate::bench::{page_faults, require_same_settings};
 use crate::benchmark::Benchmark;
+use crate::excerpt::Shortcut;
 use crate::options::{ReplayOptions, require_drawing};
 use analyzer::diff::{Build, Cause, Diff, FORMAT, Kind};
 use analyzer::stats;
@@ -15,7 +16,8 @@ use anyhow::{Context, Result};
 use causes::Comparison;
 use matching::Matching;
 use optimizer::workload::{Workload, workload};
-use reel::{Reel, Selection};
+use reel::{FrameRange, Reel, Selection};
+use replayer::watchdog;
 
 const OUT_OF_STEP: &str = "these frames differ in their draws by no more than each recording does from one moment to the \
     next, so only what no scene would explain counts as a cause; line them up with --frames and --b-frames";
@@ -24,11 +26,19 @@ const OUT_OF_STEP: &str = "these frames differ in their draws by no more than ea
 struct Side<'a> {
     benchmark: Benchmark<'a>,
     workload: Workload,
+    /// As the recording numbers them. The benchmark may have an excerpt.
+    range: FrameRange,
 }
 
-impl Side<'_> {
+impl<'a> Side<'a> {
+    /// For work in which a fault is to be reported with the recording's own frame.
+    fn bench(&mut self) -> &mut Benchmark<'a> {
+        watchdog::count_frames_from(self.range.first - self.benchmark.player.range.first);
+        &mut self.benchmark
+    }
+
     fn build(&self) -> Result<Build> {
-        let (trace, range) = (&self.benchmark.trace, self.benchmark.player.range);
+        let (trace, range) = (&self.benchmark.trace, self.range);
         let frame_ms = stats::frame_ms(self.rounds(0)).context("the frames take no time")?;
         Ok(Build { file: trace.file.clone(), program: trace.program.clone(), frames: range.to_string(), frame_ms })
     }
@@ -42,14 +52,22 @@ pub fn diff(reels: [&Reel; 2], given: [Option<Selection>; 2], options: &ReplayOp
     require_drawing(&platform, "compare two recordings")?;
     let renderer = options.driver(reels[0], &platform).and(options.driver(reels[1], &platform))?.renderer;
     (options.console.say)(&format!("comparing frames {} of A with frames {} of B", ranges[0], ranges[1]));
+    // Whether `malloc` trims a program's heap in every frame differs from run to run.
+    let had_faults = [page_faults(reels[0], ranges[0])? > 0, page_faults(reels[1], ranges[1])? > 0];
+    replayer::overrule_page_faults(0);
+    let failure = |side: usize| format!("cannot measure {}", reels[side].path.display());
+    let [a, b] = [0, 1].map(|side| {
+        Shortcut::to(options.player(reels[side], ranges[side], &platform), true).with_context(|| failure(side))
+    });
+    let shortcuts = [a?, b?];
     let side = |side: usize| {
-        let (reel, range) = (reels[side], ranges[side]);
-        let benchmark = Benchmark::new(options.player(reel, range, &platform), "");
-        let side = benchmark.and_then(|benchmark| Ok(Side { benchmark, workload: workload(reel, range)? }));
-        side.with_context(|| format!("cannot measure {}", reel.path.display()))
+        watchdog::count_frames_from(shortcuts[side].offset);
+        let (benchmark, range) = (Benchmark::new(shortcuts[side].player(options, &platform), ""), ranges[side]);
+        let own =
+            benchmark.and_then(|benchmark| Ok(Side { benchmark, workload: workload(reels[side], range)?, range }));
+        own.with_context(|| failure(side))
     };
     let mut sides = [side(0)?, side(1)?];
-    let had_faults = [sides[0].drop_page_faults()?, sides[1].drop_page_faults()?];
     let matching = Matching::of(sides.each_ref().map(|side| &side.workload));
     let pictures = pictures::compare(&mut sides, &matching)?;
     let pictures_differ = pictures.as_ref().map(|pictures| pictures.differing > 0);

@@ -9,7 +9,7 @@ use anyhow::Result;
 use glapi::{Effect, Func, f};
 use optimizer::workload::Work;
 use reel::Calls;
-use replayer::{PreparedFrames, pauses};
+use replayer::{PreparedFrames, dissect};
 use std::collections::BTreeMap;
 
 const ROUNDS: std::ops::RangeInclusive<u32> = 12..=30;
@@ -55,24 +55,16 @@ impl Side<'_> {
         }))
     }
 
-    /// Whether `malloc` trims a program's heap every frame differs from run to run, and a replay would copy that. This turns
-    /// it off, and says whether most of the frames had it.
-    pub(super) fn drop_page_faults(&mut self) -> Result<bool> {
-        let frames = self.benchmark.entries[0].prepared.frames();
-        let faulting = frames.iter().filter(|calls| calls.iter().any(|call| call.func == f::reelPageFaults));
-        let had_them = 2 * faulting.count() > frames.len();
-        self.benchmark.entries[0].prepared = self.without(|func| func == f::reelPageFaults)?;
-        Ok(had_them)
-    }
-
     pub(super) fn rounds(&self, variant: usize) -> &[Vec<f32>] {
         self.benchmark.trace.variants[variant].timing(Mode::Whole).map_or(&[], |timing| &timing.rounds)
     }
 
     fn time_pieces(&mut self, variant: usize) -> Result<Vec<f64>> {
-        let ends = self.workload.frames.iter().map(|frame| frame.pieces.iter().map(|(end, _)| *end).collect());
-        let ends = Vec::from_iter(ends);
-        self.benchmark.with_frames(variant, None, |player, frames| pauses::time_pieces(player, frames, &ends))
+        let ends = self.workload.frames.iter().map(|frame| Vec::from_iter(frame.pieces.iter().map(|(end, _)| *end)));
+        let (ends, first) = (Vec::from_iter(ends), self.benchmark.player.range.first);
+        self.bench().with_frames(variant, None, |player, frames| {
+            dissect::time_pieces(player, frames, |frame| &ends[(frame - first) as usize])
+        })
     }
 
     /// `pieces` has the times of the variant's pieces in each round.
@@ -103,14 +95,14 @@ pub fn measure(sides: &mut [Side; 2], times_waits: bool) -> Result<[Times; 2]> {
     let progress = sides[0].benchmark.player.progress.clone();
     let variants = (0..2).flat_map(|side| (0..=last).map(move |variant| (side, variant)));
     let mut rounds = Rounds::new("timing both".to_owned(), variants, progress);
-    let seconds = rounds.warm_up(|(side, variant)| sides[side].benchmark.play(variant, Mode::Whole).map(drop))?;
+    let seconds = rounds.warm_up(|(side, variant)| sides[side].bench().play(variant, Mode::Whole).map(drop))?;
     let count = match seconds {
         SLOW_ROUND_SECONDS.. => MIN_ROUNDS as u32,
         _ => ((SECONDS / 2.0 / seconds) as u32).clamp(*ROUNDS.start(), *ROUNDS.end()),
     };
     let mut pieces = [Vec::new(), Vec::new()];
     for done in 0..count {
-        rounds.next(done, count, |(side, variant)| sides[side].benchmark.time_once(variant, Mode::Whole))?;
+        rounds.next(done, count, |(side, variant)| sides[side].bench().time_once(variant, Mode::Whole))?;
         for side in if done % 2 == 0 { [0, 1] } else { [1, 0] } {
             pieces[side].push(sides[side].time_pieces(last)?);
         }

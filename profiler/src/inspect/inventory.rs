@@ -33,7 +33,11 @@ impl Storage {
 
     /// For a call that gives a texture or a renderbuffer an image, or all of its levels.
     fn define(&mut self, call: Call, slot: usize, target: u32) {
-        let format = call.arg_text(slot).to_string();
+        // GL 1.0 gave the number of components.
+        let format = match call.u32(slot) {
+            count @ 1..=4 => ["GL_LUMINANCE", "GL_LUMINANCE_ALPHA", "GL_RGB", "GL_RGBA"][count as usize - 1].to_owned(),
+            _ => call.arg_text(slot).to_string(),
+        };
         let sides = ["width", "height", "depth"].map(|name| call.named_u32(name));
         let (first, levels) = (call.named_u32("level").unwrap_or(0), call.named_u32("levels"));
         let face = call

@@ -9,43 +9,20 @@ mod walk;
 pub use walk::Wanted;
 
 use crate::benchmark::Benchmark;
-use crate::excerpt::{self, Excerpt};
+use crate::excerpt::Shortcut;
 use crate::options::{ReplayOptions, require_drawing, shader_statistics};
 use analyzer::inspection::{Command, FORMAT, Inspection, Message, Program, Source};
 use analyzer::results::Trace;
 use anyhow::{Context, Result, ensure};
-use glapi::{Class, f, gl};
+use glapi::{Class, gl};
 use inventory::Inventory;
 use optimizer::outline::{Outline, outline};
-use output::Draft;
 use reel::{FrameRange, Reel};
 use replayer::{Player, PreparedFrames, watchdog};
-use std::collections::{BTreeMap, BTreeSet};
-
-/// The frames before the one in question, of which looping may draw four.
-const LEAD: u64 = 5;
-/// A frame that the recording reached within so many nanoseconds is replayed up to, and not cut out.
-const NEAR_THE_START: u64 = 3_000_000_000;
-
-/// An excerpt that has the frame, and the recording's number for its first. `None` if replaying up to it is quick.
-fn cut(whole: &mut Player) -> Result<Option<(Reel, u64)>> {
-    let (index, frame) = (&whole.reel.index, whole.range.first);
-    if frame <= LEAD || index.nanoseconds[frame as usize] < NEAR_THE_START {
-        return Ok(None);
-    }
-    // Without a replay of the whole trace, the excerpt has to reach a picture of the recording's to be held against.
-    let thumbnails = index.thumbnails.range(..index.frames()).map(|(&other, _)| other);
-    let nearest = thumbnails.min_by_key(|other| other.abs_diff(frame));
-    let reached = nearest.filter(|_| index.count(f::reelChecksum) == 0).unwrap_or(frame);
-    whole.range = FrameRange { first: reached.min(frame - LEAD), last: reached.max(frame) };
-    let Excerpt { draft, .. } = excerpt::cut(whole, None, Draft::temporary, false)?;
-    let mut excerpt = Reel::open(&draft.path())?;
-    excerpt.path.clone_from(&whole.reel.path);
-    Ok(Some((excerpt, whole.range.first)))
-}
+use std::collections::BTreeMap;
 
 /// As `replace` has them.
-fn stage_name(kind: u32) -> &'static str {
+pub(crate) fn stage_name(kind: u32) -> &'static str {
     optimizer::STAGES.iter().find(|(stage, _)| *stage == kind).map_or("unknown", |(_, option)| option.name)
 }
 
@@ -133,10 +110,7 @@ impl Dissection {
 
 /// `frame` is one of the middle of the play unless it is given.
 pub fn inspect(reel: &Reel, frame: Option<u64>, wanted: Wanted, options: &ReplayOptions) -> Result<Inspection> {
-    let play = reel.index.frames_of_play();
-    let avoided = BTreeSet::from_iter(reel.index.stutters(&play).into_iter().map(|(frame, _)| frame));
-    let typical = || Some(reel.index.typical(&play, 1, &avoided)?.first);
-    let frame = frame.or_else(typical).context("the trace has no frames")?;
+    let frame = frame.or_else(|| Some(reel.index.typical_of_play(1)?.first)).context("the trace has no frames")?;
     let only = |frame| FrameRange { first: frame, last: frame };
     if let Some(call) = wanted.call {
         let count = reel.frames(only(frame)).next().context("the trace ends early")??.len();
@@ -150,11 +124,11 @@ pub fn inspect(reel: &Reel, frame: Option<u64>, wanted: Wanted, options: &Replay
     let results = devices.results(reel, options)?;
     require_drawing(&devices.main, "show what a frame draws")?;
 
-    let excerpt = cut(&mut options.player(reel, only(frame), &devices.main))?;
-    let (trace, offset) = excerpt.as_ref().map_or((reel, 0), |(excerpt, offset)| (excerpt, *offset));
-    watchdog::count_frames_from(offset);
-    let Benchmark { mut player, mut entries, trace: Trace { warnings, .. }, .. } =
-        Benchmark::new(options.player(trace, only(frame - offset), &devices.main), "")?;
+    let shortcut = Shortcut::to(options.player(reel, only(frame), &devices.main), false)?;
+    watchdog::count_frames_from(shortcut.offset);
+    let mut player = shortcut.player(options, &devices.main);
+    player.compares_with_recording &= !shortcut.is_excerpt();
+    let Benchmark { mut player, mut entries, trace: Trace { warnings, .. }, .. } = Benchmark::new(player, "")?;
     let frames = &mut entries[0].prepared;
     let mut dissection = Dissection::new(&mut player, frames, wanted)?;
     let statistics = devices.timing_stub().map(|stub| shader_statistics(&player, stub)).transpose()?;
@@ -166,6 +140,8 @@ pub fn inspect(reel: &Reel, frame: Option<u64>, wanted: Wanted, options: &Replay
         program.statistics =
             statistics.iter().flatten().filter(|shader| shader.program == program.name).cloned().collect();
     }
-    inspection.warnings.extend(warnings);
+    let unchecked = "this frame was cut from the recording and held only against a thumbnail; \
+                     record with --checksums to have its picture checked exactly";
+    inspection.warnings.extend(warnings.into_iter().chain((!shortcut.is_checked).then(|| unchecked.to_owned())));
     Ok(Inspection { renderer: results.driver.renderer, device_draws: results.device_draws, ..inspection })
 }

@@ -32,18 +32,21 @@ fn target(image: &Image) -> Target {
 
 /// With their calls and targets.
 pub fn unnamed(outline: &Outline) -> Vec<Pass> {
-    let pass = |(node, Node { kind, images, writes, .. }): (usize, &Node)| Pass {
+    let pass = |(node, Node { kind, first_call, images, writes, .. }): (usize, &Node)| Pass {
         node,
         number: if let Kind::RenderPass(number) = kind { Some(*number) } else { None },
-        first_call: usize::MAX,
+        first_call: *first_call,
+        last_call: *first_call,
         targets: images.iter().map(target).collect(),
         writes: writes.iter().map(ToString::to_string).collect(),
         ..Pass::default()
     };
     let mut passes = Vec::from_iter(outline.nodes.iter().enumerate().map(pass));
+    for command in outline.commands.iter().rev() {
+        passes[command.node].first_call = command.calls.start;
+    }
     for command in &outline.commands {
-        let pass = &mut passes[command.node];
-        (pass.first_call, pass.last_call) = (pass.first_call.min(command.calls.start), command.calls.end - 1);
+        passes[command.node].last_call = command.calls.end - 1;
     }
     passes
 }
@@ -93,17 +96,28 @@ fn evident(outline: &Outline, place: usize, draws: &[&Command], inventory: &Inve
 pub fn name(inspection: &mut Inspection, outline: &Outline, inventory: &Inventory) {
     let mut commands = vec![Vec::new(); outline.nodes.len()];
     inspection.commands.iter().for_each(|command| commands[command.node].push(command));
+    let shading = |node: usize| Vec::from_iter(commands[node].iter().copied().filter(|it| it.program.is_some()));
+    let group = |node: usize| match &shading(node)[..] {
+        [] => shared_groups(&commands[node]),
+        draws => shared_groups(draws),
+    };
+    let groups = Vec::from_iter(inspection.passes.iter().filter_map(|pass| group(pass.node)));
     for pass in inspection.passes.iter_mut().chain(&mut inspection.operations) {
-        let (node, all) = (&outline.nodes[pass.node], &commands[pass.node]);
-        let shading = Vec::from_iter(all.iter().copied().filter(|command| command.program.is_some()));
+        let (node, shading) = (&outline.nodes[pass.node], shading(pass.node));
         let sampled = BTreeSet::from_iter(shading.iter().flat_map(|command| &command.textures));
         let reads = node.reads.iter().filter(|(object, _)| {
             object.class != Class::Texture || shading.is_empty() || sampled.contains(&object.name)
         });
         pass.reads = reads.map(|&(object, from)| Read { object: object.to_string(), from }).collect();
-        let group = shared_groups(if shading.is_empty() { all } else { &shading });
+        let (group, evident) = (group(pass.node), || evident(outline, pass.node, &shading, inventory));
         pass.name = match node.kind {
-            Kind::RenderPass(_) => group.unwrap_or_else(|| evident(outline, pass.node, &shading, inventory)),
+            Kind::RenderPass(_) => match group {
+                // One around several passes does not tell them apart.
+                Some(group) if groups.iter().filter(|other| **other == group).count() > 1 => {
+                    format!("{group}: {}", evident())
+                }
+                group => group.unwrap_or_else(evident),
+            },
             Kind::Operation(f::reelSwap) => "swap".to_owned(),
             Kind::Operation(func) => group.map_or(func.name.to_owned(), |group| format!("{group}: {}", func.name)),
             Kind::Uploads => "uploads".to_owned(),

@@ -50,7 +50,7 @@ pub fn measure(
     let ends = Vec::from_iter(stretches.iter().map(|last| last.calls.end));
     let (frame_ms, by_stretch): (Vec<_>, Vec<_>) = repeat(PASS_RUNS, |done| {
         (player.progress)("timing each pass", done, *PASS_RUNS.0.end() as u64);
-        Ok((whole(player)?, dissect::time_pieces(player, &pieces, &ends)?))
+        Ok((whole(player)?, dissect::time_pieces(player, &pieces, |_| &ends)?))
     })?
     .into_iter()
     .unzip();
@@ -59,7 +59,7 @@ pub fn measure(
     let ends = Vec::from_iter(outline.commands.iter().map(|command| command.calls.end));
     let by_command = repeat(COMMAND_RUNS, |done| {
         (player.progress)("timing each draw", done, *COMMAND_RUNS.0.end() as u64);
-        dissect::time_pieces(player, &pieces, &ends)
+        dissect::time_pieces(player, &pieces, |_| &ends)
     })?;
     for pass in inspection.passes.iter_mut().chain(&mut inspection.operations) {
         let own = |run: &Vec<f64>| {

@@ -63,7 +63,7 @@ impl Walk<'_> {
         // Depth is slow to copy, and has little detail.
         let side =
             if image.point == gl::DEPTH_ATTACHMENT { (self.film_side / 2).max(FILM_SIDES.0) } else { self.film_side };
-        let pixels = self.has_room().then(|| stepper.look(image, side))?;
+        let pixels = self.has_room().then(|| stepper.look(image, side).map(Pixels::without_alpha))?;
         self.spent += start.elapsed();
         pixels
     }
@@ -104,6 +104,8 @@ impl Walk<'_> {
         let textures = match &state {
             // A list may bind its own.
             _ if call.func.work.draws == Some(Drawn::Lists) => command.textures.iter().copied().collect(),
+            // An assembly program samples its units whether they are enabled or not.
+            Some(state) if shades && state.is_assembly => command.textures.iter().copied().collect(),
             Some(state) if shades => state.textures.clone(),
             _ => Vec::new(),
         };
@@ -177,7 +179,7 @@ pub fn walk(player: &mut Player, frames: &PreparedFrames, outline: &Outline, wan
         seen_textures: BTreeSet::new(),
     };
     let mut stop = wanted.call.map(|call| (call, unbroken(&outline.calls)[call].start));
-    step_through(player, frames, |stepper| {
+    step_through(player, frames, player.range.middle(), |stepper| {
         for (done, command) in (0..).zip(&outline.commands) {
             progress("looking at each draw", done, count as u64);
             if let Some((call, start)) = stop.take_if(|(_, start)| *start <= command.calls.start) {

@@ -7,11 +7,22 @@ use glapi::{Class, f, gl};
 use glstate::Image;
 use reel::Size;
 
+/// GLES resolves samples only into their own format, so these are tried in turn.
+const RESOLVED: [u32; 7] =
+    [gl::RGBA8, gl::RGB8, gl::SRGB8_ALPHA8, gl::RGBA16F, gl::R11F_G11F_B10F, gl::RGB10_A2, gl::RGB565];
+
 pub struct Pixels {
     pub size: Size,
     pub is_depth: bool,
-    /// Bottom row first. A colour has red in its lowest byte and no alpha, and a depth takes all 32 bits.
+    /// Bottom row first. A colour has red in its lowest byte, and a depth takes all 32 bits.
     pub values: Vec<u32>,
+}
+
+impl Pixels {
+    pub fn without_alpha(mut self) -> Pixels {
+        self.values.iter_mut().filter(|_| !self.is_depth).for_each(|value| *value &= 0xff_ffff);
+        self
+    }
 }
 
 #[derive(Default)]
@@ -98,8 +109,14 @@ fn read(live: &Live, scratch: &mut Scratch, image: &Image, name: u32, side: u32)
     }
     let format = if is_depth { depth_format(live) } else { gl::RGBA8 };
     // Samples cannot be resolved and scaled at once.
-    if live.integer(gl::SAMPLES) > 0 && size != whole {
-        scratch.blit(live, point, format, [whole; 2]);
+    if live.integer(gl::SAMPLES) > 0 {
+        let formats = if is_depth { &[format] } else { &RESOLVED[..] };
+        formats.iter().find(|&&format| {
+            // SAFETY: no pointers.
+            unsafe { gl!(live, glBindFramebuffer(gl::READ_FRAMEBUFFER, source)) };
+            scratch.blit(live, point, format, [whole; 2]);
+            !has_failed(live)
+        })?;
     }
     scratch.blit(live, point, format, [whole, size]);
     let (format, ty) = if is_depth { (gl::DEPTH_COMPONENT, gl::UNSIGNED_INT) } else { (gl::RGBA, gl::UNSIGNED_BYTE) };
@@ -108,9 +125,6 @@ fn read(live: &Live, scratch: &mut Scratch, image: &Image, name: u32, side: u32)
     live.with_plain_packing(|| unsafe {
         gl!(live, glReadPixels(0, 0, size.width, size.height, format, ty, values.as_mut_ptr()));
     });
-    if !is_depth {
-        values.iter_mut().for_each(|value| *value &= 0xff_ffff);
-    }
     (!has_failed(live)).then_some(Pixels { size, is_depth, values })
 }
 
@@ -123,7 +137,17 @@ pub fn look(live: &Live, image: &Image, name: u32, side: u32) -> Option<Pixels> 
     }
     has_failed(live);
     let mut scratch = Scratch::default();
-    let pixels = read(live, &mut scratch, image, name, side);
+    let mut look = || read(live, &mut scratch, image, name, side);
+    let pixels = if image.point == 0 {
+        live.with_shown_buffer(false, || {
+            let pixels = look();
+            // SAFETY: no pointers.
+            unsafe { gl!(live, glBindFramebuffer(gl::READ_FRAMEBUFFER, 0)) };
+            pixels
+        })
+    } else {
+        look()
+    };
     // SAFETY: no pointers.
     unsafe {
         gl!(live, glBindFramebuffer(gl::DRAW_FRAMEBUFFER, drawn));

@@ -12,7 +12,7 @@ pub use images::Pixels;
 pub use messages::{Message, messages};
 pub use state::{Section, State};
 
-use crate::dissect::{around_middle, read_texture};
+use crate::dissect::{around, read_texture};
 use crate::execute::Session;
 use crate::played::Picture;
 use crate::player::{Player, PreparedFrames};
@@ -20,7 +20,7 @@ use crate::probe::query_result;
 use crate::undo::{delete, generate};
 use anyhow::Result;
 use driver::{Live, gl};
-use glapi::{Class, Func, f, gl};
+use glapi::{Class, Effect, Func, f, gl};
 use glstate::Image;
 use reel::Calls;
 
@@ -57,13 +57,10 @@ pub struct Stepper<'a> {
 impl Stepper<'_> {
     /// Makes the calls before `end`.
     pub fn play_to(&mut self, end: usize) -> Result<()> {
-        let piece = self.next..end.clamp(self.next, self.calls.len());
-        self.next = piece.end;
-        if self.calls.range(piece.clone()).any(state::changes_objects) {
+        let start = self.next;
+        self.session.play_until(self.calls, &mut self.next, end)?;
+        if self.calls.range(start..self.next).any(state::changes_objects) {
             self.reader = state::Reader::default();
-        }
-        if !piece.is_empty() {
-            self.session.play_part(&self.calls.range(piece).collect())?;
         }
         Ok(())
     }
@@ -95,7 +92,8 @@ impl Stepper<'_> {
     /// What the next call meets.
     pub fn state(&mut self) -> State {
         self.live();
-        self.reader.read(self.session).unwrap_or_default()
+        let dispatches = self.next < self.calls.len() && self.calls.get(self.next).func.effect == Effect::Dispatch;
+        self.reader.read(self.session, dispatches).unwrap_or_default()
     }
 
     /// An image as it is now, shrunk until no side is longer than `side`. `None` if the driver cannot copy it.
@@ -111,13 +109,14 @@ impl Stepper<'_> {
     }
 }
 
-/// Plays the frames once, and lets `work` step through the middle one.
+/// Plays the frames once, and lets `work` step through one of them.
 pub fn step_through(
     player: &mut Player,
     frames: &PreparedFrames,
+    frame: u64,
     mut work: impl FnMut(&mut Stepper) -> Result<()>,
 ) -> Result<()> {
-    around_middle(player, frames, |session, calls| {
+    around(player, frames, frame, |session, calls| {
         session.contexts.resume(session.cursor.binding)?;
         let mut stepper = Stepper { session, calls, next: 0, reader: state::Reader::default() };
         work(&mut stepper)?;

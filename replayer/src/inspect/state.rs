@@ -22,6 +22,8 @@ pub struct Section {
 pub struct State {
     /// Of a pipeline, that of its last stage. 0 for none.
     pub program: u32,
+    /// Whether an assembly program shades the fragments.
+    pub is_assembly: bool,
     /// Those behind the program's active samplers and images, or on the units that fixed function has enabled.
     pub textures: Vec<u32>,
     /// A uniform block whose bytes have not changed is the same object as at the last draw.
@@ -293,6 +295,7 @@ impl Reading<'_> {
         }
         if programs.is_empty() && live.fixed_function {
             textures = self.fixed_units();
+            self.state.is_assembly = integer(live, f::glGetIntegerv, &[gl::FRAGMENT_PROGRAM_ARB]) != 0;
         }
         self.add("textures", textures);
         self.add("uniforms", uniforms);
@@ -301,8 +304,8 @@ impl Reading<'_> {
     }
 }
 
-/// The program in use, or those of the pipeline's stages.
-fn programs(live: &Live) -> Vec<u32> {
+/// The program in use, or those of the pipeline's stages that the next call runs.
+fn programs(live: &Live, dispatches: bool) -> Vec<u32> {
     const STAGES: [u32; 5] = [
         gl::VERTEX_SHADER,
         gl::TESS_CONTROL_SHADER,
@@ -314,7 +317,8 @@ fn programs(live: &Live) -> Vec<u32> {
         .map(|pname| integer(live, f::glGetIntegerv, &[pname]))
     {
         [0, pipeline] if pipeline != 0 => {
-            STAGES.map(|stage| integer(live, f::glGetProgramPipelineiv, &[pipeline, stage])).to_vec()
+            let stages = if dispatches { &[gl::COMPUTE_SHADER] } else { &STAGES[..] };
+            stages.iter().map(|&stage| integer(live, f::glGetProgramPipelineiv, &[pipeline, stage])).collect()
         }
         [program, _] => vec![program],
     };
@@ -325,14 +329,14 @@ fn programs(live: &Live) -> Vec<u32> {
 
 impl Reader {
     /// `None` if no context is current.
-    pub fn read(&mut self, session: &mut Session) -> Option<State> {
+    pub fn read(&mut self, session: &mut Session, dispatches: bool) -> Option<State> {
         let (names, contexts) = (&session.names, &session.cursor.contexts);
         let look_up = |class: Class, name: u32| {
             names.recorded(class, if class.is_shared() { contexts.group().0 } else { contexts.id().0 }, name)
         };
         let live = &*session.contexts.live().ok()?;
         let mut reading = Reading { live, reader: self, look_up: &look_up, state: State::default() };
-        reading.programs(&programs(live));
+        reading.programs(&programs(live, dispatches));
         for (title, table) in TABLES {
             let rows = reading.rows(table);
             reading.add(title, rows);

@@ -1,7 +1,8 @@
 //! Outlives a driver that crashes or hangs. The command runs in a child process, which leaves a trail of where it is.
 //!
 //! If it ends inside a task that can be done without, such as one variant of a benchmark, the command starts again,
-//! and this time the task fails at once.
+//! and this time the task fails at once. A long measurement also gets a second start after one crash elsewhere, since a
+//! driver's race may not come again: llvmpipe can free a fence that one of its threads is still signalling.
 
 mod trail;
 
@@ -20,6 +21,7 @@ use std::time::{Duration, Instant};
 /// The variable with the seconds that a call may take. With 0 there is no child, which suits a debugger.
 const PATIENCE: &str = "GLREEL_PATIENCE";
 const USUAL_PATIENCE: u32 = 120;
+const CRASH: &str = "the driver crashed";
 
 /// What a child knows of those before it.
 struct Legacy {
@@ -107,13 +109,13 @@ fn outcome(child: i32, line: UnixStream, patience: u32) -> Result<Result<u8, Str
         (_, signal @ (libc::SIGINT | libc::SIGTERM | libc::SIGHUP | libc::SIGQUIT)) => Ok(128 + signal as u8),
         (_, libc::SIGKILL) => Err(format!("the replay was killed{place}; the machine may be out of memory")),
         (_, libc::SIGXFSZ) => bail!("a file is over the size that `ulimit -f` allows"),
-        _ => Err(format!("the {} crashed{place}, with {status}", if busy.is_some() { "driver" } else { "replay" })),
+        _ => Err(format!("{}{place}, with {status}", if busy.is_some() { CRASH } else { "the replay crashed" })),
     })
 }
 
 /// Returns `None` in a child, which is to run the command, and then its exit code in the parent. `warn` is told of each
-/// task that is given up. Only the calling thread is in the child, so call this before starting any other.
-pub fn supervise(warn: impl Fn(String)) -> Result<Option<u8>> {
+/// task that is given up. `may_repeat` is for a command that prints nothing before its end. Only the calling thread is in the child, so call this before starting any other.
+pub fn supervise(mut may_repeat: bool, warn: impl Fn(String)) -> Result<Option<u8>> {
     let patience = std::env::var(PATIENCE).map_or(Ok(USUAL_PATIENCE), |seconds| seconds.trim().parse());
     let patience @ 1.. = patience.with_context(|| format!("{PATIENCE} has to be a whole number of seconds"))? else {
         return Ok(None);
@@ -138,6 +140,9 @@ pub fn supervise(warn: impl Fn(String)) -> Result<Option<u8>> {
         drop(far_end);
         match (outcome(child, line, patience)?, trail.task.get()) {
             (Ok(code), _) => return Ok(Some(code)),
+            (Err(cause), task) if task.is_empty() && cause.starts_with(CRASH) && std::mem::take(&mut may_repeat) => {
+                warn(format!("starting again: {cause}"));
+            }
             (Err(cause), task) if task.is_empty() || faults.contains_key(&task) => bail!("{cause}"),
             (Err(cause), task) => {
                 warn(format!("starting again without {task}: {cause}"));

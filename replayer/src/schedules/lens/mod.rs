@@ -46,7 +46,7 @@ pub const SCALE: Entry = Entry {
     options: &[FACTOR, FACTOR_X, FACTOR_Y, HUD],
     advice: &[Advice {
         name: "scale:factor=0.7",
-        order: 130,
+        order: 105,
         eases: Side::Drawing,
         needs: &[],
         section: Section::Lossy,

@@ -55,6 +55,7 @@ impl WorkerPool {
             shared: shared.path(),
             pixels: shared.pixels(),
             trail: Trail::path(),
+            page_faults: crate::heap::OVERRULED.get().copied(),
         };
         Ok(Rc::new(WorkerPool {
             shared: Rc::new(shared),

@@ -31,6 +31,7 @@ pub struct WorkerSetup {
     pub shared: PathBuf,
     pub pixels: usize,
     pub trail: Option<PathBuf>,
+    pub page_faults: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,6 +52,7 @@ fn play_requests(socket: &UnixStream, is_process: bool) -> Result<()> {
     let (reel, shared) = (Reel::open(&setup.trace)?, Rc::new(SharedState::open(&setup.shared, setup.pixels)?));
     if is_process {
         devices::prepare_for(&reel);
+        setup.page_faults.into_iter().for_each(crate::overrule_page_faults);
     }
     let (range, heartbeat) = (FrameRange { first: setup.frames[0], last: setup.frames[1] }, shared.clone());
     let progress = Rc::new(move |_: &str, _, _| _ = heartbeat.counters().heartbeat.fetch_add(1, Ordering::SeqCst));
