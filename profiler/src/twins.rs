@@ -8,12 +8,13 @@ use crate::rounds::Rounds;
 use crate::transforms::Transforms;
 use analyzer::results::Mode;
 use analyzer::twins::{Measure, Pair};
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, bail};
 use reel::{FrameRange, Selection};
 use replayer::devices;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
+use tempfile::NamedTempFile;
 use traces::Scene;
 
 const UPLOADS: &str = "async-upload";
@@ -39,6 +40,8 @@ pub struct Compared {
 struct Running {
     child: Child,
     answers: BufReader<ChildStdout>,
+    /// A stub device has something to say of every process.
+    errors: NamedTempFile,
 }
 
 impl Running {
@@ -48,8 +51,9 @@ impl Running {
             .args(["scene", scene.name, &(range.last + 1).to_string(), "--time"])
             .args(is_serial.then_some("--serial"));
         command.args([format!("--twin={twin}"), format!("--device={device}")]);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        Ok(Running { answers: BufReader::new(child.stdout.take().context("the scene has no output")?), child })
+        let errors = NamedTempFile::new()?;
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.reopen()?).spawn()?;
+        Ok(Running { answers: BufReader::new(child.stdout.take().context("the scene has no output")?), child, errors })
     }
 
     /// The milliseconds of the range's frames.
@@ -58,7 +62,9 @@ impl Running {
         // If it has ended, there is no answer either.
         _ = self.child.stdin.as_mut().map(|input| writeln!(input));
         self.answers.read_line(&mut line)?;
-        let ms: Vec<f32> = serde_json::from_str(&line).ok().context("the scene ended without giving its times")?;
+        let Ok(ms) = serde_json::from_str::<Vec<f32>>(&line) else {
+            bail!("the scene ended without giving its times: {}", std::fs::read_to_string(&self.errors)?.trim());
+        };
         Ok(ms.into_iter().skip(range.first as usize).collect())
     }
 }
@@ -80,6 +86,8 @@ pub fn compare(scene: &Scene, record: Record, count: u32, options: &ReplayOption
     let replayed = FrameRange { first: range.first - LEAD, ..range };
     record(scene, device, range.last + 1, &folder.path().join(scene.name))?;
     let (reel, _) = options.open(&folder.path().join(scene.name), Some(Selection::Frames(range)))?;
+    // The scenes have page faults only in their first lap, which is the one that was recorded.
+    replayer::overrule_page_faults(0);
     let devices = options.devices(&reel)?;
     let renderer = devices.results(&reel, options)?.driver.renderer;
     let timed_device = devices.stub.as_ref().filter(|_| options.times_on_stub).map_or(device, |(_, index)| *index);

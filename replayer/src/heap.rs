@@ -13,6 +13,8 @@ use std::sync::{LazyLock, OnceLock};
 const PAGE: usize = 4096;
 /// From this size on, a block is large. It is just under that of llvmpipe's blocks.
 const LARGE_BYTES: usize = 60 << 10;
+/// A prime, so that the blocks which are looked at fall in with no rhythm of the driver's.
+const LOOK_EVERY: usize = 13;
 /// The most that glibc takes for its `mmap` threshold.
 const LARGEST_THRESHOLD: i32 = 32 << 20;
 
@@ -53,17 +55,33 @@ pub(crate) fn allow(faults: u64) {
     ALLOWANCE.store(if *IS_STEERED { 0 } else { OVERRULED.get().copied().unwrap_or(faults) }, Relaxed);
 }
 
+/// How many of a block's pages the driver has touched, since only those cost a fault. Asking takes time that the program
+/// did not spend, so most blocks are taken to be like the last that was looked at.
+fn touched(first_page: *mut c_void, pages: usize) -> u64 {
+    static BLOCKS: AtomicUsize = AtomicUsize::new(0);
+    /// In 256ths.
+    static SHARE: AtomicUsize = AtomicUsize::new(0);
+    if BLOCKS.fetch_add(1, Relaxed).is_multiple_of(LOOK_EVERY) {
+        let residence = &mut [0u8; 256][..pages.min(256)];
+        // SAFETY: there is a byte for each page.
+        unsafe { libc::mincore(first_page, residence.len() * PAGE, residence.as_mut_ptr()) };
+        SHARE.store(256 * residence.iter().filter(|&byte| byte & 1 != 0).count() / residence.len(), Relaxed);
+    }
+    (pages * SHARE.load(Relaxed)).div_ceil(256) as u64
+}
+
 /// # Safety
 /// The block is from `malloc`, and nothing needs its contents.
 unsafe fn hand_back(block: *mut c_void) {
     // SAFETY: the caller's.
     let bytes = unsafe { libc::malloc_usable_size(block) };
     if bytes >= LARGE_BYTES {
-        let pages = (bytes / PAGE - 1) as u64;
-        let allowed = ALLOWANCE.fetch_update(Relaxed, Relaxed, |left| Some(left.saturating_sub(pages))).unwrap_or(0);
-        let first_page = block.map_addr(|address| address.next_multiple_of(PAGE));
+        let (first_page, pages) = (block.map_addr(|address| address.next_multiple_of(PAGE)), bytes / PAGE - 1);
+        let faults = touched(first_page, pages).max(1);
+        let allowed = ALLOWANCE.fetch_update(Relaxed, Relaxed, |left| Some(left.saturating_sub(faults))).unwrap_or(0);
+        let pages = pages * allowed.min(faults) as usize / faults as usize;
         // SAFETY: those pages lie wholly inside the block.
-        unsafe { libc::madvise(first_page, pages.min(allowed) as usize * PAGE, libc::MADV_DONTNEED) };
+        unsafe { libc::madvise(first_page, pages * PAGE, libc::MADV_DONTNEED) };
     }
 }
 
