@@ -70,6 +70,8 @@ pub struct Args {
 #[derive(Default)]
 struct Tally {
     ms: Vec<f64>,
+    /// That of the last frame.
+    overhang_ms: f64,
     calls: u64,
     draws: u64,
     log: String,
@@ -80,7 +82,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn take(&mut self, args: &Args, range: FrameRange, round: u32, played: PlayedFrame) -> Result<()> {
+    fn take(&mut self, args: &Args, range: FrameRange, round: u32, mut played: PlayedFrame) -> Result<()> {
         if !range.contains(played.number) {
             return Ok(());
         }
@@ -88,6 +90,7 @@ impl Tally {
             snapshots.write(played.number, &in_rgb(picture).png()?)?;
             self.snapshot_count += 1;
         }
+        played.ms += std::mem::replace(&mut self.overhang_ms, played.overhang_ms);
         self.ms.push(played.ms);
         self.meter.add(&played);
         if args.timeline.is_some() {

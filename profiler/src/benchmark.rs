@@ -238,6 +238,9 @@ impl<'a> Benchmark<'a> {
             })
         })?;
         self.entries[number].is_quick = start.elapsed() < QUICK;
+        // As in a loop, the first frame follows the last.
+        let mut overhang = frames.last().map_or(0.0, |last: &PlayedFrame| last.overhang_ms);
+        frames.iter_mut().for_each(|played| played.ms += std::mem::replace(&mut overhang, played.overhang_ms));
         let variant = &mut self.trace.variants[number];
         (variant.calls, variant.draws) = frames.iter().map(|played| (played.calls, played.draws)).collect();
         Ok(frames)

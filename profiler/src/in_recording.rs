@@ -2,7 +2,7 @@
 
 use analyzer::doubts::locked_rate;
 use analyzer::in_recording::{Circumstances, InRecording};
-use analyzer::stats::{median, middle_mean};
+use analyzer::stats::{mean, median, middle_mean};
 use reel::{FrameRange, Index, Reel};
 
 /// With fewer timed frames among those that were replayed, similar ones within this distance stand in.
@@ -10,6 +10,8 @@ const FEWEST_FRAMES: usize = 5;
 const NEIGHBOURS: u64 = 30;
 /// By what share a frame's calls may differ from those of the frames that it stands in for.
 const SIMILAR: f64 = 0.1;
+/// A frame of over so many times the mean is more than a burst's end.
+const HITCH: f64 = 4.0;
 
 /// A replay of some frames as they were recorded.
 pub struct Replayed<'a> {
@@ -36,6 +38,20 @@ fn stand_ins(index: &Index, range: FrameRange) -> Vec<u64> {
     frames.sort_by_key(|frame| frame.abs_diff(range.middle()));
     frames.truncate(3 * FEWEST_FRAMES);
     frames
+}
+
+/// A driver with a long queue takes some frames at once, and then holds one up for them all. The few that the recorder
+/// timed say little then.
+fn are_bursts(mut gl_ms: Vec<f64>) -> bool {
+    gl_ms.sort_by(f64::total_cmp);
+    let quarter = gl_ms.len() / 4;
+    gl_ms.len() >= FEWEST_FRAMES && gl_ms[gl_ms.len() - 1 - quarter] > 2.0 * gl_ms[quarter]
+}
+
+fn mean_without_hitches(mut ms: Vec<f64>) -> Option<f64> {
+    let longest = HITCH * mean(&ms)?;
+    ms.retain(|&ms| ms <= longest);
+    mean(&ms)
 }
 
 /// `None` if the recording has no times of these frames, as after `optimize`.
@@ -71,6 +87,25 @@ pub fn in_recording(reel: &Reel, replayed: Replayed) -> Option<InRecording> {
         recorder_ms: over(&recorded, &|frame| Some((inside(frame)? - driver(frame)?).max(0.0))),
         cpu_ms,
     };
-    let gl_ms = over(&recorded, &|frame| driver(frame).or(inside(frame)))?;
+    let gl = |frame: u64| driver(frame).or(inside(frame));
+    let gl_ms = if are_bursts(Vec::from_iter(recorded.iter().filter_map(|&frame| gl(frame)))) {
+        let span = *recorded.iter().min()?..=*recorded.iter().max()?;
+        let outside = over(&recorded, &|frame| Some(index.recorded_ms(frame) - gl(frame)?))?;
+        (mean_without_hitches(Vec::from_iter(span.map(|frame| index.recorded_ms(frame))))? - outside).max(0.0)
+    } else {
+        over(&recorded, &gl)?
+    };
     Some(InRecording::new(over(&replayed, &in_replay)?, gl_ms, over(&recorded, &own)?, circumstances))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frames_in_bursts_count_with_their_mean_and_a_hitch_does_not() {
+        let bursts = [5.0, 5.0, 140.0, 50.0].repeat(4);
+        assert!(are_bursts(bursts.clone()) && !are_bursts(vec![48.0, 50.0, 52.0, 55.0, 900.0]));
+        assert_eq!(mean_without_hitches([bursts, vec![900.0]].concat()), Some(50.0));
+    }
 }

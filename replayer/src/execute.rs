@@ -5,7 +5,7 @@ use crate::clock::{cpu_ms, ms, thread_cpu_ms};
 use crate::commands::{CommandBuffer, Event, Frame, Op};
 use crate::contexts::Contexts;
 use crate::cursor::Cursor;
-use crate::flight::{Ending, Flight, Landing};
+use crate::flight::{self, Ending, Flight, Landing};
 use crate::heap;
 use crate::links::{self, RefusedProgram};
 use crate::mirror::Mirror;
@@ -40,6 +40,8 @@ pub struct Session {
     submitted: VecDeque<(PlayedFrame, Ending)>,
     landed: VecDeque<PlayedFrame>,
     flight: Flight,
+    /// What the calls took of the last frame that found none in flight.
+    unblocked_ms: f64,
     /// Those that the program usually had in the frames that were played last.
     page_faults: u64,
     /// Whether each frame is finished before the next starts.
@@ -165,6 +167,7 @@ impl Session {
             submitted: VecDeque::new(),
             landed: VecDeque::new(),
             flight: Flight::default(),
+            unblocked_ms: 0.0,
             page_faults: 0,
             is_serial: false,
             conditions: FxHashMap::default(),
@@ -218,11 +221,14 @@ impl Session {
             };
             // The driver keeps blocks from one frame to the next, so frames that are not timed are treated alike.
             if !commands.is_partial || frame.surface != 0 {
-                heap::allow(self.page_faults);
+                heap::allow(self.page_faults, self.submitted.len());
             }
             let request = FrameRequest { commands, frame, checked, watch, ending };
             let played =
                 Track::busy(|| executor.submit(self, request)).with_context(|| format!("frame {}", frame.number))?;
+            if self.submitted.is_empty() {
+                self.unblocked_ms = played.ms;
+            }
             self.submitted.push_back((played, ending));
             self.collect(executor, false, &mut each)?;
             self.contexts.platform.poll()?;
@@ -240,8 +246,11 @@ impl Session {
         while let Some(Landing { wait_ms, gpu_ms }) = self.flight.landed.pop_front()
             && let Some((mut played, ending)) = self.submitted.pop_front()
         {
-            // In a game, the next frame's calls would overlap the wait for the last one.
-            played.ms = if ending == Ending::Last { played.ms.max(wait_ms) } else { played.ms + wait_ms };
+            (played.ms, played.overhang_ms) = match ending {
+                // A driver that spins while it is blocked has that in its CPU time.
+                Ending::Last => flight::last_frame(played.ms, played.cpu_ms.min(self.unblocked_ms), wait_ms),
+                _ => (played.ms + wait_ms, 0.0),
+            };
             self.landed.push_back(PlayedFrame { gpu_ms, ..played });
         }
         while let Some(mut played) = self.landed.pop_front() {

@@ -33,6 +33,12 @@ pub struct Landing {
     pub gpu_ms: Option<f64>,
 }
 
+/// The time of a frame that none follows, and its [overhang](crate::PlayedFrame::overhang_ms). In a game, the next frame's
+/// calls would overlap the wait for it, but only for as long as they are not blocked themselves.
+pub fn last_frame(calls_ms: f64, unblocked_ms: f64, wait_ms: f64) -> (f64, f64) {
+    (calls_ms.max(wait_ms), (calls_ms.min(wait_ms) - unblocked_ms).max(0.0))
+}
+
 struct Queued {
     binding: Binding,
     /// 0 if there is nothing to wait for.
@@ -89,5 +95,18 @@ impl Flight {
             });
             self.landed.push_back(landing.unwrap_or_default());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_that_wait_for_the_frame_before_do_not_hide_the_wait_for_their_own() {
+        assert_eq!(last_frame(2.0, 2.0, 30.0), (30.0, 0.0));
+        assert_eq!(last_frame(20.0, 20.0, 5.0), (20.0, 0.0));
+        // The first frame had nothing to wait for, and took 2 ms of its 30.
+        assert_eq!(last_frame(30.0, 2.0, 30.0), (30.0, 28.0));
     }
 }

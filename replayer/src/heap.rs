@@ -50,9 +50,13 @@ pub fn usual_page_faults(mut faults: Vec<u64>) -> u64 {
     faults.get(faults.len().saturating_sub(1) / 2).copied().unwrap_or(0)
 }
 
-/// Before a frame, with the page faults that the program had in such a one.
-pub(crate) fn allow(faults: u64) {
-    ALLOWANCE.store(if *IS_STEERED { 0 } else { OVERRULED.get().copied().unwrap_or(faults) }, Relaxed);
+/// Before a frame, with the page faults that the program had in such a one. The frames `in_flight` keep what they have not
+/// used, since a driver's thread may not have got to them.
+pub(crate) fn allow(faults: u64, in_flight: usize) {
+    let faults = if *IS_STEERED { 0 } else { OVERRULED.get().copied().unwrap_or(faults) };
+    _ = ALLOWANCE.fetch_update(Relaxed, Relaxed, |left| {
+        Some(left.min(faults.saturating_mul(in_flight as u64)).saturating_add(faults))
+    });
 }
 
 /// How many of a block's pages the driver has touched, since only those cost a fault. Asking takes time that the program

@@ -75,7 +75,10 @@ pub struct PlayedFrame {
     pub start: Option<Instant>,
     /// From one frame to the next.
     pub ms: f64,
-    /// The part of that until its swap returned. The rest is the wait for it while it was in flight.
+    /// How long a next frame's calls would have been blocked by this one, if none was in flight with it. That belongs to
+    /// the time of whichever is played next, since that finds the driver idle.
+    pub overhang_ms: f64,
+    /// The part of `ms` until its swap returned. The rest is the wait for it while it was in flight.
     pub submit_ms: f64,
     /// The parts of that in which it was blocked in uploads, and in the swap.
     pub upload_ms: f64,
