@@ -3,12 +3,13 @@
 //! glibc hands the top of its heap back to the kernel once enough is free there, and a driver that frees a frame's
 //! memory then pays a page fault for each page of the next frame. How much goes back depends on all that a process has
 //! allocated before, so it is not left to chance. Here `malloc` keeps its heap whole, and `free` hands large blocks back
-//! until a frame has had as many pages as the recording shows. A variant that frees less pays less.
+//! until that has cost a frame what the recording's page faults would. A variant that frees less pays less.
 
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{LazyLock, OnceLock};
+use std::time::Instant;
 
 const PAGE: usize = 4096;
 /// From this size on, a block is large. It is just under that of llvmpipe's blocks.
@@ -18,9 +19,29 @@ const LOOK_EVERY: usize = 13;
 /// The most that glibc takes for its `mmap` threshold.
 const LARGEST_THRESHOLD: i32 = 32 << 20;
 
-/// How many more pages may go back in this frame.
+/// How many more nanoseconds handing back may cost in this frame.
 static ALLOWANCE: AtomicU64 = AtomicU64::new(0);
 pub(crate) static OVERRULED: OnceLock<u64> = OnceLock::new();
+
+/// The nanoseconds of a page's fault, and of its share in handing a heap's top back at once.
+static PRICES: OnceLock<[u64; 2]> = OnceLock::new();
+
+fn prices() -> [u64; 2] {
+    const PAGES: usize = 256;
+    let mut memory = vec![1u8; (PAGES + 1) * PAGE];
+    let first = memory.as_ptr().align_offset(PAGE);
+    let pages = &mut memory[first..][..PAGES * PAGE];
+    let mut rounds = [(); 5].map(|()| {
+        let start = Instant::now();
+        // SAFETY: whole pages of our own, which then read as zeros.
+        unsafe { libc::madvise(pages.as_mut_ptr().cast(), pages.len(), libc::MADV_DONTNEED) };
+        let released = start.elapsed();
+        std::hint::black_box(&mut *pages).iter_mut().step_by(PAGE).for_each(|byte| *std::hint::black_box(byte) = 1);
+        [start.elapsed() - released, released].map(|time| time.as_nanos() as u64 / PAGES as u64)
+    });
+    rounds.sort_unstable();
+    rounds[rounds.len() / 2]
+}
 
 /// Whether the user steers `malloc`, as to see what that would gain.
 static IS_STEERED: LazyLock<bool> = LazyLock::new(|| {
@@ -54,9 +75,14 @@ pub fn usual_page_faults(mut faults: Vec<u64>) -> u64 {
 /// used, since a driver's thread may not have got to them.
 pub(crate) fn allow(faults: u64, in_flight: usize) {
     let faults = if *IS_STEERED { 0 } else { OVERRULED.get().copied().unwrap_or(faults) };
-    _ = ALLOWANCE.fetch_update(Relaxed, Relaxed, |left| {
-        Some(left.min(faults.saturating_mul(in_flight as u64)).saturating_add(faults))
-    });
+    let each = if faults == 0 { 0 } else { faults.saturating_mul(PRICES.get_or_init(prices).iter().sum()) };
+    let kept = each.saturating_mul(in_flight as u64);
+    _ = ALLOWANCE.fetch_update(Relaxed, Relaxed, |left| Some(left.min(kept).saturating_add(each)));
+}
+
+/// Returns what was left before.
+fn spend(nanoseconds: u64) -> u64 {
+    ALLOWANCE.fetch_update(Relaxed, Relaxed, |left| Some(left.saturating_sub(nanoseconds))).unwrap_or(0)
 }
 
 /// How many of a block's pages the driver has touched, since only those cost a fault. Asking takes time that the program
@@ -79,13 +105,14 @@ fn touched(first_page: *mut c_void, pages: usize) -> u64 {
 unsafe fn hand_back(block: *mut c_void) {
     // SAFETY: the caller's.
     let bytes = unsafe { libc::malloc_usable_size(block) };
-    if bytes >= LARGE_BYTES {
+    if let Some([fault, _]) = PRICES.get().filter(|_| bytes >= LARGE_BYTES) {
         let (first_page, pages) = (block.map_addr(|address| address.next_multiple_of(PAGE)), bytes / PAGE - 1);
-        let faults = touched(first_page, pages).max(1);
-        let allowed = ALLOWANCE.fetch_update(Relaxed, Relaxed, |left| Some(left.saturating_sub(faults))).unwrap_or(0);
-        let pages = pages * allowed.min(faults) as usize / faults as usize;
+        let cost = (touched(first_page, pages) * fault).max(1);
+        let (pages, start) = (pages as u64 * spend(cost).min(cost) / cost, Instant::now());
         // SAFETY: those pages lie wholly inside the block.
-        unsafe { libc::madvise(first_page, pages * PAGE, libc::MADV_DONTNEED) };
+        unsafe { libc::madvise(first_page, pages as usize * PAGE, libc::MADV_DONTNEED) };
+        // Each call interrupts the driver's other threads, which the program's single one did once.
+        spend(start.elapsed().as_nanos() as u64);
     }
 }
 
