@@ -55,11 +55,11 @@ impl Finalists {
             involved(&chosen).len()
         };
         let fewest = MIN_ROUNDS + PreparedFrames::CHECKED_RUNS as usize;
-        // All of the search would be lost without the winner.
-        admit(trials, Vec::from_iter(self.winner.map(Question::against_baseline)), 0);
-        admit(trials, self.combinations(), fewest);
+        // All of the search would be lost without the winner, and the change to start with.
         let (first, further) = self.promising.split_at(self.promising.len().min(1));
-        let mut count = admit(trials, self.questions(first), fewest);
+        admit(trials, Vec::from_iter(self.winner.map(Question::against_baseline)), 0);
+        admit(trials, self.questions(first), 0);
+        let mut count = admit(trials, self.combinations(), fewest);
         if trials.cpu_mode != Mode::Whole {
             let later_plays = MIN_ROUNDS * count + fewest + PLAYS_FOR_THE_REPORT;
             self.at_rate = target::choose(trials, &mut self.search, self.winner, target, later_plays)?;
