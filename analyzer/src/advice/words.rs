@@ -244,3 +244,17 @@ pub fn all_changes(advice: &Advice) -> Grid {
         sections.into_iter().flat_map(|(section, changes)| changes.iter().map(move |change| row(section, change)));
     Grid::new(&columns, rows)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gain_from_the_search_alone_is_shown_without_an_interval() {
+        let early = |median| Change { whole: Some(Interval { median, low: 1.0, high: 2.0 }), ..Change::default() };
+        assert_eq!(gain(&early(1.62)), "about 1.6×, unconfirmed");
+        assert!(early(1.62).is_faster() && !early(1.05).is_faster());
+        let whole = Some(Interval { median: 1.05, low: 1.03, high: 1.07 });
+        assert_eq!(gain(&Change { whole, total: whole, ..Change::default() }), "1.05× (1.03–1.07)");
+    }
+}
