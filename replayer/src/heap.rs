@@ -12,6 +12,7 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::Instant;
 
 const PAGE: usize = 4096;
+const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, a block is large. It is just under that of llvmpipe's blocks.
 const LARGE_BYTES: usize = 60 << 10;
 /// A prime, so that the blocks which are looked at fall in with no rhythm of the driver's.
@@ -86,12 +87,13 @@ fn spend(nanoseconds: u64) -> u64 {
 }
 
 /// How many of a block's pages the driver has touched, since only those cost a fault. Asking takes time that the program
-/// did not spend, so most blocks are taken to be like the last that was looked at.
+/// did not spend, so most blocks are taken to be like the last of their size that was looked at.
 fn touched(first_page: *mut c_void, pages: usize) -> u64 {
     static BLOCKS: AtomicUsize = AtomicUsize::new(0);
+    static LAST_PAGES: AtomicUsize = AtomicUsize::new(0);
     /// In 256ths.
     static SHARE: AtomicUsize = AtomicUsize::new(0);
-    if BLOCKS.fetch_add(1, Relaxed).is_multiple_of(LOOK_EVERY) {
+    if LAST_PAGES.swap(pages, Relaxed) != pages || BLOCKS.fetch_add(1, Relaxed).is_multiple_of(LOOK_EVERY) {
         let residence = &mut [0u8; 256][..pages.min(256)];
         // SAFETY: there is a byte for each page.
         unsafe { libc::mincore(first_page, residence.len() * PAGE, residence.as_mut_ptr()) };
@@ -110,7 +112,13 @@ unsafe fn hand_back(block: *mut c_void) {
         let cost = (touched(first_page, pages) * fault).max(1);
         let (pages, start) = (pages as u64 * spend(cost).min(cost) / cost, Instant::now());
         // SAFETY: those pages lie wholly inside the block.
-        unsafe { libc::madvise(first_page, pages as usize * PAGE, libc::MADV_DONTNEED) };
+        unsafe {
+            // A huge page would come back with a single fault.
+            if bytes >= HUGE_PAGE {
+                libc::madvise(first_page, pages as usize * PAGE, libc::MADV_NOHUGEPAGE);
+            }
+            libc::madvise(first_page, pages as usize * PAGE, libc::MADV_DONTNEED);
+        }
         // Each call interrupts the driver's other threads, which the program's single one did once.
         spend(start.elapsed().as_nanos() as u64);
     }

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { FRAMES = 30, TURNS = 20, MAPPED = 1 << 20 };
@@ -48,6 +49,7 @@ static void GLAPIENTRY dawdle(GLenum source, GLenum type, GLuint id, GLenum seve
 
 int main(int count, char **arguments) {
     mode = arguments[1];
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, IS("trimmed") ? 0 : 1 << 30);
     open_context(EGL_OPENGL_API, NULL);
