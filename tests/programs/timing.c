@@ -105,7 +105,7 @@ int main(int count, char **arguments) {
         if (IS("indirect")) glDrawArraysIndirect(GL_TRIANGLES, NULL);
         if (IS("compute")) {
             glUseProgram(kernel);
-            glDispatchCompute(256, 1, 1);
+            glDispatchCompute(256, 5, 1);
         }
         if (IS("trimmed") || IS("untrimmed")) {
             /* The driver takes this from the heap, and gives it back. */
